@@ -1,0 +1,45 @@
+"""The workbench: load, train, evaluate and play against Rummy agents."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rummy_training.arena.evaluation import Difference, Evaluation, Result, compare, evaluate
+    from rummy_training.arena.faults import AgentFaultError
+    from rummy_training.arena.round_robin import Tournament, tournament
+    from rummy_training.loading import load_agent
+
+__all__ = [
+    "AgentFaultError",
+    "Difference",
+    "Evaluation",
+    "Result",
+    "Tournament",
+    "compare",
+    "evaluate",
+    "load_agent",
+    "tournament",
+]
+
+# Imported on first use, so that `rummy --help` does not wait for the engine.
+_HOMES = {
+    "AgentFaultError": "arena.faults",
+    "Difference": "arena.evaluation",
+    "Evaluation": "arena.evaluation",
+    "Result": "arena.evaluation",
+    "Tournament": "arena.round_robin",
+    "compare": "arena.evaluation",
+    "evaluate": "arena.evaluation",
+    "load_agent": "loading",
+    "tournament": "arena.round_robin",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,99 @@
+"""The `rummy` command. Each subcommand is imported only when it is asked for."""
+
+import os
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError
+
+__all__ = ["main"]
+
+_COMMANDS = {
+    "train": ("train:app", "Train an agent."),
+    "eval": ("evaluate:evaluate", "Measure an agent against opponents."),
+    "tournament": ("tournament:tournament", "Play a round robin and rate the agents."),
+    "exploit": ("exploit:exploit", "Train a best response to a frozen agent."),
+    "bench": ("bench:bench", "Measure the environments' speed."),
+    "play": ("play:play", "Play in the terminal against agents."),
+    "replay": ("replay:replay", "Show a recorded game as text, a GIF or a web page."),
+    "hint": ("hint:hint", "Rank the legal moves of a position."),
+}
+
+_HELP = """Train, measure and play Rummy agents.
+
+For example:
+
+    rummy eval expert --against greedy --deals 2000
+"""
+
+# The extra that brings each optional package.
+_EXTRAS = dict.fromkeys(("torch", "stable_baselines3", "sb3_contrib", "tensorboard"), "train")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. A user's mistake is one message, on stderr."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words and words[0] not in _COMMANDS and not words[0].startswith("-"):
+        nearest = get_close_matches(words[0], _COMMANDS, n=1)
+        advice = f"did you mean {nearest[0]!r}?" if nearest else f"try {', '.join(_COMMANDS)}"
+        return _fail(f"unknown command {words[0]!r}; {advice}", status=2)
+    try:
+        status = _app(words)(words, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        return _fail(str(error), status=2)
+    except KeyboardInterrupt:
+        return _fail("interrupted", status=130)
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`; Python would complain again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except ImportError as error:
+        advice = _what_to_install(error)
+        if advice is None:
+            raise
+        return _fail(advice)
+    except (ValueError, TypeError, OSError) as error:
+        if os.environ.get("RUMMY_TRACEBACK"):
+            raise
+        return _fail(_explain(error))
+    return status if isinstance(status, int) else 0
+
+
+def _app(words: list[str]) -> App:
+    app = App(
+        name="rummy",
+        help=_HELP,
+        version=lambda: version("rummy-env"),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for place, (name, (target, summary)) in enumerate(_COMMANDS.items()):
+        # A summary saves importing the command to list it, but would replace its own help.
+        brief = None if name in words else summary
+        app.command(f"{__name__}.{target}", name=name, help=brief, sort_key=place)
+    return app
+
+
+def _what_to_install(error: BaseException | None) -> str | None:
+    while error is not None:
+        if (
+            isinstance(error, ImportError)
+            and (package := (error.name or "").split(".")[0]) in _EXTRAS
+        ):
+            return f"this needs {package}: pip install 'rummy-env[{_EXTRAS[package]}]'"
+        error = error.__cause__
+    return None
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"rummy: {message}", file=sys.stderr)
+    return status

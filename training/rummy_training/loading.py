@@ -1,0 +1,105 @@
+"""From an agent's name to the agent."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from difflib import get_close_matches
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+
+from rummy_env import Rules
+from rummy_env.agents import SCRIPTED, Agent, is_scripted, scripted_agent
+
+__all__ = ["load_agent"]
+
+_CHAMPION_NAMES = ("champion", "champion-v1")
+_SEARCH = re.compile(r"search(-v\d+)?(@.*)?")
+_FACTORY = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
+
+
+def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: int = 0) -> Agent:
+    """The agent of this name, ready to play these rules.
+
+    A name is one of:
+
+    - `random`, `greedy`, `expert`, `search` or `champion`, each also with its version
+      (`expert-v1`); `search@2000` sets the rollouts a move, `search:NAME` the guide;
+    - a `.safetensors` checkpoint or a run folder;
+    - `sb3:FILE.zip`, a MaskablePPO model, which is unpickled: load only files you trust;
+    - `module:attribute`, your own `factory(rules, seed)`.
+    """
+    rules = Rules() if rules is None else rules
+    if not isinstance(rules, Rules):
+        raise TypeError(f"rules must be a Rules, not {rules!r}; Rules.load reads a preset")
+    if isinstance(name, os.PathLike):
+        return _network(Path(name), rules, seed)
+    if not isinstance(name, str):
+        raise TypeError(f"an agent's name must be text or a path, not {name!r}")
+
+    head, colon, rest = name.partition(":")
+    if colon and _SEARCH.fullmatch(head):
+        return scripted_agent(head, rules, seed, guide=load_agent(rest, rules, seed))
+    if colon and head == "sb3":
+        return _sb3_zip(Path(rest).expanduser(), rules, seed)
+    if name in _CHAMPION_NAMES:
+        from rummy_training.learn.agent import CHAMPION
+
+        return _network(CHAMPION, rules, seed)
+    if not colon and is_scripted(name):
+        return scripted_agent(name, rules, seed)
+    path = Path(os.path.expanduser(name))
+    if name and os.path.exists(path):
+        return _network(path, rules, seed)
+    if _FACTORY.fullmatch(name):
+        return _users_agent(name, rules, seed)
+    if path.suffix in (".safetensors", ".zip") or len(path.parts) > 1:
+        return _network(path, rules, seed)
+    raise ValueError(_unknown(name))
+
+
+def _unknown(name: str) -> str:
+    built_in = [*SCRIPTED, "champion"]
+    nearest = get_close_matches(name.lower(), built_in, n=1)
+    guess = f" (did you mean {nearest[0]!r}?)" if nearest else ""
+    return (
+        f"unknown agent {name!r}{guess}: name one of {', '.join(built_in)}, a checkpoint, "
+        "a run folder, sb3:FILE.zip or module:factory"
+    )
+
+
+def _network(path: Path, rules: Rules, seed: int) -> Agent:
+    if not path.exists():
+        raise FileNotFoundError(f"no checkpoint or run folder at {path}")
+    if path.suffix == ".zip":
+        raise ValueError(f"loading a .zip can run code; if you trust it, name it sb3:{path}")
+    from rummy_training.learn.agent import load_network_agent
+
+    return load_network_agent(path, rules, seed)
+
+
+def _sb3_zip(path: Path, rules: Rules, seed: int) -> Agent:
+    if not path.is_file():
+        raise FileNotFoundError(f"no SB3 model at {path}")
+    from rummy_training.sb3.agent import load_zip_agent
+
+    return load_zip_agent(path, rules, seed)
+
+
+def _users_agent(name: str, rules: Rules, seed: int) -> Agent:
+    module, _, attribute = name.partition(":")
+    # A console script does not see the working folder. It goes last, so it shadows nothing.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        agent = attrgetter(attribute)(import_module(module))(rules, seed)
+    except (Exception, SystemExit) as error:
+        raise ValueError(
+            f"cannot make agent {name!r} by calling {attribute}(rules, seed): "
+            f"{type(error).__name__}: {error}"
+        ) from error
+    if not callable(getattr(agent, "act", None)):
+        raise TypeError(f"{name} returned {type(agent).__name__}, which has no act(view) method")
+    return agent
