@@ -1,0 +1,124 @@
+"""Boards: sets of cards as the bits of an int64, one bit for each card number.
+
+A rank is four adjacent bits, so a step along a run is a shift by four. Runs are laid out over
+fourteen ranks of *spots*, the ace standing at both ends.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from rummy_env.engine.compiled import helper
+
+NATURALS = (1 << 52) - 1
+SPOTS = (1 << 56) - 1
+CLUBS = NATURALS // 15
+
+_WORD = ir.IntType(64)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, to: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [at]), to.as_pointer())
+
+
+def _spreader(width: int) -> Any:
+    """An intrinsic `(out, at, first, second)` that stores `width` bytes: the boards' bit sums."""
+
+    @intrinsic
+    def spread(typing: Any, out: Any, at: Any, first: Any, second: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            lanes = ir.VectorType(ir.IntType(8), 64)
+            flags = ir.VectorType(ir.IntType(1), 64)
+            total = builder.add(*(builder.zext(builder.bitcast(b, flags), lanes) for b in args[2:]))
+            kept = ir.Constant(ir.VectorType(ir.IntType(32), width), list(range(width)))
+            total = builder.shuffle_vector(total, total, kept)
+            to = _address(context, builder, signature.args[0], args[0], args[1], total.type)
+            builder.store(total, to, align=1)
+            return context.get_dummy_value()
+
+        return types.void(out, types.int64, types.int64, types.int64), build
+
+    return spread
+
+
+# A plane has 53 entries. Storing 56 is faster, so what follows a plane is written after it.
+spread_plane = _spreader(56)
+spread_word = _spreader(64)
+
+if TYPE_CHECKING:
+
+    def count(board: int) -> int: ...
+    def lowest(board: int) -> int: ...
+    def gather(row: Any, at: int, least: int) -> int: ...
+else:
+
+    @intrinsic
+    def count(typing, board):
+        """How many bits are set."""
+        return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
+
+    @intrinsic
+    def lowest(typing, board):
+        """The lowest set bit, or 64."""
+
+        def build(context, builder, signature, args):
+            return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
+
+        return types.int64(types.int64), build
+
+    @intrinsic
+    def gather(typing, row, at, least):
+        """Bit k says whether `row[at + k] >= least`, for 56 bytes of a contiguous row."""
+
+        def build(context, builder, signature, args):
+            lanes = ir.VectorType(ir.IntType(8), 56)
+            source = _address(context, builder, signature.args[0], args[0], args[1], lanes)
+            floor = builder.insert_element(
+                lanes(None), builder.trunc(args[2], lanes.element), _WORD(0)
+            )
+            floor = builder.shuffle_vector(floor, floor, ir.VectorType(ir.IntType(32), 56)(None))
+            flags = builder.icmp_signed(">=", builder.load(source, align=1), floor)
+            return builder.zext(builder.bitcast(flags, ir.IntType(56)), _WORD)
+
+        return types.int64(row, types.int64, types.int64), build
+
+
+@helper
+def spots(cards: int) -> int:
+    """The spots that these natural cards can fill."""
+    return cards | (cards & 15) << 52
+
+
+@helper
+def cards_at(board: int) -> int:
+    """The natural cards that fill these spots."""
+    return (board | board >> 52 & 15) & NATURALS
+
+
+@helper
+def other_suits(cards: int) -> tuple[int, int, int]:
+    """For every card, whether each of the other three suits of its rank is among `cards`."""
+    return (
+        cards << 1 & CLUBS * 14 | cards >> 3 & CLUBS,
+        cards << 2 & CLUBS * 12 | cards >> 2 & CLUBS * 3,
+        cards << 3 & CLUBS * 8 | cards >> 1 & CLUBS * 7,
+    )
+
+
+@helper
+def mix(key: int, counter: int) -> int:
+    """The `counter`th random number of the stream `key`: SplitMix64, cut to 63 bits."""
+    z = np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.int64((z ^ z >> np.uint64(31)) >> np.uint64(1))  # type: ignore[return-value]
+
+
+@helper
+def below(random: int, limit: int) -> int:
+    """A number under `limit` from one of `mix`; the bias is under `limit` in 2**40."""
+    return (random >> 23) * limit >> 40

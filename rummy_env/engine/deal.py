@@ -1,0 +1,68 @@
+"""Shuffling and dealing. A deal depends on the game's seed and the round alone."""
+
+from rummy_env.cards import JOKER
+from rummy_env.engine.bits import below, mix
+from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.state import CARDS, DRAWING, NONE, SEATS, Array, State, give
+
+# Rounds use the counters from 0 up, so these never meet a deal's stream.
+NEXT_EPISODE, SAMPLING, BATCH = -2, -3, -4
+
+
+@kernel
+def next_seed(seed: int) -> int:
+    """The seed of the episode that follows one dealt from `seed`."""
+    return mix(seed, NEXT_EPISODE)
+
+
+@helper
+def deck_size(game: State) -> int:
+    return game.packs * (52 + game.pack_jokers)
+
+
+@helper
+def _shuffle(game: State, first: int) -> None:
+    stream = mix(game.seed, game.round)
+    naturals = 52 * game.packs
+    for k in range(CARDS - first):
+        other = first + below(mix(stream, k), k + 1)
+        game.cards[first + k] = game.cards[other]
+        game.cards[other] = k % 52 if k < naturals else JOKER
+
+
+@helper
+def deal(game: State, decks: Array) -> None:
+    """Deal the game's round, from its row of `decks` (top card first) if there is one."""
+    top = CARDS - deck_size(game)
+    if game.round < len(decks) and decks[game.round, 0] != NONE:
+        for k in range(CARDS - top):
+            game.cards[top + k] = decks[game.round, k]
+    else:
+        _shuffle(game, top)
+    for seat in range(SEATS):
+        game.hand[seat] = game.known[seat] = game.discarded[seat] = game.passed[seat] = 0
+        game.jokers[seat] = game.known_jokers[seat] = game.hand_size[seat] = game.points[seat] = 0
+    game.twins = game.known_twins = game.table = game.table_twins = 0
+    game.open_low = game.open_high = game.open_set = 0
+    game.table_size = game.table_jokers = game.melds = game.first_open = game.turns = 0
+    game.owed = game.taken = NONE
+    game.phase = DRAWING
+    seat = game.to_play = game.round % game.players
+    for _ in range(game.deal_size * game.players):
+        give(game, seat, game.cards[top])
+        top += 1
+        seat = seat + 1 if seat + 1 < game.players else 0
+    game.cards[0] = game.cards[top]
+    game.pile_size = 1
+    game.stock_size = CARDS - top - 1
+
+
+@helper
+def start(game: State, seed: int, decks: Array) -> None:
+    """Begin a game under the rules that the record carries."""
+    game.seed = seed
+    game.round = 0
+    game.forfeited = NONE
+    for seat in range(SEATS):
+        game.totals[seat] = 0
+    deal(game, decks)

@@ -1,0 +1,216 @@
+"""The legal moves, as a row of WORDS int64 with one bit for each action."""
+
+import numpy as np
+
+from rummy_env.cards import FACES, JOKER
+from rummy_env.engine import actions
+from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, KIND, RUN, RUN_STARTS
+from rummy_env.engine.bits import below, count, lowest, other_suits, spots, spread_word
+from rummy_env.engine.compiled import helper
+from rummy_env.engine.fits import can_play, completing
+from rummy_env.engine.state import DRAWING, NONE, PLAYING, Array, State, copies, pile_card
+from rummy_env.engine.table import ends_after, meld_for
+
+WORDS = 16
+_LAST_WORD = ACTIONS // 64
+_STARTS = (1 << RUN_STARTS) - 1
+# For the suits held in a rank, the pairs among them.
+_PAIRS = np.array(
+    [
+        sum((held & pair == pair) << k for k, pair in enumerate(actions.SUIT_PAIRS))
+        for held in range(16)
+    ]
+)
+
+
+@helper
+def _allow(legal: Array, at: int, board: int) -> None:
+    word, shift = at >> 6, at & 63
+    legal[word] |= board << shift
+    legal[word + 1] |= board >> 1 >> 63 - shift
+
+
+@helper
+def _pickups(game: State, legal: Array) -> None:
+    seat = game.to_play
+    hand, jokers = game.hand[seat], game.jokers[seat] + 0
+    spare = game.hand_size[seat] - 1 - game.final_discard
+    above = jokers_above = upper = lower = 0
+    for depth in range(1, game.pile_size + 1):
+        card = pile_card(game, depth)
+        if card == JOKER:
+            copy = jokers_above
+            jokers_above += 1
+        else:
+            copy = above >> card & 1
+            above |= 1 << card
+        allowed = ((depth == 1) & (game.must_play == 0)) | can_play(
+            card,
+            hand | above,
+            jokers + jokers_above,
+            spare + depth,
+            game.open_low,
+            game.open_high,
+            game.open_set,
+        )
+        upper |= (allowed & (copy == 0)) << card
+        lower |= (allowed & (copy > 0)) << card + max(copy - 1, 0)
+    _allow(legal, actions.DRAW_AT, 1 | upper << 1)
+    _allow(legal, actions.TAKE_AT + FACES, lower)
+
+
+@helper
+def _layoffs(game: State, legal: Array, hand: int, jokers: int) -> None:
+    held = spots(hand)
+    _allow(legal, actions.LOW_AT, game.open_low & held)
+    _allow(legal, actions.HIGH_AT, (game.open_high & held) >> 12)
+    _allow(legal, actions.FOURTH_AT, game.open_set & hand)
+    if jokers:
+        _allow(legal, actions.LOW_JOKER_AT, game.open_low)
+        _allow(legal, actions.HIGH_JOKER_AT, game.open_high >> 12)
+        ranks = 0
+        for rank in range(13):
+            ranks |= (game.open_set >> 4 * rank & 15 != 0) << rank
+        _allow(legal, actions.FOURTH_JOKER_AT, ranks)
+
+
+@helper
+def _melds(legal: Array, hand: int, jokers: int) -> None:
+    held = spots(hand)
+    for pattern in range(7):
+        if count(pattern) <= jokers:
+            starts = _STARTS
+            for k in range(3):
+                if not pattern >> k & 1:
+                    starts &= held >> 4 * k
+            _allow(legal, actions.RUN_AT + pattern * RUN_STARTS, starts)
+    a, b, c = other_suits(hand)
+    _allow(legal, actions.SET_AT, a & b & c)
+    if jokers:
+        for rank in range(13):
+            _allow(legal, actions.SET_JOKER_AT + 6 * rank, _PAIRS[hand >> 4 * rank & 15])
+    if jokers >= 2:
+        _allow(legal, actions.SET_JOKERS_AT, hand)
+
+
+@helper
+def keeps_owed(game: State, action: int) -> bool:
+    """Whether a meld or lay-off plays the owed card, or leaves it playable."""
+    seat, owed = game.to_play, game.owed
+    played, jokers = ACTION_BOARD[action], ACTION_JOKERS[action]
+    if jokers > 0 if owed == JOKER else played >> owed & 1 != 0:
+        return True
+    hand = game.hand[seat] & (~played | game.twins)
+    spare = game.hand_size[seat] - (3 if KIND[action] >= RUN else 1) - 1 - game.final_discard
+    low, high, sets = ends_after(game, meld_for(game, action), action)
+    return can_play(owed, hand, game.jokers[seat] - jokers, spare, low, high, sets)
+
+
+@helper
+def barred(game: State) -> int:
+    """The card that the mover may not discard, having just taken it alone; or NONE."""
+    seat, taken = game.to_play, game.taken
+    if taken == NONE or game.rediscard or game.hand_size[seat] == 1:
+        return NONE
+    return taken + 0 if copies(game, seat, taken) == 1 else NONE
+
+
+@helper
+def find_legal(game: State, legal: Array) -> None:
+    """Fill `legal` for the seat to move. A finished game has no moves."""
+    for word in range(WORDS):
+        legal[word] = 0
+    if game.phase == DRAWING:
+        _pickups(game, legal)
+    elif game.phase == PLAYING:
+        seat = game.to_play
+        hand, jokers = game.hand[seat], game.jokers[seat] + 0
+        room = game.hand_size[seat] - game.final_discard
+        if room >= 1:
+            _layoffs(game, legal, hand, jokers)
+        if room >= 3 and jokers | hand & completing(hand):
+            _melds(legal, hand, jokers)
+        if game.owed == NONE:
+            bar = barred(game)
+            legal[0] = (hand | (jokers > 0) << JOKER) & ~(0 if bar == NONE else 1 << bar)
+            return
+        for word in range(actions.LOW_AT >> 6, WORDS):
+            left = legal[word]
+            while left:
+                bit = lowest(left)
+                left ^= 1 << bit
+                if not keeps_owed(game, word * 64 + bit):
+                    legal[word] ^= 1 << bit
+
+
+@helper
+def is_legal(legal: Array, action: int) -> bool:
+    return legal[action >> 6] >> (action & 63) & 1 != 0
+
+
+@helper
+def count_legal(legal: Array) -> int:
+    total = 0
+    for word in range(WORDS):
+        total += count(legal[word])
+    return total
+
+
+@helper
+def nth_legal(legal: Array, n: int) -> int:
+    """The legal action with `n` others before it."""
+    word = 0
+    while n >= count(legal[word]):
+        n -= count(legal[word])
+        word += 1
+    # Halving has no branch to mispredict, as clearing bits in a loop would.
+    at = 0
+    for width in (32, 16, 8, 4, 2, 1):
+        lower = count(legal[word] >> at & (1 << width) - 1)
+        past = n >= lower
+        n -= lower * past
+        at += width * past
+    return word * 64 + at
+
+
+@helper
+def random_legal(legal: Array, random: int) -> int:
+    """A uniform legal action, from one number of `mix`; NONE if there is none."""
+    total = count_legal(legal)
+    return nth_legal(legal, below(random, total)) if total else NONE
+
+
+@helper
+def list_legal(legal: Array, out: Array) -> int:
+    """Write the legal actions in order, and say how many there are."""
+    total = 0
+    for word in range(WORDS):
+        left = legal[word]
+        while left:
+            bit = lowest(left)
+            left ^= 1 << bit
+            out[total] = word * 64 + bit
+            total += 1
+    return total
+
+
+@helper
+def used_words(legal: Array) -> int:
+    """Which words hold a move, as bits."""
+    used = 0
+    for word in range(WORDS):
+        used |= (legal[word] != 0) << word
+    return used
+
+
+@helper
+def write_mask(legal: Array, mask: Array, words: int) -> None:
+    """Write the parts of the mask that the bits of `words` name; -1 writes all of it."""
+    if words >> _LAST_WORD & 1:
+        for bit in range(ACTIONS % 64):
+            mask[_LAST_WORD * 64 + bit] = legal[_LAST_WORD] >> bit & 1
+    words &= (1 << _LAST_WORD) - 1
+    while words:
+        word = lowest(words)
+        words &= words - 1
+        spread_word(mask, word * 64, legal[word], 0)

@@ -1,0 +1,160 @@
+"""Kernels for a batch. Those that take `first` and `last` work on that range of games."""
+
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.bits import mix
+from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.deal import BATCH, NEXT_EPISODE, SAMPLING, start
+from rummy_env.engine.legal import (
+    count_legal,
+    find_legal,
+    is_legal,
+    list_legal,
+    nth_legal,
+    random_legal,
+    used_words,
+    write_mask,
+)
+from rummy_env.engine.observe import observe, write_state
+from rummy_env.engine.play import GIVE_UP
+from rummy_env.engine.reward import advance
+from rummy_env.engine.state import NONE, OVER, PLAYING, Array
+
+# What `step_games` does to each chosen game.
+STEP, RESTART, REFRESH = range(3)
+# A step plays no more moves than this in one game, so that the log can make room first.
+MOST_MOVES = 128
+
+
+@kernel
+def seed_games(states: Array, streams: Array, seeds: Array, derive: bool, where: Array) -> None:
+    """Give games their seeds: `seeds[i]` itself, or one derived from it and `i`."""
+    for i in range(len(states)):
+        if where[i]:
+            seed = mix(mix(seeds[i], BATCH), i) if derive else seeds[i]
+            states[i].seed = seed
+            streams[i] = mix(seed, SAMPLING)
+
+
+@kernel
+def next_episodes(states: Array, where: Array) -> None:
+    for i in range(len(states)):
+        if where[i]:
+            states[i].seed = mix(states[i].seed, NEXT_EPISODE)
+
+
+@kernel
+def first_refused(states: Array, legal: Array, actions: Array, where: Array, forfeit: bool) -> int:
+    """The first chosen game that cannot take its action, or NONE."""
+    for i in range(len(actions)):
+        if where[i]:
+            if not 0 <= actions[i] < ACTIONS:
+                return i
+            if not is_legal(legal[i], actions[i]) and (not forfeit or states[i].phase == OVER):
+                return i
+    return NONE
+
+
+@helper
+def _log(log: Array, log_sizes: Array, i: int, action: int) -> None:
+    if len(log):
+        log[i, log_sizes[i]] = action
+        log_sizes[i] += 1
+
+
+@kernel
+def step_games(
+    first: int,
+    last: int,
+    task: int,
+    actions: Array,
+    where: Array,
+    rewards: Array,
+    done: Array,
+    states: Array,
+    legal: Array,
+    observations: Array,
+    masks: Array,
+    to_play: Array,
+    results: Array,
+    final_scores: Array,
+    decks: Array,
+    log: Array,
+    log_sizes: Array,
+    mode: int,
+    dense: bool,
+    skip_forced: bool,
+    autoreset: bool,
+) -> None:
+    """Step, deal or only redraw the chosen games. One kernel, since each would compile it all."""
+    for i in range(first, last):
+        if task == STEP:
+            results[i].ended = False
+        if not where[i]:
+            continue
+        game, moves = states[i], legal[i]
+        stacked = decks[i if len(decks) > 1 else 0]
+        stale = used_words(moves)
+        action = actions[i]
+        if task == STEP and not is_legal(moves, action):
+            action = GIVE_UP
+        moving, dealing, fresh = task == STEP, task == RESTART, False
+        for played in range(1, MOST_MOVES + 1):
+            if moving:
+                _log(log, log_sizes, i, action)
+                advance(game, action, stacked, results[i], rewards[i], mode, dense)
+                if game.phase == OVER:
+                    done[i] = True
+                    for seat in range(game.players):
+                        final_scores[i, seat] = game.totals[seat]
+                    if autoreset:
+                        game.seed = mix(game.seed, NEXT_EPISODE)
+                        dealing = True
+            if dealing:
+                for row in range(len(stacked)):
+                    stacked[row, 0] = NONE
+                start(game, game.seed, stacked)
+                log_sizes[i] = 0
+                dealing, fresh = False, True
+            find_legal(game, moves)
+            if not skip_forced or task == REFRESH or played == MOST_MOVES:
+                break
+            # A new episode stops at its first discard, so that it cannot end unseen.
+            if count_legal(moves) != 1 or (fresh and game.phase == PLAYING):
+                break
+            action, moving = nth_legal(moves, 0), True
+        write_mask(moves, masks[i], stale | used_words(moves))
+        observe(game, game.to_play + 0, observations[i])
+        to_play[i] = game.to_play
+
+
+@kernel
+def sample_games(first: int, last: int, legal: Array, streams: Array, out: Array) -> None:
+    for i in range(first, last):
+        streams[i] = mix(streams[i], 0)
+        out[i] = random_legal(legal[i], streams[i])
+
+
+@kernel
+def observe_games(first: int, last: int, states: Array, seats: Array, out: Array) -> None:
+    for i in range(first, last):
+        observe(states[i], seats[i], out[i])
+
+
+@kernel
+def critic_states(first: int, last: int, states: Array, out: Array) -> None:
+    for i in range(first, last):
+        write_state(states[i], out[i])
+
+
+@kernel
+def most_legal(legal: Array) -> int:
+    most = 0
+    for i in range(len(legal)):
+        most = max(most, count_legal(legal[i]))
+    return most
+
+
+@kernel
+def list_games(legal: Array, out: Array) -> None:
+    for i in range(len(legal)):
+        list_legal(legal[i], out[i])

@@ -1,0 +1,120 @@
+"""Making a move that is known to be legal."""
+
+from rummy_env.engine import actions
+from rummy_env.engine.actions import ACTION_CARDS, DETAIL, KIND, POINTS, SPOT
+from rummy_env.engine.compiled import helper
+from rummy_env.engine.score import end_round
+from rummy_env.engine.state import (
+    CARDS,
+    DRAWING,
+    FORFEIT,
+    NO_STOCK,
+    NONE,
+    PLAYING,
+    TURN_CAP,
+    WENT_OUT,
+    State,
+    give,
+    pile_card,
+    release,
+    show,
+)
+from rummy_env.engine.table import put_down
+
+GIVE_UP = -1  # in place of an action: the mover forfeits
+
+
+@helper
+def take_depth(game: State, action: int) -> int:
+    """How many cards a pickup takes; 0 if the pile lacks its card."""
+    above = DETAIL[action] + 0
+    for depth in range(1, game.pile_size + 1):
+        if pile_card(game, depth) == SPOT[action]:
+            if above == 0:
+                return depth
+            above -= 1
+    return 0
+
+
+@helper
+def _draw(game: State, seat: int) -> int:
+    if game.stock_size == 0:
+        return NO_STOCK
+    if game.pile_size:
+        game.passed[seat] |= 1 << pile_card(game, 1)
+    give(game, seat, game.cards[CARDS - game.stock_size])
+    game.stock_size -= 1
+    game.phase = PLAYING
+    return NONE
+
+
+@helper
+def _take(game: State, seat: int, action: int) -> None:
+    taken = take_depth(game, action)
+    for depth in range(1, taken + 1):
+        card = pile_card(game, depth)
+        give(game, seat, card)
+        show(game, seat, card)
+    game.pile_size -= taken
+    game.owed = SPOT[action] if taken > 1 or game.must_play else NONE
+    game.taken = SPOT[action] if taken == 1 else NONE
+    game.phase = PLAYING
+
+
+@helper
+def _lay(game: State, seat: int, action: int) -> int:
+    put_down(game, seat, action)
+    for k in range(3 if KIND[action] >= actions.RUN else 1):
+        card = ACTION_CARDS[action, k]
+        release(game, seat, card)
+        if card == game.owed:
+            game.owed = NONE
+        if card == game.taken:
+            game.taken = NONE
+    game.points[seat] += POINTS[game.pips, action]
+    return WENT_OUT if game.hand_size[seat] == 0 else NONE
+
+
+@helper
+def _discard(game: State, seat: int, card: int) -> int:
+    release(game, seat, card)
+    game.cards[game.table_size + game.pile_size] = card
+    game.pile_size += 1
+    game.discarded[seat] |= 1 << card
+    game.turns += 1
+    game.taken = NONE
+    if game.no_layoffs:
+        game.first_open = game.melds
+        game.open_low = game.open_high = game.open_set = 0
+    if game.hand_size[seat] == 0:
+        return WENT_OUT
+    if game.stop_at_empty and game.stock_size == 0:
+        return NO_STOCK
+    if game.turns >= game.max_turns:
+        return TURN_CAP
+    game.to_play = seat + 1 if seat + 1 < game.players else 0
+    game.phase = DRAWING
+    return NONE
+
+
+@helper
+def play(game: State, action: int, result: State) -> bool:
+    """Make a move, and say whether it ended the round.
+
+    If it did, `result` holds the scoring, and the game is OVER or waits BETWEEN rounds for `deal`.
+    """
+    seat = game.to_play + 0
+    ending = NONE
+    if action == GIVE_UP:
+        ending = FORFEIT
+    elif action < actions.DRAW_AT:
+        ending = _discard(game, seat, action)
+    elif action == actions.DRAW_AT:
+        ending = _draw(game, seat)
+    elif action < actions.LOW_AT:
+        _take(game, seat, action)
+    else:
+        ending = _lay(game, seat, action)
+    if ending != NONE:
+        end_round(game, ending, result)
+    return ending != NONE

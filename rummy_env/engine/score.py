@@ -1,0 +1,63 @@
+"""Scoring a round, and who has won."""
+
+from rummy_env.cards import JOKER
+from rummy_env.engine.actions import WORTH
+from rummy_env.engine.bits import NATURALS, count, lowest
+from rummy_env.engine.compiled import helper
+from rummy_env.engine.state import BETWEEN, FORFEIT, NONE, OVER, WENT_OUT, State
+
+
+@helper
+def worth(cards: int, pips: int) -> int:
+    """The points of a board of natural cards in hand."""
+    total = 0
+    while cards:
+        total += WORTH[pips, lowest(cards)]
+        cards &= cards - 1
+    return total
+
+
+@helper
+def hand_worth(game: State, seat: int) -> int:
+    hand, pips = game.hand[seat], game.pips
+    return worth(hand, pips) + worth(hand & game.twins, pips) + game.jokers[seat] * WORTH[0, JOKER]
+
+
+@helper
+def leaders(game: State) -> tuple[int, int]:
+    """The seats with the highest total, as bits, and that total. A forfeit never leads."""
+    seats, best = 0, -(1 << 40)
+    for seat in range(game.players):
+        total = game.totals[seat]
+        if seat != game.forfeited and total >= best:
+            seats = (seats if total == best else 0) | 1 << seat
+            best = total
+    return seats, best
+
+
+@helper
+def end_round(game: State, ending: int, result: State) -> None:
+    """Score the round into `result`. The cards stay where they lie until the next deal."""
+    if ending == FORFEIT:
+        game.forfeited = game.to_play
+    for seat in range(game.players):
+        melded, caught = game.points[seat], hand_worth(game, seat)
+        if ending == FORFEIT:
+            # Dearer than any round, so that it is no way out of a bad position.
+            deck = game.packs * (worth(NATURALS, game.pips) + game.pack_jokers * WORTH[0, JOKER])
+            melded, caught = 0, (deck + game.target) * (seat == game.forfeited)
+        result.melded[seat] = melded
+        result.caught[seat] = caught
+        game.totals[seat] += melded - caught
+    result.ended = True
+    result.ending = ending
+    result.went_out = game.to_play if ending == WENT_OUT else NONE
+    result.forfeited = game.forfeited
+    game.owed = game.taken = NONE
+    seats, best = leaders(game)
+    decided = game.target == 0 or (best >= game.target and count(seats) == 1)
+    if decided or ending == FORFEIT or game.round + 1 >= game.max_rounds:
+        game.phase = OVER
+    else:
+        game.phase = BETWEEN
+        game.round += 1

@@ -1,0 +1,171 @@
+"""One game as one fixed-size record, and how to read its hands and pile."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rummy_env.cards import JOKER
+from rummy_env.engine.compiled import helper
+
+if TYPE_CHECKING:
+    from rummy_env.rules import Rules
+
+State = Any  # one record of STATE, which aliases its array
+Array = NDArray[Any]
+
+SEATS = 8
+CARDS = 108
+MELDS = CARDS // 3
+NONE = -1
+
+# Phases. A game is BETWEEN rounds only from scoring one to dealing the next.
+DRAWING, PLAYING, OVER, BETWEEN = range(4)
+# How a round ended.
+WENT_OUT, NO_STOCK, TURN_CAP, FORFEIT = range(4)
+
+STATE = np.dtype(
+    [
+        ("seed", "i8"),
+        # Boards of natural cards. Both copies of a face can be in one hand only, so one board of
+        # twins serves all seats.
+        ("hand", "i8", SEATS),
+        ("twins", "i8"),
+        ("known", "i8", SEATS),  # what everyone has seen a seat take and not yet play
+        ("known_twins", "i8"),
+        ("discarded", "i8", SEATS),  # this board and the next include the joker's bit
+        ("passed", "i8", SEATS),
+        ("table", "i8"),
+        ("table_twins", "i8"),
+        # Where a lay-off fits now: spots at the ends of runs, and cards that sets lack.
+        ("open_low", "i8"),
+        ("open_high", "i8"),
+        ("open_set", "i8"),
+        ("totals", "i4", SEATS),
+        ("points", "i2", SEATS),  # put on the table this round
+        ("turns", "i2"),
+        ("round", "i2"),
+        ("target", "i2"),  # 0 for a single round
+        ("max_turns", "i2"),
+        ("max_rounds", "i2"),
+        ("players", "i1"),
+        ("packs", "i1"),
+        ("pack_jokers", "i1"),
+        ("deal_size", "i1"),
+        ("pips", "i1"),
+        ("final_discard", "i1"),
+        ("must_play", "i1"),
+        ("rediscard", "i1"),
+        ("no_layoffs", "i1"),
+        ("stop_at_empty", "i1"),
+        ("phase", "i1"),
+        ("to_play", "i1"),
+        ("owed", "i1"),
+        ("taken", "i1"),  # the card taken alone this turn, until one of its face is played
+        ("forfeited", "i1"),
+        ("table_size", "i1"),
+        ("table_jokers", "i1"),
+        ("pile_size", "i1"),
+        ("stock_size", "i1"),
+        ("melds", "i1"),
+        ("first_open", "i1"),  # older melds take no lay-offs
+        ("jokers", "i1", SEATS),
+        ("known_jokers", "i1", SEATS),
+        ("hand_size", "i1", SEATS),
+        ("meld_low", "i1", MELDS),  # a run's lowest spot, or a set's rank * 4
+        ("meld_size", "i1", MELDS),
+        ("meld_suits", "i1", MELDS),  # a set's natural suits as bits; 0 for a run
+        # Every card outside the hands. First the table, meld by meld, each card as
+        # `scorer * 8 + is_joker * 4 + suit`; then the pile, bottom first. The stock ends the
+        # array, top first.
+        ("cards", "i1", CARDS),
+    ],
+    align=True,
+)
+
+# What a round came to. Its score for a seat is `melded - caught`.
+RESULT = np.dtype(
+    [
+        ("ended", "?"),
+        ("ending", "i1"),
+        ("went_out", "i1"),
+        ("forfeited", "i1"),
+        ("melded", "i2", SEATS),
+        ("caught", "i2", SEATS),
+    ],
+    align=True,
+)
+
+NO_DECKS = np.zeros((0, CARDS), np.int8)
+
+
+def new_states(rules: "Rules", games: int = 1) -> Array:
+    """Undealt games that carry these rules."""
+    state = np.zeros(1, STATE)
+    for field, value in {
+        "players": rules.players,
+        "packs": rules.packs,
+        "pack_jokers": rules.jokers,
+        "deal_size": rules.hand_size,
+        "target": rules.target or 0,
+        "pips": rules.scoring == "pips",
+        "final_discard": rules.final_discard,
+        "must_play": rules.top_discard == "must_play",
+        "rediscard": rules.rediscard,
+        "no_layoffs": rules.layoffs == "none",
+        "stop_at_empty": rules.empty_stock == "stop",
+        "max_turns": rules.max_turns,
+        "max_rounds": rules.max_rounds,
+        "owed": NONE,
+        "taken": NONE,
+        "forfeited": NONE,
+    }.items():
+        state[field] = value
+    return np.tile(state.view(np.uint8), games).view(STATE)
+
+
+@helper
+def pile_card(game: State, depth: int) -> int:
+    """The pile's card at `depth`, 1 being the top."""
+    return game.cards[game.table_size + game.pile_size - depth]
+
+
+@helper
+def copies(game: State, seat: int, card: int) -> int:
+    """How many of a card a seat holds."""
+    if card == JOKER:
+        return game.jokers[seat]
+    return (game.hand[seat] >> card & 1) << (game.twins >> card & 1)
+
+
+@helper
+def give(game: State, seat: int, card: int) -> None:
+    """Put a card in a hand."""
+    bit = (card != JOKER) << card
+    game.twins |= game.hand[seat] & bit
+    game.hand[seat] |= bit
+    game.jokers[seat] += card == JOKER
+    game.hand_size[seat] += 1
+
+
+@helper
+def show(game: State, seat: int, card: int) -> None:
+    """Note that everyone saw a card go into a hand."""
+    bit = (card != JOKER) << card
+    game.known_twins |= game.known[seat] & bit
+    game.known[seat] |= bit
+    game.known_jokers[seat] += card == JOKER
+
+
+@helper
+def release(game: State, seat: int, card: int) -> None:
+    """Take a card out of a hand. Twins look alike, so a known one is taken to have gone."""
+    bit = (card != JOKER) << card
+    game.hand[seat] &= ~bit | game.twins
+    game.twins &= ~bit
+    seen = game.known[seat] & bit
+    game.known[seat] &= ~seen | game.known_twins
+    game.known_twins &= ~seen
+    game.jokers[seat] -= card == JOKER
+    game.known_jokers[seat] -= (card == JOKER) & (game.known_jokers[seat] > 0)
+    game.hand_size[seat] -= 1

@@ -1,0 +1,69 @@
+"""The melds on the table: which takes a lay-off, and what is open afterwards."""
+
+from rummy_env.cards import JOKER
+from rummy_env.engine.actions import ACTION_CARDS, DETAIL, FOURTH, KIND, LOW, RUN, SPOT
+from rummy_env.engine.compiled import helper
+from rummy_env.engine.fits import meld_ends
+from rummy_env.engine.state import NONE, State
+
+
+@helper
+def meld_for(game: State, action: int) -> int:
+    """The meld that a move adds to: a new one, or the oldest that accepts it, or NONE."""
+    kind, spot = KIND[action], SPOT[action]
+    if kind >= RUN:
+        return game.melds + 0
+    wanted = (DETAIL[action] or 15) << spot if kind == FOURTH else 1 << spot
+    for meld in range(game.first_open, game.melds):
+        low, high, sets = meld_ends(
+            game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld]
+        )
+        if wanted & (sets if kind == FOURTH else low if kind == LOW else high):
+            return meld
+    return NONE
+
+
+@helper
+def meld_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
+    """A meld's lowest spot, size and suits once the move is made."""
+    if KIND[action] >= RUN:
+        return SPOT[action] + 0, 3, DETAIL[action] + 0
+    low = game.meld_low[meld] - 4 * (KIND[action] == LOW)
+    return low, game.meld_size[meld] + 1, (game.meld_suits[meld] | DETAIL[action]) + 0
+
+
+@helper
+def ends_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
+    """The table's open ends once the move is made."""
+    bottom, size, suits = meld_after(game, meld, action)
+    low, high, sets = meld_ends(bottom, size, suits)
+    for other in range(game.first_open, game.melds):
+        if other != meld:
+            ends = meld_ends(game.meld_low[other], game.meld_size[other], game.meld_suits[other])
+            low, high, sets = low | ends[0], high | ends[1], sets | ends[2]
+    return low, high, sets
+
+
+@helper
+def put_down(game: State, seat: int, action: int) -> None:
+    """Put a meld or lay-off on the table, to the credit of `seat`. Hands are left alone."""
+    meld = meld_for(game, action)
+    game.open_low, game.open_high, game.open_set = ends_after(game, meld, action)
+    added = 3 if KIND[action] >= RUN else 1
+    at = 0
+    for older in range(meld + (added == 1 and KIND[action] != LOW)):
+        at += game.meld_size[older]
+    for index in range(game.table_size + game.pile_size - 1, at - 1, -1):
+        game.cards[index + added] = game.cards[index]
+    for k in range(added):
+        card = ACTION_CARDS[action, k]
+        game.cards[at + k] = seat * 8 + (card == JOKER) * 4 + (card & 3)
+        bit = (card != JOKER) << card
+        game.table_twins |= game.table & bit
+        game.table |= bit
+        game.table_jokers += card == JOKER
+    game.table_size += added
+    game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld] = meld_after(
+        game, meld, action
+    )
+    game.melds += added == 3

@@ -1,0 +1,109 @@
+"""The actions and the layout of observations, by name."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rummy_env.cards import FACES
+from rummy_env.engine import actions, layout
+from rummy_env.rules import Rules
+
+__all__ = ["Field", "Spec", "spec"]
+
+
+@dataclass(frozen=True)
+class Field:
+    """One named part of an observation: `observation[field.slice].reshape(field.shape)`."""
+
+    slice: slice
+    shape: tuple[int, ...]
+    low: int
+    high: int
+    meaning: str
+
+    @property
+    def range(self) -> tuple[int, int]:
+        """The least and greatest value of an entry."""
+        return self.low, self.high
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """What observations and actions mean at a table of `players`.
+
+    Attributes:
+        observation: Fields by name. `seat0.known` and the like count clockwise from the observer.
+        state: The mover's observation, then the hidden cards.
+        kinds: The names that `action_kinds` numbers.
+        action_cards: For each action, the cards it plays or the deepest card it takes; -1 pads.
+    """
+
+    version: str
+    players: int
+    observation: Mapping[str, Field]
+    observation_size: int
+    state: Mapping[str, Field]
+    state_size: int
+    num_actions: int
+    kinds: tuple[str, ...]
+    action_kinds: NDArray[np.int8]
+    action_cards: NDArray[np.int8]
+
+    def bounds(self, state: bool = False) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+        """The least and greatest value of each entry of the observation, or of the state."""
+        fields = (self.state if state else self.observation).values()
+        sizes = [math.prod(field.shape) for field in fields]
+        low, high = np.repeat(np.array([field.range for field in fields], np.int8), sizes, 0).T
+        return low.copy(), high.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _spec, (self.players,)
+
+
+def spec(rules: Rules | None = None) -> Spec:
+    """The layout and actions for these rules. Only the number of players matters."""
+    if rules is not None and not isinstance(rules, Rules):
+        raise TypeError(f"rules must be a Rules, not {type(rules).__name__}")
+    return _spec((rules or Rules()).players)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _fields(entries: tuple[layout.Entry, ...]) -> Mapping[str, Field]:
+    fields = {}
+    for entry, at in zip(entries, layout.offsets(entries).values(), strict=True):
+        shape = (entry.size // FACES, FACES) if entry.name == "hands" else (entry.size,)
+        where = slice(at, at + entry.size)
+        fields[entry.name] = Field(where, shape, entry.low, entry.high, entry.meaning)
+    return MappingProxyType(fields)
+
+
+@functools.cache
+def _spec(players: int) -> Spec:
+    seen = layout.COMMON + tuple(
+        entry._replace(name=f"seat{place}.{entry.name}")
+        for place in range(players)
+        for entry in layout.SEAT
+    )
+    return Spec(
+        version=layout.VERSION,
+        players=players,
+        observation=_fields(seen),
+        observation_size=layout.observation_size(players),
+        state=_fields(seen + layout.hidden_entries(players)),
+        state_size=layout.state_size(players),
+        num_actions=actions.ACTIONS,
+        kinds=actions.KINDS,
+        action_kinds=read_only(actions.KIND.copy()),
+        action_cards=read_only(actions.ACTION_CARDS.copy()),
+    )
