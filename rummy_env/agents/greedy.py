@@ -1,0 +1,110 @@
+"""`greedy`: takes the deepest pickup, melds all it can and drops its least connected card."""
+
+import numpy as np
+
+from rummy_env.agents.base import CompiledAgent
+from rummy_env.agents.reading import STRIDE, allowed, first_allowed, open_ends, plane
+from rummy_env.cards import FACES, JOKER
+from rummy_env.engine import actions, layout
+from rummy_env.engine.actions import ACTION_JOKERS, ACTIONS, POINTS, SPOT, WORTH
+from rummy_env.engine.bits import count, lowest
+from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.fits import playable
+from rummy_env.engine.state import DRAWING, NONE, Array
+
+
+def _neighbours(card: int) -> int:
+    """The other cards that can share a meld of three with this one."""
+    melds = actions.ACTION_BOARD[actions.RUN_AT :]
+    return int(np.bitwise_or.reduce(melds[melds >> card & 1 == 1])) & ~(1 << card)
+
+
+NEIGHBOURS = np.array([_neighbours(card) for card in range(JOKER)])
+
+# Best first: fewest jokers, then most points, which puts melds before the lay-offs that could
+# break them up. The action in the low bits settles ties and says which move won.
+_LAYS = (2 - ACTION_JOKERS.astype(np.int64)) << 16 | POINTS.astype(np.int64) << 10
+_LAYS |= np.arange(ACTIONS)
+_NATURAL_BLOCKS = (
+    (actions.LOW_AT, actions.END_SPOTS),
+    (actions.HIGH_AT, actions.END_SPOTS),
+    (actions.FOURTH_AT, 52),
+    (actions.RUN_AT, actions.RUN_STARTS),
+    (actions.SET_AT, 52),
+)
+
+
+@helper
+def _pickup(observation: Array, mask: Array) -> int:
+    best = 0
+    for at in (0, STRIDE):
+        takes = allowed(mask, actions.TAKE_AT + at, min(STRIDE, actions.TAKES - at))
+        while takes:
+            take = at + lowest(takes)
+            takes &= takes - 1
+            best = max(best, observation[layout.PILE + take] << 8 | take)
+    depth, action = best >> 8, actions.TAKE_AT + (best & 255)
+    if depth != 1 or SPOT[action] == JOKER:
+        return action if depth else actions.DRAW_AT
+    low, high, sets = open_ends(observation)
+    spare = observation[layout.COMMON_SIZE + layout.HAND_SIZE] - observation[layout.FINAL_DISCARD]
+    hand, jokers = plane(observation, layout.HAND), observation[layout.HAND + JOKER] + 0
+    usable = playable(hand, jokers, spare, low, high, sets)
+    return action if usable >> SPOT[action] & 1 else actions.DRAW_AT
+
+
+@helper
+def _best_lay(mask: Array, at: int, size: int, pips: int) -> int:
+    best = 0
+    lays = allowed(mask, at, size)
+    while lays:
+        best = max(best, _LAYS[pips, at + lowest(lays)])
+        lays &= lays - 1
+    return best
+
+
+@helper
+def _lay_or_discard(observation: Array, mask: Array) -> int:
+    pips = int(observation[layout.PIPS] != 0)
+    best = 0
+    for at, size in _NATURAL_BLOCKS:
+        best = max(best, _best_lay(mask, at, size, pips))
+    if not best and observation[layout.HAND + JOKER]:
+        for at in range(actions.LOW_AT, ACTIONS, STRIDE):
+            best = max(best, _best_lay(mask, at, STRIDE, pips))
+    if best:
+        return best & 1023
+    # Of equally connected cards it drops the one worth most; a joker only if it must.
+    hand, cards = plane(observation, layout.HAND), allowed(mask, 0, FACES - 1)
+    best = JOKER
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        best = max(best, (8 - count(hand & NEIGHBOURS[card])) << 12 | WORTH[pips, card] << 6 | card)
+    return best & 63
+
+
+@helper
+def greedy_move(observation: Array, mask: Array) -> int:
+    """Greedy's action, or NONE if the mask allows none."""
+    if observation[layout.PHASE] == DRAWING:
+        action = _pickup(observation, mask)
+    else:
+        action = _lay_or_discard(observation, mask)
+    return action if mask[action] > 0 else first_allowed(mask)
+
+
+@kernel
+def _greedy_moves(observations: Array, masks: Array, out: Array) -> int:
+    for i in range(len(masks)):
+        out[i] = greedy_move(observations[i], masks[i])
+        if out[i] == NONE:
+            return i
+    return NONE
+
+
+class Greedy(CompiledAgent):
+    name = "greedy-v1"
+
+    def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
+        return _greedy_moves(observations, masks, out)
