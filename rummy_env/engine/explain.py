@@ -1,0 +1,76 @@
+"""Why a move is illegal, in words.
+
+The reason is found by asking the engine whether the move would be legal with a rule lifted, so the
+rules are not written twice. Only the mover's own hand and the open table are read.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rummy_env.cards import CARD_TEXTS
+from rummy_env.engine.legal import WORDS
+from rummy_env.engine.position import read_hand
+from rummy_env.engine.single import refresh_legal
+from rummy_env.engine.state import DRAWING, NONE, OVER, Array
+
+
+def _legal_if(state: Array, actions: Sequence[int], **changes: int) -> bool:
+    trial, legal = state.copy(), np.zeros(WORDS, np.int64)
+    for field, value in changes.items():
+        trial[field] = value
+    refresh_legal(trial, legal)
+    return any(legal.item(action >> 6) >> (action & 63) & 1 for action in actions)
+
+
+def why_illegal(state: Array, kind: str, cards: Sequence[int], actions: Sequence[int]) -> str:
+    """The rule that forbids a move.
+
+    `cards` leave the hand, or for a pickup are the deepest card taken. `actions` are the move's
+    readings, none of them legal; a move that no table could ever allow has none.
+    """
+    game = state[0]
+    if game["phase"] == OVER:
+        return "the game is over"
+    if kind in ("draw", "take"):
+        if game["phase"] != DRAWING:
+            return "you draw or take only once, at the start of your turn"
+        return _why_no_pickup(state, cards, actions)
+    if game["phase"] == DRAWING:
+        return "a turn starts by drawing from the stock or taking from the pile"
+    hand = read_hand(game, game["to_play"])
+    for card in cards:
+        if hand.count(card) < cards.count(card):
+            held = "only one" if card in hand else "no"
+            return f"you hold {held} {CARD_TEXTS[card]}"
+    owed = CARD_TEXTS[game["owed"]]
+    if kind == "discard":
+        if game["owed"] != NONE:
+            return f"you owe {owed}: the deepest card you took must be played before you discard"
+        return (
+            f"you took {CARD_TEXTS[cards[0]]} alone from the pile, so may not discard it this turn"
+        )
+    if _legal_if(state, actions, owed=NONE):
+        if _legal_if(state, actions, final_discard=0):
+            return f"you owe {owed}, and could then not play it and keep a card to discard"
+        return f"you owe {owed}, and could then no longer play it"
+    if _legal_if(state, actions, owed=NONE, final_discard=0):
+        return "every turn ends with a discard, so you must keep a card in hand"
+    if game["first_open"]:
+        return "it fits no meld made this turn, and these rules allow lay-offs on no other"
+    return (
+        "no meld takes it there; a card goes next in sequence at an end of a run, "
+        "which never wraps past an ace, or as the fourth card of a set, in a new suit"
+    )
+
+
+def _why_no_pickup(state: Array, cards: Sequence[int], actions: Sequence[int]) -> str:
+    size = state[0]["pile_size"]
+    if not actions:
+        return (
+            f"the pile holds only {size} card{'s' * int(size != 1)}" if size else "there is no pile"
+        )
+    owed = f"you would owe {CARD_TEXTS[cards[0]]}, the deepest card taken"
+    if _legal_if(state, actions, final_discard=0):
+        return f"{owed}, and playing it would leave no card to discard"
+    return f"{owed}, and could not meld it or lay it off this turn"

@@ -1,0 +1,272 @@
+"""One game, played a move at a time."""
+
+import copy
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rummy_env import _setup
+from rummy_env._checks import MAX_SEED, checked_rules, whole
+from rummy_env._public import CARDS_AT, OFFSET, TO_PLAY, Phase, PublicState, texts
+from rummy_env._setup import Cards
+from rummy_env.engine import single
+from rummy_env.engine.actions import DRAW_AT
+from rummy_env.engine.legal import WORDS
+from rummy_env.engine.play import GIVE_UP
+from rummy_env.engine.position import read_hand, read_stock
+from rummy_env.engine.reward import MARGIN
+from rummy_env.engine.state import CARDS, NO_DECKS, NONE, RESULT, STATE, Array, new_states
+from rummy_env.errors import IllegalMoveError
+from rummy_env.moves import Move
+from rummy_env.rules import Rules
+from rummy_env.view import Entry, View
+
+__all__ = ["Game"]
+
+_STOCK_SIZE = OFFSET["stock_size"]
+
+
+class Game(PublicState):
+    """A round or a match, with every card in sight. Give agents a `view`, never the game.
+
+    Args:
+        rules: The rules; by default `Rules()`.
+        seed: From 0 to 2**63 - 1; it decides every deal. Left out, a fresh one is drawn.
+        decks: A whole deck for each of the first rounds, top card first. Later rounds use the seed.
+
+    Attributes:
+        names: The players' names by seat, or None. Kept in the record.
+        notes: Anything else to keep in the record, as values that JSON can hold.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        seed: int | None = None,
+        decks: Iterable[Cards] | None = None,
+    ) -> None:
+        rules = Rules() if rules is None else checked_rules(rules)
+        if seed is None:
+            seed = int.from_bytes(os.urandom(6))  # small enough for any JSON reader to keep exactly
+        seed = whole("seed", seed, 0, MAX_SEED)
+        self._begin(rules, new_states(rules).tobytes(), _setup.stacked_decks(rules, decks))
+        single.start_game(self._state, seed, self._decks, self._legal)
+        self._log_deal()
+
+    def _begin(self, rules: Rules, record: bytes | bytearray, decks: Array) -> None:
+        self._rules = rules
+        self._hold(record)
+        self._decks = decks  # never written to, so copies share it
+        self._legal = np.zeros(WORDS, np.int64)
+        self._origin: bytes | None = None  # the starting position, unless it is a deal
+        self._log: list[Entry] = []
+        self._received = [b""] * rules.players  # by seat, the cards dealt and drawn face down
+        self._round_scores = ()
+        self._scratch: tuple[Array, Array] | None = None
+        self.names: Sequence[str] | None = None
+        self.notes: dict[str, Any] = {}
+
+    @classmethod
+    def _from_record(
+        cls, rules: Rules, record: bytes | bytearray, decks: Array = NO_DECKS
+    ) -> "Game":
+        game = cls.__new__(cls)
+        game._begin(rules, record, decks)
+        game._origin = bytes(record)
+        single.refresh_legal(game._state, game._legal)
+        return game
+
+    @classmethod
+    def _from_state(
+        cls,
+        rules: Rules,
+        state: Array,
+        moves: Iterable[Move | str | int] = (),
+        decks: Array = NO_DECKS,
+    ) -> "Game":
+        """Return the game that starts at a trusted snapshot, after these moves or action ids."""
+        record = np.zeros(1, STATE)
+        for field in OFFSET:  # NumPy's copies leave stray memory in the padding between fields
+            record[field] = state[field]
+        game = cls._from_record(rules, record.tobytes(), decks)
+        for move in moves:
+            if isinstance(move, Move | str):
+                game.play(move)
+            elif move == GIVE_UP:
+                game.forfeit()
+            else:
+                game.play(game.move(move))
+        return game
+
+    @classmethod
+    def from_position(
+        cls,
+        rules: Rules,
+        hands: Sequence[Cards | int],
+        pile: Cards = (),
+        melds: Sequence[Cards] = (),
+        *,
+        to_play: int = 0,
+        phase: Phase = "draw",
+        owed: str | None = None,
+        taken: str | None = None,
+        points: Sequence[int] | None = None,
+        totals: Sequence[int] | None = None,
+        scorers: Sequence[int | Sequence[int | None] | None] | None = None,
+        stock_top: Cards = (),
+        known: Sequence[Cards] | None = None,
+        discarded: Sequence[Cards] | None = None,
+        passed: Sequence[Cards] | None = None,
+        round_number: int = 1,
+        turns_played: int = 0,
+        new_melds: int = 0,
+        forfeited: int | None = None,
+        seed: int = 0,
+    ) -> "Game":
+        """Return a game set up by hand. An impossible position raises ValueError with the reason.
+
+        Cards come as a list of texts or as one text, "8H KC X". Those not named form the stock.
+
+        Args:
+            rules: The rules.
+            hands: For each seat its cards, or a number of cards to be dealt at random.
+            pile: The discard pile, bottom to top.
+            melds: The melds, oldest first, of any length: "4H 5H X=6H 7H".
+            to_play: The seat to move.
+            phase: "draw" at the start of a turn, "play" once the mover has drawn, or "over".
+            owed: The card that the mover must still play.
+            taken: The card that the mover took alone this turn.
+            points: What each seat has put on the table this round. By default, by `scorers`.
+            totals: Each seat's total from earlier rounds.
+            scorers: For each meld the seat that scored it, or a seat for each of its cards.
+            stock_top: The next cards of the stock, top first. The rest lie shuffled below.
+            known: For each seat, the cards in its hand that everyone saw it take.
+            discarded: For each seat, the cards that it has discarded this round.
+            passed: For each seat, the top cards that it has left, to draw instead.
+            round_number: The round, from 1.
+            turns_played: The discards made so far this round.
+            new_melds: How many of the last melds were made this turn, for `layoffs="none"`.
+            forfeited: In a game that is over, the seat that gave up.
+            seed: Shuffles the cards not named, and later deals.
+        """
+        position = _setup.Position(
+            hands, pile, melds, to_play, phase, owed, taken, points, totals, scorers, stock_top,
+            known, discarded, passed, round_number, turns_played, new_melds, forfeited,
+        )  # fmt: skip
+        state = _setup.build_state(checked_rules(rules), position, seed)
+        return cls._from_record(rules, state.tobytes())
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Game":
+        """Return the game in a record, after all its moves. A faulty record raises ValueError."""
+        from rummy_env.record import read_record
+
+        return read_record(text)
+
+    def to_json(self) -> str:
+        """Return a record of this game. It holds the seed, so it shows every card."""
+        from rummy_env.record import write_record
+
+        return write_record(self)
+
+    @property
+    def seed(self) -> int:
+        return self._number("seed")
+
+    @property
+    def hands(self) -> tuple[tuple[str, ...], ...]:
+        """Every seat's cards, by rank and then suit, jokers last."""
+        return tuple(texts(read_hand(self._state[0], s)) for s in range(self._rules.players))
+
+    @property
+    def stock(self) -> tuple[str, ...]:
+        """The stock, top card first."""
+        return texts(read_stock(self._state[0]))
+
+    @property
+    def moves(self) -> list[Move]:
+        """The moves played so far."""
+        return [move for _, move, _ in self._log if move is not None]
+
+    def view(self, seat: int) -> View:
+        """Return all that this seat may know now, and nothing else."""
+        return View(self, seat)
+
+    def play(self, move: Move | str) -> None:
+        """Make a move for the seat to play. IllegalMoveError says why not, and changes nothing."""
+        action = self._legal_id(move)
+        move, seat = self._move(action), self._bytes[TO_PLAY]
+        shown: bytes | None = b""
+        if move.depth:
+            shown = bytes(self._pile()[-move.depth :])
+        elif action == DRAW_AT and self._bytes[_STOCK_SIZE]:
+            top = CARDS_AT + CARDS - self._bytes[_STOCK_SIZE]
+            self._received[seat] += self._bytes[top : top + 1]
+            shown = None
+        self._log.append((seat, move, shown))
+        self._step(action)
+
+    def forfeit(self) -> None:
+        """End the game with the seat to play giving up. It loses more than any round can cost."""
+        if self.is_over:
+            raise IllegalMoveError("nobody can forfeit: the game is over")
+        self._step(GIVE_UP)
+
+    def copy(self) -> "Game":
+        """Return an independent game that goes on exactly as this one would."""
+        other = object.__new__(type(self))
+        other.__dict__ = self.__dict__.copy()
+        other._hold(self._bytes)
+        other._legal = self._legal.copy()
+        other._log = self._log.copy()
+        other._received = self._received.copy()
+        other._scratch = None
+        other.names = self.names and copy.copy(self.names)
+        other.notes = copy.deepcopy(self.notes) if self.notes else {}
+        return other
+
+    def __copy__(self) -> "Game":
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
+        return self.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_scratch": None}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        super().__setstate__(fields)
+        self._decks = np.array(self._decks, np.int8)  # a read-only one would compile kernels anew
+
+    def __repr__(self) -> str:
+        now = "over" if self.is_over else f"seat {self.to_play} to {self.phase}"
+        return f"<Game of {self._rules.players}, round {self.round_number}, {now}>"
+
+    def _rewind(self, played: int = 0) -> "Game":
+        """Return a copy of this game as it was after its first `played` moves."""
+        if self._origin is None:
+            game = Game(self._rules, self.seed, _setup.deck_texts(self._rules, self._decks))
+        else:
+            game = Game._from_record(self._rules, self._origin, self._decks)
+        for move in self.moves[:played]:
+            game.play(move)
+        game.names, game.notes = copy.deepcopy((self.names, self.notes))
+        return game
+
+    def _step(self, action: int) -> None:
+        if self._scratch is None:
+            self._scratch = np.zeros(1, RESULT), np.zeros(self._rules.players, np.float32)
+        result, rewards = self._scratch
+        state, decks, legal = self._state, self._decks, self._legal
+        if single.step_game(state, action, decks, legal, result, rewards, MARGIN, False):
+            scores = (result["melded"] - result["caught"])[0, : self._rules.players]
+            self._round_scores += (tuple(scores.tolist()),)
+            if not self.is_over:
+                self._log_deal()
+
+    def _log_deal(self) -> None:
+        self._log.append((NONE, None, bytes(self._pile())))
+        for seat in range(self._rules.players):
+            self._received[seat] += bytes(read_hand(self._state[0], seat))

@@ -1,0 +1,151 @@
+"""What one seat may know."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rummy_env import moves
+from rummy_env._checks import MAX_SEED, whole
+from rummy_env._public import Meld, PublicState, texts
+from rummy_env.engine import hidden, single
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.layout import observation_size
+from rummy_env.engine.legal import WORDS
+from rummy_env.engine.position import read_hand
+from rummy_env.errors import IllegalMoveError
+from rummy_env.moves import Move
+
+if TYPE_CHECKING:
+    from rummy_env.game import Game
+
+__all__ = ["Event", "Meld", "View"]
+
+Entry = tuple[int, Move | None, bytes | None]
+"""A line of the public log: the seat, its move and the cards shown.
+
+A deal has no move and shows the card turned up. A card drawn face down shows None.
+"""
+
+
+class Event(NamedTuple):
+    """One thing that a seat saw.
+
+    A round opens with two events that have no move: the seat's own hand, then the card turned up,
+    which has no seat. For a draw or a take, `cards` are those that this seat saw go into the hand.
+    """
+
+    round_number: int
+    seat: int | None
+    move: Move | None
+    cards: tuple[str, ...]
+
+    def __str__(self) -> str:
+        cards = " ".join(self.cards)
+        if self.seat is None:
+            return f"{cards} is turned up"
+        if self.move is None:
+            return f"round {self.round_number}: seat {self.seat} is dealt {cards}"
+        return f"seat {self.seat}: {self.move}" + (f" ({cards})" if cards else "")
+
+
+class View(PublicState):
+    """All that one seat may know, and nothing else. `Game.view` makes one.
+
+    It is a copy with every unseen card blanked. It holds no game and no seed, and does not change
+    as the game goes on.
+    """
+
+    def __init__(self, game: "Game", seat: int) -> None:
+        self._seat = seat = whole("seat", seat, 0, game._rules.players - 1)
+        self._rules = game._rules
+        self._hold(game._bytes)
+        hidden.redact_game(self._state, seat)
+        self._legal = game._legal.copy() if seat == self.to_play else np.zeros(WORDS, np.int64)
+        self._round_scores = game._round_scores
+        self._log = tuple(game._log)
+        self._received = game._received[seat]
+
+    @property
+    def seat(self) -> int:
+        return self._seat
+
+    @property
+    def hand(self) -> tuple[str, ...]:
+        """This seat's cards, by rank and then suit, jokers last."""
+        return texts(read_hand(self._state[0], self._seat))
+
+    @property
+    def observation(self) -> NDArray[np.int8]:
+        """A fresh copy of this seat's observation; `spec(rules).observation` names its parts."""
+        observation = np.empty(observation_size(self._rules.players), np.int8)
+        single.observe_game(self._state, self._seat, observation)
+        return observation
+
+    @property
+    def action_mask(self) -> NDArray[np.int8]:
+        """A fresh array with 1 for each legal action; all zero unless this seat is to move."""
+        mask = np.empty(ACTIONS, np.int8)
+        single.legal_mask(self._legal, mask)
+        return mask
+
+    @property
+    def history(self) -> tuple[Event, ...]:
+        """Everything that this seat has seen, in order, since the deal or the starting position."""
+        events = []
+        number = self.round_number - sum(move is None for _, move, _ in self._log)
+        received = iter(self._received)
+        for seat, move, shown in self._log:
+            if move is None:
+                number += 1
+                dealt = sorted(next(received) for _ in range(self._rules.hand_size))
+                events.append(Event(number, self._seat, None, texts(dealt)))
+            if shown is None:
+                shown = bytes([next(received)] if seat == self._seat else [])
+            events.append(Event(number, seat if move else None, move, texts(shown)))
+        return tuple(events)
+
+    def parse_line(self, text: str) -> list[Move]:
+        """Like `parse`, but a meld of four or more cards becomes a meld and its lay-offs."""
+        lines = moves.readings(text)
+        if len(lines[0]) == 1:
+            return [self.parse(text)]
+        legal, refusals = [], []
+        for line in lines:
+            try:
+                self._legal_id(line[0])
+                trial = self.sample_game(0)  # within a turn, unseen cards make no difference
+                for move in line:
+                    trial.play(move)
+                legal.append(line)
+            except IllegalMoveError as refusal:
+                refusals.append(refusal)
+        if not legal:
+            raise refusals[0]
+        return list(moves.only(legal))
+
+    def sample_game(self, seed: int) -> "Game":
+        """Return a whole game that fits this view, the unseen cards and later deals set by `seed`.
+
+        The game starts at this position, with no history.
+        """
+        from rummy_env.game import Game
+
+        record = bytearray(self._bytes)
+        state = np.frombuffer(record, self._state.dtype)
+        hidden.sample_game(state, self._seat, whole("seed", seed, 0, MAX_SEED))
+        return Game._from_record(self._rules, record)
+
+    def _why_illegal(self, readings: Sequence[Move]) -> str:
+        if self._seat != self.to_play and not self.is_over:
+            return f"it is seat {self.to_play}'s turn"
+        return super()._why_illegal(readings)
+
+    def __str__(self) -> str:
+        from rummy_env.render.text import table_text
+
+        return table_text(self)
+
+    def __repr__(self) -> str:
+        return f"<View of seat {self._seat}, holding {' '.join(self.hand) or 'nothing'}>"
