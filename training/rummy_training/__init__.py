@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rummy_training.arena.evaluation import Difference, Evaluation, Result, compare, evaluate
+    from rummy_training.arena.evaluation import Difference, Evaluation, Result, evaluate
     from rummy_training.arena.faults import AgentFaultError
     from rummy_training.arena.round_robin import Tournament, tournament
     from rummy_training.loading import load_agent
@@ -15,7 +15,6 @@ __all__ = [
     "Evaluation",
     "Result",
     "Tournament",
-    "compare",
     "evaluate",
     "load_agent",
     "tournament",
@@ -28,7 +27,6 @@ _HOMES = {
     "Evaluation": "arena.evaluation",
     "Result": "arena.evaluation",
     "Tournament": "arena.round_robin",
-    "compare": "arena.evaluation",
     "evaluate": "arena.evaluation",
     "load_agent": "loading",
     "tournament": "arena.round_robin",

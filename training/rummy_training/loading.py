@@ -60,6 +60,11 @@ def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: i
     raise ValueError(_unknown(name))
 
 
+def is_built_in(name: str) -> bool:
+    """Whether this name means one of our agents, even where a folder has the same name."""
+    return name in _CHAMPION_NAMES or (":" not in name and is_scripted(name))
+
+
 def _unknown(name: str) -> str:
     built_in = [*SCRIPTED, "champion"]
     nearest = get_close_matches(name.lower(), built_in, n=1)

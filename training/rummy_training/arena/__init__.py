@@ -1,0 +1,1 @@
+"""Plays agents against each other and says what the results show."""

@@ -1,0 +1,82 @@
+"""How an agent plays, beside how well."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from rummy_env import Rules, spec
+from rummy_env.engine.state import FORFEIT, TURN_CAP
+
+
+@dataclass(frozen=True)
+class Style:
+    """Means over the rounds that were not forfeited; None where there was nothing to count.
+
+    Attributes:
+        rounds: Rounds a game.
+        goes_out: The share of rounds in which the agent went out.
+        pickup_rate: The share of its turns that began at the pile.
+        pickup_depth: Cards taken in a pickup.
+        melded: Points that it put on the table in a round.
+        caught: Points left in its hand.
+        turn_cap: The share of rounds that ended at `max_turns`.
+    """
+
+    rounds: float
+    goes_out: float | None
+    pickup_rate: float | None
+    pickup_depth: float | None
+    melded: float | None
+    caught: float | None
+    turn_cap: float | None
+
+    @classmethod
+    def of(cls, tally: Counter[str], games: int) -> Style:
+        def ratio(part: str, whole: str) -> float | None:
+            return tally[part] / tally[whole] if tally[whole] else None
+
+        return cls(
+            rounds=tally["rounds"] / games,
+            goes_out=ratio("went out", "rounds"),
+            pickup_rate=ratio("pickups", "turns"),
+            pickup_depth=ratio("cards taken", "pickups"),
+            melded=ratio("melded", "rounds"),
+            caught=ratio("caught", "rounds"),
+            turn_cap=ratio("capped", "rounds"),
+        )
+
+
+class Scorer:
+    """Tallies what one seat of each game does. `seats` says which."""
+
+    def __init__(self, rules: Rules, seats: np.ndarray) -> None:
+        layout = spec(rules)
+        self.tally: Counter[str] = Counter()
+        self._seats = seats
+        self._is_draw = layout.action_kinds == layout.kinds.index("draw")
+        self._is_take = layout.action_kinds == layout.kinds.index("take")
+        self._pile_size = layout.observation["pile_size"].slice.start
+
+    def pile_sizes(self, observations: np.ndarray) -> np.ndarray:
+        return observations[:, self._pile_size].astype(np.int64)
+
+    def count_moves(self, actions: np.ndarray, taken: np.ndarray) -> None:
+        """`taken` is by how much each of the seat's moves shrank the pile."""
+        is_take = self._is_take[actions]
+        self.tally["turns"] += int(np.count_nonzero(is_take | self._is_draw[actions]))
+        self.tally["pickups"] += int(np.count_nonzero(is_take))
+        self.tally["cards taken"] += int(taken[is_take].sum())
+
+    def count_rounds(self, results: np.ndarray) -> None:
+        games = np.flatnonzero(results["ended"] & (results["ending"] != FORFEIT))
+        if not len(games):
+            return
+        seats = self._seats[games]
+        self.tally["rounds"] += len(games)
+        self.tally["went out"] += int(np.count_nonzero(results["went_out"][games] == seats))
+        self.tally["capped"] += int(np.count_nonzero(results["ending"][games] == TURN_CAP))
+        self.tally["melded"] += int(results["melded"][games, seats].sum())
+        self.tally["caught"] += int(results["caught"][games, seats].sum())

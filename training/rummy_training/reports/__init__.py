@@ -1,0 +1,1 @@
+"""Evaluations and tournaments as tables, files and pages."""

@@ -1,0 +1,72 @@
+"""A tournament as one HTML page that needs no other file."""
+
+from __future__ import annotations
+
+import base64
+import io
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from rummy_training.reports import wording
+
+if TYPE_CHECKING:
+    from rummy_training.arena.round_robin import Rating, Tournament
+
+
+def tournament_page(tournament: Tournament) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["printable"] = wording.printable
+    template = files(__package__).joinpath("tournament.html").read_text(encoding="utf-8")
+    ratings = tournament.ratings
+    lowest = min(each.rating_ci[0] for each in ratings)
+    width = max(each.rating_ci[1] for each in ratings) - lowest or 1
+    return environment.from_string(template).render(
+        tournament=tournament,
+        pairings={(each.agent, each.opponent): each for each in tournament.pairings},
+        along=lambda rating: round(100 * (rating - lowest) / width, 2),
+        chart=_training_chart(ratings),
+        wording=wording,
+    )
+
+
+def _training_chart(ratings: tuple[Rating, ...]) -> str | None:
+    """Each run's rating against its training steps, as an SVG in base64; None without runs."""
+    runs = sorted({each.run for each in ratings if each.run is not None})
+    if not runs:
+        return None
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter
+
+    # Names are not formulas, the browser draws their letters, and a rerun gives the same bytes.
+    with rc_context({"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "rummy"}):
+        figure = Figure(figsize=(8, 4.2), layout="constrained")
+        axes = figure.subplots()
+        lines, labels = [], []
+        for run in runs:
+            points = [
+                (each.steps, each.rating, *each.rating_ci) for each in ratings if each.run == run
+            ]
+            steps, values, low, high = zip(*sorted(points), strict=True)
+            lines += axes.plot(steps, values, marker="o", markersize=4)
+            axes.fill_between(steps, low, high, alpha=0.2, color=lines[-1].get_color(), linewidth=0)
+            labels.append(run)
+        for each in ratings:
+            if each.run is None:
+                lines.append(axes.axhline(each.rating, linestyle="--", color=f"C{len(lines)}"))
+                labels.append(each.agent)
+        labels = [label if len(label) <= 32 else f"...{label[-29:]}" for label in labels]
+        figure.legend(
+            lines, map(wording.printable, labels), loc="outside right upper", frameon=False
+        )
+        axes.set(xlabel="Training steps", ylabel="Elo")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", alpha=0.25)
+        picture = io.BytesIO()
+        figure.savefig(picture, format="svg", metadata={"Date": None})
+    return base64.b64encode(picture.getvalue()).decode()
