@@ -254,16 +254,20 @@ class Batch:
             self._log = np.hstack([self._log, np.zeros_like(self._log)])
         rewards = np.zeros((self._size, self._rules.players), np.float32)
         done = np.zeros(self._size, np.bool_)
-        args = (
-            *(task, actions, chosen, rewards, done, self._states, self._legal),
-            *(self._observations, self._masks.view(np.int8), self._to_play, self._results),
-            *(self._final_scores, self._decks, self._log, self._log_sizes, *self._options),
-        )
+        args = (task, actions, chosen, rewards, done, *self._buffers())
         if only is None:
             share_out(self._threads, self._size, many.step_games, *args)
         else:
             many.step_games(only, only + 1, *args)
         return rewards, done
+
+    def _buffers(self) -> tuple[Any, ...]:
+        """The last arguments of `many.step_games`: all that belongs to this batch."""
+        return (
+            *(self._states, self._legal, self._observations, self._masks.view(np.int8)),
+            *(self._to_play, self._results, self._final_scores, self._decks),
+            *(self._log, self._log_sizes, *self._options),
+        )
 
     def _stack(self, index: int, decks: Array) -> None:
         rounds = self._decks.shape[1]

@@ -196,7 +196,10 @@ class Game(PublicState):
 
     def play(self, move: Move | str) -> None:
         """Make a move for the seat to play. IllegalMoveError says why not, and changes nothing."""
-        action = self._legal_id(move)
+        self._play(self._legal_id(move))
+
+    def _play(self, action: int, mode: int = MARGIN) -> list[float] | None:
+        """Log and make a move known to be legal. If a round ends, return each seat's reward."""
         move, seat = self._move(action), self._bytes[TO_PLAY]
         shown: bytes | None = b""
         if move.depth:
@@ -206,7 +209,7 @@ class Game(PublicState):
             self._received[seat] += self._bytes[top : top + 1]
             shown = None
         self._log.append((seat, move, shown))
-        self._step(action)
+        return self._step(action, mode)
 
     def forfeit(self) -> None:
         """End the game with the seat to play giving up. It loses more than any round can cost."""
@@ -255,16 +258,18 @@ class Game(PublicState):
         game.names, game.notes = copy.deepcopy((self.names, self.notes))
         return game
 
-    def _step(self, action: int) -> None:
+    def _step(self, action: int, mode: int = MARGIN) -> list[float] | None:
         if self._scratch is None:
             self._scratch = np.zeros(1, RESULT), np.zeros(self._rules.players, np.float32)
         result, rewards = self._scratch
         state, decks, legal = self._state, self._decks, self._legal
-        if single.step_game(state, action, decks, legal, result, rewards, MARGIN, False):
+        if single.step_game(state, action, decks, legal, result, rewards, mode, False):
             scores = (result["melded"] - result["caught"])[0, : self._rules.players]
             self._round_scores += (tuple(scores.tolist()),)
             if not self.is_over:
                 self._log_deal()
+            return rewards.tolist()
+        return None
 
     def _log_deal(self) -> None:
         self._log.append((NONE, None, bytes(self._pile())))

@@ -1,0 +1,172 @@
+"""The PettingZoo environment in which the seats take turns."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from pettingzoo import AECEnv
+
+from rummy_env.engine import layout, single
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.state import Array
+from rummy_env.envs import common
+from rummy_env.errors import IllegalMoveError
+from rummy_env.game import Game
+
+
+class RummyAEC(AECEnv[str, dict[str, Array], Any]):
+    """Every seat is an agent, `player_0` and so on. A turn takes several steps.
+
+    Args:
+        rules: A `Rules`, a preset's name or a file.
+        reward: "margin", "score" or "win".
+        on_illegal: "raise", which changes nothing, or "forfeit", which ends the episode.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        **fields: Fields of `Rules`, such as `players=3`.
+    """
+
+    metadata = {
+        "name": "rummy_v0",
+        "is_parallelizable": False,
+        "render_modes": common.RENDER_MODES,
+        "render_fps": common.RENDER_FPS,
+    }
+
+    def __init__(
+        self,
+        rules: common.RulesSource = None,
+        *,
+        reward: str = "margin",
+        on_illegal: str = "raise",
+        render_mode: str | None = None,
+        **fields: Any,
+    ) -> None:
+        self._settings = common.Settings.checked(rules, fields, reward, on_illegal)
+        self.render_mode = common.checked_render_mode(render_mode)
+        self.rules = self._settings.rules
+        self._names = tuple(f"player_{seat}" for seat in range(self.rules.players))
+        self._seats = {name: seat for seat, name in enumerate(self._names)}
+        self._size = layout.observation_size(self.rules.players)
+        self._game: Game | None = None
+        self._just_paid = False
+        self.possible_agents = list(self._names)
+        self.agents = []
+        self.state_space = common.observation_space(self.rules, state=True)
+        self.action_spaces = {name: common.action_space() for name in self._names}
+        self.observation_spaces = {
+            name: spaces.Dict(
+                observation=common.observation_space(self.rules),
+                action_mask=spaces.Box(0, 1, (ACTIONS,), np.int8),
+            )
+            for name in self._names
+        }
+
+    @property
+    def game(self) -> Game:
+        """The game in progress, with every card in sight. To try moves, play on a `copy()`."""
+        if self._game is None:
+            raise ResetNeeded("there is no game yet: call reset() first")
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[self._names[self._seat(agent)]]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[self._names[self._seat(agent)]]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal `Game(rules, seed, options["decks"])`. With no seed, go on from the last one."""
+        seed = common.episode_seed(seed, self._game)
+        self._game = Game(self.rules, seed, common.stacked_decks(options))
+        self._just_paid = False
+        self.agents = list(self._names)
+        self.agent_selection = self._names[self._game.to_play]
+        self.rewards = dict.fromkeys(self._names, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self._names, 0.0)
+        self.terminations = dict.fromkeys(self._names, False)
+        self.truncations = dict.fromkeys(self._names, False)
+        self.infos = {name: {"score": 0} for name in self._names}
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        game, seat = self.game, self._seat(agent)
+        return {
+            "observation": common.observe(game, seat, self._size),
+            "action_mask": common.action_mask(game, seat),
+        }
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise self._not_playing()
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        if self._game is None:
+            raise self._not_playing()
+        return self._turns(max_iter)
+
+    def step(self, action: Any) -> None:
+        game = self._game
+        if game is None or not self.agents:
+            raise self._not_playing()
+        agent = self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:
+            if action is not None:
+                raise IllegalMoveError(f"the episode is over: {agent} can only step(None)")
+            self._was_dead_step(action)
+            return
+        rewards = common.play(game, action, self._settings)
+        self._cumulative_rewards[agent] = 0.0
+        if rewards is not None:
+            self._pay(game, rewards)
+        elif self._just_paid:
+            self.rewards, self._just_paid = dict.fromkeys(self._names, 0.0), False
+        self.agent_selection = self._names[game.to_play]
+        if self.render_mode == "human":
+            self.render()
+
+    def state(self) -> Array:
+        """The mover's observation and then the hidden cards. For critics only."""
+        state = np.empty(layout.state_size(self.rules.players), np.int8)
+        single.critic_state(self.game._state, state)
+        return state
+
+    def render(self) -> Any:
+        """The table as the selected agent sees it."""
+        return common.render(self.game, self._seats[self.agent_selection], self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _turns(self, left: int) -> Iterator[str]:
+        while self.agents and left > 0:
+            left -= 1
+            yield self.agent_selection
+
+    def _pay(self, game: Game, rewards: list[float]) -> None:
+        self.rewards, self._just_paid = dict(zip(self._names, rewards, strict=True)), True
+        self._accumulate_rewards()
+        scores = zip(self._names, game.scores, strict=True)
+        self.infos = {name: {"score": score} for name, score in scores}
+        if game.is_over:
+            self.terminations = dict.fromkeys(self._names, True)
+
+    def _seat(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except (KeyError, TypeError):
+            raise ValueError(f"unknown agent {agent!r}; choose from {list(self._names)}") from None
+
+    def _not_playing(self) -> ResetNeeded:
+        why = "there is no game yet" if self._game is None else "the episode is over"
+        return ResetNeeded(f"{why}: call reset() first")

@@ -1,0 +1,159 @@
+"""The Gymnasium environment: one seat learns, and agents fill the others."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from rummy_env.engine.deal import next_seed
+from rummy_env.engine.layout import observation_size
+from rummy_env.engine.state import Array
+from rummy_env.envs import common, opponents
+from rummy_env.game import Game
+
+
+class RummyEnv(gymnasium.Env[Array, Any]):
+    """A step plays the learner's move, and then the others' until it is to move again.
+
+    Args:
+        rules: A `Rules`, a preset's name or a file.
+        opponent: A scripted agent's name, an agent, or a list to draw from for each episode.
+        seat: The learner's seat; by default drawn for each episode.
+        reward: "margin", "score" or "win".
+        on_illegal: "forfeit", which ends the episode and warns once, or "raise".
+        render_mode: None, "ansi", "human" or "rgb_array".
+        **fields: Fields of `Rules`, such as `players=3`.
+    """
+
+    metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}
+
+    def __init__(
+        self,
+        rules: common.RulesSource = None,
+        *,
+        opponent: opponents.Opponent = "greedy",
+        seat: int | None = None,
+        reward: str = "margin",
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        **fields: Any,
+    ) -> None:
+        self._settings = common.Settings.checked(rules, fields, reward, on_illegal)
+        self.render_mode = common.checked_render_mode(render_mode)
+        self.rules = self._settings.rules
+        self.observation_space = common.observation_space(self.rules)
+        self.action_space = common.action_space()
+        self._size = observation_size(self.rules.players)
+        self._fixed_seat = opponents.checked_seat(seat, self.rules)
+        self._episode: _Episode | None = None
+        self._playing = self._warned = False
+        self.set_opponent(opponent)
+
+    @property
+    def game(self) -> Game:
+        """The game in progress, with every card in sight. To try moves, play on a `copy()`."""
+        return self._current().game
+
+    @property
+    def seat(self) -> int:
+        """The learner's seat in this episode."""
+        return self._current().seat
+
+    def set_opponent(self, opponent: opponents.Opponent) -> None:
+        """Change the opponent, from the next episode."""
+        self._opponents = opponents.checked_opponents(opponent, self.rules)
+
+    def action_masks(self) -> Array:
+        """Booleans: the legal actions. There are none once the episode is over."""
+        return common.action_mask(self.game, self.seat).view(np.bool_)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Deal `Game(rules, seed, options["decks"])`. With no seed, go on from the last one."""
+        deal = common.episode_seed(seed, self._episode.game if self._episode else None)
+        decks = common.stacked_decks(options)
+        given = None if seed is None else deal
+        for _ in range(opponents.MOST_DEALS):
+            game = Game(self.rules, deal, decks)
+            self._playing = False  # an opponent's streams and memory now belong to the new game
+            episode = _Episode(game, self._fixed_seat, self._opponents)
+            episode.let_opponents_play(self._settings.mode)
+            if not game.is_over or decks is not None:
+                break
+            deal = next_seed(deal)
+        if game.is_over:
+            raise opponents.no_first_move(stacked=decks is not None)
+        super().reset(seed=given)
+        self._episode, self._playing = episode, True
+        return self._report(episode)
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        episode = self._current()
+        if not self._playing:
+            raise ResetNeeded("the episode is over: call reset() first")
+        episode.collect(common.play(episode.game, action, self._settings))
+        self._playing = False  # stays so if an opponent raises
+        episode.let_opponents_play(self._settings.mode)
+        self._playing = not episode.game.is_over
+        reward, episode.unpaid = episode.unpaid, 0.0
+        observation, info = self._report(episode)
+        if info["forfeited"] and not self._warned:
+            self._warned = True
+            opponents.warn_of_forfeit()
+        return observation, reward, not self._playing, False, info
+
+    def render(self) -> Any:
+        """The table as the learner sees it."""
+        return common.render(self.game, self.seat, self.render_mode)
+
+    def _current(self) -> "_Episode":
+        if self._episode is None:
+            raise ResetNeeded("there is no game yet: call reset() first")
+        return self._episode
+
+    def _report(self, episode: "_Episode") -> tuple[Array, dict[str, Any]]:
+        game, seat = episode.game, episode.seat
+        if self.render_mode == "human":
+            self.render()
+        return common.observe(game, seat, self._size), {
+            "action_mask": common.action_mask(game, seat),
+            "seat": seat,
+            "scores": np.array(game.scores, np.int32),
+            "forfeited": game.is_over and game.forfeited is not None,
+        }
+
+
+class _Episode:
+    """A game, the learner's place in it and the agent in the other places."""
+
+    def __init__(self, game: Game, seat: int, choices: tuple[Any, ...]) -> None:
+        players, seeds = game.rules.players, np.array([game.seed])
+        company = np.empty((2, 1), np.int64)
+        opponents.draw_company(seeds, seat, players, len(choices), company)
+        self.game = game
+        self.seat = int(company[0, 0])
+        self.opponent = choices[company[1, 0]]
+        self.unpaid = 0.0
+        self._yet_to_move = [True] * players
+        opponents.restart_streams(self.opponent, np.zeros(1, np.int64), seeds, players)
+
+    def collect(self, rewards: list[float] | None) -> None:
+        if rewards is not None:
+            self.unpaid += rewards[self.seat]
+
+    def let_opponents_play(self, mode: int) -> None:
+        game = self.game
+        while game.to_play != self.seat and not game.is_over:
+            self.collect(game._play(self._opponents_action(), mode))
+
+    def _opponents_action(self) -> int:
+        game, seat = self.game, self.game.to_play
+        if not opponents.is_batched(self.opponent):
+            return opponents.ask(self.opponent, game)
+        observations = common.observe(game, seat, observation_size(game.rules.players))[None]
+        masks = common.action_mask(game, seat).view(np.bool_)[None]
+        slots, first = np.array([seat]), np.array([self._yet_to_move[seat]])
+        self._yet_to_move[seat] = False
+        return int(opponents.ask_batch(self.opponent, observations, masks, slots, first)[0])

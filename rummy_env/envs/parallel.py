@@ -1,0 +1,84 @@
+"""The turn-based game behind PettingZoo's parallel interface."""
+
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from rummy_env.engine.state import Array
+from rummy_env.envs.aec import RummyAEC
+from rummy_env.envs.common import RulesSource
+from rummy_env.game import Game
+
+Observations = dict[str, dict[str, Array]]
+Infos = dict[str, dict[str, Any]]
+
+
+class RummyParallel(ParallelEnv[str, dict[str, Array], Any]):
+    """All seats observe at every step, but only the mover's action counts. Keywords as for `env`.
+
+    The mover is the agent whose mask is not all zero and whose info has `to_play` true.
+    """
+
+    metadata = RummyAEC.metadata
+
+    def __init__(self, rules: RulesSource = None, **keywords: Any) -> None:
+        self._turns = turns = RummyAEC(rules, **keywords)
+        self.rules = turns.rules
+        self.render_mode = turns.render_mode
+        self.possible_agents = list(turns.possible_agents)
+        self.agents = []
+        self.observation_spaces = turns.observation_spaces
+        self.action_spaces = turns.action_spaces
+        self.state_space = turns.state_space
+
+    @property
+    def game(self) -> Game:
+        """The game in progress, with every card in sight."""
+        return self._turns.game
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self._turns.observation_space(agent)
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self._turns.action_space(agent)
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
+        self._turns.reset(seed, options)
+        self.agents = list(self._turns.agents)
+        return self._observations(), self._infos()
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        turns = self._turns
+        if not self.agents:
+            raise turns._not_playing()
+        if not isinstance(actions, Mapping):
+            raise TypeError(f"actions must be a dict by agent, not {reprlib.repr(actions)}")
+        if turns.agent_selection not in actions:
+            raise ValueError(f"{turns.agent_selection} is to move, but has no action")
+        turns.step(actions[turns.agent_selection])
+        if turns.game.is_over:
+            self.agents = []
+        flags = dict(turns.terminations), dict(turns.truncations)
+        return self._observations(), dict(turns.rewards), *flags, self._infos()
+
+    def state(self) -> Array:
+        return self._turns.state()
+
+    def render(self) -> Any:
+        return self._turns.render()
+
+    def _observations(self) -> Observations:
+        return {agent: self._turns.observe(agent) for agent in self._turns.agents}
+
+    def _infos(self) -> Infos:
+        mover = self._turns.agent_selection if self.agents else None
+        return {
+            agent: info | {"to_play": agent == mover} for agent, info in self._turns.infos.items()
+        }

@@ -1,0 +1,165 @@
+"""The Stable-Baselines3 `VecEnv`, on one `Batch`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+from rummy_env._checks import MAX_SEED, whole
+from rummy_env.engine.state import Array
+from rummy_env.envs import common, opponents
+from rummy_env.envs.tables import Tables
+
+
+class RummyVecEnv(VecEnv):
+    """Many one-seat environments, which go exactly as they would in a `DummyVecEnv`.
+
+    It takes their keywords. Only the step that ends an episode has anything in its info.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 256,
+        rules: common.RulesSource = None,
+        *,
+        opponent: opponents.Opponent = "greedy",
+        seat: int | None = None,
+        reward: str = "margin",
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        **fields: Any,
+    ) -> None:
+        settings = common.Settings.checked(rules, fields, reward, on_illegal)
+        self.render_mode = common.checked_render_mode(render_mode)
+        self.rules = settings.rules
+        self._tables = Tables(num_envs, settings, opponent, seat)
+        self.num_envs = self._tables.size
+        self._actions: Any = None
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, np.int64)
+        self._started = time.time()
+        super().__init__(self.num_envs, common.observation_space(self.rules), common.action_space())
+        self.metadata["render_fps"] = common.RENDER_FPS
+
+    def set_opponent(self, opponent: opponents.Opponent) -> None:
+        """Change the opponent, from each game's next episode."""
+        self._tables.set_opponent(opponent)
+
+    def action_masks(self) -> Array:
+        """Booleans, (num_envs, actions): the legal actions."""
+        return self._tables.masks()
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Give game `i` the seed `seed + i` at the next `reset`."""
+        seed = common.fresh_seed() if seed is None else seed  # SB3 would use NumPy's global state
+        return super().seed(whole("seed", seed, 0, MAX_SEED - self.num_envs + 1))
+
+    def reset(self) -> Array:
+        if len(self._options) != self.num_envs:
+            raise ValueError(f"set_options needs one dict, or a list of {self.num_envs}")
+        decks = enumerate(map(common.stacked_decks, self._options))
+        self._tables.reset(self._seeds, {i: stacked for i, stacked in decks if stacked is not None})
+        self._reset_seeds()
+        self._reset_options()
+        self._returns.fill(0)
+        self._lengths.fill(0)
+        return self._observations()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        rewards = self._tables.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        ended = self._tables.is_over.copy()
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        games = ended.nonzero()[0]
+        if len(games):
+            self._describe_endings(games, infos)
+            self._tables.deal_next(ended)
+        return self._observations(), rewards, ended, infos
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def get_images(self) -> Sequence[Array | None]:
+        return [self._tables.render(i, "rgb_array") for i in range(self.num_envs)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """All games share their attributes."""
+        return [getattr(self, attr_name)] * len(self._games(indices))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name != "render_mode":
+            raise AttributeError(
+                f"setting {attr_name!r} would have no effect; to change the opponent, "
+                "call set_opponent"
+            )
+        self._check_all(indices, "render_mode")
+        self.render_mode = common.checked_render_mode(value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
+    ) -> Any:
+        """Call `action_masks`, which gives one array for all, `render` or `set_opponent`."""
+        if method_name == "action_masks":
+            masks = self.action_masks()
+            return masks if indices is None else masks[self._games(indices)]
+        if method_name == "render":
+            return [self._tables.render(i, self.render_mode) for i in self._games(indices)]
+        if method_name == "set_opponent":
+            self._check_all(indices, "opponent")
+            self.set_opponent(*args, **keywords)
+            return [None] * self.num_envs
+        raise AttributeError(
+            f"the games have no method {method_name!r}; "
+            "they have action_masks, render and set_opponent"
+        )
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [False] * len(self._games(indices))
+
+    def _observations(self) -> Array:
+        if self.render_mode == "human":
+            self.env_method("render")
+        return self._tables.observations()
+
+    def _describe_endings(self, games: Array, infos: list[dict[str, Any]]) -> None:
+        tables, seconds = self._tables, round(time.time() - self._started, 6)
+        for i, observation, total, length, seat, scores, forfeited in zip(
+            games.tolist(),
+            tables.final_observations(games),
+            self._returns[games].tolist(),
+            self._lengths[games].tolist(),
+            tables.seats[games].tolist(),
+            tables.scores()[games],
+            tables.forfeited()[games].tolist(),
+            strict=True,
+        ):
+            infos[i] = {
+                "terminal_observation": observation,
+                "TimeLimit.truncated": False,
+                "episode": {"r": total, "l": length, "t": seconds},
+                "seat": seat,
+                "scores": scores,
+                "forfeited": forfeited,
+            }
+        self._returns[games] = self._lengths[games] = 0
+
+    def _games(self, indices: VecEnvIndices) -> list[int]:
+        if indices is None:
+            return list(range(self.num_envs))
+        each: Any = [indices] if isinstance(indices, int | np.integer) else indices
+        return [
+            whole("an index", i, -self.num_envs, self.num_envs - 1) % self.num_envs for i in each
+        ]
+
+    def _check_all(self, indices: VecEnvIndices, what: str) -> None:
+        if len(set(self._games(indices))) != self.num_envs:
+            raise ValueError(f"all games share one {what} setting, so indices must name them all")

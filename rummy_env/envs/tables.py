@@ -1,0 +1,232 @@
+"""One seat at each of many tables: what the two vector environments share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from rummy_env._checks import MAX_SEED, listed, whole
+from rummy_env.agents.greedy import Greedy
+from rummy_env.agents.turns import play_greedy_turns
+from rummy_env.batch import MAX_GAMES, Batch
+from rummy_env.engine import many
+from rummy_env.engine.compiled import kernel
+from rummy_env.engine.state import NONE, Array
+from rummy_env.envs import common, opponents
+from rummy_env.game import Game
+
+
+@kernel
+def _observe_some(states: Array, seats: Array, games: Array, out: Array) -> None:
+    for i in games:
+        many.observe_games(i, i + 1, states, seats, out)
+
+
+class Tables:
+    """A `Batch` in which every unfinished game waits for the learner. It never deals unasked.
+
+    Game `i` goes exactly as the one-seat environment would from the same seed.
+    """
+
+    def __init__(
+        self, size: int, settings: common.Settings, opponent: opponents.Opponent, seat: int | None
+    ) -> None:
+        self.size = size = whole("num_envs", size, 1, MAX_GAMES)
+        self.rules = rules = settings.rules
+        self._fixed_seat = opponents.checked_seat(seat, rules)
+        choices = opponents.checked_opponents(opponent, rules)
+        self._batch = Batch(
+            rules,
+            size,
+            common.fresh_seed(),
+            reward=settings.reward,
+            autoreset=False,
+            on_illegal=settings.on_illegal,
+        )
+        self.seats = np.zeros(size, np.int64)
+        self.is_over = np.zeros(size, np.bool_)
+        # Every agent that is on offer or still in a game, and each game's place in that list.
+        self._agents: list[Any] = []
+        self._agent_at = np.zeros(size, np.int64)
+        self._offer(choices)
+        self._yet_to_move = np.zeros((size, rules.players), np.bool_)
+        # An agent with only `act` needs views with their history, which a Game keeps.
+        self._games: dict[int, Game] = {}
+        self._unpaid = np.zeros((size, rules.players), np.float32)
+        self._every_game = np.arange(size)
+        self._ready = self._warned = False
+
+    def set_opponent(self, opponent: opponents.Opponent) -> None:
+        self._offer(opponents.checked_opponents(opponent, self.rules))
+
+    def reset(
+        self,
+        seeds: int | Sequence[int | None] | None,
+        decks: Mapping[int, Any],
+        where: Array | None = None,
+    ) -> None:
+        """Start episodes. One seed gives game `i` that plus `i`; None goes on from the last."""
+        if where is not None:
+            self.check_ready()
+        where = np.ones(self.size, np.bool_) if where is None else where
+        given = self._checked_seeds(seeds)
+        for stacked in decks.values():
+            Game(self.rules, 0, stacked)  # a bad deck is refused before any game changes
+        self._ready = False
+        self._batch.reset(None, where & (given == NONE))
+        self._batch.reset(np.maximum(given, 0), where & (given != NONE))
+        self._begin(where, {i: stacked for i, stacked in decks.items() if where[i]})
+
+    def deal_next(self, where: Array) -> None:
+        """Start the next episode in these games."""
+        self._ready = False
+        self._batch.reset(None, where)
+        self._begin(where, {})
+
+    def step(self, actions: Any, where: Array | None = None) -> Array:
+        """Play the learner's actions and the replies to them. Return the learner's rewards."""
+        self.check_ready()
+        rewards, done = self._batch.step(actions, where)
+        self._ready = False  # stays so if an opponent raises
+        if self._games:
+            self._follow(np.asarray(actions), ~self.is_over, done)
+        self.is_over |= done
+        self._unpaid += rewards
+        forfeits = not self._warned and done.any() and self.forfeited().any()
+        self._let_opponents_play()
+        self._ready = True
+        paid = self._unpaid[self._every_game, self.seats]
+        self._unpaid.fill(0)
+        if forfeits:
+            self._warned = True
+            opponents.warn_of_forfeit()
+        return paid
+
+    def observations(self) -> Array:
+        """A fresh array of what the learner sees."""
+        observations = self._batch._observations.copy()
+        _observe_some(self._batch._states, self.seats, self.is_over.nonzero()[0], observations)
+        return observations
+
+    def final_observations(self, games: Array) -> Array:
+        """Fresh rows of what the learner sees in a few games."""
+        rows = np.empty((len(games), self._batch._observations.shape[1]), np.int8)
+        _observe_some(self._batch._states[games], self.seats[games], np.arange(len(games)), rows)
+        return rows
+
+    def masks(self) -> Array:
+        self.check_ready()
+        return self._batch._masks.copy()
+
+    def scores(self) -> Array:
+        return self._batch.scores
+
+    def forfeited(self) -> Array:
+        return self._batch._states["forfeited"] != NONE
+
+    def render(self, index: int, mode: str | None) -> Any:
+        self.check_ready()
+        game = self._games.get(index) or self._batch.game(index)
+        return common.render(game, int(self.seats[index]), mode)
+
+    def check_ready(self) -> None:
+        if not self._ready:
+            raise ResetNeeded("there are no games in progress: call reset() first")
+
+    def _checked_seeds(self, seeds: Any) -> Array:
+        if seeds is None:
+            return np.full(self.size, NONE)
+        if np.ndim(seeds) == 0:
+            return whole("seed", seeds, 0, MAX_SEED - self.size + 1) + self._every_game
+        each = listed("seed", seeds, self.size)
+        if len(each) != self.size:
+            raise ValueError(f"a list of seeds needs {self.size} entries, not {len(each)}")
+        return np.array([NONE if s is None else whole("seed", s, 0, MAX_SEED) for s in each])
+
+    def _offer(self, choices: tuple[Any, ...]) -> None:
+        """Draw from these agents from now on, and let go of those that no game needs."""
+        seated = np.unique(self._agent_at).tolist() if self._agents else []
+        needed = {id(agent): agent for agent in [*(self._agents[k] for k in seated), *choices]}
+        places = {key: place for place, key in enumerate(needed)}
+        if seated:
+            self._agent_at = np.searchsorted(seated, self._agent_at)
+        self._agents = list(needed.values())
+        self._offered = np.array([places[id(agent)] for agent in choices])
+
+    def _begin(self, where: Array, decks: Mapping[int, Any]) -> None:
+        """Seat the players at games just dealt, and play up to the learner's first move."""
+        for _ in range(opponents.MOST_DEALS):
+            self._seat_players(where.nonzero()[0], decks)
+            self._let_opponents_play()
+            where = where & self.is_over
+            if not where.any():
+                self._ready = True
+                return
+            if any(where[i] for i in decks):
+                raise opponents.no_first_move(stacked=True)
+            decks = {}
+            self._batch.reset(None, where)
+        raise opponents.no_first_move(stacked=False)
+
+    def _seat_players(self, games: Array, decks: Mapping[int, Any]) -> None:
+        seeds, players = self._batch._states["seed"][games], self.rules.players
+        company = np.empty((2, len(games)), np.int64)
+        opponents.draw_company(seeds, self._fixed_seat, players, len(self._offered), company)
+        self.seats[games] = company[0]
+        self._agent_at[games] = places = self._offered[company[1]]
+        self.is_over[games] = False
+        self._yet_to_move[games] = True
+        self._unpaid[games] = 0
+        for i, stacked in decks.items():
+            self._batch.set_game(i, Game(self.rules, self._batch._states["seed"][i], stacked))
+        if self._games:
+            for i in games.tolist():
+                self._games.pop(i, None)
+        for place, agent in enumerate(self._agents):
+            if type(agent) is Greedy or not (own := places == place).any():
+                continue
+            opponents.restart_streams(agent, games[own], seeds[own], players)
+            if not opponents.is_batched(agent):
+                for i, seed in zip(games[own].tolist(), seeds[own].tolist(), strict=True):
+                    self._games[i] = Game(self.rules, seed, decks.get(i))
+
+    def _let_opponents_play(self) -> None:
+        for place, agent in enumerate(self._agents):
+            if type(agent) is Greedy:
+                self._play_greedy(self._agent_at == place)
+            else:
+                self._play_agent(agent, self._agent_at == place)
+
+    def _play_greedy(self, playing: Array) -> None:
+        batch = self._batch
+        seen = batch._observations, batch._masks.view(np.int8), batch._to_play
+        scratch = np.empty(self.size, np.int64), np.empty(self.size, np.bool_)
+        outcome = self._unpaid, self.is_over
+        play_greedy_turns(playing, self.seats, *seen, *scratch, *outcome, batch._buffers())
+
+    def _play_agent(self, agent: Any, playing: Array) -> None:
+        batch, actions = self._batch, np.zeros(self.size, np.int64)
+        yet_to_move = self._yet_to_move.reshape(-1)
+        while (moving := playing & (batch._to_play != self.seats) & ~self.is_over).any():
+            games = moving.nonzero()[0]
+            if opponents.is_batched(agent):
+                slots = games * self.rules.players + batch._to_play[games]
+                first, yet_to_move[slots] = yet_to_move[slots], False
+                seen = batch._observations.take(games, 0), batch._masks.take(games, 0)
+                actions[games] = opponents.ask_batch(agent, *seen, slots, first)
+            else:
+                for i in games.tolist():
+                    actions[i] = action = opponents.ask(agent, self._games[i])
+                    self._games[i]._play(action)
+            rewards, done = batch._run(many.STEP, actions, moving)
+            self._unpaid += rewards
+            self.is_over |= done
+
+    def _follow(self, actions: Array, stepped: Array, done: Array) -> None:
+        """Make the learner's moves in the games that are kept for views too."""
+        for i, game in self._games.items():
+            if stepped[i] and game._allows(int(actions[i])):
+                game._play(int(actions[i]))
+            elif done[i]:
+                game.forfeit()
