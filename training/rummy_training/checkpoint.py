@@ -1,0 +1,141 @@
+"""Checkpoints: weights in safetensors, and a JSON header that says what they were trained on.
+
+Reading one never runs code from the file, and reading its header does not import torch.
+"""
+
+import json
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import safetensors
+
+import rummy_env
+from rummy_env import Rules, files
+
+if TYPE_CHECKING:
+    import torch
+
+__all__ = ["check_rules", "find", "load", "read_header", "save"]
+
+FORMAT = 1
+_KEY = "rummy"
+
+
+class _Header(msgspec.Struct):
+    """What every header holds. Each kind of checkpoint adds keys of its own."""
+
+    format: int
+    kind: str
+    rules: dict[str, Any]
+    observation_version: str
+    players: list[int]
+    steps: int
+    seconds: float
+
+
+def save(
+    path: str | os.PathLike[str],
+    tensors: Mapping[str, "torch.Tensor"],
+    *,
+    kind: str,
+    rules: Rules,
+    steps: int,
+    seconds: float,
+    players: Iterable[int] | None = None,
+    **extra: Any,
+) -> None:
+    """Write a checkpoint whole or not at all. `extra` joins the header, so it must suit JSON.
+
+    `players` are the table sizes that the weights accept: by default that of `rules` alone.
+    """
+    import safetensors.torch
+
+    header = _Header(
+        format=FORMAT,
+        kind=kind,
+        rules=rules.to_dict(),
+        observation_version=rummy_env.spec(rules).version,
+        players=sorted(players or [rules.players]),
+        steps=int(steps),
+        seconds=round(seconds, 3),
+    )
+    text = json.dumps(msgspec.to_builtins(extra) | msgspec.to_builtins(header))
+    # Copies, because safetensors refuses tensors that share memory.
+    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    files.write_atomic(path, safetensors.torch.save(copies, metadata={_KEY: text}))
+
+
+def find(path: str | os.PathLike[str]) -> Path:
+    """Return the checkpoint that a path means: the file, or a run folder's best, else latest."""
+    path = Path(path).expanduser()
+    if not path.is_dir():
+        if not path.is_file():
+            raise FileNotFoundError(f"there is no checkpoint or run folder {path}")
+        return path
+    for name in ("best.safetensors", "latest.safetensors"):
+        if (path / name).is_file():
+            return path / name
+    raise FileNotFoundError(f"{path} holds neither best.safetensors nor latest.safetensors")
+
+
+def read_header(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the header of a checkpoint, or of a run folder's checkpoint."""
+    path = find(path)
+    with _open(path, "numpy") as file:
+        return _header(path, file.metadata())
+
+
+def load(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, "torch.Tensor"]]:
+    """Return the header and the tensors, on the CPU, of a checkpoint or a run folder's."""
+    path = find(path)
+    with _open(path, "pt") as file:
+        header = _header(path, file.metadata())
+        return header, {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+
+
+def check_rules(header: Mapping[str, Any], rules: Rules, name: object = "the checkpoint") -> None:
+    """Refuse rules that the weights cannot play, and warn of any they did not train on."""
+    version = rummy_env.spec(rules).version
+    if header["observation_version"] != version:
+        raise ValueError(
+            f"{name} reads observation layout {header['observation_version']}, "
+            f"but this release makes {version}"
+        )
+    if rules.players not in header["players"]:
+        accepted = ", ".join(map(str, header["players"]))
+        raise ValueError(f"{name} plays with {accepted} players, not {rules.players}")
+    trained = Rules.from_dict(header["rules"]).to_dict()
+    changes = [
+        f"{field}={trained[field]!r} (now {value!r})"
+        for field, value in rules.to_dict().items()
+        if value != trained[field]
+    ]
+    if changes:
+        warnings.warn(f"{name} trained on other rules: {', '.join(changes)}", stacklevel=2)
+
+
+def _open(path: Path, framework: str) -> Any:
+    try:
+        return safetensors.safe_open(path, framework=framework)
+    except safetensors.SafetensorError as error:
+        hint = f"; for an SB3 zip that you trust, use sb3:{path}" if path.suffix == ".zip" else ""
+        raise ValueError(f"{path} is not a safetensors file ({error}){hint}") from None
+
+
+def _header(path: Path, metadata: dict[str, str] | None) -> dict[str, Any]:
+    if not metadata or _KEY not in metadata:
+        raise ValueError(f"{path} is not a rummy checkpoint: it has no {_KEY!r} header")
+    header = files.parse_json(metadata[_KEY], f"the header of {path}")
+    if isinstance(header, dict) and header.get("format", FORMAT) != FORMAT:
+        raise ValueError(
+            f"{path} has checkpoint format {header['format']!r}, but this release reads {FORMAT}"
+        )
+    try:
+        Rules.from_dict(msgspec.convert(header, _Header).rules)
+    except ValueError as error:
+        raise ValueError(f"{path} has a damaged header: {error}") from None
+    return dict(header)

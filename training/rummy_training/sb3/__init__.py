@@ -1,0 +1,1 @@
+"""Training with sb3-contrib's MaskablePPO, and playing what it learned."""
