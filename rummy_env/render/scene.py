@@ -1,0 +1,133 @@
+"""What there is to show at one moment. The text, the picture and the web page all draw this."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from rummy_env.game import Game
+from rummy_env.view import Meld, View
+
+_LONGEST_NAME = 24
+
+
+@dataclass(frozen=True)
+class Seat:
+    name: str
+    size: int
+    cards: tuple[str, ...]  # those shown face up
+    known: tuple[str, ...]  # those that everyone saw it take
+    melded: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Scene:
+    seats: tuple[Seat, ...]
+    viewer: int | None  # None: every hand is open
+    to_play: int | None  # None: the round is over
+    drawn: bool
+    owed: str | None
+    taken: str | None
+    pile: tuple[str, ...]
+    stock: int
+    melds: tuple[Meld, ...]
+    round_number: int
+    turns_left: int
+    target: int | None
+    winners: tuple[int, ...]
+    forfeited: int | None
+
+    def seen_by(self, viewer: int | None) -> Scene:
+        """This open scene with the other hands turned over. A round's end shows them all."""
+        if viewer is None or self.to_play is None:
+            return self
+        seats = [s if i == viewer else replace(s, cards=s.known) for i, s in enumerate(self.seats)]
+        return replace(self, seats=tuple(seats), viewer=viewer)
+
+    def heading(self) -> str:
+        game = "One round"
+        if self.target is not None:
+            game = f"Round {self.round_number} of a match to {self.target}"
+        if self.to_play is None:
+            return f"{game}."
+        return f"{game}. At most {count_of(self.turns_left, 'more turn')}."
+
+    def status(self) -> str:
+        """Who is to do what, or how it ended."""
+        if self.to_play is None:
+            return self._ending()
+        turn = f"To play: {self.seats[self.to_play].name}."
+        if self.to_play == self.viewer:
+            turn = "Your turn."
+        if not self.drawn:
+            if self.stock == 0:
+                return f"{turn} Take from the pile, or draw to end the round."
+            return f"{turn} Draw, or take from the pile."
+        if self.owed:
+            return f"{turn} {self.owed} is owed: it must be played before the discard."
+        taken = f" {self.taken} was taken from the pile." if self.taken else ""
+        return f"{turn}{taken} Meld, lay off or discard."
+
+    def _ending(self) -> str:
+        out = [seat.name for seat in self.seats if seat.size == 0]
+        if self.forfeited is not None:
+            how = f"{self.seats[self.forfeited].name} forfeited"
+        elif out:
+            how = f"{out[0]} went out"
+        else:
+            how = "no turns are left" if self.turns_left == 0 else "the stock ran out"
+        if not self.winners:
+            return f"Round over: {how}."
+        names = ", ".join(self.seats[seat].name for seat in self.winners)
+        title = "Winner" if len(self.winners) == 1 else "Shared win"
+        return f"Game over: {how}. {title}: {names}, with {self.seats[self.winners[0]].total}."
+
+
+def scene_of(table: View | Game) -> Scene:
+    """What a view's seat sees, or a game with every hand open."""
+    viewer: int | None = None
+    if isinstance(table, View):
+        viewer = table.seat
+        seats = range(table.rules.players)
+        names = [f"seat {seat} (you)" if seat == viewer else f"seat {seat}" for seat in seats]
+        hands = [table.hand if s == viewer else known for s, known in enumerate(table.known)]
+    elif isinstance(table, Game):
+        names, hands = names_of(table), list(table.hands)
+    else:
+        raise TypeError(f"a table is a View or a Game, not {type(table).__name__}")
+    return Scene(
+        seats=tuple(
+            map(Seat, names, table.hand_sizes, hands, table.known, table.points, table.scores)
+        ),
+        viewer=viewer,
+        to_play=None if table.is_over else table.to_play,
+        drawn=table.phase == "play",
+        owed=table.owed,
+        taken=table.taken,
+        pile=table.pile,
+        stock=table.stock_size,
+        melds=table.melds,
+        round_number=table.round_number,
+        turns_left=table.turns_left,
+        target=table.rules.target,
+        winners=table.winners,
+        forfeited=table.forfeited,
+    )
+
+
+def names_of(game: Game) -> list[str]:
+    """The players' names, fit to show: one short line each, and no two alike."""
+    given: Sequence[str] = game.names or [""] * game.rules.players
+    names = [short_name(name) or f"seat {seat}" for seat, name in enumerate(given)]
+    return [f"{name} {seat}" if names.count(name) > 1 else name for seat, name in enumerate(names)]
+
+
+def short_name(name: str) -> str:
+    """A name without control characters. A long one is usually a path, so its end is kept."""
+    name = "".join(c if c.isprintable() else "?" for c in " ".join(name[-200:].split()))
+    return name if len(name) <= _LONGEST_NAME else "..." + name[3 - _LONGEST_NAME :]
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,103 @@
+"""`rummy hint`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from rummy_env.record import load_game
+from rummy_env.render.scene import scene_of
+from rummy_env.render.text import scene_text
+from rummy_training.table.advice import Adviser
+from rummy_training.table.positions import recorded_position, typed_position
+from rummy_training.table.seating import DEFAULT_AGENT
+from rummy_training.table.terminal import Colour, terminal_style
+
+
+def hint(
+    record: Path | None = None,
+    /,
+    *,
+    move: int | None = None,
+    hand: str | None = None,
+    pile: str | None = None,
+    meld: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = (),
+    others: str | None = None,
+    drawn: Annotated[bool, Parameter(negative=())] = False,
+    owed: str | None = None,
+    taken: str | None = None,
+    points: str | None = None,
+    totals: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    rules: str | None = None,
+    agent: str = DEFAULT_AGENT,
+    colour: Colour = None,
+    unicode: bool | None = None,
+) -> None:
+    """Rank the legal moves of a position that you type, or of one in a record.
+
+    For example:
+
+        rummy hint --hand "8S 8D 2C" --pile "8H KC 3S QD" --others 4
+
+        rummy hint rummy-1.json --move 12 --agent search
+
+    Parameters
+    ----------
+    record
+        A game's record, in place of a typed position.
+    move
+        The record's move to ask about, numbered as in `rummy replay`. By default, the next.
+    hand
+        Your cards.
+    pile
+        The discard pile, bottom to top.
+    meld
+        A meld on the table, such as "5H X=6H 7H". Repeat it for each, oldest first.
+    others
+        The others' hand sizes, clockwise from you, such as 7,5. It sets the number of players.
+    drawn
+        You have drawn or taken already, and are to meld or discard.
+    owed
+        The deepest of several cards that you just took, if you have yet to play it.
+    taken
+        The card that you just took alone from the pile.
+    points
+        What each player has melded this round, you first, such as 15,0.
+    totals
+        Each player's total in a match, you first.
+    rules
+        A preset's name or a TOML file. By default, one round.
+    agent
+        The agent to ask.
+    colour
+        By default, on where the terminal has it and NO_COLOR is not set.
+    unicode
+        Suit symbols. By default, on in a UTF-8 terminal.
+    """
+    style = terminal_style(colour, unicode)
+    typed = (hand, pile, others, owed, taken, points, totals, rules)
+    if record is not None:
+        if meld or drawn or any(value is not None for value in typed):
+            raise ValueError("give a record or a typed position, not both")
+        game, played = recorded_position(load_game(record), move)
+        scene = scene_of(game).seen_by(game.to_play)
+    elif hand is None or move is not None:
+        raise ValueError("give a position with --hand and --pile, or a record with --move")
+    else:
+        game = typed_position(
+            rules="round" if rules is None else rules,
+            hand=hand,
+            pile=pile or "",
+            melds=meld,
+            others=others,
+            drawn=drawn,
+            owed=owed,
+            taken=taken,
+            points=points,
+            totals=totals,
+        )
+        played, scene = None, scene_of(game.view(0))
+    opinion = Adviser(agent, game.rules).opinion(game.view(game.to_play))
+    print(scene_text(scene, style), opinion.ranking(style), sep="\n\n")
+    if played is not None:
+        print(style.paragraph(f"The move played was {played}."))

@@ -1,0 +1,101 @@
+"""`rummy play`."""
+
+import io
+import sys
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from rummy_env.game import Game
+from rummy_env.record import load_game
+from rummy_env.rules import Rules
+from rummy_training.table.advice import Adviser
+from rummy_training.table.seating import DEFAULT_AGENT, new_seating, resumed_seating, was_played
+from rummy_training.table.sitting import Sitting
+from rummy_training.table.terminal import Colour, terminal_style
+
+
+def play(
+    *,
+    against: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = (),
+    rules: str | None = None,
+    players: int | None = None,
+    seat: int | None = None,
+    seed: int | None = None,
+    adviser: str = DEFAULT_AGENT,
+    save: Path | None = None,
+    resume: Path | None = None,
+    colour: Colour = None,
+    unicode: bool | None = None,
+) -> None:
+    """Play in the terminal against agents. The game is saved as it goes.
+
+    For example:
+
+        rummy play --against expert --against greedy --rules match300
+
+    Parameters
+    ----------
+    against
+        An opponent, expert by default. One takes all the other seats; or repeat it for each,
+        clockwise from you.
+    rules
+        A preset's name or a TOML file. By default, one round.
+    players
+        2 to 8, in place of the number in the rules.
+    seat
+        Your seat. The default, 0, plays first.
+    seed
+        Fixes the deals and the agents' choices.
+    adviser
+        The agent that answers `hint`.
+    save
+        A new file for the record. By default the first free one of rummy-1.json, rummy-2.json...
+    resume
+        Go on with the game in this record.
+    colour
+        By default, on where the terminal has it and NO_COLOR is not set.
+    unicode
+        Suit symbols. By default, on in a UTF-8 terminal.
+    """
+    style = terminal_style(colour, unicode)
+    if resume is None:
+        if players is None and len(against) > 1:
+            players = len(against) + 1
+        changes = {} if players is None else {"players": players}
+        game = Game(Rules.load("round" if rules is None else rules, **changes), seed)
+        seating = new_seating(game.rules.players, seat or 0, against)
+    else:
+        if (rules, players, seed) != (None, None, None):
+            raise ValueError("--resume takes the rules, players and seed from the record")
+        game = load_game(resume)
+        if game.is_over:
+            raise ValueError(f"the game in {resume} is over; `rummy replay` shows it")
+        seating = resumed_seating(game, resume, seat, against)
+    path = _record_path(save, resume if was_played(game) else None)
+    opponents = seating.take_seats(game)
+    _prepare_input()
+    Sitting(game, seating.seat, opponents, Adviser(adviser, game.rules), style, path).run()
+
+
+def _record_path(save: Path | None, resumed: Path | None) -> Path:
+    """No file is written over, but the record of the game that goes on."""
+    if save is None and resumed is not None:
+        return resumed
+    if save is None:
+        return next(path for n in count(1) if not (path := Path(f"rummy-{n}.json")).exists())
+    save = save.expanduser()
+    if save.is_file() and not (resumed and save.samefile(resumed.expanduser())):
+        raise FileExistsError(f"{save} exists; give --save a new file, or go on with --resume")
+    return save
+
+
+def _prepare_input() -> None:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")  # a stray byte is a typing mistake like another
+    if sys.stdin.isatty():
+        with suppress(ImportError):
+            import readline  # noqa: F401  # gives input() line editing and history

@@ -1,0 +1,107 @@
+"""`rummy replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from rummy_env.files import write_atomic
+from rummy_env.record import load_game
+from rummy_training.table.advice import Adviser
+from rummy_training.table.frames import frames_of
+from rummy_training.table.seating import check_seat
+from rummy_training.table.terminal import Colour, terminal_style
+from rummy_training.table.transcript import transcript
+
+
+def replay(
+    record: Path,
+    /,
+    *,
+    html: Path | None = None,
+    gif: Path | None = None,
+    agent: str | None = None,
+    seat: int | None = None,
+    round_number: Annotated[int | None, Parameter(name="--round")] = None,
+    tables: Annotated[bool, Parameter(negative=())] = False,
+    colour: Colour = None,
+    unicode: bool | None = None,
+) -> None:
+    """Show a recorded game as text, an animated GIF or a web page.
+
+    For example:
+
+        rummy replay rummy-1.json --agent expert --html game.html
+
+    Parameters
+    ----------
+    record
+        A record from `rummy play`, `rummy eval --save-games` or Game.to_json().
+    html
+        Write one self-contained page here, in place of the text.
+    gif
+        Write an animated GIF here, in place of the text.
+    agent
+        Show this agent's preferences, and mark where it would have played otherwise.
+    seat
+        Show only what this seat saw. By default all hands are open.
+    round_number
+        Show only this round, from 1.
+    tables
+        In the text, show the table after every turn.
+    colour
+        By default, on where the terminal has it and NO_COLOR is not set.
+    unicode
+        Suit symbols. By default, on in a UTF-8 terminal.
+    """
+    game = load_game(record)
+    if seat is not None:
+        check_seat(seat, game.rules.players)
+    _check_outputs(record, [path for path in (html, gif) if path is not None])
+    adviser = None if agent is None else Adviser(agent, game.rules)
+    if html is None and gif is None:
+        style = terminal_style(colour, unicode)
+        for text in transcript(frames_of(game, adviser, round_number), seat, style, tables):
+            print(text)
+        return
+
+    from rich.console import Console
+    from rich.progress import track
+
+    from rummy_training.table.animation import animation
+    from rummy_training.table.page import page
+
+    console = Console(stderr=True)
+    frames = list(
+        track(
+            frames_of(game, adviser, round_number),
+            "Replaying",
+            total=None if round_number else len(game.moves) + len(game.round_scores),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        )
+    )
+    if html is not None:
+        name = None if adviser is None else adviser.name
+        write_atomic(html, page(frames, game.rules, seat, name).encode())
+        console.out(f"Wrote {html}", highlight=False)
+    if gif is not None:
+        write_atomic(gif, animation(frames, seat))
+        console.out(f"Wrote {gif}", highlight=False)
+
+
+def _check_outputs(record: Path, outputs: list[Path]) -> None:
+    """Refuse now what would fail, or lose a record, after a slow agent has had its say."""
+    used = [record.expanduser().resolve()]
+    for output in outputs:
+        path = output.expanduser().resolve()
+        if path in used:
+            raise ValueError(f"{output} is named twice; each output needs a file of its own")
+        if path.suffix.lower() == ".json":
+            raise ValueError(f"{output} is named like a record; end it in .html or .gif")
+        if path.is_dir():
+            raise IsADirectoryError(f"cannot write {output}: it is a folder")
+        if not path.parent.is_dir():
+            raise FileNotFoundError(f"cannot write {output}: there is no folder {output.parent}")
+        used.append(path)

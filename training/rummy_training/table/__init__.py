@@ -1,0 +1,1 @@
+"""Games for people: playing in the terminal, replays and hints."""

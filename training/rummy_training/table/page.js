@@ -1,0 +1,260 @@
+"use strict";
+// Draws the frames that page.py prepared. It knows no rules, and sets all text as text.
+
+const replay = JSON.parse(document.getElementById("replay").textContent);
+const { frames, names, colours } = replay;
+const lastFrame = frames.length - 1;
+const byId = (id) => document.getElementById(id);
+let at = 0;
+let timer = null;
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS(byId("chart").namespaceURI, tag), attributes, children);
+
+// Cards
+
+const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
+const sides = (...rows) => rows.flatMap((y) => [[36, y], [64, y]]);
+const centre = (...rows) => rows.map((y) => [50, y]);
+const PIPS = {
+  2: centre(30, 110),
+  3: centre(30, 70, 110),
+  4: sides(30, 110),
+  5: [...sides(30, 110), ...centre(70)],
+  6: sides(30, 70, 110),
+  7: [...sides(30, 70, 110), ...centre(50)],
+  8: [...sides(30, 70, 110), ...centre(50, 90)],
+  9: [...sides(28, 56, 84, 112), ...centre(70)],
+  T: [...sides(28, 56, 84, 112), ...centre(42, 98)],
+};
+
+const ink = (suit) => (suit === "H" || suit === "D" ? "#c8202f" : "#1b1d24");
+const pip = (suit, x, y, size, turned = false) =>
+  svg("use", { href: `#pip-${suit}`, transform: `translate(${x} ${y}) scale(${size}) rotate(${turned ? 180 : 0})` });
+const bothWays = (...parts) => [
+  ...parts,
+  svg("g", { transform: "rotate(180 50 70)" }, ...parts.map((part) => part.cloneNode(true))),
+];
+
+function index([rank, suit], y) {
+  const narrow = rank === "T" ? { textLength: 23, lengthAdjust: "spacingAndGlyphs" } : {};
+  const label = svg("text", { x: 15, y, ...narrow }, rank === "T" ? "10" : rank);
+  return svg("g", { fill: ink(suit) }, label, ...(suit ? [pip(suit, 15, y + 16, 0.95)] : []));
+}
+
+function face(card) {
+  if (card === null) return [svg("rect", { x: 6, y: 6, width: 88, height: 128, rx: 5, fill: "url(#weave)" })];
+  const [rank, suit] = card;
+  if (rank === "X") {
+    const star = svg("g", { fill: "#6b35b5" }, pip("X", 15, 18, 1.15));
+    return [svg("use", { href: "#jester" }), ...bothWays(star), ...(suit ? [index(card.slice(2), 54)] : [])];
+  }
+  let middle;
+  if (rank === "A") middle = [pip(suit, 50, 70, 2.2)];
+  else if (rank in PIPS) middle = PIPS[rank].map(([x, y]) => pip(suit, x, y, 0.95, y > 70));
+  else {
+    const frame = svg("rect", { x: 28, y: 12, width: 44, height: 116, fill: "#f5efd9", stroke: "#3f6fc4" });
+    middle = [frame, ...bothWays(svg("use", { href: `#court-${rank}` }))];
+  }
+  return [svg("g", { fill: ink(suit) }, ...middle), ...bothWays(index(card, 27))];
+}
+
+function cardName(card) {
+  if (card === null) return "face-down card";
+  if (card[0] === "X") return card.length > 1 ? `joker as ${cardName(card.slice(2))}` : "joker";
+  return card[0].replace("T", "10") + (card[1] ? ` of ${SUIT_NAMES[card[1]]}` : "");
+}
+
+function drawCard(card) {
+  const paper = svg("rect", { class: "paper", x: 0.5, y: 0.5, width: 99, height: 139, rx: 8 });
+  const picture = svg("svg", { viewBox: "0 0 100 140", role: "img", "aria-label": cardName(card) }, paper, ...face(card));
+  return html("div", { class: "card", "data-card": card ?? "" }, picture);
+}
+
+// The table
+
+const viewer = () => (byId("viewer").value === "all" ? null : Number(byId("viewer").value));
+const sees = (seat) => viewer() === null || viewer() === seat;
+const cardsOf = (text) => (text ? text.split(" ") : []);
+
+function drawSeat(frame, seat, number) {
+  const shown = cardsOf(sees(number) || frame.to_play === null ? seat.cards : seat.known);
+  const hand = [...Array(seat.size - shown.length).fill(null), ...shown];
+  const cards = hand.map(drawCard);
+  if (number === frame.to_play && frame.owed) cards[hand.indexOf(frame.owed)]?.classList.add("owed");
+  if (number === frame.mover && (sees(number) || !frame.drew)) {
+    for (const card of cardsOf(frame.gained)) {
+      cards.find((node) => node.dataset.card === card && !node.matches(".fresh"))?.classList.add("fresh");
+    }
+  }
+  return html(
+    "section",
+    { class: number === frame.to_play ? "seat to-play" : "seat", style: `--seat: ${colours[number]}` },
+    html("p", {}, html("b", { class: "name" }, names[number]),
+      html("span", { class: "note" }, `melded ${seat.melded} · total ${seat.total}`)),
+    html("div", { class: "fan" }, ...cards),
+  );
+}
+
+function drawMeld(meld) {
+  const cards = meld.map(([card, seat]) =>
+    fill(drawCard(card), seat === null ? {} : { style: `--seat: ${colours[seat]}`, title: `Scored by ${names[seat]}` }, []));
+  return html("div", { class: "fan" }, ...cards);
+}
+
+function drawTable(frame) {
+  const pile = cardsOf(frame.pile);
+  byId("heading").textContent = frame.heading;
+  byId("caption").textContent = sees(frame.mover) ? frame.caption : frame.public_caption;
+  byId("status").textContent = frame.status;
+  byId("seats").replaceChildren(...frame.seats.map((seat, number) => drawSeat(frame, seat, number)));
+  byId("stock-label").textContent = `Stock: ${frame.stock}`;
+  byId("stock").replaceChildren(...(frame.stock ? [drawCard(null)] : []));
+  byId("pile-label").textContent = pile.length ? `Pile: ${pile.length}, top last` : "Pile: empty";
+  byId("pile").replaceChildren(...pile.map(drawCard));
+  byId("melds-label").textContent = frame.melds.length ? "Melds, underlined in the scorer's colour" : "Melds: none";
+  byId("melds").replaceChildren(...frame.melds.map(drawMeld));
+}
+
+// The agent's opinion. It would give away the mover's hand, so it goes with that seat's view.
+
+const differences = () => frames.flatMap((frame, i) => (frame.opinion?.differs && sees(frame.to_play) ? [i] : []));
+
+function drawOpinion({ opinion, to_play }) {
+  const shown = opinion && sees(to_play);
+  let verdict = "";
+  if (shown && opinion.forced) verdict = `${opinion.played} is the only move.`;
+  else if (shown && opinion.differs) verdict = `${replay.agent} would play ${opinion.choice}, not ${opinion.played}.`;
+  else if (shown) verdict = opinion.played ? `${replay.agent} agrees: ${opinion.choice}.` : `${replay.agent} would play ${opinion.choice}.`;
+  else if (opinion) verdict = "Preferences are hidden with the hand.";
+  byId("verdict").textContent = verdict;
+  byId("verdict").className = shown && opinion.differs ? "differs" : "";
+  const rows = (shown ? opinion.moves : []).map(([move, value, share]) =>
+    html("li", { style: `--share: ${100 * share}%` }, move,
+      move === opinion.played ? html("b", {}, "played") : "", html("span", { class: "value" }, value)));
+  byId("preferences").replaceChildren(...rows);
+}
+
+function drawMarks() {
+  const found = differences();
+  byId("marks").replaceChildren(...found.map((i) => html("i", { style: `left: ${(100 * i) / lastFrame}%` })));
+  byId("next-difference").textContent = `Next difference (${found.length} in all)`;
+  byId("next-difference").disabled = found.length === 0;
+}
+
+function nextDifference() {
+  const found = differences();
+  if (found.length) jump(found.find((i) => i > at) ?? found[0]);
+}
+
+// The score chart
+
+const PLOT = { left: 38, right: 314, top: 10, bottom: 140 };
+const chartX = (i) => PLOT.left + ((PLOT.right - PLOT.left) * i) / Math.max(lastFrame, 1);
+const roundStarts = frames.flatMap((frame, i) => (i === 0 || frame.round !== frames[i - 1].round ? [i] : []));
+
+function drawChart() {
+  const lines = names.map((_, seat) => frames.map((frame) => frame.seats[seat].standing));
+  const least = lines.flat().reduce((a, b) => Math.min(a, b), 0);
+  const most = lines.flat().reduce((a, b) => Math.max(a, b), 20);
+  const power = 10 ** Math.floor(Math.log10((most - least) / 5));
+  const step = power * [1, 2, 5, 10].find((times) => 5 * times * power >= most - least);
+  const [low, high] = [Math.floor(least / step) * step, Math.ceil(most / step) * step];
+  const y = (points) => PLOT.bottom - ((PLOT.bottom - PLOT.top) * (points - low)) / (high - low);
+  const upright = (x, attributes) => svg("line", { x1: x, x2: x, y1: PLOT.top, y2: PLOT.bottom, ...attributes });
+  const chart = byId("chart");
+  for (let points = low; points <= high; points += step) {
+    chart.append(
+      svg("line", { class: "grid", x1: PLOT.left, x2: PLOT.right, y1: y(points), y2: y(points) }),
+      svg("text", { x: PLOT.left - 5, y: y(points) + 4, "text-anchor": "end" }, points),
+    );
+  }
+  for (const start of roundStarts.filter((_, i) => i % Math.ceil(roundStarts.length / 10) === 0)) {
+    chart.append(upright(chartX(start), { class: "grid" }), svg("text", { x: chartX(start), y: 155 }, `R${frames[start].round}`));
+  }
+  lines.forEach((line, seat) => {
+    const points = line.map((value, i) => `${chartX(i).toFixed(1)},${y(value).toFixed(1)}`).join(" ");
+    chart.append(svg("polyline", { points, stroke: colours[seat] }, svg("title", {}, names[seat])));
+  });
+  chart.append(upright(0, { id: "now", class: "now" }));
+}
+
+// Controls
+
+function show(i) {
+  at = Math.max(0, Math.min(lastFrame, i));
+  drawTable(frames[at]);
+  if (replay.agent !== null) drawOpinion(frames[at]);
+  byId("slider").value = at;
+  byId("counter").textContent = `move ${frames[at].moves} of ${frames[lastFrame].moves}`;
+  byId("now").setAttribute("transform", `translate(${chartX(at)})`);
+}
+
+function pause() {
+  clearInterval(timer);
+  timer = null;
+  byId("play").textContent = "Play";
+}
+
+function jump(i) {
+  pause();
+  show(i);
+}
+
+function playOrPause() {
+  if (timer !== null) return pause();
+  if (at === lastFrame) show(0);
+  byId("play").textContent = "Pause";
+  timer = setInterval(() => (at < lastFrame ? show(at + 1) : pause()), 900);
+}
+
+function changeView() {
+  if (replay.agent !== null) drawMarks();
+  show(at);
+}
+
+const KEYS = {
+  ArrowLeft: () => jump(at - 1),
+  ArrowRight: () => jump(at + 1),
+  Home: () => jump(0),
+  End: () => jump(lastFrame),
+  PageUp: () => jump(roundStarts.findLast((i) => i < at) ?? 0),
+  PageDown: () => jump(roundStarts.find((i) => i > at) ?? lastFrame),
+  " ": playOrPause,
+  d: nextDifference,
+  v() {
+    byId("viewer").selectedIndex = (byId("viewer").selectedIndex + 1) % (names.length + 1);
+    changeView();
+  },
+};
+
+document.addEventListener("keydown", (event) => {
+  const action = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
+  // Space belongs to whichever control has the focus; with Ctrl or Alt a key is the browser's.
+  const taken = event.key === " " && event.target.closest("button, select, summary");
+  if (!action || taken || event.ctrlKey || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  action();
+});
+byId("first").onclick = KEYS.Home;
+byId("back").onclick = KEYS.ArrowLeft;
+byId("play").onclick = playOrPause;
+byId("forward").onclick = KEYS.ArrowRight;
+byId("last").onclick = KEYS.End;
+byId("viewer").onchange = changeView;
+byId("slider").max = lastFrame;
+byId("slider").oninput = (event) => jump(Number(event.target.value));
+byId("chart").onclick = (event) => {
+  const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(byId("chart").getScreenCTM().inverse());
+  jump(Math.round((lastFrame * (x - PLOT.left)) / (PLOT.right - PLOT.left)));
+};
+if (replay.agent !== null) byId("next-difference").onclick = nextDifference;
+
+drawChart();
+changeView();

@@ -1,0 +1,75 @@
+"""The positions that `rummy hint` is asked about."""
+
+from __future__ import annotations
+
+import re
+import reprlib
+from collections.abc import Sequence
+
+from rummy_env.game import Game
+from rummy_env.moves import Move
+from rummy_env.rules import Rules
+
+
+def recorded_position(record: Game, move: int | None) -> tuple[Game, Move | None]:
+    """The game just before a move, numbered from 1, and that move. By default, where it stops."""
+    moves = record.moves
+    last = len(moves) + (not record.is_over)
+    if last == 0:
+        raise ValueError("the record has no moves, and its game is over")
+    if move is None and record.is_over:
+        raise ValueError(f"the game is over: choose a move from 1 to {last} with --move")
+    move = last if move is None else move
+    if not 1 <= move <= last:
+        raise ValueError(f"--move must be from 1 to {last}, not {move}")
+    return record._rewind(move - 1), moves[move - 1] if move <= len(moves) else None
+
+
+def typed_position(
+    *,
+    rules: str,
+    hand: str,
+    pile: str,
+    melds: Sequence[str],
+    others: str | None,
+    drawn: bool,
+    owed: str | None,
+    taken: str | None,
+    points: str | None,
+    totals: str | None,
+) -> Game:
+    """A game that fits what someone at a real table can see. They are seat 0, and to move."""
+    sizes = _numbers("--others", others)
+    if sizes is not None and not 1 <= len(sizes) <= 7:
+        raise ValueError(f"--others needs a hand size for each of 1 to 7 others, not {len(sizes)}")
+    loaded = Rules.load(rules) if sizes is None else Rules.load(rules, players=len(sizes) + 1)
+    hands: list[str | int] = [hand, *(sizes or [loaded.hand_size] * (loaded.players - 1))]
+    drawn = drawn or owed is not None or taken is not None
+    game = Game.from_position(
+        loaded,
+        hands,
+        pile,
+        melds,
+        phase="play" if drawn else "draw",
+        owed=owed,
+        taken=taken,
+        points=_numbers("--points", points),
+        totals=_numbers("--totals", totals),
+    )
+    # A position set up for study may break these two; one from a real table cannot.
+    if not drawn and not game.pile:
+        raise ValueError("a turn never starts with an empty pile: give --pile, or say --drawn")
+    if points is not None:
+        worth = Game.from_position(loaded, hands, pile, melds, scorers=[0] * len(melds)).points[0]
+        if sum(game.points) != worth:
+            raise ValueError(f"--points add up to {sum(game.points)}, but the melds count {worth}")
+    return game
+
+
+def _numbers(option: str, text: str | None) -> list[int] | None:
+    if text is None:
+        return None
+    words = text.replace(",", " ").split()
+    if not all(re.fullmatch(r"[+-]?[0-9]{1,9}", word) for word in words):
+        raise ValueError(f"{option} takes whole numbers, as in 7,5; not {reprlib.repr(text)}")
+    return [int(word) for word in words]
