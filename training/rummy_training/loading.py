@@ -11,7 +11,8 @@ from operator import attrgetter
 from pathlib import Path
 
 from rummy_env import Rules
-from rummy_env.agents import SCRIPTED, Agent, is_scripted, scripted_agent
+from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_scripted, scripted_agent
+from rummy_training import checkpoint
 
 __all__ = ["load_agent"]
 
@@ -41,7 +42,10 @@ def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: i
 
     head, colon, rest = name.partition(":")
     if colon and _SEARCH.fullmatch(head):
-        return scripted_agent(head, rules, seed, guide=load_agent(rest, rules, seed))
+        guide = load_agent(rest, rules, seed)
+        if not isinstance(guide, BatchAgent):
+            raise TypeError(f"{rest} cannot guide a search: it has no act_batch method")
+        return scripted_agent(head, rules, seed, guide=guide)
     if colon and head == "sb3":
         return _sb3_zip(Path(rest).expanduser(), rules, seed)
     if name in _CHAMPION_NAMES:
@@ -63,6 +67,19 @@ def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: i
 def is_built_in(name: str) -> bool:
     """Whether this name means one of our agents, even where a folder has the same name."""
     return name in _CHAMPION_NAMES or (":" not in name and is_scripted(name))
+
+
+def weights_of(name: str) -> tuple[str, Path] | None:
+    """The user's file that a valid name ends in, if any, and the prefix that goes before it."""
+    head, colon, rest = name.partition(":")
+    if colon and _SEARCH.fullmatch(head):
+        guide = weights_of(rest)
+        return guide and (f"{head}:{guide[0]}", guide[1])
+    if colon and head == "sb3":
+        return "sb3:", Path(rest).expanduser()
+    if is_built_in(name) or not os.path.exists(os.path.expanduser(name)):
+        return None
+    return "", checkpoint.find(name)
 
 
 def _unknown(name: str) -> str:

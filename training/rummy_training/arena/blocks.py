@@ -29,7 +29,7 @@ class Block:
 
     @property
     def is_portable(self) -> bool:
-        return self.agent.given is None and self.opponent.given is None
+        return self.agent.is_portable and self.opponent.is_portable
 
 
 @dataclass(frozen=True, order=True)

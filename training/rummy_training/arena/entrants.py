@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import os
+import tempfile
 import warnings
+import weakref
 from dataclasses import dataclass
+from pathlib import Path
 
 from rummy_env import Rules
 from rummy_env.agents import Agent
-from rummy_training.loading import load_agent
+from rummy_training.loading import load_agent, weights_of
 
 AgentOrName = Agent | str | os.PathLike[str]
 
@@ -26,37 +29,50 @@ def deal_seed(seed: int, deal: int) -> int:
 
 @dataclass(frozen=True)
 class Entrant:
-    """An agent's name, from which any process can make it anew, or else the caller's object."""
+    """An agent's `source`: a name from which any process can make it, or the caller's object."""
 
     name: str
     version: str
     batched: bool
-    given: Agent | None = None
+    source: Agent | str
 
     @classmethod
     def of(cls, agent: AgentOrName, rules: Rules) -> Entrant:
         """Loads a named agent once, so that a bad name fails before anything is played."""
         if isinstance(agent, str | os.PathLike):
-            name = os.fspath(agent)
-            loaded = load_agent(agent, rules)
-            return cls(name, _version(name, loaded), hasattr(loaded, "act_batch"))
+            return cls._named(agent, rules)
         if isinstance(agent, type) or not callable(getattr(agent, "act", None)):
             raise TypeError(f"an agent is a name or an object with act(view), not {agent!r}")
         name = str(getattr(agent, "name", type(agent).__name__))
         return cls(name, name, hasattr(agent, "act_batch"), agent)
 
+    @classmethod
+    def _named(cls, agent: str | os.PathLike[str], rules: Rules) -> Entrant:
+        name = os.fspath(agent)
+        loaded = load_agent(agent, rules)
+        batched = hasattr(loaded, "act_batch")
+        # A path is never a built-in name, even that of a run folder called "expert".
+        weights = weights_of(name if isinstance(agent, str) else os.path.abspath(name))
+        if weights is None:
+            return cls(name, str(getattr(loaded, "name", name)), batched, name)
+        # A run that is still training replaces its files, so every block loads a private copy.
+        prefix, path = weights
+        content = path.read_bytes()
+        handle, copy = tempfile.mkstemp(prefix="rummy-agent-", suffix=path.suffix)
+        version = f"sha256:{hashlib.sha256(content).hexdigest()[:16]}"
+        entrant = cls(name, version, batched, prefix + copy)
+        weakref.finalize(entrant, Path(copy).unlink, missing_ok=True)
+        with open(handle, "wb") as file:
+            file.write(content)
+        return entrant
+
+    @property
+    def is_portable(self) -> bool:
+        return isinstance(self.source, str)
+
     def agent(self, rules: Rules, seed: int) -> Agent:
-        if self.given is not None:
-            return self.given
+        if not isinstance(self.source, str):
+            return self.source
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # `of` has given them already
-            return load_agent(self.name, rules, seed % 2**31)
-
-
-def _version(name: str, agent: Agent) -> str:
-    """What tells this agent from a later one of the same name: training overwrites files."""
-    path = getattr(agent, "path", None) or name.removeprefix("sb3:")
-    if isinstance(path, str | os.PathLike) and os.path.isfile(path):
-        with open(path, "rb") as file:
-            return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
-    return str(getattr(agent, "name", name))
+            return load_agent(self.source, rules, seed % 2**31)

@@ -7,15 +7,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from rummy_env import Rules
+from rummy_env._checks import whole
 from rummy_training.arena import intervals
 from rummy_training.arena.blocks import Outcome, SavedGame
 from rummy_training.arena.entrants import AgentOrName, Entrant
 from rummy_training.arena.intervals import Interval
-from rummy_training.arena.settings import DEFAULT_DEALS, MAX_DEALS, Progress, Settings, whole_number
+from rummy_training.arena.settings import DEFAULT_DEALS, MAX_DEALS, Progress, Settings
 from rummy_training.arena.style import Style
 from rummy_training.arena.summary import summary_json
 from rummy_training.arena.workers import Workers
@@ -132,8 +134,8 @@ def evaluate(
     if deals is None:
         deals = DEFAULT_DEALS if precision is None else MAX_DEALS
     settings = Settings.checked(rules, deals, seed, workers, on_illegal)
-    keep = whole_number("the number of games to keep", keep_games, 0, MAX_DEALS)
-    listed = list(against) if isinstance(against, list | tuple) else [against]
+    keep = whole("the number of games to keep", keep_games, 0, MAX_DEALS)
+    listed: list[Any] = list(against) if isinstance(against, list | tuple) else [against]
     if not listed:
         raise ValueError("against names no opponent")
     contenders = [agent] if compare is None else [agent, compare]

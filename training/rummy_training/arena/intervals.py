@@ -28,7 +28,7 @@ def mean_interval(games: np.ndarray, luck: float | None = None) -> Interval:
     squares = float(np.sum((deals - mean) ** 2))
     # Nearly equal agents tie on most deals, and the few that differ may be missing from the
     # sample: allow for up to one more of those.
-    unseen = float(np.mean(deals == 0)) * luck**2 / games.shape[1]
+    unseen = float(np.mean(deals == 0)) * luck**2
     variance = (squares + unseen) / (n - 1)
     if variance == 0:
         return mean, mean

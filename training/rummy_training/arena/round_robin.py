@@ -146,13 +146,13 @@ def _entries(agent: AgentOrName) -> list[tuple[AgentOrName, str | None, int | No
 def _told_apart(entrants: list[Entrant]) -> list[Entrant]:
     """Objects of one class share a name, so number them. A name given twice is a slip."""
     names = [entrant.name for entrant in entrants]
-    loaded = [entrant.name for entrant in entrants if entrant.given is None]
+    loaded = [entrant.name for entrant in entrants if entrant.is_portable]
     for name in loaded:
         if loaded.count(name) > 1:
             raise ValueError(f"agent {name!r} is entered twice")
     return [
         replace(entrant, name=f"{entrant.name} #{place}")
-        if entrant.given is not None and names.count(entrant.name) > 1
+        if not entrant.is_portable and names.count(entrant.name) > 1
         else entrant
         for place, entrant in enumerate(entrants, start=1)
     ]

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
-from numbers import Integral
 
 import rummy_env
 from rummy_env import Rules
+from rummy_env._checks import MAX_SEED, whole
 from rummy_training.arena.blocks import Block
 from rummy_training.arena.entrants import Entrant
 
@@ -22,14 +22,6 @@ MAX_WORKERS = 1024
 # Games in a block. They fix where agents are seeded anew, so changing them changes results.
 _BATCHED_GAMES = 1024
 _GAME_BY_GAME = 16
-
-
-def whole_number(name: str, value: object, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if not low <= int(value) <= high:
-        raise ValueError(f"{name} must be from {low} to {high:,}, not {value}")
-    return int(value)
 
 
 @dataclass(frozen=True)
@@ -50,9 +42,9 @@ class Settings:
             raise ValueError(f"on_illegal must be 'raise' or 'forfeit', not {on_illegal!r}")
         return cls(
             rules,
-            whole_number("deals", deals, 2, MAX_DEALS),  # one deal gives no interval
-            whole_number("seed", seed, 0, 2**63 - 1),
-            None if workers is None else whole_number("workers", workers, 1, MAX_WORKERS),
+            whole("deals", deals, 2, MAX_DEALS),  # one deal gives no interval
+            whole("seed", seed, 0, MAX_SEED),
+            None if workers is None else whole("workers", workers, 1, MAX_WORKERS),
             on_illegal,
         )
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from difflib import get_close_matches
 from importlib.metadata import version
@@ -40,7 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         advice = f"did you mean {nearest[0]!r}?" if nearest else f"try {', '.join(_COMMANDS)}"
         return _fail(f"unknown command {words[0]!r}; {advice}", status=2)
     try:
-        status = _app(words)(words, exit_on_error=False, print_error=False)
+        with warnings.catch_warnings():
+            warnings.showwarning = _warn
+            status = _app(words)(words, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         return _fail(str(error), status=2)
@@ -51,10 +54,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except ImportError as error:
-        advice = _what_to_install(error)
-        if advice is None:
+        remedy = _what_to_install(error)
+        if remedy is None:
             raise
-        return _fail(advice)
+        return _fail(remedy)
     except (ValueError, TypeError, OSError) as error:
         if os.environ.get("RUMMY_TRACEBACK"):
             raise
@@ -92,6 +95,10 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error)
+
+
+def _warn(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"rummy: warning: {message}", file=sys.stderr)
 
 
 def _fail(message: str, status: int = 1) -> int:

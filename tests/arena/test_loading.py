@@ -1,0 +1,61 @@
+import sys
+
+import pytest
+
+from rummy_env import Game, Rules
+from rummy_training import load_agent
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "random",
+        "greedy",
+        "expert",
+        "expert-v1",
+        "search@40",
+        "search@8:greedy",
+        "arena_agents:Wanderer",
+    ],
+)
+def test_a_name_gives_an_agent_that_plays(name):
+    rules = Rules(players=3)
+    game = Game(rules, seed=1)
+    assert load_agent(name, rules, seed=2).act(game.view(0)) in game.legal_moves()
+
+
+def test_a_module_in_the_working_folder_is_found(tmp_path, monkeypatch):
+    (tmp_path / "my_own_bot.py").write_text("from arena_agents import Wanderer as make\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    assert type(load_agent("my_own_bot:make")).__name__ == "Wanderer"
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("exprt", "did you mean 'expert'"),
+        ("", "unknown agent ''"),
+        ("expert-v9", "expert-v9"),
+        ("champion-v9", "did you mean 'champion'"),
+        ("search@many", "many"),
+        ("search:nobody", "unknown agent 'nobody'"),
+        ("search:arena_agents:Wanderer", "no act_batch"),
+        ("runs/none", "no checkpoint or run folder at runs.none"),
+        ("none.safetensors", "no checkpoint"),
+        ("sb3:none.zip", "no SB3 model at none.zip"),
+        ("no_such_module:make", "No module named 'no_such_module'"),
+        ("arena_agents:missing", "no attribute 'missing'"),
+        ("arena_agents:nothing", "no act"),
+        (3, "text or a path"),
+    ],
+)
+def test_a_bad_name_is_explained(name, cause):
+    with pytest.raises((ValueError, TypeError, OSError), match=cause):
+        load_agent(name, Rules())
+
+
+def test_a_zip_is_not_unpickled_unasked(tmp_path):
+    (tmp_path / "model.zip").write_bytes(b"")
+    with pytest.raises(ValueError, match="sb3:"):
+        load_agent(tmp_path / "model.zip")

@@ -1,0 +1,76 @@
+"""Users' agents for the arena's tests, good and bad, as `arena_agents:NAME`."""
+
+import os
+import random
+
+import numpy as np
+
+from rummy_env.agents import scripted_agent
+
+
+class Wanderer:
+    """Has only `act`, and draws on its seed."""
+
+    def __init__(self, rules, seed):
+        self.rng = random.Random(seed)
+
+    def act(self, view):
+        return self.rng.choice(view.legal_moves())
+
+
+class Greedy:
+    """Plays as `greedy` does, but game by game, and answers in words."""
+
+    def __init__(self, rules, seed):
+        self.bot = scripted_agent("greedy", rules, seed)
+
+    def act(self, view):
+        return str(self.bot.act(view))
+
+
+class Chatty(Greedy):
+    def act(self, view):
+        print("thinking")
+        return super().act(view)
+
+
+class Crasher(Greedy):
+    def act(self, view):
+        if len(view.pile) == 3:
+            raise KeyError("three")
+        return super().act(view)
+
+
+class Overreacher(Greedy):
+    def act(self, view):
+        return "take 50"
+
+
+class Mute(Greedy):
+    def act(self, view):
+        return None
+
+
+class Quitter(Greedy):
+    def act(self, view):
+        raise SystemExit(0)
+
+
+class Dier(Greedy):
+    def act(self, view):
+        os._exit(1)
+
+
+class Batched(Greedy):
+    """Answers for a batch with `answer(greedy's actions, observations, masks)`."""
+
+    def __init__(self, rules, answer):
+        super().__init__(rules, 0)
+        self.answer = answer
+
+    def act_batch(self, observations, masks, *, slots=None, first=None):
+        return self.answer(np.array(self.bot.act_batch(observations, masks)), observations, masks)
+
+
+def nothing(rules, seed):
+    return None
