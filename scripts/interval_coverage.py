@@ -12,10 +12,12 @@ from rummy_env import Rules
 from rummy_training.arena import intervals
 from rummy_training.arena.blocks import Outcome, play_block
 from rummy_training.arena.entrants import Entrant
+from rummy_training.arena.ratings import fit_ratings
 from rummy_training.arena.settings import Settings
 
 SIZES = (5, 10, 30, 100, 1000)
 SAMPLES = 4000
+RATING_SAMPLES = 100
 
 
 def play(agent: str, opponent: str, rules: Rules, deals: int) -> Outcome:
@@ -34,6 +36,21 @@ def report(name: str, interval: Callable[..., intervals.Interval], *games: np.nd
         low, high = np.array([interval(*(each[deals] for each in games)) for deals in samples]).T
         cells.append(f"{np.mean((low <= truth) & (truth <= high)):.1%}")
     print(f"| {name} | {truth:.3g} | {' | '.join(cells)} |", flush=True)
+
+
+def report_ratings(ahead: dict[tuple[int, int], np.ndarray], agents: int) -> None:
+    """A bootstrap is slow, so this row rests on fewer samples, each resampled less."""
+    truth, _ = fit_ratings(ahead, agents, seed=0, resamples=1)
+    rng = np.random.default_rng(0)
+    cells = []
+    for size in SIZES:
+        covered = []
+        for seed, deals in enumerate(rng.integers(len(ahead[0, 1]), size=(RATING_SAMPLES, size))):
+            sample = {pair: shares[deals] for pair, shares in ahead.items()}
+            low, high = fit_ratings(sample, agents, seed, resamples=200)[1].T
+            covered.append((low <= truth) & (truth <= high))
+        cells.append(f"{np.mean(covered):.1%}")
+    print(f"| Ratings of expert, greedy and random | | {' | '.join(cells)} |")
 
 
 def main() -> None:
@@ -59,6 +76,9 @@ def main() -> None:
     alike = np.arange(len(margins)) % 20 > 0
     margins[alike, 1] = -margins[alike, 0]
     report("Margin, 95% of deals tied", intervals.mean_interval, margins)
+
+    field = {(0, 1): pairings["expert v greedy"], (0, 2): expert, (1, 2): greedy}
+    report_ratings({pair: outcome.ahead.mean(axis=1) for pair, outcome in field.items()}, 3)
 
 
 if __name__ == "__main__":

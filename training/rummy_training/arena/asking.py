@@ -34,7 +34,7 @@ def ask_each(agent: Agent, games: list[Game], rows: np.ndarray, faults: Faults) 
                 move = game.view(game.to_play).parse(move)
             actions[place] = game.action_id(move)
         except ValueError as error:
-            faults[row] = f"played {reprlib.repr(str(move))}: {error}", None
+            faults[row] = f"played illegally: {error}", None
     return actions
 
 

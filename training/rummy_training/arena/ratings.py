@@ -15,7 +15,7 @@ _RESAMPLES = 1000
 
 
 def fit_ratings(
-    ahead: dict[tuple[int, int], np.ndarray], agents: int, seed: int
+    ahead: dict[tuple[int, int], np.ndarray], agents: int, seed: int, resamples: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each agent's rating, and an (agents, 2) array of 95% intervals.
 
@@ -43,7 +43,7 @@ def fit_ratings(
     floor = prior / 100  # keeps every agent connected to the rest
     draws = [
         fit(rng.standard_exponential(deals), rng.gamma(prior, size=(2, pairs)) + floor, best)
-        for _ in range(_RESAMPLES)
+        for _ in range(resamples or _RESAMPLES)
     ]
     low, high = np.quantile(draws, [TAIL, 1 - TAIL], axis=0)
     bounds = np.stack([np.minimum(low, best), np.maximum(high, best)], axis=1)

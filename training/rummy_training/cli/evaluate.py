@@ -13,7 +13,7 @@ def evaluate(
     agent: str,
     /,
     *,
-    against: Annotated[tuple[str, ...], Parameter(negative=())] = ("expert",),
+    against: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = ("expert",),
     rules: str = "round",
     players: int | None = None,
     deals: int | None = None,
@@ -38,7 +38,7 @@ def evaluate(
         random, greedy, expert, search, champion, a checkpoint or run folder, sb3:FILE.zip, or
         module:factory for your own.
     against
-        An opponent, who takes all the other seats. Repeat it for more.
+        An opponent, who takes all the other seats; expert by default. Repeat it for more.
     rules
         A preset's name or a TOML file.
     players
