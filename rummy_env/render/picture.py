@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,7 +28,7 @@ SEAT_COLOURS = (
     "#ff8fb8",
     "#5fe0cf",
     "#e8d9a8",
-    "#b8c0ff",
+    "#ffffff",
 )
 
 _FELT, _PANEL, _TEXT, _FAINT, _GOLD = "#17573f", "#11432f", "#f4f7f2", "#b4d2c2", "#ffd257"
@@ -162,6 +163,9 @@ def _arrange(
 def _write(
     picture: Image.Image, at: tuple[int, int], text: str, size: int, colour: str, room: int
 ) -> None:
+    # Pillow's own font has little beyond ASCII.
+    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    text = "".join(letters).encode("ascii", "replace").decode()
     if font(size).getlength(text) > room:
         while text and font(size).getlength(text + "...") > room:
             text = text[:-1]

@@ -125,6 +125,7 @@ def names_of(game: Game) -> list[str]:
 
 def short_name(name: str) -> str:
     """A name without control characters. A long one is usually a path, so its end is kept."""
+    name = name.removesuffix(".safetensors")
     name = "".join(c if c.isprintable() else "?" for c in " ".join(name[-200:].split()))
     return name if len(name) <= _LONGEST_NAME else "..." + name[3 - _LONGEST_NAME :]
 

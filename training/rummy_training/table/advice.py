@@ -58,7 +58,7 @@ class Opinion:
         """The moves, best first, one to a line."""
         if self.forced:
             return style.paragraph(f"{self.choice} is the only legal move.")
-        lines = [style.paragraph(f"{self.agent} would play {self.choice}.")]
+        lines = [style.paragraph(f"{self.agent} would play: {self.choice}")]
         rated = [move for move in self.moves[:count] if move in self.values]
         width = max((len(style.spell(str(move))) for move in rated), default=0)
         for move in rated:

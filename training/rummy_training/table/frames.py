@@ -14,7 +14,7 @@ from rummy_training.table.advice import Adviser, Opinion
 @dataclass(frozen=True)
 class Frame:
     scene: Scene  # with every hand open
-    moves: int  # how many have been played
+    moves: int  # in a replay, how many have been played
     mover: int | None = None  # None: a deal, or the position that the game starts from
     move: Move | None = None  # None with a mover: a forfeit
     gained: tuple[str, ...] = ()  # the cards that the move put in the mover's hand
@@ -37,7 +37,7 @@ class Frame:
         return self.opinion if viewer in (None, self.scene.to_play) else None
 
 
-def advance(game: Game, move: Move) -> list[Frame]:
+def advance(game: Game, move: Move, number: int = 0) -> list[Frame]:
     """Play a move. Return its frame, and the next deal's too if the move ended a round."""
     before, mover = game.copy(), game.to_play
     game.play(move)
@@ -46,7 +46,7 @@ def advance(game: Game, move: Move) -> list[Frame]:
         gained = before.stock[:1]
     elif move.kind == "take":
         gained = before.pile[-move.depth :]
-    frame = Frame(scene_of(game), len(game.moves), mover, move, gained)
+    frame = Frame(scene_of(game), number, mover, move, gained)
     if game.round_number == before.round_number:
         return [frame]
     # The engine has dealt again already. In a last round it leaves the cards where they lie.
@@ -67,13 +67,13 @@ def frames_of(
         raise ValueError(f"there is no round {round_number}: the record has {held}")
 
     frames = [Frame(scene_of(game), 0)]
-    for move in [*record.moves, None]:
+    for number, move in enumerate([*record.moves, None], 1):
         frames = [frame for frame in frames if round_number in (None, frame.scene.round_number)]
         if adviser and frames and frames[-1].scene.to_play is not None:
             opinion = adviser.opinion(game.view(game.to_play), played=move)
             frames[-1] = replace(frames[-1], opinion=opinion)
         yield from frames
         if move is not None:
-            frames = advance(game, move)
+            frames = advance(game, move, number)
     if record.forfeited != game.forfeited and round_number in (None, record.round_number):
         yield Frame(scene_of(record), len(record.moves), record.forfeited)

@@ -20,7 +20,7 @@ const svg = (tag, attributes, ...children) =>
 // Cards
 
 const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
-const sides = (...rows) => rows.flatMap((y) => [[36, y], [64, y]]);
+const sides = (...rows) => rows.flatMap((y) => [[38, y], [62, y]]);
 const centre = (...rows) => rows.map((y) => [50, y]);
 const PIPS = {
   2: centre(30, 110),
@@ -56,10 +56,10 @@ function face(card) {
     return [svg("use", { href: "#jester" }), ...bothWays(star), ...(suit ? [index(card.slice(2), 54)] : [])];
   }
   let middle;
-  if (rank === "A") middle = [pip(suit, 50, 70, 2.2)];
-  else if (rank in PIPS) middle = PIPS[rank].map(([x, y]) => pip(suit, x, y, 0.95, y > 70));
+  if (rank === "A") middle = [pip(suit, 50, 70, 2.1)];
+  else if (rank in PIPS) middle = PIPS[rank].map(([x, y]) => pip(suit, x, y, 0.9, y > 70));
   else {
-    const frame = svg("rect", { x: 28, y: 12, width: 44, height: 116, fill: "#f5efd9", stroke: "#3f6fc4" });
+    const frame = svg("rect", { x: 29.5, y: 12, width: 41, height: 116, fill: "#f5efd9", stroke: "#3f6fc4" });
     middle = [frame, ...bothWays(svg("use", { href: `#court-${rank}` }))];
   }
   return [svg("g", { fill: ink(suit) }, ...middle), ...bothWays(index(card, 27))];
@@ -97,7 +97,7 @@ function drawSeat(frame, seat, number) {
     "section",
     { class: number === frame.to_play ? "seat to-play" : "seat", style: `--seat: ${colours[number]}` },
     html("p", {}, html("b", { class: "name" }, names[number]),
-      html("span", { class: "note" }, `melded ${seat.melded} · total ${seat.total}`)),
+      html("span", { class: "note" }, html("span", {}, `melded ${seat.melded}`), html("span", {}, `total ${seat.total}`))),
     html("div", { class: "fan" }, ...cards),
   );
 }
@@ -111,12 +111,13 @@ function drawMeld(meld) {
 function drawTable(frame) {
   const pile = cardsOf(frame.pile);
   byId("heading").textContent = frame.heading;
-  byId("caption").textContent = sees(frame.mover) ? frame.caption : frame.public_caption;
+  const caption = sees(frame.mover) ? frame.caption : frame.public_caption;
+  byId("caption").textContent = frame.to_play === null ? `${caption}. ${frame.status}` : caption;
   byId("status").textContent = frame.status;
   byId("seats").replaceChildren(...frame.seats.map((seat, number) => drawSeat(frame, seat, number)));
   byId("stock-label").textContent = `Stock: ${frame.stock}`;
   byId("stock").replaceChildren(...(frame.stock ? [drawCard(null)] : []));
-  byId("pile-label").textContent = pile.length ? `Pile: ${pile.length}, top last` : "Pile: empty";
+  byId("pile-label").textContent = pile.length ? `Pile: ${pile.length}, top card last` : "Pile: empty";
   byId("pile").replaceChildren(...pile.map(drawCard));
   byId("melds-label").textContent = frame.melds.length ? "Melds, underlined in the scorer's colour" : "Melds: none";
   byId("melds").replaceChildren(...frame.melds.map(drawMeld));
@@ -129,9 +130,9 @@ const differences = () => frames.flatMap((frame, i) => (frame.opinion?.differs &
 function drawOpinion({ opinion, to_play }) {
   const shown = opinion && sees(to_play);
   let verdict = "";
-  if (shown && opinion.forced) verdict = `${opinion.played} is the only move.`;
-  else if (shown && opinion.differs) verdict = `${replay.agent} would play ${opinion.choice}, not ${opinion.played}.`;
-  else if (shown) verdict = opinion.played ? `${replay.agent} agrees: ${opinion.choice}.` : `${replay.agent} would play ${opinion.choice}.`;
+  if (shown && opinion.forced) verdict = `${opinion.choice} is the only move.`;
+  else if (shown && opinion.differs) verdict = `${replay.agent} prefers ${opinion.choice} to ${opinion.played}.`;
+  else if (shown) verdict = opinion.played ? `${replay.agent} agrees: ${opinion.played}.` : `${replay.agent} prefers ${opinion.choice}.`;
   else if (opinion) verdict = "Preferences are hidden with the hand.";
   byId("verdict").textContent = verdict;
   byId("verdict").className = shown && opinion.differs ? "differs" : "";
@@ -192,7 +193,7 @@ function show(i) {
   drawTable(frames[at]);
   if (replay.agent !== null) drawOpinion(frames[at]);
   byId("slider").value = at;
-  byId("counter").textContent = `move ${frames[at].moves} of ${frames[lastFrame].moves}`;
+  byId("counter").textContent = `${frames[at].moves} / ${frames[lastFrame].moves}`;
   byId("now").setAttribute("transform", `translate(${chartX(at)})`);
 }
 

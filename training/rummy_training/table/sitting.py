@@ -116,7 +116,7 @@ class Sitting:
             if word in ("help", "?"):
                 print(self._style.spell(_HELP.format(adviser=self._adviser.name)))
             elif word == "hint":
-                print(self._adviser.opinion(view).ranking(self._style, _HINTS_SHOWN))
+                self._hint(view)
             elif word == "moves":
                 print(*self._menu(legal), sep="\n")
             elif word == "table":
@@ -129,6 +129,12 @@ class Sitting:
                     return _read_moves(typed, view, legal)
                 except IllegalMoveError as refusal:
                     self._say(str(refusal))
+
+    def _hint(self, view: View) -> None:
+        try:
+            print(self._adviser.opinion(view).ranking(self._style, _HINTS_SHOWN))
+        except ValueError as failure:  # the game can go on without its adviser
+            self._say(str(failure))
 
     def _show_choices(self, legal: list[Move]) -> None:
         self._show(scene_of(self._game).seen_by(self._seat))

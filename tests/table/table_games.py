@@ -1,0 +1,45 @@
+"""Games and a command runner for the table's tests."""
+
+import io
+import sys
+from functools import cache
+from unittest.mock import patch
+
+from rummy_env import Game, Rules
+from rummy_env.agents import scripted_agent
+from rummy_training.cli import main
+
+MATCH = Rules(players=3, target=150)
+
+
+@cache
+def _played(rules, agent, seed):
+    game, player = Game(rules, seed), scripted_agent(agent, rules, seed)
+    while not game.is_over:
+        game.play(player.act(game.view(game.to_play)))
+    return game
+
+
+def played(rules=MATCH, agent="greedy", seed=1):
+    return _played(rules, agent, seed).copy()
+
+
+def owing():
+    """Seat 0 owes 9H, which needs its 8H laid off first. Seat 1 is known to hold KS."""
+    game = Game.from_position(
+        Rules(),
+        hands=["8H 4C", "2D KS QD"],
+        pile="JC 9H 2C",
+        melds=["4H 5H X=6H 7H"],
+        scorers=[[0, 1, 1, 1]],
+        known=["", "KS"],
+    )
+    game.play("take 2")
+    return game
+
+
+def rummy(capsys, *arguments, typed=""):
+    """Run a command, and return its exit status, output and errors."""
+    with patch.object(sys, "stdin", io.StringIO(typed)):
+        status = main([str(argument) for argument in arguments])
+    return status, *capsys.readouterr()

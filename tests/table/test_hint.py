@@ -1,0 +1,79 @@
+import re
+import shlex
+
+import pytest
+from table_games import MATCH, played, rummy
+
+from rummy_env.agents import scripted_agent
+from rummy_env.record import save_game
+
+EXAMPLE = '--hand "8s, 8♦ 2c" --pile "8H KC 3S QD"'
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    save_game(played(), "game.json")
+
+
+def hint(capsys, options):
+    return rummy(capsys, "hint", *shlex.split(options))
+
+
+def test_every_legal_move_is_ranked(capsys):
+    _, out, _ = hint(capsys, f"{EXAMPLE} --others 4")
+    ranked = dict(re.findall(r"^  (draw|take \d) +(\S+)$", out, re.M))
+    assert sorted(ranked) == ["draw", "take 1", "take 4"]
+    assert list(ranked.values()) == sorted(ranked.values(), key=float, reverse=True)
+    assert f"expert would play: {next(iter(ranked))}" in out
+
+
+def test_an_agent_without_preferences_gives_its_move(capsys):
+    _, out, _ = hint(capsys, f"{EXAMPLE} --agent greedy")
+    assert "greedy would play: take 4\nIt does not rank: draw, take 1" in out
+
+
+def test_a_position_in_the_middle_of_a_turn_of_a_match(capsys):
+    position = '--hand "8h 9h 2c" --meld "5h 6h 7h" --owed 9h --others 4,2'
+    _, out, _ = hint(capsys, f"{position} --rules match300 --points 0,15,0 --totals -20,35,290")
+    assert "layoff 8H high is the only legal move" in out
+    assert re.search(r"\(you\) +3 +0 +-20.*\n.* 4 +15 +35\n.* 2 +0 +290", out)
+
+
+def test_a_move_in_a_record(capsys):
+    before = played()._rewind(11)
+    view = before.view(before.to_play)
+    _, out, _ = hint(capsys, "game.json --move 12")
+    assert f"Hand   {' '.join(view.hand)}\n" in out
+    assert f"would play: {scripted_agent('expert', MATCH).act(view)}\n" in out
+    assert f"The move played was {played().moves[11]}." in out
+    save_game(before, "unfinished.json")
+    assert out.startswith(hint(capsys, "unfinished.json")[1])
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("", "give a position"),
+        ("--hand 8S --pile 8S", "2 of 8S"),
+        ("--hand 8Z --pile 2C", "not a card"),
+        ("--hand 8S", "empty pile"),
+        ("--hand 8S --pile 2C --meld 'KH AH 2H'", "do not wrap"),
+        ("--hand '8S 2D' --owed 8S", "cannot play it"),
+        ("--hand '8S 2D' --taken 9S", "lacks it"),
+        (f"{EXAMPLE} --others 60", "cannot hold 60"),
+        (f"{EXAMPLE} --others 0", "no cards"),
+        (f"{EXAMPLE} --others few", "whole numbers"),
+        (f"{EXAMPLE} --others 1,1,1,1,1,1,1,1", "1 to 7 others"),
+        (f"{EXAMPLE} --points 5", "each of the 2 seats"),
+        (f"{EXAMPLE} --points 15,0", "the melds count 0"),
+        (f"{EXAMPLE} --totals 15,0", "no target"),
+        ("game.json --hand 8S", "not both"),
+        ("game.json", "choose a move"),
+        ("game.json --move 0", "--move must be from 1"),
+    ],
+)
+def test_an_impossible_position_is_refused_with_the_reason(capsys, options, reason):
+    status, out, errors = hint(capsys, options)
+    assert status == 1 and reason in errors and not out
