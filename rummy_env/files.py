@@ -108,6 +108,8 @@ def parse_json(text: str, what: str, verbatim: Container[str] = ()) -> Any:
 def _parse(
     loads: Callable[[str], Any], text: str, what: str, language: str, verbatim: Container[str] = ()
 ) -> Any:
+    if not text.strip():  # what a failed save leaves: it must not pass for the defaults
+        raise ValueError(f"{what} is empty")
     try:
         try:
             value = loads(text)

@@ -1,6 +1,7 @@
 """One game, played a move at a time."""
 
 import copy
+import functools
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -28,6 +29,11 @@ __all__ = ["Game"]
 _STOCK_SIZE = OFFSET["stock_size"]
 
 
+@functools.lru_cache(maxsize=64)
+def _undealt(rules: Rules) -> bytes:
+    return new_states(rules).tobytes()
+
+
 class Game(PublicState):
     """A round or a match, with every card in sight. Give agents a `view`, never the game.
 
@@ -51,7 +57,7 @@ class Game(PublicState):
         if seed is None:
             seed = int.from_bytes(os.urandom(6))  # small enough for any JSON reader to keep exactly
         seed = whole("seed", seed, 0, MAX_SEED)
-        self._begin(rules, new_states(rules).tobytes(), _setup.stacked_decks(rules, decks))
+        self._begin(rules, _undealt(rules), _setup.stacked_decks(rules, decks))
         single.start_game(self._state, seed, self._decks, self._legal)
         self._log_deal()
 

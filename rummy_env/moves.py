@@ -69,7 +69,7 @@ def words_of(text: str) -> list[str]:
     if not isinstance(text, str):
         raise TypeError(f"expected text, not {reprlib.repr(text)}")
     text = unicodedata.normalize("NFKC", text).upper().translate(_SYMBOLS)
-    text = " ".join(text.split()).strip("\"'`. ").replace("JOKER", "X")
+    text = " ".join(text.split()).strip("\"'`*. ").replace("JOKER", "X")
     text = re.sub(" ?= ?", "=", text)
     return re.sub(r"(?<!\d)10(?=[CDHS])|(?<==)10\b", "T", text).split()
 

@@ -6,7 +6,7 @@ import reprlib
 from typing import Any
 
 from rummy_env import _setup, files
-from rummy_env._checks import listed
+from rummy_env._checks import listed, whole
 from rummy_env.game import Game
 from rummy_env.rules import Rules
 
@@ -62,11 +62,9 @@ def read_record(text: str | bytes, what: str = "the record") -> Game:
 def _replay(record: Any) -> Game:
     if not isinstance(record, dict) or str(record.get("format")).strip().lower() != FORMAT:
         raise ValueError(f'this is not a game record, which has "format": "{FORMAT}"')
-    if "version" in record and record["version"] != VERSION:
-        raise ValueError(
-            f"it has version {reprlib.repr(record['version'])}, "
-            f"and this release reads version {VERSION}"
-        )
+    version = whole("version", record.get("version", VERSION), 0, 2**31)
+    if version != VERSION:
+        raise ValueError(f"it has version {version}, and this release reads version {VERSION}")
     files.check_keys(record, _KEYS)
     for key in ("version", "rules", "seed", "moves"):
         if record.get(key) is None:

@@ -99,10 +99,10 @@ class Rules:
         fields = files.read_toml(path)
         for_two = fields.pop("two_players", {})
         try:
-            if not isinstance(for_two, dict):
+            if not isinstance(for_two, dict) or "two_players" in for_two:
                 raise ValueError("two_players must be a table of rules")
             for name, value in [*fields.items(), *for_two.items()]:
-                files.check_keys({name: value}, _FIELDS, "rule")
+                files.check_keys({name: value}, (*_FIELDS, "two_players"), "rule")
                 _checked(name, value)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
@@ -210,4 +210,6 @@ def _checked(name: str, value: Any) -> Any:
         if is_whole and low <= int(value) <= high:
             return int(value)
         expected = f"a whole number from {low} to {high:,}"
+    if isinstance(value, int) and value.bit_length() > 128:  # Python refuses to print the largest
+        raise ValueError(f"{name} must be {expected}, not a number so large")
     raise ValueError(f"{name} must be {expected}, not {reprlib.repr(value)}")

@@ -1,0 +1,163 @@
+"""`Rules`, presets, and files as people really save them."""
+
+import contextlib
+import dataclasses
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rummy_env import Game, Rules, files
+from rummy_env.record import load_game
+
+ROOT = Path(__file__).parents[2]
+SAMPLES = ROOT / "tests" / "samples"
+
+SAVED_AS = {
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "two marks": lambda text: ("\ufeff" + text).encode("utf-8-sig"),
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "UTF-16 BE, no mark": lambda text: text.encode("utf-16-be"),
+    "UTF-16 LE, no mark": lambda text: text.encode("utf-16-le"),
+    "UTF-32": lambda text: text.encode("utf-32"),
+    "blank lines": lambda text: ("\n" + text.replace("\n", " \n\n")).encode(),
+    "capitals": lambda text: text.upper().encode(),
+    "curly quotes": lambda text: re.sub('"(.*?)"', "\u201c\\1\u201d", text).encode("cp1252"),
+    "no-break spaces": lambda text: text.replace(" ", "\u00a0").encode(),
+}
+
+
+def load(folder, text):
+    (folder / "rules.toml").write_text(text, encoding="utf-8")
+    return Rules.load(folder / "rules.toml")
+
+
+@pytest.mark.parametrize("saved", SAVED_AS.values(), ids=SAVED_AS)
+def test_files_read_the_same_however_they_were_saved(tmp_path, saved):
+    def save(sample):
+        (tmp_path / sample).write_bytes(saved((SAMPLES / sample).read_text()))
+        return tmp_path / sample
+
+    expected = Rules(players=3, target=250, scoring="pips", final_discard=False, layoffs="none")
+    assert Rules.load(save("house_rules.toml")) == expected
+    clean = load_game(SAMPLES / "record_v1_position.json").to_json()
+    assert load_game(save("record_v1_position.json")).to_json() == clean
+    assert Game.from_json(save("record_v1_position.json").read_bytes()).to_json() == clean
+
+
+def test_packs_and_hands_follow_the_players():
+    assert [Rules.load("Match500", players=n).packs for n in (4, 5)] == [1, 2]
+    assert [Rules.load("pagat", players=n).hand_size for n in (2, 3)] == [13, 7]
+    assert Rules.load("bicycle", hand_size=9).hand_size == 9
+    assert Rules().replace(players=8).packs == Rules(packs=2).replace(players=3).packs == 2
+
+
+def test_rules_are_frozen_plain_values():
+    rules = Rules(players=np.int64(3), rediscard=np.True_, scoring="Pips")
+    assert {rules} == {Rules(players=3, packs=1, rediscard=True, scoring="pips")}
+    assert type(rules.players) is int and type(rules.rediscard) is bool
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        rules.players = 4
+
+
+@pytest.mark.parametrize("field", Rules().to_dict())
+@pytest.mark.parametrize("value", [-1, 10_001, 10**5000, 2.5, float("nan"), "x", [2]], ids=type)
+def test_a_bad_value_names_its_field(field, value):
+    with pytest.raises(ValueError, match=f"^{field} must be"):
+        Rules(**{field: value})
+
+
+def test_a_deal_must_leave_a_stock():
+    assert Rules(players=4, hand_size=13).deck_size == 54
+    with pytest.raises(ValueError, match="hand_size=13 need 54 cards"):
+        Rules(players=4, hand_size=13, jokers=1)
+
+
+def test_every_option_shows_in_the_description():
+    match = Rules(target=300)
+    changes = Rules.load("bicycle", players=5, hand_size=9, max_turns=9, max_rounds=9).to_dict()
+    changes |= {"rediscard": True, "layoffs": "none", "empty_stock": "stop"}
+    for field, value in changes.items():
+        assert match.replace(**{field: value}).describe() != match.describe(), field
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("playres = 3", "rules.toml: unknown rule 'playres'; did you mean 'players'"),
+        ("players = 3\n[two_players]\nhandsize = 9", "did you mean 'hand_size'"),
+        ("[two_player]\nhand_size = 9", "did you mean 'two_players'"),
+        (" \n", "rules.toml is empty"),
+        ("two_players = 3", "must be a table"),
+        ("players = true", "rules.toml: players must be a whole number"),
+        ("players = 3\nPlayers = 4", "given twice"),
+        ("players: 3", "not valid TOML.*line 1"),
+        ("a = " + "[" * 5000 + "]" * 5000, "nested deeper"),
+        ("a" + ".a" * 100_000 + " = 1", "nested deeper"),
+        ("#" * (files.MAX_CONFIG_BYTES + 1), "larger than the limit"),
+        ("players = 3\0\1\2", "not a text file"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_faulty_rules_file_is_refused_with_the_cause(tmp_path, text, reason):
+    with pytest.raises(ValueError, match=reason):
+        load(tmp_path, text)
+
+
+def test_missing_rules_are_named(tmp_path):
+    with pytest.raises(ValueError, match="did you mean 'match500'"):
+        Rules.load("match5000")
+    with pytest.raises(FileNotFoundError, match="cannot read .*mine.toml"):
+        Rules.load(tmp_path / "mine.toml")
+    with pytest.raises(OSError, match="cannot read"):
+        Rules.load(tmp_path)
+    with pytest.raises(ValueError, match="did you mean 'target'"):
+        Rules.load("round", targte=5)
+
+
+KEYS = st.sampled_from([*Rules().to_dict(), "two_players", "two_players.packs", '"a\\n"'])
+VALUES = st.sampled_from(
+    [
+        "0",
+        "1",
+        "2",
+        "8",
+        "-1",
+        "1e3",
+        "nan",
+        "TRUE",
+        '"pips"',
+        '"none"',
+        "[]",
+        "{}",
+        "{a=1}",
+        "2024-01-01",
+    ]
+)
+LINES = st.builds("{} = {}".format, KEYS, VALUES) | st.builds("[{}]".format, KEYS)
+
+
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
+@given(st.binary(max_size=30) | st.lists(LINES, max_size=3).map(lambda s: "\n".join(s).encode()))
+def test_any_file_gives_playable_rules_or_a_value_error(tmp_path_factory, data):
+    path, rules = tmp_path_factory.getbasetemp() / "fuzzed.toml", Rules()
+    path.write_bytes(data)
+    with contextlib.suppress(ValueError):
+        rules = Rules.load(path)
+    Game(rules, seed=0).play("draw")
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    files.write_atomic(tmp_path / "saved", b"old")
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="cannot write .*saved: No space left"):
+        files.write_atomic(tmp_path / "saved", b"new")
+    assert [(p.name, p.read_bytes()) for p in tmp_path.iterdir()] == [("saved", b"old")]

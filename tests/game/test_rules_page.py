@@ -1,0 +1,64 @@
+"""The tables of docs/rules.md against the code."""
+
+import ast
+import re
+from pathlib import Path
+
+from rummy_env import Game, Move, Rules, _setup, files, moves, record
+from rummy_env import rules as rules_module
+
+PAGE = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
+
+
+def table(heading):
+    block = PAGE[PAGE.index(f"| {heading} |") :].split("\n\n")[0]
+    return [row[2:-2].split(" | ") for row in block.splitlines()[2:]]
+
+
+def code(cell):
+    return re.findall("`(.*?)`", cell)
+
+
+def test_the_options():
+    rows = {code(name)[0]: cells for name, *cells in table("Field")}
+    assert {
+        name: ast.literal_eval(code(row[0])[0]) for name, row in rows.items()
+    } == Rules().to_dict()
+    for name, (low, high) in rules_module._RANGES.items():
+        assert rows[name][1].startswith(f"{low} to {high:,}")
+    for name, choices in rules_module._CHOICES.items():
+        assert tuple(ast.literal_eval(code(cell)[0]) for cell in rows[name]) == choices
+
+
+def test_the_presets():
+    rows = {code(name)[0]: code(changes) for name, changes in table("Preset")}
+    assert sorted(rows) == files.preset_names("rules")
+    for name, changes in rows.items():
+        pairs = (change.split("=") for change in changes)
+        assert Rules.load(name) == Rules(**{key: ast.literal_eval(value) for key, value in pairs})
+
+
+def test_the_notation():
+    for written, _ in table("Written"):
+        assert [str(Move.parse(text)) for text in code(written)] == code(written)
+
+
+def test_the_public_names():
+    rows = {name: set(code(attributes + methods)) for name, attributes, methods in table("On")}
+    for name, thing in (("`Game`", Game()), ("`View`", Game().view(0))):
+        assert {n for n in dir(thing) if not n.startswith("_")} == rows["Both"] | rows[name]
+
+
+def test_the_record():
+    assert tuple(code(key)[0] for key, _ in table("Key")) == record._KEYS
+    assert len(Game.from_json(re.search("```json(.*?)```", PAGE, re.S)[1]).moves) == 3
+
+
+def test_the_limits():
+    assert [most for _, most in table("Limit")] == [
+        f"{files.MAX_FILE_BYTES >> 20} MiB",
+        f"{files.MAX_CONFIG_BYTES >> 10} KiB",
+        f"{files.MAX_NESTING} levels",
+        f"{moves.MAX_MOVE_LENGTH} characters",
+        f"{_setup.MAX_DECKS:,}",
+    ]
