@@ -143,3 +143,11 @@ def test_a_mistake_is_one_message_and_writes_nothing(capsys, options, reason):
     status, out, errors = rummy(capsys, "play", *options.split())
     assert status == 1 and reason in errors and not out
     assert not Path("rummy-1.json").exists()
+
+
+def test_a_game_saved_by_the_first_release_resumes(capsys):
+    sample = Path(__file__).parents[1] / "samples" / "record_v1_play.json"
+    assert rummy(capsys, "play", "--resume", sample, "--save", "on.json", typed="1\n")[0] == 0
+    game = load_game("on.json")
+    assert game.names == ("expert", "you", "greedy")
+    assert game.moves[:-1] == load_game(sample).moves

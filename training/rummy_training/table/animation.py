@@ -51,5 +51,5 @@ def _picture(frames: Sequence[Frame], number: int, viewer: int | None) -> Image.
 def _palette(frames: Sequence[Frame], viewer: int | None) -> Image.Image:
     """One palette for all frames, so that what stays on the table does not flicker."""
     numbers = np.unique(np.linspace(0, len(frames) - 1, 6, dtype=int))
-    sample = np.vstack([_picture(frames, number, viewer) for number in numbers])
+    sample = np.vstack([np.asarray(_picture(frames, number, viewer)) for number in numbers])
     return Image.fromarray(sample).quantize(_UNCHANGED, Image.Quantize.FASTOCTREE)
