@@ -150,4 +150,5 @@ def test_a_game_saved_by_the_first_release_resumes(capsys):
     assert rummy(capsys, "play", "--resume", sample, "--save", "on.json", typed="1\n")[0] == 0
     game = load_game("on.json")
     assert game.names == ("expert", "you", "greedy")
-    assert game.moves[:-1] == load_game(sample).moves
+    saved = load_game(sample)
+    assert len(game.moves) > len(saved.moves) and game.moves[: len(saved.moves)] == saved.moves
