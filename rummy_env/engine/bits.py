@@ -4,11 +4,13 @@ A rank is four adjacent bits, so a step along a run is a shift by four. Runs are
 fourteen ranks of *spots*, the ace standing at both ends.
 """
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from rummy_env.engine.compiled import helper
@@ -25,19 +27,35 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, t
     return builder.bitcast(builder.gep(data, [at]), to.as_pointer())
 
 
+def _vector(bits: int, values: Iterable[int]) -> Any:
+    lanes = list(values)
+    return ir.Constant(ir.VectorType(ir.IntType(bits), len(lanes)), lanes)
+
+
+def _bytes_of(builder: Any, board: Any, start: int) -> Any:
+    """32 bits from `start`, as bytes of 0 or 1. A plain cast goes bit by bit without AVX-512."""
+    words = builder.insert_element(ir.VectorType(_WORD, 4)(None), board, _WORD(0))
+    words = builder.shuffle_vector(words, words, _vector(32, [0] * 4))
+    eights = builder.bitcast(words, ir.VectorType(ir.IntType(8), 32))
+    # Each byte comes from the nearest copy of the board: shuffles are fast within 16 bytes.
+    sources = _vector(32, (k & 16 | (start + k) // 8 for k in range(32)))
+    bit = _vector(8, (1 << (start + k) % 8 for k in range(32)))
+    flags = builder.and_(builder.shuffle_vector(eights, eights, sources), bit)
+    return builder.zext(builder.icmp_unsigned("==", flags, bit), bit.type)
+
+
 def _spreader(width: int) -> Any:
     """An intrinsic `(out, at, first, second)` that stores `width` bytes: the boards' bit sums."""
 
     @intrinsic
     def spread(typing: Any, out: Any, at: Any, first: Any, second: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            lanes = ir.VectorType(ir.IntType(8), 64)
-            flags = ir.VectorType(ir.IntType(1), 64)
-            total = builder.add(*(builder.zext(builder.bitcast(b, flags), lanes) for b in args[2:]))
-            kept = ir.Constant(ir.VectorType(ir.IntType(32), width), list(range(width)))
-            total = builder.shuffle_vector(total, total, kept)
-            to = _address(context, builder, signature.args[0], args[0], args[1], total.type)
-            builder.store(total, to, align=1)
+            # Two stores that overlap are cheaper than one of an odd size.
+            for start in (0, width - 32):
+                half = builder.add(*(_bytes_of(builder, board, start) for board in args[2:]))
+                offset = builder.add(args[1], _WORD(start))
+                to = _address(context, builder, signature.args[0], args[0], offset, half.type)
+                builder.store(half, to, align=1)
             return context.get_dummy_value()
 
         return types.void(out, types.int64, types.int64, types.int64), build
@@ -45,8 +63,7 @@ def _spreader(width: int) -> Any:
     return spread
 
 
-# A plane has 53 entries. Storing 56 is faster, so what follows a plane is written after it.
-spread_plane = _spreader(56)
+spread_plane = _spreader(53)
 spread_word = _spreader(64)
 
 if TYPE_CHECKING:
@@ -54,6 +71,10 @@ if TYPE_CHECKING:
     def count(board: int) -> int: ...
     def lowest(board: int) -> int: ...
     def gather(row: Any, at: int, least: int) -> int: ...
+    def nonzero_words(row: Any) -> int: ...
+    def short_loop() -> None: ...
+    def unsigned(number: int) -> int: ...
+    def prefetch(row: Any, at: int) -> None: ...
 else:
 
     @intrinsic
@@ -85,6 +106,53 @@ else:
             return builder.zext(builder.bitcast(flags, ir.IntType(56)), _WORD)
 
         return types.int64(row, types.int64, types.int64), build
+
+    @intrinsic
+    def nonzero_words(typing, row):
+        """Bit k says whether `row[k]` is not zero, for 16 int64 of a contiguous row."""
+
+        def build(context, builder, signature, args):
+            lanes = ir.VectorType(_WORD, 16)
+            source = _address(context, builder, signature.args[0], args[0], _WORD(0), lanes)
+            flags = builder.icmp_signed("!=", builder.load(source, align=8), lanes(None))
+            return builder.zext(builder.bitcast(flags, ir.IntType(16)), _WORD)
+
+        return types.int64(row), build
+
+    @intrinsic
+    def short_loop(typing):
+        """Keep the enclosing loop as written. Unrolling a few turns costs more than it saves."""
+
+        def build(context, builder, signature, args):
+            nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+            builder.call(nothing, [], attrs=("convergent", "nounwind"))
+            return context.get_dummy_value()
+
+        return types.void(), build
+
+    @intrinsic
+    def unsigned(typing, number):
+        """A number known not to be negative, so that indexing need not allow for counting back."""
+
+        def build(context, builder, signature, args):
+            return builder.and_(args[0], _WORD((1 << 63) - 1))
+
+        return types.int64(types.int64), build
+
+    @intrinsic
+    def prefetch(typing, row, at):
+        """Start loading an array's byte `at`. A mere hint, so `at` may be out of range."""
+
+        def build(context, builder, signature, args):
+            first = _address(context, builder, signature.args[0], args[0], _WORD(0), ir.IntType(8))
+            where = builder.gep(first, [args[1]])
+            flag = ir.IntType(32)
+            kind = ir.FunctionType(ir.VoidType(), [where.type, flag, flag, flag])
+            hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(hint, [where, flag(0), flag(3), flag(1)])  # read, keep near, data
+            return context.get_dummy_value()
+
+        return types.void(row, types.int64), build
 
 
 @helper

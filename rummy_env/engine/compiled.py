@@ -3,35 +3,98 @@
 import functools
 import hashlib
 import inspect
+import logging
+import os
+import re
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from filelock import FileLock
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ENGINE = Path(__file__).parent
+_IMPORTS_AGENTS = re.compile(rb"rummy_env\.agents")
 # No reference counts: kernels allocate nothing, and counting costs more than a move does.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-
-@functools.cache
-def _fingerprint(folder: Path) -> str:
-    sources = sorted({_ENGINE.parent / "cards.py", *_ENGINE.glob("*.py"), *folder.glob("*.py")})
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # Numba notices edits to the function's own file only, so the name carries the rest.
-    function.__qualname__ += "_" + _fingerprint(Path(inspect.getfile(function)).parent)
+    function.__qualname__ += "_" + _fingerprint(_folder(function))
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+        lock = Path(dispatcher.stats.cache_path, f"{function.__module__}.{function.__name__}.lock")
     except RuntimeError:  # no writable folder
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        dispatcher, lock = numba.njit(**_OPTIONS)(function), None
+    dispatcher.compile = functools.partial(_load_or_compile, dispatcher.compile, lock)
+    return cast(Function, dispatcher)
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only kernels call. It is cached as part of them."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    """Make a function that only kernels call. It is compiled and cached as part of them."""
+    # The engine's are small and hot, and passing an array costs more than most of them do.
+    inline = _folder(function) == _ENGINE
+    return cast(Function, register_jitable(forceinline=inline, **_OPTIONS)(function))
+
+
+def _folder(function: Callable[..., Any]) -> Path:
+    return Path(inspect.getfile(function)).parent
+
+
+def sources(folder: Path) -> list[Path]:
+    """The files that a kernel in `folder` may be built from."""
+    own = list(folder.glob("*.py"))
+    uses_agents = any(_IMPORTS_AGENTS.search(path.read_bytes()) for path in own)
+    agents = (_ENGINE.parent / "agents").glob("*.py") if uses_agents else ()
+    return sorted({_ENGINE.parent / "cards.py", *_ENGINE.glob("*.py"), *agents, *own})
+
+
+@functools.cache
+def _fingerprint(folder: Path) -> str:
+    # Numba's own key leaves out NUMBA_BOUNDSCHECK, which would then be ignored on a warm cache.
+    checked = bytes([bool(numba.config.BOUNDSCHECK)])  # type: ignore[attr-defined]
+    text = b"".join(path.read_bytes() for path in sources(folder))
+    return hashlib.sha256(checked + text).hexdigest()[:12]
+
+
+def _load_or_compile(compile: Callable[[Any], Any], lock: Path | None, signature: Any) -> Any:
+    """One process at a time, so that of many that start together the rest find it cached."""
+    with ExitStack() as held:
+        # Numba's lock comes first, as it does when one kernel needs another.
+        held.enter_context(global_compiler_lock)
+        if lock:
+            with suppress(OSError, NotImplementedError):  # without locks it is only slower
+                held.enter_context(FileLock(lock))
+        held.enter_context(event.install_listener("numba:compile", _Notice(cached=bool(lock))))
+        return compile(signature)
+
+
+class _Notice(event.Listener):
+    """Explains the wait, the first time that a process really compiles."""
+
+    given = False
+
+    def __init__(self, cached: bool) -> None:
+        self._cached = cached
+
+    def on_start(self, _: event.Event) -> None:
+        if _Notice.given or os.environ.get("RUMMY_QUIET"):
+            return
+        _Notice.given = True
+        logging.getLogger("rummy_env").warning(
+            "rummy-env is compiling its kernels, which can take a minute. %s",
+            "Later runs load them from disk."
+            if self._cached
+            else "Set NUMBA_CACHE_DIR to a writable folder to keep them.",
+        )
+
+    def on_end(self, _: event.Event) -> None:
+        pass

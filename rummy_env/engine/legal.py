@@ -5,7 +5,18 @@ import numpy as np
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, KIND, RUN, RUN_STARTS
-from rummy_env.engine.bits import below, count, lowest, other_suits, spots, spread_word
+from rummy_env.engine.bits import (
+    NATURALS,
+    below,
+    count,
+    lowest,
+    nonzero_words,
+    other_suits,
+    short_loop,
+    spots,
+    spread_word,
+    unsigned,
+)
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import can_play, completing
 from rummy_env.engine.state import DRAWING, NONE, PLAYING, Array, State, copies, pile_card
@@ -13,6 +24,7 @@ from rummy_env.engine.table import ends_after, meld_for
 
 WORDS = 16
 _LAST_WORD = ACTIONS // 64
+_BUSY_WORDS = actions.LOW_AT // 64 + 1
 _STARTS = (1 << RUN_STARTS) - 1
 # For the suits held in a rank, the pairs among them.
 _PAIRS = np.array(
@@ -32,11 +44,17 @@ def _allow(legal: Array, at: int, board: int) -> None:
 
 @helper
 def _pickups(game: State, legal: Array) -> None:
-    seat = game.to_play
+    seat = game.to_play & 7
     hand, jokers = game.hand[seat], game.jokers[seat] + 0
     spare = game.hand_size[seat] - 1 - game.final_discard
+    low, high, sets = game.open_low, game.open_high, game.open_set
     above = jokers_above = upper = lower = 0
-    for depth in range(1, game.pile_size + 1):
+    if game.pile_size and not game.must_play:  # the top card is free
+        above = upper = 1 << pile_card(game, 1)
+        jokers_above = above >> JOKER
+        above &= NATURALS
+    for depth in range(1 + (upper != 0), game.pile_size + 1):
+        short_loop()
         card = pile_card(game, depth)
         if card == JOKER:
             copy = jokers_above
@@ -44,17 +62,13 @@ def _pickups(game: State, legal: Array) -> None:
         else:
             copy = above >> card & 1
             above |= 1 << card
-        allowed = ((depth == 1) & (game.must_play == 0)) | can_play(
-            card,
-            hand | above,
-            jokers + jokers_above,
-            spare + depth,
-            game.open_low,
-            game.open_high,
-            game.open_set,
+        allowed = can_play(
+            card, hand | above, jokers + jokers_above, spare + depth, low, high, sets
         )
-        upper |= (allowed & (copy == 0)) << card
-        lower |= (allowed & (copy > 0)) << card + max(copy - 1, 0)
+        if copy:
+            lower |= allowed << card + copy - 1
+        else:
+            upper |= allowed << card
     _allow(legal, actions.DRAW_AT, 1 | upper << 1)
     _allow(legal, actions.TAKE_AT + FACES, lower)
 
@@ -68,9 +82,10 @@ def _layoffs(game: State, legal: Array, hand: int, jokers: int) -> None:
     if jokers:
         _allow(legal, actions.LOW_JOKER_AT, game.open_low)
         _allow(legal, actions.HIGH_JOKER_AT, game.open_high >> 12)
-        ranks = 0
-        for rank in range(13):
-            ranks |= (game.open_set >> 4 * rank & 15 != 0) << rank
+        ranks, sets = 0, game.open_set
+        while sets:
+            ranks |= 1 << (lowest(sets) >> 2)
+            sets &= sets - 1
         _allow(legal, actions.FOURTH_JOKER_AT, ranks)
 
 
@@ -87,7 +102,10 @@ def _melds(legal: Array, hand: int, jokers: int) -> None:
     a, b, c = other_suits(hand)
     _allow(legal, actions.SET_AT, a & b & c)
     if jokers:
-        for rank in range(13):
+        paired = hand & (a | b | c)
+        while paired:
+            rank = lowest(paired) >> 2
+            paired &= ~(15 << 4 * rank)
             _allow(legal, actions.SET_JOKER_AT + 6 * rank, _PAIRS[hand >> 4 * rank & 15])
     if jokers >= 2:
         _allow(legal, actions.SET_JOKERS_AT, hand)
@@ -96,7 +114,7 @@ def _melds(legal: Array, hand: int, jokers: int) -> None:
 @helper
 def keeps_owed(game: State, action: int) -> bool:
     """Whether a meld or lay-off plays the owed card, or leaves it playable."""
-    seat, owed = game.to_play, game.owed
+    seat, owed = game.to_play & 7, game.owed
     played, jokers = ACTION_BOARD[action], ACTION_JOKERS[action]
     if jokers > 0 if owed == JOKER else played >> owed & 1 != 0:
         return True
@@ -109,7 +127,7 @@ def keeps_owed(game: State, action: int) -> bool:
 @helper
 def barred(game: State) -> int:
     """The card that the mover may not discard, having just taken it alone; or NONE."""
-    seat, taken = game.to_play, game.taken
+    seat, taken = game.to_play & 7, game.taken
     if taken == NONE or game.rediscard or game.hand_size[seat] == 1:
         return NONE
     return taken + 0 if copies(game, seat, taken) == 1 else NONE
@@ -123,7 +141,7 @@ def find_legal(game: State, legal: Array) -> None:
     if game.phase == DRAWING:
         _pickups(game, legal)
     elif game.phase == PLAYING:
-        seat = game.to_play
+        seat = game.to_play & 7
         hand, jokers = game.hand[seat], game.jokers[seat] + 0
         room = game.hand_size[seat] - game.final_discard
         if room >= 1:
@@ -134,7 +152,10 @@ def find_legal(game: State, legal: Array) -> None:
             bar = barred(game)
             legal[0] = (hand | (jokers > 0) << JOKER) & ~(0 if bar == NONE else 1 << bar)
             return
-        for word in range(actions.LOW_AT >> 6, WORDS):
+        words = nonzero_words(legal)
+        while words:
+            word = lowest(words)
+            words &= words - 1
             left = legal[word]
             while left:
                 bit = lowest(left)
@@ -145,7 +166,7 @@ def find_legal(game: State, legal: Array) -> None:
 
 @helper
 def is_legal(legal: Array, action: int) -> bool:
-    return legal[action >> 6] >> (action & 63) & 1 != 0
+    return legal[unsigned(action >> 6)] >> (action & 63) & 1 != 0
 
 
 @helper
@@ -159,11 +180,13 @@ def count_legal(legal: Array) -> int:
 @helper
 def nth_legal(legal: Array, n: int) -> int:
     """The legal action with `n` others before it."""
-    word = 0
+    # Few branches here: on random choices they would mostly be mispredicted.
+    first, second = count(legal[0]), count(legal[0]) + count(legal[1])
+    word = (n >= first) + (n >= second)
+    n -= second if n >= second else first if n >= first else 0
     while n >= count(legal[word]):
         n -= count(legal[word])
         word += 1
-    # Halving has no branch to mispredict, as clearing bits in a loop would.
     at = 0
     for width in (32, 16, 8, 4, 2, 1):
         lower = count(legal[word] >> at & (1 << width) - 1)
@@ -197,19 +220,20 @@ def list_legal(legal: Array, out: Array) -> int:
 @helper
 def used_words(legal: Array) -> int:
     """Which words hold a move, as bits."""
-    used = 0
-    for word in range(WORDS):
-        used |= (legal[word] != 0) << word
-    return used
+    return nonzero_words(legal)
 
 
 @helper
 def write_mask(legal: Array, mask: Array, words: int) -> None:
     """Write the parts of the mask that the bits of `words` name; -1 writes all of it."""
+    # Discards and pickups come and go with nearly every move, so they are not worth a test.
+    for word in range(_BUSY_WORDS):
+        spread_word(mask, word * 64, legal[word], 0)
     if words >> _LAST_WORD & 1:
-        for bit in range(ACTIONS % 64):
-            mask[_LAST_WORD * 64 + bit] = legal[_LAST_WORD] >> bit & 1
-    words &= (1 << _LAST_WORD) - 1
+        tail = ACTIONS % 64
+        before = legal[_LAST_WORD - 1] >> tail & (1 << 64 - tail) - 1
+        spread_word(mask, ACTIONS - 64, before | legal[_LAST_WORD] << 64 - tail, 0)
+    words &= (1 << _LAST_WORD) - (1 << _BUSY_WORDS)
     while words:
         word = lowest(words)
         words &= words - 1

@@ -1,7 +1,7 @@
 """Kernels for a batch. Those that take `first` and `last` work on that range of games."""
 
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.bits import mix
+from rummy_env.engine.bits import mix, prefetch, short_loop, unsigned
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.deal import BATCH, NEXT_EPISODE, SAMPLING, start
 from rummy_env.engine.legal import (
@@ -14,7 +14,7 @@ from rummy_env.engine.legal import (
     used_words,
     write_mask,
 )
-from rummy_env.engine.observe import observe, write_state
+from rummy_env.engine.observe import EVERYTHING, changed_by, observe, redraw, write_state
 from rummy_env.engine.play import GIVE_UP
 from rummy_env.engine.reward import advance
 from rummy_env.engine.state import NONE, OVER, PLAYING, Array
@@ -86,50 +86,65 @@ def step_games(
     autoreset: bool,
 ) -> None:
     """Step, deal or only redraw the chosen games. One kernel, since each would compile it all."""
-    for i in range(first, last):
-        if task == STEP:
-            results[i].ended = False
-        if not where[i]:
-            continue
+    # One pass a move, not a loop of moves within a loop of games: the compiler would prepare the
+    # inner loop at length for every game, and it nearly always runs once.
+    following = first
+    played = i = action = parts = stale = 0
+    moving = dealing = fresh = False
+    while played or following < last:
+        if not played:
+            i = unsigned(following)
+            following += 1
+            if task == STEP:
+                results[i].ended = False
+            if not where[i]:
+                continue
+            # Only the start of each mask is busy, a pattern that the processor does not follow.
+            for line in range(0, 4 * 64, 64):
+                prefetch(masks, (i + 2) * ACTIONS + line)
+            stale, action = used_words(legal[i]), actions[i]
+            moving, dealing, fresh = task == STEP, task == RESTART, False
+            if moving and not is_legal(legal[i], action):
+                action = GIVE_UP
+            parts = 0 if moving else EVERYTHING
+        i = unsigned(i)
         game, moves = states[i], legal[i]
-        stacked = decks[i if len(decks) > 1 else 0]
-        stale = used_words(moves)
-        action = actions[i]
-        if task == STEP and not is_legal(moves, action):
-            action = GIVE_UP
-        moving, dealing, fresh = task == STEP, task == RESTART, False
-        for played in range(1, MOST_MOVES + 1):
-            if moving:
-                _log(log, log_sizes, i, action)
-                advance(game, action, stacked, results[i], rewards[i], mode, dense)
-                if game.phase == OVER:
-                    done[i] = True
-                    for seat in range(game.players):
-                        final_scores[i, seat] = game.totals[seat]
-                    if autoreset:
-                        game.seed = mix(game.seed, NEXT_EPISODE)
-                        dealing = True
-            if dealing:
-                for row in range(len(stacked)):
-                    stacked[row, 0] = NONE
-                start(game, game.seed, stacked)
-                log_sizes[i] = 0
-                dealing, fresh = False, True
-            find_legal(game, moves)
-            if not skip_forced or task == REFRESH or played == MOST_MOVES:
-                break
-            # A new episode stops at its first discard, so that it cannot end unseen.
-            if count_legal(moves) != 1 or (fresh and game.phase == PLAYING):
-                break
-            action, moving = nth_legal(moves, 0), True
+        played += 1
+        if moving:
+            _log(log, log_sizes, i, action)
+            advance(game, action, decks[i * (len(decks) > 1)], results[i], rewards[i], mode, dense)
+            parts |= EVERYTHING if results[i].ended else changed_by(game, action)
+            if game.phase == OVER:
+                done[i] = True
+                for seat in range(game.players):
+                    short_loop()
+                    final_scores[i, seat] = game.totals[seat]
+                if autoreset:
+                    game.seed = mix(game.seed, NEXT_EPISODE)
+                    dealing = True
+        if dealing:
+            stacked = decks[i * (len(decks) > 1)]
+            for row in range(len(stacked)):
+                short_loop()
+                stacked[row, 0] = NONE
+            start(game, game.seed, stacked)
+            log_sizes[i] = 0
+            dealing, fresh = False, True
+        find_legal(game, moves)
+        # A new episode stops at its first discard, so that it cannot end unseen.
+        if skip_forced and task != REFRESH and played < MOST_MOVES:
+            if count_legal(moves) == 1 and not (fresh and game.phase == PLAYING):
+                action, moving = nth_legal(moves, 0), True
+                continue
+        redraw(game, game.to_play & 7, observations[i], parts)
         write_mask(moves, masks[i], stale | used_words(moves))
-        observe(game, game.to_play + 0, observations[i])
         to_play[i] = game.to_play
+        played = 0
 
 
 @kernel
 def sample_games(first: int, last: int, legal: Array, streams: Array, out: Array) -> None:
-    for i in range(first, last):
+    for i in range(unsigned(first), last):
         streams[i] = mix(streams[i], 0)
         out[i] = random_legal(legal[i], streams[i])
 

@@ -2,9 +2,14 @@
 
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine import layout
-from rummy_env.engine.bits import cards_at, spread_plane
+from rummy_env.engine.actions import DRAW_AT, LOW_AT
+from rummy_env.engine.bits import cards_at, short_loop, spread_plane, unsigned
 from rummy_env.engine.compiled import helper
-from rummy_env.engine.state import CARDS, NONE, Array, State, pile_card
+from rummy_env.engine.state import CARDS, NONE, Array, State
+
+# Parts of an observation that most moves leave alone, as bits. TURN includes the other seats.
+TABLE, PILE, TURN, ROUND = 1, 2, 4, 8
+EVERYTHING = TABLE | PILE | TURN | ROUND
 
 
 @helper
@@ -20,8 +25,9 @@ def _open(out: Array, at: int, cards: int) -> None:
 
 @helper
 def _number(out: Array, at: int, value: int) -> None:
-    out[at] = value // 100
-    out[at + 1] = value % 100
+    hundreds = value * 5243 >> 19  # exact up to 43,698, and cheaper than a signed division
+    out[at] = hundreds
+    out[at + 1] = value - 100 * hundreds
 
 
 @helper
@@ -31,19 +37,18 @@ def _place(game: State, seat: int, other: int) -> int:
 
 @helper
 def _pile(game: State, out: Array) -> None:
-    for index in range(layout.OWED, layout.PHASE):
+    for index in range(layout.PILE, layout.PHASE):
         out[index] = 0
-    if game.owed != NONE:
-        out[layout.OWED + game.owed] = 1
-    if game.taken != NONE:
-        out[layout.TAKEN + game.taken] = 1
-    above = jokers = 0
+    above, joker_at = 0, JOKER
+    top = game.table_size + game.pile_size
     for depth in range(1, game.pile_size + 1):
-        card = pile_card(game, depth)
-        third = max(jokers - 1, 0) * (card == JOKER)
-        out[layout.PILE + card + FACES * (above >> card & 1) + third] = depth
+        short_loop()
+        card = game.cards[top - depth & 127] & 63
+        at = card + FACES * (above >> card & 1)
+        if card == JOKER:
+            at, joker_at = joker_at, max(joker_at + 1, FACES + JOKER)
+        out[unsigned(layout.PILE + at)] = depth
         above |= 1 << card
-        jokers += card == JOKER
 
 
 @helper
@@ -64,39 +69,71 @@ def _options(game: State, out: Array) -> None:
 
 
 @helper
+def _table(game: State, out: Array) -> None:
+    _counts(out, layout.TABLE, game.table, game.table_twins, game.table_jokers)
+    _open(out, layout.OPEN_LOW, game.open_low)
+    _open(out, layout.OPEN_HIGH, cards_at(game.open_high))
+    _open(out, layout.OPEN_SET, game.open_set)
+
+
+@helper
 def _seat(game: State, seat: int, out: Array, at: int) -> None:
     _counts(out, at + layout.KNOWN, game.known[seat], game.known_twins, game.known_jokers[seat])
     spread_plane(out, at + layout.DISCARDED, game.discarded[seat], 0)
     spread_plane(out, at + layout.PASSED, game.passed[seat], 0)
     out[at + layout.HAND_SIZE] = game.hand_size[seat]
     _number(out, at + layout.POINTS, game.points[seat])
-    total, sign = abs(game.totals[seat]), 1 - 2 * (game.totals[seat] < 0)
-    out[at + layout.TOTAL] = sign * (total // 10000)
-    out[at + layout.TOTAL + 1] = sign * (total // 100 % 100)
-    out[at + layout.TOTAL + 2] = sign * (total % 100)
+    total = game.totals[seat]
+    high = middle = low = 0
+    if total:
+        size, sign = abs(total), 1 - 2 * (total < 0)
+        high, middle, low = sign * (size // 10000), sign * (size // 100 % 100), sign * (size % 100)
+    out[at + layout.TOTAL] = high
+    out[at + layout.TOTAL + 1] = middle
+    out[at + layout.TOTAL + 2] = low
+
+
+@helper
+def redraw(game: State, seat: int, out: Array, parts: int) -> None:
+    """Bring up to date an observation that `out` holds: what any move changes, and `parts`."""
+    _counts(out, layout.HAND, game.hand[seat], game.twins, game.jokers[seat])
+    if parts & TABLE:
+        _table(game, out)
+    for index in range(layout.OWED, layout.PILE):
+        out[index] = 0
+    out[layout.OWED + max(game.owed, 0)] = game.owed != NONE
+    out[layout.TAKEN + max(game.taken, 0)] = game.taken != NONE
+    if parts & PILE:
+        _pile(game, out)
+    out[layout.PHASE] = game.phase
+    out[layout.PILE_SIZE] = game.pile_size
+    out[layout.STOCK_SIZE] = game.stock_size
+    if parts & ROUND:
+        _number(out, layout.ROUNDS_LEFT, (game.max_rounds - 1 - game.round) * (game.target > 0))
+        _options(game, out)
+    _seat(game, seat, out, layout.COMMON_SIZE)
+    if parts & TURN:
+        out[layout.TO_PLAY] = _place(game, seat, game.to_play)
+        out[layout.LEADER] = _place(game, seat, game.round % game.players if game.round else 0)
+        _number(out, layout.TURNS_LEFT, game.max_turns - game.turns)
+        for place in range(1, game.players):
+            short_loop()
+            other = seat + place - game.players * (seat + place >= game.players)
+            _seat(game, other & 7, out, layout.COMMON_SIZE + (place & 7) * layout.SEAT_SIZE)
 
 
 @helper
 def observe(game: State, seat: int, out: Array) -> None:
-    """Write every entry of a seat's observation, from first to last."""
-    _counts(out, layout.HAND, game.hand[seat], game.twins, game.jokers[seat])
-    _counts(out, layout.TABLE, game.table, game.table_twins, game.table_jokers)
-    _open(out, layout.OPEN_LOW, game.open_low)
-    _open(out, layout.OPEN_HIGH, cards_at(game.open_high))
-    _open(out, layout.OPEN_SET, game.open_set)
-    _pile(game, out)
-    out[layout.PHASE] = game.phase
-    out[layout.TO_PLAY] = _place(game, seat, game.to_play)
-    out[layout.LEADER] = _place(game, seat, game.round % game.players)
-    out[layout.PILE_SIZE] = game.pile_size
-    out[layout.STOCK_SIZE] = game.stock_size
-    _number(out, layout.TURNS_LEFT, game.max_turns - game.turns)
-    _number(out, layout.ROUNDS_LEFT, (game.max_rounds - 1 - game.round) * (game.target > 0))
-    _options(game, out)
-    other = seat + 0
-    for place in range(game.players):
-        _seat(game, other, out, layout.COMMON_SIZE + place * layout.SEAT_SIZE)
-        other = other + 1 if other + 1 < game.players else 0
+    """Write every entry of a seat's observation."""
+    redraw(game, seat, out, EVERYTHING)
+
+
+@helper
+def changed_by(game: State, action: int) -> int:
+    """The parts of the mover's observation that a move changes, if it does not end the round."""
+    if action < DRAW_AT:
+        return PILE | TURN | TABLE * game.no_layoffs
+    return 0 if action == DRAW_AT else PILE if action < LOW_AT else TABLE
 
 
 @helper

@@ -2,6 +2,7 @@
 
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_CARDS, DETAIL, KIND, POINTS, SPOT
+from rummy_env.engine.bits import short_loop
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.score import end_round
 from rummy_env.engine.state import (
@@ -29,6 +30,7 @@ def take_depth(game: State, action: int) -> int:
     """How many cards a pickup takes; 0 if the pile lacks its card."""
     above = DETAIL[action] + 0
     for depth in range(1, game.pile_size + 1):
+        short_loop()
         if pile_card(game, depth) == SPOT[action]:
             if above == 0:
                 return depth
@@ -52,6 +54,7 @@ def _draw(game: State, seat: int) -> int:
 def _take(game: State, seat: int, action: int) -> None:
     taken = take_depth(game, action)
     for depth in range(1, taken + 1):
+        short_loop()
         card = pile_card(game, depth)
         give(game, seat, card)
         show(game, seat, card)
@@ -103,7 +106,7 @@ def play(game: State, action: int, result: State) -> bool:
 
     If it did, `result` holds the scoring, and the game is OVER or waits BETWEEN rounds for `deal`.
     """
-    seat = game.to_play + 0
+    seat = game.to_play & 7
     ending = NONE
     if action == GIVE_UP:
         ending = FORFEIT

@@ -1,7 +1,7 @@
 """Turning points into rewards."""
 
 from rummy_env.engine.actions import LOW_AT, POINTS
-from rummy_env.engine.bits import count
+from rummy_env.engine.bits import count, short_loop
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.deal import deal
 from rummy_env.engine.play import play
@@ -25,6 +25,7 @@ def reward_mode(reward: str, dense: bool = False) -> int:
 def _pay(game: State, rewards: Array, mode: int, seat: int, amount: float) -> None:
     share = 0.0 if mode == SCORE else amount / (game.players - 1)
     for other in range(game.players):
+        short_loop()
         rewards[other] += amount if other == seat else -share
 
 
@@ -39,6 +40,7 @@ def advance(
         return
     winners, _ = leaders(game)
     for seat in range(game.players):
+        short_loop()
         if mode != WIN:
             paid = game.points[seat] * dense
             _pay(

@@ -2,7 +2,7 @@
 
 from rummy_env.cards import JOKER
 from rummy_env.engine.actions import WORTH
-from rummy_env.engine.bits import NATURALS, count, lowest
+from rummy_env.engine.bits import NATURALS, count, lowest, short_loop
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.state import BETWEEN, FORFEIT, NONE, OVER, WENT_OUT, State
 
@@ -28,6 +28,7 @@ def leaders(game: State) -> tuple[int, int]:
     """The seats with the highest total, as bits, and that total. A forfeit never leads."""
     seats, best = 0, -(1 << 40)
     for seat in range(game.players):
+        short_loop()
         total = game.totals[seat]
         if seat != game.forfeited and total >= best:
             seats = (seats if total == best else 0) | 1 << seat
@@ -41,6 +42,7 @@ def end_round(game: State, ending: int, result: State) -> None:
     if ending == FORFEIT:
         game.forfeited = game.to_play
     for seat in range(game.players):
+        short_loop()
         melded, caught = game.points[seat], hand_worth(game, seat)
         if ending == FORFEIT:
             # Dearer than any round, so that it is no way out of a bad position.

@@ -127,7 +127,8 @@ def new_states(rules: "Rules", games: int = 1) -> Array:
 @helper
 def pile_card(game: State, depth: int) -> int:
     """The pile's card at `depth`, 1 being the top."""
-    return game.cards[game.table_size + game.pile_size - depth]
+    # Such masks change no value. They tell the compiler that an index is never negative.
+    return game.cards[game.table_size + game.pile_size - depth & 127] & 63
 
 
 @helper

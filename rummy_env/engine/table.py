@@ -2,6 +2,7 @@
 
 from rummy_env.cards import JOKER
 from rummy_env.engine.actions import ACTION_CARDS, DETAIL, FOURTH, KIND, LOW, RUN, SPOT
+from rummy_env.engine.bits import short_loop, unsigned
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import meld_ends
 from rummy_env.engine.state import NONE, State
@@ -14,7 +15,8 @@ def meld_for(game: State, action: int) -> int:
     if kind >= RUN:
         return game.melds + 0
     wanted = (DETAIL[action] or 15) << spot if kind == FOURTH else 1 << spot
-    for meld in range(game.first_open, game.melds):
+    for meld in range(game.first_open & 63, game.melds):
+        short_loop()
         low, high, sets = meld_ends(
             game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld]
         )
@@ -37,7 +39,8 @@ def ends_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
     """The table's open ends once the move is made."""
     bottom, size, suits = meld_after(game, meld, action)
     low, high, sets = meld_ends(bottom, size, suits)
-    for other in range(game.first_open, game.melds):
+    for other in range(game.first_open & 63, game.melds):
+        short_loop()
         if other != meld:
             ends = meld_ends(game.meld_low[other], game.meld_size[other], game.meld_suits[other])
             low, high, sets = low | ends[0], high | ends[1], sets | ends[2]
@@ -52,9 +55,11 @@ def put_down(game: State, seat: int, action: int) -> None:
     added = 3 if KIND[action] >= RUN else 1
     at = 0
     for older in range(meld + (added == 1 and KIND[action] != LOW)):
+        short_loop()
         at += game.meld_size[older]
     for index in range(game.table_size + game.pile_size - 1, at - 1, -1):
-        game.cards[index + added] = game.cards[index]
+        short_loop()
+        game.cards[unsigned(index + added)] = game.cards[unsigned(index)]
     for k in range(added):
         card = ACTION_CARDS[action, k]
         game.cards[at + k] = seat * 8 + (card == JOKER) * 4 + (card & 3)
