@@ -7,7 +7,6 @@ the current weights. Tuning deals have seeds from 2**62 up, which no reported fi
 shipped `expert-v1.json` is frozen: better weights would be a new version.
 """
 
-import json
 import time
 from pathlib import Path
 
@@ -30,6 +29,7 @@ from rummy_env.engine.state import NO_DECKS, OVER, RESULT, new_states
 FIRST_SEED = 2**62
 # Players, whether the others are `greedy`, and deals for each trial; each deal from every seat.
 TABLES = ((2, True, 32), (2, False, 32), (4, False, 4))
+STATES = {players: new_states(Rules(players=players)) for players, _, _ in TABLES}
 PAIRS = 24
 
 # Each weight's first guess, and the size of a nudge.
@@ -121,13 +121,21 @@ def margins(mine: np.ndarray, theirs: np.ndarray, seed: int) -> np.ndarray:
     )
 
 
-STATES = {players: new_states(Rules(players=players)) for players, _, _ in TABLES}
+def smooth_noise(random: np.random.Generator) -> np.ndarray:
+    """Unit noise for every weight. Neighbours in a table move together, and so share evidence."""
+    table = {}
+    for name, (guess, _) in GUESSES.items():
+        if isinstance(guess, list):
+            noise = random.standard_normal(len(guess) + 2)
+            table[name] = np.convolve(noise, [1, 2, 1], "valid") / 6**0.5
+        else:
+            table[name] = random.standard_normal()
+    return from_table(table).view(np.float64)
 
 
-def tune(out: Path, *, steps: int = 400, seed: int = 0, resume: Path | None = None) -> None:
-    """Write tuned weights to OUT, starting from the guesses or from the weights file RESUME."""
-    guesses = {name: guess for name, (guess, _) in GUESSES.items()}
-    weights = from_table(json.loads(resume.read_text()) if resume else guesses).view(np.float64)
+def tune(out: Path, *, steps: int = 640, seed: int = 0) -> None:
+    """Write tuned weights to OUT."""
+    weights = from_table({name: guess for name, (guess, _) in GUESSES.items()}).view(np.float64)
     nudge = from_table({name: size for name, (_, size) in GUESSES.items()}).view(np.float64)
     games = np.array([players * deals for players, _, deals in TABLES])
     random = np.random.default_rng(seed)
@@ -135,12 +143,12 @@ def tune(out: Path, *, steps: int = 400, seed: int = 0, resume: Path | None = No
     for step in range(steps):
         slope = np.zeros_like(weights)
         for _ in range(PAIRS):
-            noise = random.standard_normal(len(weights))
+            noise = smooth_noise(random)
             deals = FIRST_SEED + int(random.integers(2**61))
             up, down = (margins(weights + s * nudge * noise, weights, deals) for s in (1, -1))
             slope += noise * np.average(up - down, weights=games) / (2 * PAIRS)
             seen.append((up + down) / 2)
-        weights += 0.4 * (1 - step / steps) * nudge * slope
+        weights += 0.2 * (1 - step / steps) * nudge * slope
         if step % 20 == 19:
             trials = np.round(np.mean(seen[-20 * PAIRS :], axis=0), 1)
             print(f"step {step + 1}, {time.process_time():.0f} s: nudged weights score {trials}")

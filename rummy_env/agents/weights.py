@@ -1,4 +1,7 @@
-"""What `expert` cares about. All weights are in points of margin, or scale such points."""
+"""What `expert` cares about, roughly in points of margin.
+
+The features overlap and are tuned together, so one weight's sign may only offset another's.
+"""
 
 import functools
 import json

@@ -1,0 +1,100 @@
+"""What both searches share: spending rollouts on the close moves, and deciding on evidence."""
+
+from __future__ import annotations
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rummy_env.agents.base import check_turn
+from rummy_env.engine.state import Array
+
+if TYPE_CHECKING:
+    from rummy_env.moves import Move
+    from rummy_env.rules import Rules
+    from rummy_env.view import View
+
+PlayOut = Callable[[Array, int, int], Array]
+"""Given actions, a first sample and a count: the margins in points, (actions, samples)."""
+
+_FIRST_SAMPLES = 16
+_MOST_SAMPLES = 1024  # at a time, which bounds memory
+# A move stays in the race while it is within this many standard deviations of the leader.
+_DOUBT = 1.3
+# Added to each sum of squares, so that a few samples that happen to agree prove little.
+_SQUARES = 40.0**2
+
+
+def race(actions: Array, expected: Array, spread: float, budget: int, play_out: PlayOut) -> Array:
+    """Estimate each action's gain over the first, in at most `budget` rollouts.
+
+    Before any rollout the gains are believed to be `expected`, give or take `spread`. The
+    samples move that belief as far as their noise allows, so luck alone rarely changes the move.
+    """
+    gains = expected.astype(np.float64)
+    sums, squares = np.zeros((2, len(actions)))
+    racing, samples = np.arange(len(actions)), 0
+    while len(racing) > 1:
+        more = min(max(_FIRST_SAMPLES, samples // 2), _MOST_SAMPLES, budget // len(racing))
+        if more == 0:
+            break
+        margins = play_out(actions[racing], samples, more)
+        budget -= margins.size
+        samples += more
+        # Sixteenths of a point add up exactly, in any order, so every machine agrees.
+        differences = np.round((margins - margins[0]) * 16) / 16
+        sums[racing] += differences.sum(axis=1)
+        squares[racing] += (differences * differences).sum(axis=1)
+
+        rivals = racing[1:]
+        means = sums[rivals] / samples
+        noise = (squares[rivals] - means * sums[rivals] + _SQUARES) / (samples * samples)
+        trust = spread * spread / (spread * spread + noise)
+        gains[rivals] = expected[rivals] + trust * (means - expected[rivals])
+        doubt = _DOUBT * np.sqrt(trust * noise)
+        # A move that never changes the result is the same turn in another order.
+        close = (gains[rivals] + doubt > gains.max()) & (squares[rivals] > 0)
+        if close.sum() == 1 and (gains[rivals] > doubt)[close].all():
+            break
+        racing = np.concatenate([racing[:1], rivals[close]])
+    return gains
+
+
+class Searcher(ABC):
+    """An agent that rates its moves by rollouts. It keeps nothing from one move to the next."""
+
+    name: str
+
+    def __init__(self, rules: Rules, seed: int, budget: int) -> None:
+        self._rules = rules
+        self._seed = seed
+        self._budget = budget
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
+    def act(self, view: View) -> Move:
+        actions, gains = self._rated(view)
+        return view.move(int(actions[gains.argmax()]))
+
+    def preferences(self, view: View) -> dict[Move, float]:
+        """Each legal move's estimated gain in points over the move that it started from."""
+        actions, gains = self._rated(view)
+        return dict(zip(map(view.move, actions.tolist()), gains.tolist(), strict=True))
+
+    def _rated(self, view: View) -> tuple[Array, Array]:
+        check_turn(view, self._rules)
+        legal = np.flatnonzero(view.action_mask)
+        if len(legal) == 1:
+            return legal, np.zeros(1)
+        # Seeded by the position, so a move does not depend on which games were played before.
+        key = self._seed.to_bytes(8, "little") + view.observation.tobytes()
+        stream = int.from_bytes(hashlib.sha256(key).digest()[:8], "little") >> 1
+        return self._search(view, legal, stream)
+
+    @abstractmethod
+    def _search(self, view: View, legal: Array, stream: int) -> tuple[Array, Array]:
+        """The `legal` actions, the one to beat first, and their gains over it."""
