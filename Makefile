@@ -1,0 +1,68 @@
+PYTHON ?= python3
+VENV ?= .venv
+# The release that the documented figures used. Pinning it lets pip take a CPU build where it
+# is offered one. `make TORCH=torch` takes the newest.
+TORCH ?= torch==2.13.0
+NEWEST_PYTHON ?= python3.14
+PYTEST_ARGS ?= -n auto
+# A new folder each time, because training never overwrites a run.
+RUN := runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
+
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+.PHONY: help install quickstart test lint types pytest test-newest test-lowest test-install \
+	test-libraries bench soak
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(INSTALLED): pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -e ".[train,dev]" $(TORCH) $(PINS)
+	@touch $@
+
+install: $(INSTALLED) ## Create the virtual environment and install everything
+
+quickstart: $(INSTALLED) ## Train for three minutes, then evaluate against the baselines
+	$(BIN)/rummy train --minutes 3 --out $(RUN)
+	$(BIN)/rummy eval $(RUN) --against random --against greedy --against expert
+
+test: lint types pytest ## Lint, types and tests
+
+lint: $(INSTALLED)
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+
+types: $(INSTALLED)
+	$(BIN)/mypy
+
+pytest: $(INSTALLED)
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+test-newest: ## The tests on the newest Python that the dependencies share
+	$(MAKE) pytest PYTHON=$(NEWEST_PYTHON) VENV=$(VENV)-newest
+
+test-lowest: ## The tests on the lowest versions that pyproject.toml admits
+	$(MAKE) pytest VENV=$(VENV)-lowest TORCH= PINS="$(shell $(PYTHON) scripts/lowest_versions.py)"
+
+test-install: $(INSTALLED) ## Install from a wheel and a git URL into clean environments; use both
+	$(BIN)/python scripts/check_install.py --torch $(TORCH)
+
+# An environment of their own, because RLlib pins an older Gymnasium. Ray is never started.
+LIBRARIES_VENV ?= $(VENV)-libraries
+test-libraries: ## Train from the TorchRL and Tianshou examples, and check RLlib's wrappers
+	test -x $(LIBRARIES_VENV)/bin/python || $(PYTHON) -m venv $(LIBRARIES_VENV)
+	$(LIBRARIES_VENV)/bin/python -m pip install --quiet -e . $(TORCH) pytest \
+		"torchrl==0.15.*" "tianshou==2.1.*" "ray[rllib]==2.61.*"
+	RAY_ENABLE_AUTO_CONNECT=0 $(LIBRARIES_VENV)/bin/python -m pytest tests/envs/other_libraries.py
+
+bench: $(INSTALLED) ## Time everything, peers included, and rewrite the results in docs/benchmarks.md
+	$(BIN)/python -m pip install --quiet -e ".[peers]"
+	$(BIN)/python scripts/update_benchmarks.py
+
+soak: $(INSTALLED) ## A billion decisions over random rules, checking invariants and memory
+	$(BIN)/python scripts/soak.py
