@@ -1,0 +1,1 @@
+"""Self-play PPO on `Batch`. Start reading at `train.py`."""

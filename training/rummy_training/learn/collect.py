@@ -1,0 +1,201 @@
+"""Playing games to learn from."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from rummy_env import Batch, Rules, spec
+from rummy_env.engine.state import SEATS, Array
+from rummy_training.learn.config import Config
+from rummy_training.learn.features import Positions, describe, describe_hidden
+from rummy_training.learn.features.hidden import HIDDEN_WIDTH
+from rummy_training.learn.network import COMPANY, Judgement, Network, best_moves
+from rummy_training.loading import load_agent
+
+# Who fills a game's other seats. Numbers from AGENT up index `Config.opponents`.
+SELF, SNAPSHOT, AGENT = range(COMPANY)
+
+
+class Stopwatch:
+    """Seconds spent on each kind of work."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = Counter()
+
+    @contextmanager
+    def __call__(self, work: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[work] += time.perf_counter() - start
+
+
+@dataclass
+class Rollout:
+    """Arrays over (step, game). Seats are numbered as at the table."""
+
+    positions: list[Positions]  # for each step, of the games that are `learning`
+    hidden: Array
+    players: Array
+    movers: Array
+    learning: Array  # the policy in training made this move
+    picks: Array  # the move's row in its step's positions
+    log_probs: Array
+    values: Array  # for each seat
+    rewards: Array  # for each seat
+    ends: Array  # no later reward depends on this move
+
+    @classmethod
+    def empty(cls, steps: int, games: int) -> "Rollout":
+        def zeros(dtype: type, *shape: int) -> Array:
+            return np.zeros((steps, games, *shape), dtype)
+
+        return cls(
+            positions=[],
+            hidden=zeros(np.float32, HIDDEN_WIDTH + COMPANY),
+            players=zeros(np.int64),
+            movers=zeros(np.int64),
+            learning=zeros(np.bool_),
+            picks=zeros(np.int64),
+            log_probs=zeros(np.float32),
+            values=zeros(np.float32, SEATS),
+            rewards=zeros(np.float32, SEATS),
+            ends=zeros(np.bool_),
+        )
+
+
+class Table:
+    """The games with one number of players, and who sits in them."""
+
+    def __init__(self, config: Config, rules: Rules, games: slice, seed: int) -> None:
+        size = games.stop - games.start
+        self.games = games
+        dense = config.reward == "margin"
+        self.batch = Batch(rules, size, seed, reward=config.reward, dense=dense, skip_forced=True)
+        self.agents = [load_agent(name, rules, seed) for name in config.opponents]
+        index = np.arange(size)
+        self.seats = index % rules.players
+        self.company = np.full(size, SELF)
+        with_agents = round(size * config.opponent_share)
+        self.company[: with_agents + round(size * config.snapshot_share)] = SNAPSHOT
+        # In runs of `players` games, so that each agent meets the learner in every seat.
+        turns = index[:with_agents] // rules.players
+        self.company[:with_agents] = AGENT + turns % max(len(self.agents), 1)
+        self.unmoved = np.ones((size, rules.players), np.bool_)
+
+    def move_agents(self, actions: Array) -> None:
+        batch = self.batch
+        waiting = batch.to_play != self.seats
+        for number, agent in enumerate(self.agents):
+            rows = np.flatnonzero(waiting & (self.company == AGENT + number))
+            seats = batch.to_play[rows]
+            if not hasattr(agent, "act_batch"):
+                for row, seat in zip(rows, seats, strict=True):
+                    view = batch.game(row).view(seat)
+                    actions[row] = view.action_id(agent.act(view))
+            elif len(rows):
+                actions[rows] = agent.act_batch(
+                    batch.observations[rows],
+                    batch.masks[rows],
+                    slots=rows * batch.rules.players + seats,
+                    first=self.unmoved[rows, seats],
+                )
+            self.unmoved[rows, seats] = False
+
+
+class Collector:
+    """Keeps games running from one rollout to the next."""
+
+    def __init__(self, config: Config, random: np.random.Generator, watch: Stopwatch) -> None:
+        self._config, self._random, self._watch = config, random, watch
+        shares = Counter(config.table_rules)
+        edges = np.cumsum([0, *shares.values()]) * config.games // shares.total()
+        self._tables = [
+            Table(config, rules, slice(int(start), int(stop)), int(random.integers(2**63)))
+            for rules, start, stop in zip(shares, edges, edges[1:], strict=False)
+        ]
+        # Smaller tables' observations are padded with zeros.
+        largest = spec(max(shares, key=lambda rules: rules.players))
+        self._observations = np.zeros((config.games, largest.observation_size), np.int8)
+        self._masks = np.zeros((config.games, largest.num_actions), np.bool_)
+        self._rollout = Rollout.empty(config.rollout, config.games)
+        self._seats = np.concatenate([table.seats for table in self._tables])
+        self._company = np.concatenate([table.company for table in self._tables])
+        self._rollout.hidden[..., HIDDEN_WIDTH:] = np.eye(COMPANY)[np.minimum(self._company, AGENT)]
+        for table in self._tables:
+            self._rollout.players[:, table.games] = table.batch.rules.players
+
+    @torch.inference_mode()
+    def collect(self, network: Network, snapshot: Network) -> Rollout:
+        """Make `Config.rollout` moves in every game. The arrays are reused by the next call."""
+        actions = np.zeros(self._config.games, np.int64)
+        self._rollout.positions.clear()
+        for step in range(self._config.rollout):
+            with self._watch("engine"):
+                self._look(step)
+            with self._watch("inference"):
+                self._choose(step, network, snapshot, actions)
+            with self._watch("engine"):
+                self._play(step, actions)
+        return self._rollout
+
+    def _look(self, step: int) -> None:
+        out = self._rollout
+        for table in self._tables:
+            seen = table.batch.observations
+            self._observations[table.games, : seen.shape[1]] = seen
+            self._masks[table.games] = table.batch.masks
+            out.movers[step, table.games] = table.batch.to_play
+        out.learning[step] = (self._company == SELF) | (out.movers[step] == self._seats)
+
+    def _choose(self, step: int, network: Network, snapshot: Network, actions: Array) -> None:
+        out = self._rollout
+        if self._config.all_seeing:
+            for table in self._tables:
+                out.hidden[step, table.games, :HIDDEN_WIDTH] = describe_hidden(table.batch.states)
+        rows = np.flatnonzero(~out.learning[step] & (self._company == SNAPSHOT))
+        if len(rows):
+            positions, _, moves = self._sample(snapshot, rows)
+            actions[rows] = positions.actions[moves]
+
+        rows = np.flatnonzero(out.learning[step])
+        positions, (log_probs, context), moves = self._sample(network, rows)
+        actions[rows] = positions.actions[moves]
+        out.positions.append(positions)
+        out.picks[step, rows] = moves
+        out.log_probs[step, rows] = log_probs.cpu().numpy()[moves]
+        hidden = torch.from_numpy(out.hidden[step, rows]).to(context.device)
+        seats = clockwise(out.movers[step, rows], out.players[step, rows])
+        out.values[step, rows[:, None], seats] = network.values(context, hidden).cpu().numpy()
+
+    def _sample(self, player: Network, rows: Array) -> tuple[Positions, Judgement, Array]:
+        positions = describe(self._observations, self._masks, rows)
+        judged = player(positions)
+        log_probs = judged.log_probs.cpu().numpy()
+        if not np.isfinite(log_probs).all():
+            raise FloatingPointError("the policy's probabilities are no longer numbers")
+        # The best move after adding Gumbel noise is a sample of the policy.
+        noisy = log_probs + self._random.gumbel(size=len(log_probs))
+        return positions, judged, best_moves(noisy, positions)
+
+    def _play(self, step: int, actions: Array) -> None:
+        out = self._rollout
+        for table in self._tables:
+            batch, games = table.batch, table.games
+            table.move_agents(actions[games])
+            rewards, done = batch.step(actions[games])
+            table.unmoved[done] = True
+            out.rewards[step, games, : batch.rules.players] = rewards
+            # A round's play does not change the margins of later rounds, but does change who wins.
+            whole_match = self._config.reward == "win"
+            out.ends[step, games] = done if whole_match else batch.round_results["ended"]
+
+
+def clockwise(movers: Array, players: Array) -> Array:
+    """(N, SEATS): the seat at each place from the mover. Places beyond the table stay put."""
+    places, players = np.arange(SEATS), players[:, None]
+    return np.where(places < players, (movers[:, None] + places) % players, places)

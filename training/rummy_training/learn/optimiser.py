@@ -1,0 +1,78 @@
+"""Muon for the weight matrices and Adam for the rest.
+
+`torch.optim.Muon` works in bfloat16, which most CPUs emulate slowly; this one stays in float32.
+"""
+
+import torch
+from torch import Tensor
+
+from rummy_env.engine.state import SEATS
+from rummy_training.learn.config import Config
+from rummy_training.learn.network import Network
+from rummy_training.learn.ranks import Ranks
+
+_MOMENTUM = 0.9
+_MOST_NORM = 1.0
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values pushed toward 1, by Newton-Schulz steps."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = matrix.T if tall else matrix
+    x = x / (x.norm() + 1e-12)
+    for _ in range(4):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.T if tall else x
+
+
+class Optimiser:
+    def __init__(self, network: Network, config: Config) -> None:
+        self._config = config
+        self._weights = dict(network.named_parameters())
+        self._momenta = {
+            name: torch.zeros_like(weight)
+            for name, weight in self._weights.items()
+            if config.matrix_rate and weight.ndim == 2 and len(weight) > SEATS
+        }
+        self._others = {n: w for n, w in self._weights.items() if n not in self._momenta}
+        self._adam = torch.optim.Adam(self._others.values(), betas=(0.9, 0.99), fused=True)
+        self.slow_to(1.0)
+
+    def slow_to(self, share: float) -> None:
+        """Set both learning rates to a share of their settings."""
+        self._matrix_rate = self._config.matrix_rate * share
+        self._adam.param_groups[0]["lr"] = self._config.learning_rate * share
+
+    def step(self, loss: Tensor, ranks: Ranks) -> None:
+        """Step down the gradient, averaged over the ranks. One that is not finite is refused."""
+        weights = list(self._weights.values())
+        flat = torch.cat([part.view(-1) for part in torch.autograd.grad(loss, weights)])
+        norm = ranks.average(flat).norm()
+        if not norm.isfinite():
+            raise FloatingPointError("the loss is no longer a number")
+        flat /= max(1.0, norm.item() / _MOST_NORM)
+        for weight, part in zip(weights, flat.split([w.numel() for w in weights]), strict=True):
+            weight.grad = part.view_as(weight)
+        self._adam.step()
+        for name, momentum in self._momenta.items():
+            weight = self._weights[name]
+            assert weight.grad is not None
+            momentum.lerp_(weight.grad, 1 - _MOMENTUM)
+            direction = _orthogonal(weight.grad.lerp(momentum, _MOMENTUM))
+            weight.data.sub_(direction, alpha=self._matrix_rate * 0.2 * max(weight.shape) ** 0.5)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        state = {f"{name}.momentum": momentum for name, momentum in self._momenta.items()}
+        for name, weight in self._others.items():
+            state |= {f"{name}.{key}": value for key, value in self._adam.state[weight].items()}
+        return state
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        for label, value in state.items():
+            name, _, key = label.rpartition(".")
+            weight = self._weights[name]
+            if key == "momentum":
+                self._momenta[name].copy_(value)
+            else:
+                self._adam.state[weight][key] = value.to(weight.device)

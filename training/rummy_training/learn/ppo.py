@@ -1,0 +1,92 @@
+"""Proximal policy optimisation: what each move earned, and the update that follows from it."""
+
+from collections import Counter
+
+import numpy as np
+import torch
+
+from rummy_env.engine.state import SEATS, Array
+from rummy_training.learn.collect import Rollout, clockwise
+from rummy_training.learn.config import Config
+from rummy_training.learn.network import Network
+from rummy_training.learn.optimiser import Optimiser
+from rummy_training.learn.ranks import Ranks
+
+
+def estimate_returns(rollout: Rollout, trace: float) -> tuple[Array, Array]:
+    """Every seat's λ-return after each move, and which moves can be learned from.
+
+    Rewards and values are kept by seat, so it does not matter who moves next, or how often.
+    Opponents' moves only pass their rewards back. A game's last move in the rollout has nothing
+    after it to judge it by, unless the round ended, so it serves only to value the moves before.
+    """
+    returns, usable = np.zeros_like(rollout.rewards), np.zeros_like(rollout.learning)
+    future = np.zeros_like(rollout.rewards[0])
+    judged = np.zeros_like(rollout.ends[0])
+    for step in reversed(range(len(returns))):
+        ends, learning = rollout.ends[step], rollout.learning[step]
+        returns[step] = future = rollout.rewards[step] + future * ~ends[:, None]
+        judged |= ends
+        usable[step] = judged & learning
+        kept = np.where(learning, trace * judged, 1)[:, None]
+        future = kept * future + (1 - kept) * rollout.values[step]
+        judged |= learning
+    return returns, usable
+
+
+def update(
+    network: Network,
+    optimiser: Optimiser,
+    rollout: Rollout,
+    config: Config,
+    entropy_weight: float,
+    random: np.random.Generator,
+    ranks: Ranks,
+) -> dict[str, float]:
+    """Learn from one rollout, and return the mean of each term of the loss.
+
+    A minibatch is one step of all games: they are independent, and their rows are already made.
+    """
+    returns, usable = estimate_returns(rollout, config.trace)
+    usable[-1] = False
+    gains = np.take_along_axis(returns - rollout.values, rollout.movers[..., None], 2)[..., 0]
+    if usable.any():
+        gains = (gains - gains[usable].mean()) / (gains[usable].std() + 1e-6)
+
+    totals: dict[str, float] = Counter()
+    for step in random.permutation(config.epochs * (config.rollout - 1)) % (config.rollout - 1):
+        positions, rows = rollout.positions[step], (step, rollout.learning[step])
+        players = rollout.players[rows][:, None]
+        seats = clockwise(rollout.movers[rows], rollout.players[rows])
+        weights = usable[rows] / max(usable[step].sum(), 1)
+        weight, seat_weight, target, advantage, old_log_prob, hidden = (
+            torch.as_tensor(array, dtype=torch.float32, device=ranks.device)
+            for array in (
+                weights,
+                weights[:, None] * (np.arange(SEATS) < players) / players,
+                np.take_along_axis(returns[rows], seats, 1),
+                gains[rows],
+                rollout.log_probs[rows],
+                rollout.hidden[rows],
+            )
+        )
+        picks, owners = (
+            torch.as_tensor(array, device=ranks.device)
+            for array in (rollout.picks[rows], positions.move_positions)
+        )
+
+        log_probs, context = network(positions)
+        ratio = (log_probs.index_select(0, picks) - old_log_prob).exp()
+        clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
+        terms = {
+            "policy_loss": -torch.minimum(ratio * advantage, clipped * advantage) @ weight,
+            "value_loss": ((network.values(context, hidden) - target).square() * seat_weight).sum(),
+            "own_value_loss": (network.value(context.detach()) - target[:, 0]).square() @ weight,
+            "entropy": -(log_probs.exp() * log_probs) @ weight[owners],
+            "clipped": (ratio != clipped).float() @ weight,
+        }
+        value_loss = config.value_weight * (terms["value_loss"] + terms["own_value_loss"])
+        optimiser.step(terms["policy_loss"] + value_loss - entropy_weight * terms["entropy"], ranks)
+        for name, term in terms.items():
+            totals[name] += term.item() / (config.epochs * (config.rollout - 1))
+    return dict(totals)
