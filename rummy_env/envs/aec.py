@@ -92,7 +92,9 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        game, seat = self.game, self._seat(agent)
+        game, seat = self._game, self._seats.get(agent)
+        if game is None or seat is None:
+            game, seat = self.game, self._seat(agent)  # one of these says what is wrong
         return {
             "observation": common.observe(game, seat, self._size),
             "action_mask": common.action_mask(game, seat),

@@ -129,15 +129,13 @@ class _Episode:
     """A game, the learner's place in it and the agent in the other places."""
 
     def __init__(self, game: Game, seat: int, choices: tuple[Any, ...]) -> None:
-        players, seeds = game.rules.players, np.array([game.seed])
-        company = np.empty((2, 1), np.int64)
-        opponents.draw_company(seeds, seat, players, len(choices), company)
+        players, seed = game.rules.players, game.seed
         self.game = game
-        self.seat = int(company[0, 0])
-        self.opponent = choices[company[1, 0]]
+        self.seat, choice = opponents.draw_company(seed, seat, players, len(choices))
+        self.opponent = choices[choice]
         self.unpaid = 0.0
         self._yet_to_move = [True] * players
-        opponents.restart_streams(self.opponent, np.zeros(1, np.int64), seeds, players)
+        opponents.restart_streams(self.opponent, np.array([0]), np.array([seed]), players)
 
     def collect(self, rewards: list[float] | None) -> None:
         if rewards is not None:

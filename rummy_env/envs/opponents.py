@@ -58,11 +58,10 @@ def is_batched(agent: Any) -> bool:
 
 
 @kernel
-def draw_company(seeds: Array, seat: int, players: int, choices: int, out: Array) -> None:
-    """For each episode's seed, set the learner's seat and which opponent it meets."""
-    for i in range(len(seeds)):
-        out[0, i] = below(mix(seeds[i], _SEAT), players) if seat == NONE else seat
-        out[1, i] = below(mix(seeds[i], _OPPONENT), choices)
+def draw_company(seed: int, seat: int, players: int, choices: int) -> tuple[int, int]:
+    """The learner's seat, unless it is fixed, and which opponent it meets in this episode."""
+    drawn = below(mix(seed, _SEAT), players)
+    return drawn if seat == NONE else seat, below(mix(seed, _OPPONENT), choices)
 
 
 @kernel
@@ -90,21 +89,28 @@ def ask(agent: Any, game: Game) -> int:
 
 
 def ask_batch(agent: Any, observations: Array, masks: Array, slots: Array, first: Array) -> Array:
-    """The legal actions of an agent that has `act_batch`, given rows that are its to keep."""
-    masks.flags.writeable = False  # they judge its answer below
-    actions = np.asarray(agent.act_batch(observations, masks, slots=slots, first=first))
-    if actions.dtype.kind not in "iu" or actions.shape != slots.shape:
+    """The legal actions of an agent that has `act_batch`, given fresh rows."""
+    # The agent gets a copy of the masks, since these judge its answer.
+    actions = np.asarray(agent.act_batch(observations, masks.copy(), slots=slots, first=first))
+    if actions.dtype.kind not in "iu" or actions.shape != (len(masks),):
         raise IllegalMoveError(
-            f"the opponent {_name(agent)} must return {len(slots)} whole action ids, "
+            f"the opponent {_name(agent)} must return {len(masks)} whole action ids, "
             f"not {actions.dtype} of shape {actions.shape}"
         )
-    in_range = np.minimum(actions.astype(np.uint64), masks.shape[1] - 1).astype(np.int64)
-    legal = masks[np.arange(len(slots)), in_range] & (in_range == actions)
-    if not legal.all():
+    ids = actions.astype(np.int64)
+    if (bad := _first_illegal(masks, ids)) != NONE:
         raise IllegalMoveError(
-            f"the opponent {_name(agent)} chose the illegal action {actions[legal.argmin()]}"
+            f"the opponent {_name(agent)} chose the illegal action {actions[bad]}"
         )
-    return in_range
+    return ids
+
+
+@kernel
+def _first_illegal(masks: Array, actions: Array) -> int:
+    for i, action in enumerate(actions):
+        if not (0 <= action < masks.shape[1] and masks[i, action]):
+            return i
+    return NONE
 
 
 def no_first_move(stacked: bool) -> ValueError:

@@ -77,9 +77,8 @@ class RummyVecEnv(VecEnv):
         self._lengths += 1
         ended = self._tables.is_over.copy()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        games = ended.nonzero()[0]
-        if len(games):
-            self._describe_endings(games, infos)
+        if np.count_nonzero(ended):
+            self._describe_endings(infos)
             self._tables.deal_next(ended)
         return self._observations(), rewards, ended, infos
 
@@ -130,16 +129,17 @@ class RummyVecEnv(VecEnv):
             self.env_method("render")
         return self._tables.observations()
 
-    def _describe_endings(self, games: Array, infos: list[dict[str, Any]]) -> None:
-        tables, seconds = self._tables, round(time.time() - self._started, 6)
+    def _describe_endings(self, infos: list[dict[str, Any]]) -> None:
+        games, observations, all_scores, forfeits = self._tables.endings()
+        seconds = round(time.time() - self._started, 6)
         for i, observation, total, length, seat, scores, forfeited in zip(
             games.tolist(),
-            tables.final_observations(games),
+            observations,
             self._returns[games].tolist(),
             self._lengths[games].tolist(),
-            tables.seats[games].tolist(),
-            tables.scores()[games],
-            tables.forfeited()[games].tolist(),
+            self._tables.seats[games].tolist(),
+            all_scores,
+            forfeits.tolist(),
             strict=True,
         ):
             infos[i] = {

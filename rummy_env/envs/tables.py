@@ -1,7 +1,7 @@
 """One seat at each of many tables: what the two vector environments share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -12,15 +12,52 @@ from rummy_env.agents.turns import play_greedy_turns
 from rummy_env.batch import MAX_GAMES, Batch
 from rummy_env.engine import many
 from rummy_env.engine.compiled import kernel
+from rummy_env.engine.observe import observe
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common, opponents
 from rummy_env.game import Game
 
 
+class Endings(NamedTuple):
+    """The games that are over, and for each the learner's last view and the outcome."""
+
+    games: Array
+    observations: Array
+    scores: Array
+    forfeited: Array
+
+
 @kernel
-def _observe_some(states: Array, seats: Array, games: Array, out: Array) -> None:
+def _read_endings(
+    states: Array, seats: Array, games: Array, observations: Array, scores: Array, forfeited: Array
+) -> None:
+    for k, i in enumerate(games):
+        observe(states[i], seats[i], observations[k])
+        for seat in range(scores.shape[1]):
+            scores[k, seat] = states[i].totals[seat]
+        forfeited[k] = states[i].forfeited != NONE
+
+
+@kernel
+def _take_seats(
+    games: Array,
+    states: Array,
+    fixed_seat: int,
+    offered: Array,
+    seats: Array,
+    agent_at: Array,
+    is_over: Array,
+    yet_to_move: Array,
+    unpaid: Array,
+) -> None:
+    players = unpaid.shape[1]
     for i in games:
-        many.observe_games(i, i + 1, states, seats, out)
+        seats[i], choice = opponents.draw_company(states[i].seed, fixed_seat, players, len(offered))
+        agent_at[i] = offered[choice]
+        is_over[i] = False
+        for seat in range(players):
+            yet_to_move[i, seat] = True
+            unpaid[i, seat] = 0
 
 
 class Tables:
@@ -93,7 +130,7 @@ class Tables:
             self._follow(np.asarray(actions), ~self.is_over, done)
         self.is_over |= done
         self._unpaid += rewards
-        forfeits = not self._warned and done.any() and self.forfeited().any()
+        forfeits = not self._warned and np.count_nonzero(done) and self.forfeited().any()
         self._let_opponents_play()
         self._ready = True
         paid = self._unpaid[self._every_game, self.seats]
@@ -106,14 +143,21 @@ class Tables:
     def observations(self) -> Array:
         """A fresh array of what the learner sees."""
         observations = self._batch._observations.copy()
-        _observe_some(self._batch._states, self.seats, self.is_over.nonzero()[0], observations)
+        if np.count_nonzero(self.is_over):  # there the batch shows the last mover's view
+            endings = self.endings()
+            observations[endings.games] = endings.observations
         return observations
 
-    def final_observations(self, games: Array) -> Array:
-        """Fresh rows of what the learner sees in a few games."""
-        rows = np.empty((len(games), self._batch._observations.shape[1]), np.int8)
-        _observe_some(self._batch._states[games], self.seats[games], np.arange(len(games)), rows)
-        return rows
+    def endings(self) -> Endings:
+        games = self.is_over.nonzero()[0]
+        endings = Endings(
+            games,
+            np.empty((len(games), self._batch._observations.shape[1]), np.int8),
+            np.empty((len(games), self.rules.players), np.int32),
+            np.empty(len(games), np.bool_),
+        )
+        _read_endings(self._batch._states, self.seats, *endings)
+        return endings
 
     def masks(self) -> Array:
         self.check_ready()
@@ -160,7 +204,7 @@ class Tables:
             self._seat_players(where.nonzero()[0], decks)
             self._let_opponents_play()
             where = where & self.is_over
-            if not where.any():
+            if not np.count_nonzero(where):
                 self._ready = True
                 return
             if any(where[i] for i in decks):
@@ -170,25 +214,21 @@ class Tables:
         raise opponents.no_first_move(stacked=False)
 
     def _seat_players(self, games: Array, decks: Mapping[int, Any]) -> None:
-        seeds, players = self._batch._states["seed"][games], self.rules.players
-        company = np.empty((2, len(games)), np.int64)
-        opponents.draw_company(seeds, self._fixed_seat, players, len(self._offered), company)
-        self.seats[games] = company[0]
-        self._agent_at[games] = places = self._offered[company[1]]
-        self.is_over[games] = False
-        self._yet_to_move[games] = True
-        self._unpaid[games] = 0
+        states, players = self._batch._states, self.rules.players
+        by_game = self.seats, self._agent_at, self.is_over, self._yet_to_move, self._unpaid
+        _take_seats(games, states, self._fixed_seat, self._offered, *by_game)
         for i, stacked in decks.items():
-            self._batch.set_game(i, Game(self.rules, self._batch._states["seed"][i], stacked))
+            self._batch.set_game(i, Game(self.rules, states["seed"][i], stacked))
         if self._games:
             for i in games.tolist():
                 self._games.pop(i, None)
         for place, agent in enumerate(self._agents):
-            if type(agent) is Greedy or not (own := places == place).any():
+            if type(agent) is Greedy or not len(own := games[self._agent_at[games] == place]):
                 continue
-            opponents.restart_streams(agent, games[own], seeds[own], players)
+            seeds = states["seed"][own]
+            opponents.restart_streams(agent, own, seeds, players)
             if not opponents.is_batched(agent):
-                for i, seed in zip(games[own].tolist(), seeds[own].tolist(), strict=True):
+                for i, seed in zip(own.tolist(), seeds.tolist(), strict=True):
                     self._games[i] = Game(self.rules, seed, decks.get(i))
 
     def _let_opponents_play(self) -> None:
@@ -208,8 +248,10 @@ class Tables:
     def _play_agent(self, agent: Any, playing: Array) -> None:
         batch, actions = self._batch, np.zeros(self.size, np.int64)
         yet_to_move = self._yet_to_move.reshape(-1)
-        while (moving := playing & (batch._to_play != self.seats) & ~self.is_over).any():
-            games = moving.nonzero()[0]
+        while True:
+            moving = playing & (batch._to_play != self.seats) & ~self.is_over
+            if not len(games := moving.nonzero()[0]):
+                return
             if opponents.is_batched(agent):
                 slots = games * self.rules.players + batch._to_play[games]
                 first, yet_to_move[slots] = yet_to_move[slots], False

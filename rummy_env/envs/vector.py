@@ -121,9 +121,9 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
         return infos | {f"_{key}": present.copy() for key in infos}
 
     def _last_report(self, ended: Array) -> dict[str, Any]:
-        games = ended.nonzero()[0]
+        endings = self._tables.endings()
         observations = np.full(self.num_envs, None, object)
-        for i, row in zip(games.tolist(), self._tables.final_observations(games), strict=True):
+        for i, row in zip(endings.games.tolist(), endings.observations, strict=True):
             observations[i] = row
         infos = self._infos(ended)
         for values in infos.values():
