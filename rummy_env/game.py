@@ -204,8 +204,8 @@ class Game(PublicState):
         """Make a move for the seat to play. IllegalMoveError says why not, and changes nothing."""
         self._play(self._legal_id(move))
 
-    def _play(self, action: int, mode: int = MARGIN) -> list[float] | None:
-        """Log and make a move known to be legal. If a round ends, return each seat's reward."""
+    def _play(self, action: int, mode: int = MARGIN, dense: bool = False) -> list[float] | None:
+        """Log and make a move known to be legal. Return each seat's reward, if any is due."""
         move, seat = self._move(action), self._bytes[TO_PLAY]
         shown: bytes | None = b""
         if move.depth:
@@ -215,7 +215,7 @@ class Game(PublicState):
             self._received[seat] += self._bytes[top : top + 1]
             shown = None
         self._log.append((seat, move, shown))
-        return self._step(action, mode)
+        return self._step(action, mode, dense)
 
     def forfeit(self) -> None:
         """End the game with the seat to play giving up. It loses more than any round can cost."""
@@ -264,18 +264,18 @@ class Game(PublicState):
         game.names, game.notes = copy.deepcopy((self.names, self.notes))
         return game
 
-    def _step(self, action: int, mode: int = MARGIN) -> list[float] | None:
+    def _step(self, action: int, mode: int = MARGIN, dense: bool = False) -> list[float] | None:
         if self._scratch is None:
             self._scratch = np.zeros(1, RESULT), np.zeros(self._rules.players, np.float32)
         result, rewards = self._scratch
         state, decks, legal = self._state, self._decks, self._legal
-        if single.step_game(state, action, decks, legal, result, rewards, mode, False):
+        if single.step_game(state, action, decks, legal, result, rewards, mode, dense):
             scores = (result["melded"] - result["caught"])[0, : self._rules.players]
             self._round_scores += (tuple(scores.tolist()),)
             if not self.is_over:
                 self._log_deal()
             return rewards.tolist()
-        return None
+        return rewards.tolist() if dense else None
 
     def _log_deal(self) -> None:
         self._log.append((NONE, None, bytes(self._pile())))

@@ -22,6 +22,7 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
     Args:
         rules: A `Rules`, a preset's name or a file.
         reward: "margin", "score" or "win".
+        dense: Pay points as they are melded. A round's rewards have the same sum.
         on_illegal: "raise", which changes nothing, or "forfeit", which ends the episode.
         render_mode: None, "ansi", "human" or "rgb_array".
         **fields: Fields of `Rules`, such as `players=3`.
@@ -39,11 +40,12 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
         rules: common.RulesSource = None,
         *,
         reward: str = "margin",
+        dense: bool = False,
         on_illegal: str = "raise",
         render_mode: str | None = None,
         **fields: Any,
     ) -> None:
-        self._settings = common.Settings.checked(rules, fields, reward, on_illegal)
+        self._settings = common.Settings.checked(rules, fields, reward, dense, on_illegal)
         self.render_mode = common.checked_render_mode(render_mode)
         self.rules = self._settings.rules
         self._names = tuple(f"player_{seat}" for seat in range(self.rules.players))

@@ -25,7 +25,16 @@ RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
 
 RulesSource = Rules | str | os.PathLike[str] | None
-_KEYWORDS = ("rules", "reward", "on_illegal", "render_mode", "opponent", "seat", "autoreset_mode")
+_KEYWORDS = (
+    "rules",
+    "reward",
+    "dense",
+    "on_illegal",
+    "render_mode",
+    "opponent",
+    "seat",
+    "autoreset_mode",
+)
 
 
 class Settings(NamedTuple):
@@ -33,12 +42,18 @@ class Settings(NamedTuple):
 
     rules: Rules
     reward: str
+    dense: bool
     mode: int
     on_illegal: str
 
     @classmethod
     def checked(
-        cls, rules: RulesSource, fields: Mapping[str, Any], reward: str, on_illegal: str
+        cls,
+        rules: RulesSource,
+        fields: Mapping[str, Any],
+        reward: str,
+        dense: bool,
+        on_illegal: str,
     ) -> "Settings":
         known = list(Rules().to_dict())
         for name in fields:
@@ -47,8 +62,10 @@ class Settings(NamedTuple):
                 raise TypeError(f"unknown keyword {name!r}; {files.nearest(name, known + others)}")
         if not isinstance(on_illegal, str) or on_illegal not in ("raise", "forfeit"):
             raise ValueError(f"on_illegal must be 'raise' or 'forfeit', not {on_illegal!r}")
+        if not isinstance(dense, bool):
+            raise TypeError(f"dense must be True or False, not {reprlib.repr(dense)}")
         chosen = Rules(**fields) if rules is None else Rules.load(rules, **fields)
-        return cls(chosen, reward, reward_mode(reward), on_illegal)
+        return cls(chosen, reward, dense, reward_mode(reward, dense), on_illegal)
 
 
 def checked_render_mode(render_mode: str | None) -> str | None:
@@ -85,15 +102,15 @@ def stacked_decks(options: Mapping[str, Any] | None) -> Any:
 
 
 def play(game: Game, action: Any, settings: Settings) -> list[float] | None:
-    """Check and play an action. Return each seat's reward if that ends a round."""
+    """Check and play an action. Return each seat's reward, if any is due."""
     if type(action) is np.int64:  # the usual case, and `whole` would take a microsecond
         action = int(action)
     if type(action) is not int or not 0 <= action < ACTIONS:
         action = checked_action(action)
     if game._allows(action):
-        return game._play(action, settings.mode)
+        return game._play(action, settings.mode, settings.dense)
     if settings.on_illegal == "forfeit":
-        return game._step(GIVE_UP, settings.mode)
+        return game._step(GIVE_UP, settings.mode, settings.dense)
     raise IllegalMoveError(f"seat {game.to_play} cannot play {why_masked(game, action)}")
 
 

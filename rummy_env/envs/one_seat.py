@@ -21,6 +21,7 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         opponent: A scripted agent's name, an agent, or a list to draw from for each episode.
         seat: The learner's seat; by default drawn for each episode.
         reward: "margin", "score" or "win".
+        dense: Pay points as they are melded. A round's rewards have the same sum.
         on_illegal: "forfeit", which ends the episode and warns once, or "raise".
         render_mode: None, "ansi", "human" or "rgb_array".
         **fields: Fields of `Rules`, such as `players=3`.
@@ -35,11 +36,12 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         opponent: opponents.Opponent = "greedy",
         seat: int | None = None,
         reward: str = "margin",
+        dense: bool = False,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         **fields: Any,
     ) -> None:
-        self._settings = common.Settings.checked(rules, fields, reward, on_illegal)
+        self._settings = common.Settings.checked(rules, fields, reward, dense, on_illegal)
         self.render_mode = common.checked_render_mode(render_mode)
         self.rules = self._settings.rules
         self.observation_space = common.observation_space(self.rules)
@@ -79,7 +81,7 @@ class RummyEnv(gymnasium.Env[Array, Any]):
             game = Game(self.rules, deal, decks)
             self._playing = False  # an opponent's streams and memory now belong to the new game
             episode = _Episode(game, self._fixed_seat, self._opponents)
-            episode.let_opponents_play(self._settings.mode)
+            episode.let_opponents_play(self._settings)
             if not game.is_over or decks is not None:
                 break
             deal = next_seed(deal)
@@ -95,7 +97,7 @@ class RummyEnv(gymnasium.Env[Array, Any]):
             raise ResetNeeded("the episode is over: call reset() first")
         episode.collect(common.play(episode.game, action, self._settings))
         self._playing = False  # stays so if an opponent raises
-        episode.let_opponents_play(self._settings.mode)
+        episode.let_opponents_play(self._settings)
         self._playing = not episode.game.is_over
         reward, episode.unpaid = episode.unpaid, 0.0
         observation, info = self._report(episode)
@@ -141,10 +143,10 @@ class _Episode:
         if rewards is not None:
             self.unpaid += rewards[self.seat]
 
-    def let_opponents_play(self, mode: int) -> None:
+    def let_opponents_play(self, settings: common.Settings) -> None:
         game = self.game
         while game.to_play != self.seat and not game.is_over:
-            self.collect(game._play(self._opponents_action(), mode))
+            self.collect(game._play(self._opponents_action(), settings.mode, settings.dense))
 
     def _opponents_action(self) -> int:
         game, seat = self.game, self.game.to_play

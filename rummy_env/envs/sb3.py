@@ -28,11 +28,12 @@ class RummyVecEnv(VecEnv):
         opponent: opponents.Opponent = "greedy",
         seat: int | None = None,
         reward: str = "margin",
+        dense: bool = False,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         **fields: Any,
     ) -> None:
-        settings = common.Settings.checked(rules, fields, reward, on_illegal)
+        settings = common.Settings.checked(rules, fields, reward, dense, on_illegal)
         self.render_mode = common.checked_render_mode(render_mode)
         self.rules = settings.rules
         self._tables = Tables(num_envs, settings, opponent, seat)

@@ -78,6 +78,7 @@ class Tables:
             size,
             common.fresh_seed(),
             reward=settings.reward,
+            dense=settings.dense,
             autoreset=False,
             on_illegal=settings.on_illegal,
         )

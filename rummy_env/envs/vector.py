@@ -33,12 +33,13 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
         opponent: opponents.Opponent = "greedy",
         seat: int | None = None,
         reward: str = "margin",
+        dense: bool = False,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **fields: Any,
     ) -> None:
-        settings = common.Settings.checked(rules, fields, reward, on_illegal)
+        settings = common.Settings.checked(rules, fields, reward, dense, on_illegal)
         self.render_mode = common.checked_render_mode(render_mode)
         modes = [mode.value for mode in AutoresetMode]
         if getattr(autoreset_mode, "value", autoreset_mode) not in modes:

@@ -45,6 +45,8 @@ def test_bad_keywords(kind):
         ({"rules": 3}, "rules must be"),
         ({"rules": "missing.toml"}, "missing.toml"),
         ({"reward": "points"}, "reward must be"),
+        ({"dense": "yes"}, "dense must be"),
+        ({"dense": True, "reward": "win"}, "cannot go with"),
         ({"on_illegal": "ignore"}, "on_illegal must be"),
     ]
     if kind in ONE_SEAT:

@@ -90,7 +90,7 @@ def test_an_episode_is_the_game_that_the_seed_deals():
         {"max_turns": 14},
         {"players": 3, "target": 99, "max_turns": 2, "max_rounds": 5, "reward": "score"},
         {"players": 4, "max_turns": 3, "opponent": "random", "reward": "win"},
-        {"max_turns": 9, "opponent": ["greedy", "expert", "random", ViewsOnly()]},
+        {"max_turns": 9, "dense": True, "opponent": ["greedy", "expert", "random", ViewsOnly()]},
     ],
     ids=["greedy", "rounds-without-the-learner", "episodes-without-the-learner", "mixed"],
 )

@@ -194,10 +194,12 @@ def due(game, reward):
     return own if reward == "score" else own - (own.sum() - own) / (players - 1)
 
 
-@pytest.mark.parametrize("reward", ["margin", "score", "win"])
-def test_rewards_reach_the_right_seat(reward):
+@pytest.mark.parametrize(
+    ("reward", "dense"), [("margin", False), ("margin", True), ("score", False), ("win", False)]
+)
+def test_rewards_reach_the_right_seat(reward, dense):
     rules = Rules(players=3, target=150, max_turns=10, max_rounds=4)
-    env, rng = rummy_env.env(rules, reward=reward), np.random.default_rng(0)
+    env, rng = rummy_env.env(rules, reward=reward, dense=dense), np.random.default_rng(0)
     env.reset(seed=0)
     by_last, by_rewards, scores = dict.fromkeys(env.agents, 0.0), dict.fromkeys(env.agents, 0.0), {}
     for agent in env.agent_iter():
@@ -214,10 +216,20 @@ def test_rewards_reach_the_right_seat(reward):
 
     # With two turns a round, whole rounds pass without the learner, the first among them.
     for max_turns in (2, 10):
-        env = gymnasium.make(ID, rules=rules, max_turns=max_turns, reward=reward, seat=2)
+        env = gymnasium.make(
+            ID, rules=rules, max_turns=max_turns, reward=reward, dense=dense, seat=2
+        )
         env.reset(seed=0)
         total = sum(step[1] for step in play_one_seat(env))
         assert total == pytest.approx(due(env.unwrapped.game, reward)[2], abs=1e-5)
+
+
+def test_dense_rewards_come_with_the_meld():
+    env = rummy_env.env(dense=True)
+    env.reset(options={"decks": [quick_win_deck(0)]})
+    for move, paid in (("draw", 0), ("meld 2H 3H 4H", 0.15), ("discard TS", 0)):
+        env.step(env.game.action_id(move))
+        assert list(env.rewards.values()) == pytest.approx([paid, -paid])
 
 
 def test_the_learner_pays_when_an_opponent_goes_out():

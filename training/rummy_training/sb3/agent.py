@@ -75,14 +75,20 @@ def load_checkpoint_agent(path: str | os.PathLike[str], rules: Rules, seed: int 
     """The agent in a checkpoint of `rummy train sb3`. It plays without chance, so needs no seed."""
     header, weights = checkpoint.load(path)
     checkpoint.check_rules(header, rules, path)
+    misfit = ValueError(f"{path} does not hold the network that its header names")
     try:
-        kind, keywords = policy_for(header["network"])
+        network = header["network"]
+        kind, keywords = policy_for(network)
+        # A damaged header must not make us build a network far larger than the file.
+        sizes = {size for tensor in weights.values() for size in tensor.shape}
+        if not sizes.issuperset(network.get("hidden", network.get("shape", {}).values())):
+            raise misfit
         # Building draws initial weights, which must not move the caller's generator.
         with torch.random.fork_rng(devices=[]):
             policy = kind(observation_space(rules), action_space(), lambda _: 0.0, **keywords)
         policy.load_state_dict(weights)
-    except (KeyError, TypeError, RuntimeError) as error:
-        raise ValueError(f"{path} does not hold the network that its header names") from error
+    except (AttributeError, KeyError, TypeError, RuntimeError) as error:
+        raise misfit from error
     return PolicyAgent(policy.eval(), rules)
 
 

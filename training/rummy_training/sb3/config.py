@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from rummy_env import Rules
+from rummy_env.agents import is_scripted
 
 Count = Annotated[int, Meta(ge=1, le=2**20)]
 Positive = Annotated[float, Meta(gt=0)]
@@ -15,12 +16,13 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 _MOST_BUFFERED = 2**22
 
 
-class Config(msgspec.Struct, kw_only=True, frozen=True):
+class Config(msgspec.Struct, kw_only=True):
     """Described in configs/train/sb3.toml. With `steps`, that is the budget and not `minutes`."""
 
     rules: Rules
     opponent: str
     reward: Literal["margin", "score", "win"]
+    dense: bool
     minutes: Positive
     steps: Annotated[int, Meta(ge=1)] | None = None
     seed: Annotated[int, Meta(ge=0, lt=2**32)]
@@ -41,6 +43,8 @@ class Config(msgspec.Struct, kw_only=True, frozen=True):
     eval_deals: Annotated[int, Meta(ge=2, le=10**6)]
 
     def __post_init__(self) -> None:
+        if is_scripted(self.opponent.lower()):
+            self.opponent = self.opponent.lower()
         rollout = self.num_envs * self.n_steps
         if rollout > _MOST_BUFFERED:
             raise ValueError(f"num_envs * n_steps must be at most {_MOST_BUFFERED:,}")

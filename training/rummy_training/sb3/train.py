@@ -69,7 +69,11 @@ def _model(config: Config) -> MaskablePPO:
         name if is_scripted(name) and ":" not in name else load_agent(name, rules, config.seed)
     )
     env = rummy_env.sb3_vec_env(
-        config.num_envs, opponent=opponent, rules=rules, reward=config.reward
+        config.num_envs,
+        opponent=opponent,
+        rules=rules,
+        reward=config.reward,
+        dense=config.dense and config.reward != "win",
     )
     policy, keywords = policy_for(describe_network(config.network, config.hidden))
     model = MaskablePPO(
