@@ -16,6 +16,7 @@ _RANGES = {
     "epochs": (1, 100),
     "learning_rate": (0, 1e30),
     "matrix_rate": (0, 1e30),
+    "weight_decay": (0, 10),
     "entropy": (0, 100),
     "final_entropy": (0, 100),
     "trace": (0, 1),
@@ -54,6 +55,7 @@ class Config:
     epochs: int = 1
     learning_rate: float = 3e-3
     matrix_rate: float = 0.015
+    weight_decay: float = 0.05
     entropy: float = 0.1
     final_entropy: float = 0.02
     trace: float = 0.7

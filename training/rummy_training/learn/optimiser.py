@@ -60,6 +60,8 @@ class Optimiser:
             assert weight.grad is not None
             momentum.lerp_(weight.grad, 1 - _MOMENTUM)
             direction = _orthogonal(weight.grad.lerp(momentum, _MOMENTUM))
+            # Muon's steps never shrink, so without decay the weights would wander off.
+            weight.data.mul_(1 - self._matrix_rate * self._config.weight_decay)
             weight.data.sub_(direction, alpha=self._matrix_rate * 0.2 * max(weight.shape) ** 0.5)
 
     def state_dict(self) -> dict[str, Tensor]:

@@ -5,6 +5,7 @@ from rummy_env.engine import layout
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.state import Array
 from rummy_training.learn.features.reading import (
+    PICKUP,
     SUMMARY,
     Hand,
     Scene,
@@ -19,7 +20,7 @@ from rummy_training.learn.features.reading import (
 )
 
 _PLACES = 3
-HIDDEN_WIDTH = _PLACES * (SUMMARY + 3) + (_PLACES + 1) * 6
+HIDDEN_WIDTH = _PLACES * (SUMMARY + PICKUP) + (_PLACES + 1) * 6
 
 
 @helper

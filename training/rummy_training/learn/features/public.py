@@ -1,7 +1,7 @@
 """What the policy sees: a row for the table, for each card in hand or pile, and for each move.
 
 No number names a suit, and ranks show only as points and neighbours, so the same weights serve
-every card.
+every card. Suit order only breaks ties, as in which card stands for a set.
 """
 
 from rummy_env.cards import JOKER
@@ -41,10 +41,10 @@ from rummy_training.learn.features.reading import (
 )
 
 CARD_WIDTH = 48
-MOVE_WIDTH = 40
+MOVE_WIDTH = 48
 # The last of a table's numbers are zero in a single round under the default rules.
 OPTION_WIDTH = 13
-TABLE_WIDTH = 51 + OPTION_WIDTH
+TABLE_WIDTH = 59 + OPTION_WIDTH
 
 
 @helper

@@ -24,6 +24,7 @@ from rummy_env.engine.score import worth
 from rummy_env.engine.state import Array
 
 SUMMARY = 11
+PICKUP = 7
 
 
 class Hand(NamedTuple):
@@ -199,25 +200,36 @@ def summarise(row: Array, at: int, hand: Hand, scene: Scene) -> int:
 
 
 @helper
-def best_pickup(row: Array, at: int, hand: Hand, scene: Scene, pile: Array, top: int) -> int:
-    """Write three numbers on the deepest pickup. `top` is 0 if `pile[0]` lies on the pile."""
-    grown = best = hand
-    for depth in range(top, scene.pile_size + 1):
-        grown = plus(grown, pile[depth], scene.pips)
-        if fits(pile[depth], grown, scene):
-            best = grown
-    if best.size == hand.size:
-        return at + 3
-    left = left_over(best, scene)
-    values = (best.points - left.points) / 40, (best.size - hand.size) / 5, (left.size <= 1) / 1
-    return write(row, at, values)
-
-
-@helper
 def partners(card: int, cards: int) -> int:
     """The cards that would make a meld with `card` and one of `cards`."""
     near = pairing(1 << card)
     return completing(cards & near | 1 << card) & near
+
+
+@helper
+def best_pickup(row: Array, at: int, hand: Hand, scene: Scene, pile: Array, top: int) -> int:
+    """Write PICKUP numbers: the deepest pickup, and the draws that would open a deeper one.
+
+    `top` is 0 if `pile[0]` lies on the pile, else 1.
+    """
+    grown = best = hand
+    keys = promise = pickups = 0
+    for depth in range(top, scene.pile_size + 1):
+        card = pile[depth]
+        grown = plus(grown, card, scene.pips)
+        if fits(card, grown, scene):
+            best, keys, promise = grown, 0, 0
+            pickups += 1
+        elif card != JOKER:
+            opening = partners(card, grown.cards) & scene.unseen
+            keys |= opening
+            promise += count(opening) * min(grown.size - best.size, 10)
+    at = write(row, at, (count(keys) / 4, min(promise, 100) / 20, min(pickups, 8) / 3))
+    if best.size > hand.size:
+        left = left_over(best, scene)
+        gain = (best.points - left.points) / 40, (best.size - hand.size) / 5
+        write(row, at, (*gain, left.size / 5, (left.size <= 1) / 1))
+    return at + 4
 
 
 @helper

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+import torch
+
+from rummy_env import Batch, Game, Rules
+from rummy_training.learn.agent import NetworkAgent
+from rummy_training.learn.features import describe, describe_hidden
+from rummy_training.learn.network import Network, Shape, best_moves
+
+TABLES = [
+    Rules(),
+    Rules(players=8, target=300),
+    Rules(players=3, packs=2, scoring="pips", final_discard=False, hand_size=13),
+    Rules(top_discard="must_play", layoffs="none", empty_stock="stop", jokers=0, rediscard=True),
+]
+
+
+def played(rules, moves=60):
+    batch = Batch(rules, 64, seed=3)
+    for _ in range(moves):
+        batch.step(batch.sample_actions())
+    return batch
+
+
+def untrained(rules):
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        network = Network(Shape())
+    network.logit.weight.data *= 100  # so that moves differ by more than rounding
+    return NetworkAgent(network, rules)
+
+
+@pytest.mark.parametrize("rules", TABLES)
+def test_rows_are_the_legal_moves_and_the_visible_cards(rules):
+    batch = played(rules)
+    positions = describe(batch.observations, batch.masks)
+    games, actions = np.nonzero(batch.masks)
+    assert positions.move_positions.tolist() == games.tolist()
+    assert positions.actions.tolist() == actions.tolist()
+    assert (positions.groups[positions.move_cards] // 2 == games).all()
+    for index in range(8):
+        view = batch.game(index).view(batch.to_play[index])
+        assert (positions.groups == 2 * index).sum() == len(set(view.hand))
+        assert (positions.groups == 2 * index + 1).sum() == len(view.pile)
+    for rows in (positions.tables, positions.cards, positions.moves, describe_hidden(batch.states)):
+        assert np.abs(rows).max() < 50
+
+
+@pytest.mark.parametrize("rules", TABLES)
+def test_probabilities_cover_exactly_the_legal_moves(rules):
+    batch = played(rules)
+    probabilities, values = untrained(rules).evaluate_batch(batch.observations, batch.masks)
+    assert np.allclose(probabilities.sum(1), 1, atol=1e-5)
+    assert ((probabilities > 0) == batch.masks).all()
+    assert values.shape == (64,)
+
+
+def test_trailing_zeros_change_nothing():
+    batch = played(Rules())
+    padded = np.pad(batch.observations, ((0, 0), (0, 500)))
+    plain, wide = describe(batch.observations, batch.masks), describe(padded, batch.masks)
+    assert all(np.array_equal(a, b) for a, b in zip(plain, wide, strict=True))
+
+
+def test_swapping_suits_swaps_the_preferences():
+    def preferences(swap):
+        hands = ["5H 6H 9C 9D KS 2D AH".translate(swap), "3C 4S TD JD QH 8S 2S".translate(swap)]
+        game = Game.from_position(Rules(), hands=hands, pile="7H JS 3D".translate(swap))
+        game.play("take 3")
+        game.play("meld 5H 6H 7H".translate(swap))
+        found = untrained(Rules()).preferences(game.view(0))
+        return sorted(found.values())
+
+    assert np.ptp(preferences({})) > 1e-3
+    assert preferences({}) == pytest.approx(preferences(str.maketrans("CDHS", "HSDC")), abs=1e-5)
+
+
+def test_best_moves_picks_within_each_position():
+    batch = played(Rules())
+    positions = describe(batch.observations, batch.masks)
+    scores = np.random.default_rng(0).integers(3, size=len(positions.actions))
+    spans = zip(positions.starts, positions.starts[1:], strict=False)
+    assert best_moves(scores, positions).tolist() == [a + scores[a:b].argmax() for a, b in spans]
+
+
+def test_impossible_observations_are_refused():
+    batch, agent = played(Rules()), untrained(Rules())
+    with pytest.raises(ValueError, match="outside the range"):
+        agent.act_batch(np.full_like(batch.observations, -7), batch.masks)
+    with pytest.raises(ValueError, match="shape"):
+        agent.evaluate_batch(batch.observations[:, :-1], batch.masks)
+    with pytest.raises(ValueError, match="allows no action"):
+        agent.act_batch(batch.observations, np.zeros_like(batch.masks))

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from rummy_env import Rules
+from rummy_training.learn.collect import Rollout, clockwise
+from rummy_training.learn.config import Config
+from rummy_training.learn.learner import Learner
+from rummy_training.learn.ppo import estimate_returns
+from rummy_training.learn.ranks import Ranks
+
+
+def one_game(*steps):
+    """Each step is (the learner moved, seat 0's value, seat 0's reward, the round ended)."""
+    rollout = Rollout.empty(len(steps), 1)
+    for step, (learning, value, reward, ends) in enumerate(steps):
+        rollout.learning[step], rollout.ends[step] = learning, ends
+        rollout.values[step, 0, :2] = value, -value
+        rollout.rewards[step, 0, :2] = reward, -reward
+    return rollout
+
+
+def test_each_seat_keeps_its_own_return_whoever_moves():
+    rollout = one_game((True, 9, 1, False), (True, 4, 2, False), (True, 8, -6, True))
+    returns, usable = estimate_returns(rollout, trace=0.5)
+    # -6; then 2 + (8 - 6) / 2; then 1 + (4 + 3) / 2
+    assert returns[:, 0, 0].tolist() == [4.5, 3, -6]
+    assert returns[:, 0, 1].tolist() == [-4.5, -3, 6]
+    assert usable.all()
+
+
+def test_an_opponent_who_ends_the_round_pays_the_learners_last_move():
+    rollout = one_game((True, 0, 1, False), (False, 99, -3, True), (True, 7, 5, True))
+    returns, usable = estimate_returns(rollout, trace=0.5)
+    assert returns[0, 0, 0] == -2
+    assert usable[:, 0].tolist() == [True, False, True]
+
+
+def test_the_last_move_of_an_unfinished_round_only_lends_its_value():
+    rollout = one_game((True, 0, 1, False), (True, 4, 50, False), (False, 99, 50, False))
+    returns, usable = estimate_returns(rollout, trace=0.5)
+    assert returns[0, 0, 0] == 5
+    assert usable[:, 0].tolist() == [True, False, False]
+
+
+def test_places_run_clockwise_from_the_mover():
+    assert clockwise(np.array([2]), np.array([3])).tolist() == [[2, 0, 1, 3, 4, 5, 6, 7]]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"rules": Rules(players=8, target=300), "reward": "win"},
+        {"rules": Rules.load("bicycle"), "tables": (2, 3, 5), "opponents": ("random", "greedy")},
+        {"opponent_share": 1.0, "snapshot_share": 0.0, "all_seeing": False},
+    ],
+)
+def test_any_table_trains(settings):
+    config = Config(**{"games": 24, "rollout": 12, "steps": 1000} | settings)
+    learner = Learner(config, Ranks())
+    before = learner.network.move.weight.clone()
+    terms = learner.iterate()
+    assert np.isfinite(list(terms.values())).all()
+    assert 0 < learner.tally.steps < 24 * 12
+    assert not before.equal(learner.network.move.weight)

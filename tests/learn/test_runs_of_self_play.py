@@ -1,0 +1,180 @@
+import dataclasses
+import errno
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import filelock
+import pytest
+import torch
+
+from rummy_env import Rules
+from rummy_training import checkpoint, evaluate, load_agent, runs
+from rummy_training.cli import main
+from rummy_training.learn.config import Config
+from rummy_training.learn.learner import Learner
+from rummy_training.learn.ranks import Ranks
+from rummy_training.learn.train import train
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "run-selfplay-v1"
+TINY = Config(
+    steps=2000,
+    threads=1,
+    games=32,
+    rollout=16,
+    snapshot_every=1,
+    card_width=10,
+    table_width=12,
+    move_width=10,
+    opponents=("greedy",),
+    baselines=("greedy",),
+    evaluations=2,
+    evaluation_deals=4,
+)
+
+
+def same(first, second):
+    return first.keys() == second.keys() and all(first[k].equal(second[k]) for k in first)
+
+
+def before_iteration(monkeypatch, number, mishap):
+    iterate = Learner.iterate
+
+    def interrupted(learner):
+        if learner.tally.iterations == number:
+            mishap(learner)
+        return iterate(learner)
+
+    monkeypatch.setattr(Learner, "iterate", interrupted)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return train(TINY, tmp_path_factory.mktemp("run"), quiet=True)
+
+
+def test_a_short_run_learns_to_beat_greedy(tmp_path):
+    config = Config(steps=120_000, threads=1, games=256, rollout=16, evaluations=1)
+    folder = train(dataclasses.replace(config, evaluation_deals=10), tmp_path, quiet=True)
+    untrained = evaluate(str(SAMPLE), "greedy", Rules(), 100)[0]
+    assert (
+        untrained.margin_ci[1] < 0 < evaluate(str(folder), "greedy", Rules(), 500)[0].margin_ci[0]
+    )
+
+
+def test_a_run_leaves_logs_a_curve_and_checkpoints(finished):
+    names = {"config.toml", "run.json", "log.csv", "curve.png", "tensorboard", "best.safetensors"}
+    assert names <= {path.name for path in finished.iterdir()}
+    assert len(list(finished.glob("checkpoints/step-*.safetensors"))) == 2
+    assert runs.load_config(Config, finished / "config.toml") == TINY
+    margins = {
+        row["steps"]: row["margin/greedy"]
+        for row in runs.read_log(finished)
+        if "margin/greedy" in row
+    }
+    assert margins[checkpoint.read_header(finished)["steps"]] == max(margins.values())
+
+
+def test_a_seed_and_a_step_budget_repeat_a_run(finished, tmp_path):
+    def weights(folder):
+        return checkpoint.load(folder / "latest.safetensors")[1]
+
+    state = torch.get_rng_state()
+    assert same(weights(finished), weights(train(TINY, tmp_path / "again", quiet=True)))
+    other = train(dataclasses.replace(TINY, seed=1), tmp_path / "other", quiet=True)
+    assert not same(weights(finished), weights(other))
+    assert state.equal(torch.get_rng_state())
+
+
+def test_a_run_is_never_overwritten_unasked(finished):
+    before = (finished / "latest.safetensors").read_bytes()
+    with pytest.raises(FileExistsError, match="already holds a run"):
+        train(TINY, finished)
+    with pytest.raises(ValueError, match="keeps its games"):
+        train(dataclasses.replace(TINY, games=64), finished, resume=True)
+    with pytest.raises(ValueError, match="unknown agent"):
+        train(dataclasses.replace(TINY, opponents=("gready",)), finished, overwrite=True)
+    with filelock.FileLock(finished / ".lock"), pytest.raises(FileExistsError, match="another"):
+        train(TINY, finished, overwrite=True)
+    assert (finished / "latest.safetensors").read_bytes() == before
+
+
+def test_saved_state_holds_the_optimiser_the_pool_and_the_schedule():
+    first, second = Learner(TINY, Ranks()), Learner(TINY, Ranks())
+    for _ in range(3):
+        first.iterate()
+    tally, tensors = first.saved()
+    second.restore(tally, {name: tensor.clone() for name, tensor in tensors.items()})
+    assert (len(second.pool), second.progress) == (4, first.progress)
+    first._deal()
+    assert first.iterate() == second.iterate()
+    assert same(first.saved()[1], second.saved()[1])
+
+
+def test_ctrl_c_saves_and_resume_finishes(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        before_iteration(patch, 1, lambda _: signal.raise_signal(signal.SIGINT))
+        train(TINY, tmp_path, quiet=True)
+    assert checkpoint.read_header(tmp_path / "resume.safetensors")["tally"]["iterations"] == 2
+    assert main(["train", "--out", str(tmp_path), "--resume"]) == 0
+    steps = [row["steps"] for row in runs.read_log(tmp_path)]
+    assert steps == sorted(set(steps)) and steps[-1] >= TINY.steps
+
+
+def test_a_full_disk_leaves_the_run_readable(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        before_iteration(patch, 3, lambda _: patch.setattr(os, "fsync", full))
+        train(TINY, tmp_path, quiet=True)
+    assert 0 < checkpoint.read_header(tmp_path / "latest.safetensors")["steps"] < TINY.steps
+    train(TINY, tmp_path, resume=True, quiet=True)
+    assert checkpoint.read_header(tmp_path / "latest.safetensors")["steps"] >= TINY.steps
+
+
+@pytest.mark.parametrize("layer", ["critic", "move"])
+def test_nan_stops_the_run_and_spares_the_checkpoint(tmp_path, monkeypatch, capsys, layer):
+    runs.write_config(tmp_path, TINY)
+    before_iteration(
+        monkeypatch, 3, lambda learner: getattr(learner.network, layer).bias.data.fill_(torch.nan)
+    )
+    assert main(["train", str(tmp_path / "config.toml"), "--out", str(tmp_path / "run")]) == 1
+    assert "last good checkpoint is intact" in capsys.readouterr().err
+    header, tensors = checkpoint.load(tmp_path / "run" / "resume.safetensors")
+    assert header["steps"] > 0 and all(tensor.isfinite().all() for tensor in tensors.values())
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--set", "entrpy=1"], "entropy"),
+        (["--set", "trace=2"], "trace must be from 0 to 1"),
+        (["--set", "device=abacus"], "cannot use device"),
+        (["--set", "tables=[2,9]"], "players"),
+        (["--set", "start_from=nowhere"], "nowhere"),
+        (["--minutes", "1", "--set", "steps=5"], "not both"),
+        (["--resume"], "no run to resume"),
+    ],
+)
+def test_a_bad_setting_is_named_and_leaves_nothing(tmp_path, capsys, words, message):
+    assert main(["train", "--out", str(tmp_path / "run"), *words]) == 1
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_checkpoint_refuses_other_tables_and_warns_of_other_rules(finished):
+    with pytest.raises(ValueError, match="plays with 2 players, not 3"):
+        load_agent(finished, Rules(players=3))
+    with pytest.warns(UserWarning, match="jokers"):
+        load_agent(finished, Rules(jokers=0))
+    with pytest.raises(ValueError, match="not a self-play network"):
+        load_agent(finished / "resume.safetensors")
+
+
+def test_a_run_folder_of_format_1_still_resumes(tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    assert main(["train", "--out", str(folder), "--resume", "--set", "steps=3000"]) == 0
+    assert checkpoint.read_header(folder / "latest.safetensors")["steps"] >= 3000
+    assert runs.read_log(folder)[0] == runs.read_log(SAMPLE)[0]
