@@ -27,7 +27,7 @@ _CANDIDATES = 4
 _LEAST_ODDS = 0.03
 # Before any rollout, a move is believed to lose this much for each unit of log odds, and a toll
 # for leaving the guide's move, give or take the spread.
-_LOG_ODDS_POINTS, _TOLL, _SPREAD = 0.7, 0.5, 2.5
+_LOG_ODDS_POINTS, _TOLL, _SPREAD = 0.7, 0.5, 3.0
 # A guide with values is asked for one at the searcher's first move after this many turns.
 _TURNS = 4
 
@@ -37,7 +37,7 @@ def _sample_games(games: Array, stream: int, first: int, samples: int) -> None:
     """Turn copies of a view into the same `samples` games, over and over."""
     for i in range(len(games)):
         if i < samples:
-            sample(games[i], games[i].to_play + 0, mix(stream, first + i))
+            sample(games[i], mix(stream, first + i))
         else:
             games[i] = games[i - samples]
 
@@ -76,7 +76,8 @@ class GuidedSearch(Searcher):
             return margins.reshape(len(racing), samples)
 
         tried = min(_CANDIDATES, int((odds >= _LEAST_ODDS).sum()))
-        gains[:tried] = race(actions[:tried], gains[:tried], _SPREAD, self._budget, play_out)
+        spreads = np.full(tried, _SPREAD)
+        gains[:tried] = race(actions[:tried], gains[:tried], spreads, self._budget, play_out)
         return actions, gains
 
     def _propose(self, view: View, legal: Array) -> tuple[Array, Array]:

@@ -23,15 +23,15 @@ PlayOut = Callable[[Array, int, int], Array]
 _FIRST_SAMPLES = 16
 _MOST_SAMPLES = 1024  # at a time, which bounds memory
 # A move stays in the race while it is within this many standard deviations of the leader.
-_DOUBT = 1.3
+_DOUBT = 1.2
 # Added to each sum of squares, so that a few samples that happen to agree prove little.
-_SQUARES = 40.0**2
+_SQUARES = 80.0**2
 
 
-def race(actions: Array, expected: Array, spread: float, budget: int, play_out: PlayOut) -> Array:
+def race(actions: Array, expected: Array, spreads: Array, budget: int, play_out: PlayOut) -> Array:
     """Estimate each action's gain over the first, in at most `budget` rollouts.
 
-    Before any rollout the gains are believed to be `expected`, give or take `spread`. The
+    Before any rollout the gains are believed to be `expected`, give or take `spreads`. The
     samples move that belief as far as their noise allows, so luck alone rarely changes the move.
     """
     gains = expected.astype(np.float64)
@@ -52,7 +52,8 @@ def race(actions: Array, expected: Array, spread: float, budget: int, play_out: 
         rivals = racing[1:]
         means = sums[rivals] / samples
         noise = (squares[rivals] - means * sums[rivals] + _SQUARES) / (samples * samples)
-        trust = spread * spread / (spread * spread + noise)
+        variance = spreads[rivals] * spreads[rivals]
+        trust = variance / (variance + noise)
         gains[rivals] = expected[rivals] + trust * (means - expected[rivals])
         doubt = _DOUBT * np.sqrt(trust * noise)
         # A move that never changes the result is the same turn in another order.

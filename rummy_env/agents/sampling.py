@@ -1,37 +1,60 @@
 """Whole games for rollouts, made from a view's record, in which unseen cards are blank."""
 
+from rummy_env.cards import JOKER
 from rummy_env.engine.actions import LOW_AT, TAKE_AT
-from rummy_env.engine.bits import below, mix
+from rummy_env.engine.bits import NATURALS, below, count, lowest, mix
 from rummy_env.engine.compiled import helper
-from rummy_env.engine.fits import playable
+from rummy_env.engine.fits import completing, pairing
 from rummy_env.engine.hidden import sample_hidden
-from rummy_env.engine.state import CARDS, State
+from rummy_env.engine.state import CARDS, State, give
 
-_TRIES = 8
-# A surprising sample is kept one time in this many.
-_SURPRISE = 4
-
-
-@helper
-def _surprising(game: State, seat: int) -> bool:
-    """Whether another player holds a hidden card that it could have played, or passed one by."""
-    for other in range(game.players):
-        if other != seat and game.discarded[other]:
-            hand, spare = game.hand[other], game.hand_size[other] - 1 - game.final_discard
-            fits = playable(hand, 0, spare, game.open_low, game.open_high, game.open_set)
-            shown = playable(game.known[other], 0, spare, 0, 0, 0)
-            if fits & ~shown & hand & ~game.known[other]:
-                return True
-    return False
+# Swaps tried for each hidden card of a hand.
+_SWAPS = 12
 
 
 @helper
-def sample(game: State, seat: int, seed: int) -> None:
-    """Deal the cards that `seat` has not seen, leaning to hands that fit how the others played."""
-    for attempt in range(_TRIES):
-        sample_hidden(game, seat, mix(seed, 2 * attempt))
-        if not _surprising(game, seat) or below(mix(seed, 2 * attempt + 1), _SURPRISE) == 0:
-            break
+def _likelihood(game: State, seat: int, hand: int, jokers: int) -> int:
+    """How likely a player is to have kept this hand, as a power of two.
+
+    Players keep jokers, pairs and melds, and do not drop or pass over cards that go with theirs.
+    In expert's games each of these about doubles or halves the odds.
+    """
+    hidden, dropped = hand & ~game.known[seat], game.discarded[seat] & NATURALS
+    outs = completing(hand)
+    kept = jokers + count(hidden & outs) + count(hidden & pairing(hand))
+    return kept - count(hidden & pairing(dropped)) - count((dropped | game.passed[seat]) & outs)
+
+
+@helper
+def _lean(game: State, seat: int, stream: int) -> None:
+    """Swap a seat's hidden cards with the stock's, by Metropolis's rule."""
+    naturals = count(game.hand[seat] & ~game.known[seat])
+    likelihood = _likelihood(game, seat, game.hand[seat], game.jokers[seat] + 0)
+    for swap in range(_SWAPS * (naturals + game.jokers[seat] - game.known_jokers[seat])):
+        hidden = game.hand[seat] & ~game.known[seat]
+        choices = count(hidden) + game.jokers[seat] - game.known_jokers[seat]
+        for _ in range(below(mix(stream, 3 * swap), choices)):
+            hidden &= hidden - 1
+        index = CARDS - 1 - below(mix(stream, 3 * swap + 1), game.stock_size)
+        old, new = min(lowest(hidden), JOKER), game.cards[index] + 0
+        bit = (old != JOKER) << old
+        hand, jokers = game.hand[seat] & (~bit | game.twins), game.jokers[seat] - (old == JOKER)
+        swapped = _likelihood(game, seat, hand | (new != JOKER) << new, jokers + (new == JOKER))
+        if mix(stream, 3 * swap + 2) & (1 << max(likelihood - swapped, 0)) - 1 == 0:
+            game.hand[seat], game.jokers[seat] = hand, jokers
+            game.twins &= ~bit
+            game.hand_size[seat] -= 1
+            give(game, seat, new)
+            game.cards[index], likelihood = old, swapped
+
+
+@helper
+def sample(game: State, seed: int) -> None:
+    """Deal the cards that the mover has not seen, leaning to hands that fit the others' play."""
+    sample_hidden(game, game.to_play + 0, seed)
+    for seat in range(game.players):
+        if seat != game.to_play and game.discarded[seat] and game.stock_size:
+            _lean(game, seat, mix(seed, seat))
 
 
 @helper

@@ -10,7 +10,7 @@ from rummy_env.agents.expert import expert_move, rate
 from rummy_env.agents.race import Searcher, race
 from rummy_env.agents.sampling import keep_in_step, sample
 from rummy_env.agents.weights import frozen_weights
-from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.actions import ACTIONS, DRAW_AT
 from rummy_env.engine.bits import count, mix
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.layout import observation_size
@@ -24,13 +24,14 @@ if TYPE_CHECKING:
     from rummy_env.rules import Rules
     from rummy_env.view import View
 
-_BUDGET = 2000
-_CANDIDATES = 5
+_BUDGET = 400
+_CANDIDATES = 4
 # Moves that expert rates further behind than this are not tried.
-_WINDOW = 20.0
+_WINDOW = 25.0
 # Before any rollout, a move is believed to gain this share of its rating, less a toll for leaving
-# expert's move, give or take the spread.
-_SHARE, _TOLL, _SPREAD = 0.4, 1.0, 4.0
+# expert's move. Long rollouts show that expert is surest between two discards rated alike.
+_SHARE, _TOLL = 0.6, 1.0
+_SPREAD, _DISCARD_SPREAD, _SPREAD_A_POINT = 11.0, 3.0, 0.4
 # What winning a match is worth beside a round's margin.
 _MATCH_POINTS = 100
 
@@ -62,7 +63,7 @@ def _play_out(
     seat = games[0].to_play + 0
     for k in range(margins.shape[1]):
         # Sampling starts by blanking the last sample, so its result depends on the seed alone.
-        sample(games[0], seat, mix(stream, first + k))
+        sample(games[0], mix(stream, first + k))
         for i in range(len(actions)):
             games[1] = games[0]
             game, action = games[1], actions[i]
@@ -116,5 +117,7 @@ class Search(Searcher):
             return margins
 
         tried = min(_CANDIDATES, int((ratings > -_WINDOW).sum()))
-        gains[:tried] = race(actions[:tried], gains[:tried], _SPREAD, self._budget, play_out)
+        discards = (actions < DRAW_AT) & (actions[0] < DRAW_AT)
+        spreads = np.where(discards, _DISCARD_SPREAD - _SPREAD_A_POINT * ratings, _SPREAD)[:tried]
+        gains[:tried] = race(actions[:tried], gains[:tried], spreads, self._budget, play_out)
         return actions, gains
