@@ -12,9 +12,16 @@ parser.add_argument("--steps", type=int, default=500_000)
 parser.add_argument("--deals", type=int, default=1000)
 args = parser.parse_args()
 
-env = rummy_env.sb3_vec_env(num_envs=64, opponent="random")
+env = rummy_env.sb3_vec_env(num_envs=128, opponent="random", dense=True)
 model = MaskablePPO(
-    "MlpPolicy", env, n_steps=32, batch_size=512, n_epochs=2, learning_rate=2e-3, gamma=1, seed=0
+    "MlpPolicy",
+    env,
+    n_steps=32,
+    batch_size=256,
+    n_epochs=1,
+    learning_rate=1e-3,
+    gae_lambda=0.7,
+    seed=0,
 )
 model.learn(args.steps)
 model.save("maskable_ppo.zip")
