@@ -54,7 +54,7 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
         self._game: Game | None = None
         self._just_paid = False
         self.possible_agents = list(self._names)
-        self.agents = []
+        self.agents: list[str] = []
         self.state_space = common.observation_space(self.rules, state=True)
         self.action_spaces = {name: common.action_space() for name in self._names}
         self.observation_spaces = {

@@ -29,7 +29,7 @@ class RummyParallel(ParallelEnv[str, dict[str, Array], Any]):
         self.rules = turns.rules
         self.render_mode = turns.render_mode
         self.possible_agents = list(turns.possible_agents)
-        self.agents = []
+        self.agents: list[str] = []
         self.observation_spaces = turns.observation_spaces
         self.action_spaces = turns.action_spaces
         self.state_space = turns.state_space

@@ -43,7 +43,7 @@ class RummyVecEnv(VecEnv):
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._started = time.time()
         super().__init__(self.num_envs, common.observation_space(self.rules), common.action_space())
-        self.metadata["render_fps"] = common.RENDER_FPS
+        self.metadata: dict[str, Any] = {**self.metadata, "render_fps": common.RENDER_FPS}
 
     def set_opponent(self, opponent: opponents.Opponent) -> None:
         """Change the opponent, from each game's next episode."""

@@ -66,9 +66,7 @@ def test_a_seed_and_a_step_budget_repeat_a_run_whatever_is_evaluated(tmp_path):
 
 
 def test_the_cards_network_learns_under_maskable_ppo(tmp_path):
-    config = settings(
-        "network=cards", "steps=20480", "num_envs=64", "batch_size=256", "eval_every=0"
-    )
+    config = settings("network=cards", "steps=16384", "num_envs=64", "eval_every=0")
     assert evaluate(train.train(config, tmp_path), "random", deals=100)[0].margin_ci[0] > 0
 
 
@@ -84,6 +82,9 @@ def test_the_cards_policy_agrees_with_itself():
     again = policy.evaluate_actions(seen, actions, torch.tensor(masks).float())
     torch.testing.assert_close(again, (values, log_probs, entropy))
     torch.testing.assert_close(policy.predict_values(seen), values)
+    for spoilt in (seen / 3, seen * 0 + 120, seen[:, :-1]):  # its features are compiled code
+        with pytest.raises(ValueError, match="observations"):
+            policy(spoilt, action_masks=masks)
 
 
 def test_a_run_is_never_overwritten_unasked(tmp_path, capsys):

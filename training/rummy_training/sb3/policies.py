@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,9 +13,10 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
+from rummy_env.agents.base import checked_rows
 from rummy_env.engine.actions import ACTIONS, DRAW_AT
 from rummy_training.learn import features
-from rummy_training.learn.network import Judgement, Network, Shape
+from rummy_training.learn.network import Network, Shape
 
 # What MaskablePPO gives a masked action.
 _NEVER = -1e8
@@ -53,6 +54,15 @@ class Scaled(BaseFeaturesExtractor):
         return observations * self.scale
 
 
+class _Judged(NamedTuple):
+    """Each observation's value, and for each legal move its observation, id and log-probability."""
+
+    values: Tensor
+    rows: Tensor
+    actions: Tensor
+    log_probs: Tensor
+
+
 class CardsPolicy(MaskableActorCriticPolicy):
     """The self-play learner's network, which scores legal moves only and so needs the masks.
 
@@ -74,38 +84,44 @@ class CardsPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        judgement, legal = self._judge(obs, action_masks)
-        distribution = self._distribution(judgement, legal)
+        judged = self._judge(obs, action_masks)
+        distribution = self._distribution(judged)
         actions = distribution.get_actions(deterministic=deterministic)
-        values = self.network.value(judgement.context)[:, None]
-        return actions, values, distribution.log_prob(actions)
+        return actions, judged.values, distribution.log_prob(actions)
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        return self._distribution(*self._judge(obs, action_masks))
+        return self._distribution(self._judge(obs, action_masks))
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        (log_probs, owners, context), legal = self._judge(obs, action_masks)
-        entropy = log_probs.new_zeros(len(obs)).index_add(0, owners, -log_probs.exp() * log_probs)
-        return self.network.value(context)[:, None], log_probs[legal == actions[owners]], entropy
+        values, rows, legal, log_probs = self._judge(obs, action_masks)
+        entropy = log_probs.new_zeros(len(obs)).index_add(0, rows, -log_probs.exp() * log_probs)
+        return values, log_probs[legal == actions[rows]], entropy
 
     def predict_values(self, obs: Any) -> Tensor:
         # SB3 has no masks at hand here. The value does not depend on them, so any will do.
         masks = np.zeros((len(obs), ACTIONS), np.bool_)
         masks[:, DRAW_AT] = True
-        return self.network.value(self._judge(obs, masks)[0].context)[:, None]
+        return self._judge(obs, masks).values
 
-    def _judge(self, obs: Tensor, masks: Any) -> tuple[Judgement, Tensor]:
+    def _judge(self, obs: Tensor, masks: Any) -> _Judged:
         if masks is None:
             raise ValueError("the cards network needs action_masks")
+        space: Any = self.observation_space
+        seen = checked_rows(obs.cpu().numpy(), space.shape[0], "observations")
+        if ((seen.min(0) < space.low) | (seen.max(0) > space.high)).any():
+            raise ValueError("observations hold a value outside the range that `spec` gives")
         masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
-        rows = obs.cpu().numpy().astype(np.int8, copy=False)
-        masks = masks.astype(np.bool_, copy=False).reshape(len(rows), ACTIONS)
-        positions = features.describe(rows, masks)
-        return self.network(positions), torch.from_numpy(positions.actions).to(self.device)
+        positions = features.describe(seen, (masks != 0).reshape(len(seen), ACTIONS))
+        log_probs, context = self.network(positions)
+        rows, legal = (
+            torch.from_numpy(ids).to(self.device)
+            for ids in (positions.move_positions, positions.actions)
+        )
+        return _Judged(self.network.value(context)[:, None], rows, legal, log_probs)
 
-    def _distribution(self, judgement: Judgement, legal: Tensor) -> MaskableDistribution:
-        logits = judgement.log_probs.new_full((len(judgement.context), ACTIONS), _NEVER)
-        logits[judgement.move_positions, legal] = judgement.log_probs
+    def _distribution(self, judged: _Judged) -> MaskableDistribution:
+        logits = judged.log_probs.new_full((len(judged.values), ACTIONS), _NEVER)
+        logits[judged.rows, judged.actions] = judged.log_probs
         return self.action_dist.proba_distribution(action_logits=logits)
