@@ -9,6 +9,7 @@ import pytest
 from rummy_env import Game
 from rummy_training import cli
 from rummy_training.arena import ratings
+from rummy_training.reports import terminal
 
 
 @pytest.fixture
@@ -104,11 +105,31 @@ def test_a_mistake_is_one_line(rummy, tmp_path, words, cause):
 def test_without_torch_eval_works_and_networks_say_what_to_install():
     script = """if True:
         import sys
-        sys.modules["torch"] = None
+        class NoTorch:
+            def find_spec(self, name, *_):
+                if name == "torch":
+                    raise ModuleNotFoundError(name=name)
+        sys.meta_path.insert(0, NoTorch())
         from rummy_training.cli import main
         assert main("eval greedy --deals 5".split()) == 0
+        assert main("tournament greedy random --deals 5".split()) == 0
         assert main("eval champion".split()) == 1
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "pip install 'rummy-env[train]'" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "words", ["eval greedy --save-games out", "tournament greedy random --report out"]
+)
+def test_files_are_written_even_if_the_results_cannot_be_printed(
+    rummy, tmp_path, monkeypatch, words
+):
+    def refuse(results):
+        raise OSError("nobody is reading")
+
+    monkeypatch.setattr(terminal, "print_evaluation", refuse)
+    monkeypatch.setattr(terminal, "print_tournament", refuse)
+    assert rummy(f"{words} --deals 4")[0] == 1
+    assert list((tmp_path / "out").glob("*.csv"))

@@ -42,7 +42,7 @@ def fit_ratings(
     rng = np.random.default_rng(seed)
     floor = prior / 100  # keeps every agent connected to the rest
     draws = [
-        fit(rng.standard_exponential(deals), rng.gamma(prior, size=(2, pairs)) + floor, best)
+        fit(rng.exponential(np.ones(deals)), rng.gamma(prior, size=(2, pairs)) + floor, best)
         for _ in range(resamples or _RESAMPLES)
     ]
     low, high = np.quantile(draws, [TAIL, 1 - TAIL], axis=0)

@@ -85,10 +85,12 @@ def evaluate(
             keep_games=0 if save_games is None else keep,
             progress=progress,
         )
-    if json:
-        print(results.to_json())
-    else:
-        terminal.print_evaluation(results)
-    if save_games is not None:
-        saved = files.write_games(results, save_games, keep)
-        print(f"Saved {saved} games in {save_games}, worst first.", file=sys.stderr)
+    try:
+        if json:
+            print(results.to_json())
+        else:
+            terminal.print_evaluation(results)
+    finally:  # a closed pipe, as after `| head`, must not cost the files
+        if save_games is not None:
+            saved = files.write_games(results, save_games, keep)
+            print(f"Saved {saved} games in {save_games}, worst first.", file=sys.stderr)

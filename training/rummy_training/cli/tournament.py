@@ -60,10 +60,12 @@ def tournament(
             on_illegal=on_illegal,
             progress=progress,
         )
-    if json:
-        print(results.to_json())
-    else:
-        terminal.print_tournament(results)
-    if report is not None:
-        results.write_report(report)
-        print(f"Wrote the report: {report / 'index.html'}", file=sys.stderr)
+    try:
+        if json:
+            print(results.to_json())
+        else:
+            terminal.print_tournament(results)
+    finally:  # a closed pipe, as after `| head`, must not cost the files
+        if report is not None:
+            results.write_report(report)
+            print(f"Wrote the report: {report / 'index.html'}", file=sys.stderr)

@@ -14,6 +14,7 @@ from rummy_training.reports.wording import (
     ELO,
     PERCENT,
     POINTS,
+    label,
     printable,
     rules_in_brief,
     span,
@@ -53,7 +54,8 @@ def print_evaluation(evaluation: Evaluation) -> None:
 def print_tournament(tournament: Tournament) -> None:
     console = _console()
     ratings = tournament.ratings
-    rows = [(each.agent, f"{each.rating:{ELO}}", span(each.rating_ci, ELO)) for each in ratings]
+    names = {each.agent: label(each) for each in ratings}
+    rows = [(label(each), f"{each.rating:{ELO}}", span(each.rating_ci, ELO)) for each in ratings]
     _table(console, "Ratings", ("Agent", "Elo", "95% interval"), rows)
 
     place = {each.agent: number for number, each in enumerate(ratings)}
@@ -70,7 +72,7 @@ def print_tournament(tournament: Tournament) -> None:
         ("Pairing", "Margin", "95% interval", "Ahead", "95% interval"),
         (
             (
-                f"{each.agent} v {each.opponent}",
+                f"{names[each.agent]} v {names[each.opponent]}",
                 f"{each.margin:{POINTS}}",
                 span(each.margin_ci, POINTS),
                 f"{each.ahead:{PERCENT}}",
@@ -85,7 +87,7 @@ def print_tournament(tournament: Tournament) -> None:
             _line(console, f"{each.agent} forfeited {games} against {each.opponent}.")
     brief = rules_in_brief(tournament.rules)
     _line(console, f"{brief}; {tournament.deals:,} deals; seed {tournament.seed}")
-    _line(console, "; ".join(_named((each.agent, each.version)) for each in ratings))
+    _line(console, "; ".join(_named((label(each), each.version)) for each in ratings))
     _line(console, versions_in_brief(tournament.versions))
 
 

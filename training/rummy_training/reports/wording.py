@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from rummy_env import Rules
 from rummy_training.arena.intervals import Interval
+
+if TYPE_CHECKING:
+    from rummy_training.arena.round_robin import Rating
 
 POINTS, PERCENT, ELO = "+.1f", ".1%", ".0f"
 
 
 def span(interval: Interval, style: str) -> str:
     return f"{interval[0]:{style}} to {interval[1]:{style}}"
+
+
+def label(agent: Rating) -> str:
+    """A checkpoint's place in its run says more than its long path."""
+    return printable(agent.agent if agent.run is None else f"{agent.run} at {agent.steps:,}")
 
 
 def rules_in_brief(rules: Rules) -> str:
