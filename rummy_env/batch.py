@@ -173,7 +173,8 @@ class Batch:
     def sample_actions(self) -> NDArray[np.int64]:
         """A uniform legal action for each game, or -1 for a finished one."""
         out = np.empty(self._size, np.int64)
-        share_out(self._threads, self._size, many.sample_games, self._legal, self._streams, out)
+        args = self._legal, self._streams, out
+        share_out(self._threads, self._size, many.sample_games, *args, light=True)
         return out
 
     def step(
@@ -186,8 +187,9 @@ class Batch:
         """
         ids = self._integers("actions", actions)
         chosen = self._chosen(where)
-        refused = many.first_refused(self._states, self._legal, ids, chosen, self._forfeit)
-        if refused != NONE:
+        args = self._states, self._legal, ids, chosen, self._forfeit
+        refused = min(share_out(self._threads, self._size, many.first_refused, *args, light=True))
+        if refused < self._size:
             raise self._refusal(refused, int(np.asarray(actions)[refused]))
         rewards, done = self._run(many.STEP, ids, chosen)
         if self._origins and self._options[-1]:

@@ -70,6 +70,7 @@ if TYPE_CHECKING:
 
     def count(board: int) -> int: ...
     def lowest(board: int) -> int: ...
+    def nth_bit(board: int, n: int) -> int: ...
     def gather(row: Any, at: int, least: int) -> int: ...
     def nonzero_words(row: Any) -> int: ...
     def short_loop() -> None: ...
@@ -90,6 +91,26 @@ else:
             return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
 
         return types.int64(types.int64), build
+
+    @intrinsic
+    def nth_bit(typing, board, n):
+        """The set bit that has `n` others below it."""
+
+        def one_by_one(board, n):
+            for _ in range(n):
+                board &= board - 1
+            return lowest(board)
+
+        def build(context, builder, signature, args):
+            _, _, features = context.codegen().magic_tuple()
+            if "+bmi2" not in features:
+                return context.compile_internal(builder, one_by_one, signature, args)
+            kind = ir.FunctionType(_WORD, [_WORD, _WORD])
+            deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
+            bit = builder.call(deposit, [builder.shl(_WORD(1), args[1]), args[0]])
+            return builder.cttz(bit, ir.Constant(ir.IntType(1), 0))
+
+        return types.int64(types.int64, types.int64), build
 
     @intrinsic
     def gather(typing, row, at, least):

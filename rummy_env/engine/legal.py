@@ -11,6 +11,7 @@ from rummy_env.engine.bits import (
     count,
     lowest,
     nonzero_words,
+    nth_bit,
     other_suits,
     short_loop,
     spots,
@@ -172,7 +173,7 @@ def is_legal(legal: Array, action: int) -> bool:
 @helper
 def count_legal(legal: Array) -> int:
     total = 0
-    for word in range(WORDS):
+    for word in range(_LAST_WORD + 1):
         total += count(legal[word])
     return total
 
@@ -187,13 +188,7 @@ def nth_legal(legal: Array, n: int) -> int:
     while n >= count(legal[word]):
         n -= count(legal[word])
         word += 1
-    at = 0
-    for width in (32, 16, 8, 4, 2, 1):
-        lower = count(legal[word] >> at & (1 << width) - 1)
-        past = n >= lower
-        n -= lower * past
-        at += width * past
-    return word * 64 + at
+    return word * 64 + nth_bit(legal[word], n)
 
 
 @helper

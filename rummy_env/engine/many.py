@@ -43,15 +43,17 @@ def next_episodes(states: Array, where: Array) -> None:
 
 
 @kernel
-def first_refused(states: Array, legal: Array, actions: Array, where: Array, forfeit: bool) -> int:
-    """The first chosen game that cannot take its action, or NONE."""
-    for i in range(len(actions)):
+def first_refused(
+    first: int, last: int, states: Array, legal: Array, actions: Array, where: Array, forfeit: bool
+) -> int:
+    """The first chosen game that cannot take its action, or the number of games."""
+    for i in range(unsigned(first), last):
         if where[i]:
             if not 0 <= actions[i] < ACTIONS:
                 return i
             if not is_legal(legal[i], actions[i]) and (not forfeit or states[i].phase == OVER):
                 return i
-    return NONE
+    return len(actions)
 
 
 @helper

@@ -1,0 +1,75 @@
+"""What makes a batch fast must not show in its results."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from rummy_env import Batch, IllegalMoveError, Rules
+
+TABLES = [
+    Rules(),
+    Rules(players=8, target=300),
+    Rules(players=3, packs=2, layoffs="none", top_discard="must_play", final_discard=False),
+    Rules(players=5, max_turns=2, target=10_000, max_rounds=1_000),
+]
+
+
+@pytest.mark.parametrize("skip_forced", [False, True])
+@pytest.mark.parametrize("rules", TABLES)
+def test_rewriting_only_what_changed_leaves_nothing_stale(rules, skip_forced):
+    batch, dice = Batch(rules, 32, skip_forced=skip_forced), np.random.default_rng(0)
+    for _ in range(400):
+        batch.step(batch.sample_actions(), where=dice.random(32) < 0.9)
+        assert np.array_equal(batch.observations, batch.observe(batch.to_play))
+        legal = batch.legal_actions
+        assert np.array_equal(batch.masks.nonzero()[1], legal[legal >= 0])
+
+
+def played(threads, games=16_385):
+    batch, rewards = Batch(Rules(max_turns=5), games, threads=threads), 0
+    for _ in range(15):
+        rewards = rewards + batch.step(batch.sample_actions())[0]
+    return [rewards, batch.observations, batch.masks, batch.states, batch.observe(1)]
+
+
+def test_results_depend_on_neither_threads_nor_size():
+    alone = played(1)
+    for other in played(2), played(3), played(2, games=1100):
+        assert all(np.array_equal(a[: len(b)], b) for a, b in zip(alone, other, strict=True))
+
+
+@pytest.mark.parametrize("bad", [[3], [16_384], [3, 16_384]])
+def test_a_bad_action_in_any_thread_s_share_changes_no_game(bad):
+    batch = Batch(num_games=16_385, threads=2)
+    before, actions = batch.states, batch.sample_actions()
+    actions[bad] = 0
+    with pytest.raises(IllegalMoveError, match=f"game {bad[0]}:"):
+        batch.step(actions)
+    assert np.array_equal(batch.states, before)
+
+
+BITS = """
+import numba
+from rummy_env.engine.bits import nth_bit
+find = numba.njit(lambda board, n: nth_bit(board, n))
+assert [find(-2**63 + 2**40 + 9, n) for n in range(4)] == [0, 3, 40, 63]
+"""
+
+
+def test_a_processor_without_bit_deposit_finds_the_same_bits():
+    exec(BITS, {})
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    subprocess.run([sys.executable, "-c", BITS], env=plain, check=True)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_threads_work_in_a_child_forked_after_they_were_used():
+    played(2, games=2048)
+    child = multiprocessing.get_context("fork").Process(target=played, args=(2, 2048), daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
