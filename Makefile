@@ -46,8 +46,10 @@ pytest: $(INSTALLED)
 test-newest: ## The tests on the newest Python that the dependencies share
 	$(MAKE) pytest PYTHON=$(NEWEST_PYTHON) VENV=$(VENV)-newest
 
+# A cache of its own, or two releases of Numba would overwrite each other's kernels.
 test-lowest: ## The tests on the lowest versions that pyproject.toml admits
-	$(MAKE) pytest VENV=$(VENV)-lowest TORCH= PINS="$(shell $(PYTHON) scripts/lowest_versions.py)"
+	NUMBA_CACHE_DIR=$(abspath $(VENV)-lowest)/compiled \
+		$(MAKE) pytest VENV=$(VENV)-lowest TORCH= PINS="$(shell $(PYTHON) scripts/lowest_versions.py)"
 
 test-install: $(INSTALLED) ## Install from a wheel and a git URL into clean environments; use both
 	$(BIN)/python scripts/check_install.py --torch $(TORCH)

@@ -256,7 +256,7 @@ class Batch:
             self._log = np.hstack([self._log, np.zeros_like(self._log)])
         rewards = np.zeros((self._size, self._rules.players), np.float32)
         done = np.zeros(self._size, np.bool_)
-        args = (task, actions, chosen, rewards, done, *self._buffers())
+        args: tuple[Any, ...] = (task, actions, chosen, rewards, done, *self._buffers())
         if only is None:
             share_out(self._threads, self._size, many.step_games, *args)
         else:

@@ -1,0 +1,24 @@
+"""Run the whole benchmark, peers included, and put its tables, chart and JSON in docs/."""
+
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rummy_training.cli import main
+
+DOCS = Path(__file__).parents[1] / "docs"
+START, END = "<!-- results: written by `make bench` -->\n", "<!-- end of results -->\n"
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        if status := main(["bench", "--peers", "--report", folder, *sys.argv[1:]]):
+            sys.exit(status)
+        shutil.copy(Path(folder, "bench.png"), DOCS / "images" / "benchmarks.png")
+        shutil.copy(Path(folder, "bench.json"), DOCS / "benchmarks.json")
+        tables = Path(folder, "bench.md").read_text()
+    page = DOCS / "benchmarks.md"
+    before, _, rest = page.read_text().partition(START)
+    chart = "![The speeds below as bars](images/benchmarks.png)\n"
+    samples = "Every sample is in [benchmarks.json](benchmarks.json).\n"
+    page.write_text(f"{before}{START}{chart}\n{tables}\n{samples}{END}{rest.partition(END)[2]}")

@@ -1,0 +1,1 @@
+"""What `rummy bench` measures, and how it reports it."""

@@ -1,0 +1,68 @@
+"""`rummy bench`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+from rich.console import Console
+
+_Switch = Annotated[bool, Parameter(negative="")]
+
+
+def bench(
+    *,
+    only: Annotated[tuple[str, ...], Parameter(negative="")] = (),
+    peers: _Switch = False,
+    json: _Switch = False,
+    report: Path | None = None,
+    seconds: float = 0.25,
+    repeats: int = 5,
+) -> None:
+    """Measure the environments' speed, memory and start-up time. All of it takes minutes.
+
+    For example:
+
+        rummy bench --only headline --peers
+
+    Parameters
+    ----------
+    only
+        Take just this section; may be repeated. One of headline, ways, peers, sizes, threads,
+        players, presets, memory, startup, compile and learners.
+    peers
+        Also time the other libraries' card games that are installed (the extra `[peers]`).
+    json
+        Print JSON in place of tables.
+    report
+        A folder in which to write bench.json, bench.md and the chart bench.png.
+    seconds
+        How long each repeat of a speed lasts.
+    repeats
+        How many times each speed and start-up time is taken.
+    """
+    from rummy_env.files import write_atomic
+    from rummy_training.bench import suite
+    from rummy_training.bench.report import as_json, as_markdown, show
+
+    if report:
+        report.mkdir(parents=True, exist_ok=True)  # a bad folder fails now, not minutes later
+    # No spinner: its thread would take turns with the work being timed.
+    status = Console(stderr=True)
+
+    def announce(text: str) -> None:
+        if status.is_terminal:
+            print(f"\r{text:60}\r", end="", file=status.file, flush=True)
+
+    results = suite.run(only, peers=peers, seconds=seconds, repeats=repeats, announce=announce)
+    announce("")
+    if json:
+        print(as_json(results), end="")
+    else:
+        show(results, Console())
+    if report:
+        from rummy_training.bench.chart import as_png
+
+        write_atomic(report / "bench.json", as_json(results).encode())
+        write_atomic(report / "bench.md", as_markdown(results).encode())
+        if chart := as_png(results):
+            write_atomic(report / "bench.png", chart)
