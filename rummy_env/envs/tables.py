@@ -94,6 +94,9 @@ class Tables:
         self._unpaid = np.zeros((size, rules.players), np.float32)
         self._every_game = np.arange(size)
         self._ready = self._warned = False
+        # glibc keeps as much freed memory as twice the largest block (to 32 MB) that it has seen
+        # freed. Without this it gives back each step's fresh arrays, and faults them in anew.
+        np.empty(min(4 * self._batch._observations.nbytes, 30_000_000), np.int8)
 
     def set_opponent(self, opponent: opponents.Opponent) -> None:
         self._offer(opponents.checked_opponents(opponent, self.rules))

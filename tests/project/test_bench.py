@@ -65,6 +65,7 @@ def test_peers_are_timed_only_when_asked_for():
 
 def test_start_up_scripts_run_and_a_failing_one_is_not_a_timing():
     assert len(startup.cold(startup.YARDSTICK)) == 1
+    assert len(startup.warm({"empty": ""}, 3)["empty"]) == 3
     for script in startup.AEC, startup.BATCH:
         exec(script, {})
     with pytest.raises(OSError, match="ZeroDivisionError"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -35,21 +36,22 @@ successor(1)
 """
 
 
-def warm(script: str, repeats: int) -> tuple[float, ...]:
-    """Seconds for each run, after one that fills the compile cache."""
+def warm(scripts: Mapping[str, str], repeats: int) -> dict[str, list[float]]:
+    """Seconds for each run of each script, in turns, after a round that fills the cache."""
     with TemporaryDirectory() as folder:
-        path = _saved(script, folder)
-        return tuple(_seconds(path) for _ in range(repeats + 1))[1:]
+        paths = {name: _saved(script, folder, name) for name, script in scripts.items()}
+        rounds = [{name: _seconds(paths[name]) for name in paths} for _ in range(repeats + 1)]
+    return {name: [seconds[name] for seconds in rounds[1:]] for name in paths}
 
 
 def cold(script: str) -> tuple[float, ...]:
     """Seconds for one run with an empty compile cache."""
     with TemporaryDirectory() as folder:
-        return (_seconds(_saved(script, folder), NUMBA_CACHE_DIR=folder),)
+        return (_seconds(_saved(script, folder, "cold"), NUMBA_CACHE_DIR=folder),)
 
 
-def _saved(script: str, folder: str) -> Path:
-    path = Path(folder, "first_step.py")
+def _saved(script: str, folder: str, name: str) -> Path:
+    path = Path(folder, f"start_{name}.py")
     path.write_text(script)
     return path
 

@@ -217,10 +217,11 @@ def _start_up(results: Results, keys: set[str], announce: Callable[[str], None])
         "batch": ("Batch", startup.BATCH),
         "yardstick": ("PettingZoo and one Numba function alone", startup.YARDSTICK),
     }
+    announce("Timing start-up")
+    chosen = {name: script for name, (_, script) in scripts.items() if f"start_{name}" in keys}
+    for name, samples in startup.warm(chosen, results.repeats).items():
+        results.add(f"start_{name}", scripts[name][0], "s", samples)
     for name, (label, script) in scripts.items():
-        if (key := f"start_{name}") in keys:
-            announce(f"Starting {label}")
-            results.add(key, label, "s", startup.warm(script, results.repeats))
         if (key := f"compile_{name}") in keys:
             announce(f"Compiling {label} afresh")
             results.add(key, label, "s", startup.cold(script))
