@@ -1,11 +1,11 @@
 """Many games stepped in one compiled call."""
 
-import numbers
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rummy_env._checks import MAX_SEED, checked_rules, whole
 from rummy_env.engine import layout, many
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
@@ -24,7 +24,6 @@ __all__ = ["Batch"]
 
 MAX_GAMES = 4_000_000
 MAX_THREADS = 1024
-MAX_SEED = 2**63 - 1
 
 
 class Batch:
@@ -55,14 +54,12 @@ class Batch:
         record: bool = False,
         on_illegal: str = "raise",
     ) -> None:
-        rules = Rules() if rules is None else rules
-        if not isinstance(rules, Rules):
-            raise TypeError(f"rules must be a Rules, not {type(rules).__name__}")
+        rules = Rules() if rules is None else checked_rules(rules)
         if on_illegal not in ("raise", "forfeit"):
             raise ValueError(f"on_illegal must be 'raise' or 'forfeit', not {on_illegal!r}")
         self._rules = rules
-        self._size = games = _whole("num_games", num_games, 1, MAX_GAMES)
-        self._threads = _whole("threads", threads, 1, MAX_THREADS)
+        self._size = games = whole("num_games", num_games, 1, MAX_GAMES)
+        self._threads = whole("threads", threads, 1, MAX_THREADS)
         self._forfeit = on_illegal == "forfeit"
         self._options = (
             reward_mode(reward, _switch("dense", dense)),
@@ -215,7 +212,7 @@ class Batch:
         """A copy of one game. It has its history only if the batch records."""
         from rummy_env.game import Game
 
-        index = _whole("index", index, 0, self._size - 1)
+        index = whole("index", index, 0, self._size - 1)
         if not len(self._log):
             game = Game._from_state(self._rules, self._states[index : index + 1].copy())
             if self._decks.shape[1] and self._decks[index, 0, 0] != NONE:
@@ -235,7 +232,7 @@ class Batch:
         """Put a copy of `game` in one slot."""
         from rummy_env.game import Game
 
-        index = _whole("index", index, 0, self._size - 1)
+        index = whole("index", index, 0, self._size - 1)
         if not isinstance(game, Game):
             raise TypeError(f"game must be a Game, not {type(game).__name__}")
         if game.rules != self._rules:
@@ -311,8 +308,7 @@ class Batch:
     def _each(self, name: str, values: ArrayLike, most: int) -> Array:
         """One number from 0 to `most` for each game, given one for all or one each."""
         if np.ndim(values) == 0:
-            value = values[()] if isinstance(values, np.ndarray) else values
-            return np.full(self._size, _whole(name, value, 0, most), np.int64)
+            return np.full(self._size, whole(name, values, 0, most), np.int64)
         array = self._integers(name, values)
         if array.min() < 0 or array.max() > most:
             bad = np.flatnonzero((array < 0) | (array > most))[0]
@@ -330,14 +326,6 @@ class Batch:
         if array.shape != (self._size,):
             raise ValueError(f"where must have shape ({self._size},), not {array.shape}")
         return array
-
-
-def _whole(name: str, value: object, least: int, most: int) -> int:
-    if not isinstance(value, numbers.Integral) or isinstance(value, bool):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if not least <= int(value) <= most:
-        raise ValueError(f"{name} must be from {least} to {most:,}, not {value}")
-    return int(value)
 
 
 def _switch(name: str, value: object) -> bool:

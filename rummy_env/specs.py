@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rummy_env._checks import checked_rules
 from rummy_env.cards import FACES
 from rummy_env.engine import actions, layout
 from rummy_env.rules import Rules
@@ -68,9 +69,7 @@ class Spec:
 
 def spec(rules: Rules | None = None) -> Spec:
     """The layout and actions for these rules. Only the number of players matters."""
-    if rules is not None and not isinstance(rules, Rules):
-        raise TypeError(f"rules must be a Rules, not {type(rules).__name__}")
-    return _spec((rules or Rules()).players)
+    return _spec((Rules() if rules is None else checked_rules(rules)).players)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

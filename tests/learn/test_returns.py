@@ -21,23 +21,31 @@ def one_game(*steps):
 
 def test_each_seat_keeps_its_own_return_whoever_moves():
     rollout = one_game((True, 9, 1, False), (True, 4, 2, False), (True, 8, -6, True))
-    returns, usable = estimate_returns(rollout, trace=0.5)
+    returns, usable = estimate_returns(rollout, trace=0.5, others_trace=0.5)
     # -6; then 2 + (8 - 6) / 2; then 1 + (4 + 3) / 2
     assert returns[:, 0, 0].tolist() == [4.5, 3, -6]
     assert returns[:, 0, 1].tolist() == [-4.5, -3, 6]
     assert usable.all()
 
 
+def test_a_seat_can_ignore_the_values_at_other_seats_moves():
+    rollout = one_game((True, 9, 1, False), (True, 4, 2, False), (True, 8, -6, True))
+    rollout.movers[:, 0] = 0, 1, 0
+    returns, _ = estimate_returns(rollout, trace=0.5, others_trace=1)
+    assert returns[:, 0, 0].tolist() == [4, 3, -6]
+    assert returns[:, 0, 1].tolist() == [-1, 4, 6]
+
+
 def test_an_opponent_who_ends_the_round_pays_the_learners_last_move():
     rollout = one_game((True, 0, 1, False), (False, 99, -3, True), (True, 7, 5, True))
-    returns, usable = estimate_returns(rollout, trace=0.5)
+    returns, usable = estimate_returns(rollout, trace=0.5, others_trace=0.5)
     assert returns[0, 0, 0] == -2
     assert usable[:, 0].tolist() == [True, False, True]
 
 
 def test_the_last_move_of_an_unfinished_round_only_lends_its_value():
     rollout = one_game((True, 0, 1, False), (True, 4, 50, False), (False, 99, 50, False))
-    returns, usable = estimate_returns(rollout, trace=0.5)
+    returns, usable = estimate_returns(rollout, trace=0.5, others_trace=0.5)
     assert returns[0, 0, 0] == 5
     assert usable[:, 0].tolist() == [True, False, False]
 

@@ -3,6 +3,7 @@ import errno
 import os
 import shutil
 import signal
+import types
 from pathlib import Path
 
 import filelock
@@ -12,6 +13,7 @@ import torch
 from rummy_env import Rules
 from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
+from rummy_training.learn import train as training
 from rummy_training.learn.config import Config
 from rummy_training.learn.learner import Learner
 from rummy_training.learn.ranks import Ranks
@@ -87,6 +89,24 @@ def test_a_seed_and_a_step_budget_repeat_a_run(finished, tmp_path):
     assert state.equal(torch.get_rng_state())
 
 
+def test_slow_evaluations_do_not_eat_a_budget_of_minutes(tmp_path, monkeypatch):
+    clock = types.SimpleNamespace(now=1.0)
+
+    def slow(work, seconds):
+        def timed(*args):
+            clock.now += seconds
+            return work(*args)
+
+        return timed
+
+    monkeypatch.setattr(training, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(training, "evaluate", slow(training.evaluate, 20))
+    monkeypatch.setattr(Learner, "iterate", slow(Learner.iterate, 5))
+    config = dataclasses.replace(TINY, steps=0, minutes=1, evaluations=6)
+    rows = runs.read_log(train(config, tmp_path, quiet=True))
+    assert [row["seconds"] for row in rows if "margin/greedy" in row] == [10, 60]
+
+
 def test_a_run_is_never_overwritten_unasked(finished):
     before = (finished / "latest.safetensors").read_bytes()
     with pytest.raises(FileExistsError, match="already holds a run"):
@@ -120,6 +140,17 @@ def test_ctrl_c_saves_and_resume_finishes(tmp_path, monkeypatch):
     assert main(["train", "--out", str(tmp_path), "--resume"]) == 0
     steps = [row["steps"] for row in runs.read_log(tmp_path)]
     assert steps == sorted(set(steps)) and steps[-1] >= TINY.steps
+
+
+def test_a_run_resumes_without_the_weights_it_started_from(finished, tmp_path):
+    source = shutil.copy(finished / "latest.safetensors", tmp_path)
+    config = dataclasses.replace(TINY, start_from=source, learning_rate=0.0, matrix_rate=0.0)
+    folder = train(config, tmp_path / "run", quiet=True)
+    os.remove(source)
+    train(dataclasses.replace(config, steps=3000), folder, resume=True, quiet=True)
+    header, weights = checkpoint.load(folder / "latest.safetensors")
+    assert header["steps"] >= 3000
+    assert same(weights, checkpoint.load(finished / "latest.safetensors")[1])
 
 
 def test_a_full_disk_leaves_the_run_readable(tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from rummy_env import Rules
+from rummy_env._checks import checked_rules
 from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_scripted, scripted_agent
 from rummy_training import checkpoint
 
@@ -32,9 +33,7 @@ def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: i
     - `sb3:FILE.zip`, a MaskablePPO model, which is unpickled: load only files you trust;
     - `module:attribute`, your own `factory(rules, seed)`.
     """
-    rules = Rules() if rules is None else rules
-    if not isinstance(rules, Rules):
-        raise TypeError(f"rules must be a Rules, not {rules!r}; Rules.load reads a preset")
+    rules = Rules() if rules is None else checked_rules(rules)
     if isinstance(name, os.PathLike):
         return _network(Path(name), rules, seed)
     if not isinstance(name, str):

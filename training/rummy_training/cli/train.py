@@ -1,7 +1,7 @@
 """`rummy train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
@@ -57,7 +57,7 @@ def self_play(
             raise ValueError("--resume needs --out to name the run")
         if resume and out is not None and config is None:
             source = saved_config(out.expanduser())
-        budget = {} if minutes is None else {"minutes": minutes, "steps": 0}
+        budget: dict[str, Any] = {} if minutes is None else {"minutes": minutes, "steps": 0}
         if budget and any(change.lower().split("=")[0].strip() == "steps" for change in changes):
             raise ValueError("the budget is either --minutes or the setting steps, not both")
         return load_config(Config, source, changes, **budget)

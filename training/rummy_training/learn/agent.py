@@ -121,7 +121,7 @@ def load_network_agent(path: str | os.PathLike[str], rules: Rules, seed: int = 0
                 stacklevel=2,
             )
         return NetworkAgent(network, rules, "champion-v1")
-    if rules.players in header["players"]:
+    if rules.players in header["players"]:  # it trained at each of these tables
         header["rules"] = Rules.from_dict(header["rules"]).replace(players=rules.players).to_dict()
     checkpoint.check_rules(header, rules, path)
     return NetworkAgent(network, rules, str(path))

@@ -1,7 +1,7 @@
 """Playing games to learn from."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import torch
 
 from rummy_env import Batch, Rules, spec
 from rummy_env.engine.state import SEATS, Array
+from rummy_env.envs.opponents import ask, ask_batch, is_batched
 from rummy_training.learn.config import Config
 from rummy_training.learn.features import Positions, describe, describe_hidden
 from rummy_training.learn.features.hidden import HIDDEN_WIDTH
@@ -25,7 +26,7 @@ class Stopwatch:
     """Seconds spent on each kind of work."""
 
     def __init__(self) -> None:
-        self.seconds: dict[str, float] = Counter()
+        self.seconds: dict[str, float] = defaultdict(float)
 
     @contextmanager
     def __call__(self, work: str) -> Iterator[None]:
@@ -93,17 +94,12 @@ class Table:
         for number, agent in enumerate(self.agents):
             rows = np.flatnonzero(waiting & (self.company == AGENT + number))
             seats = batch.to_play[rows]
-            if not hasattr(agent, "act_batch"):
-                for row, seat in zip(rows, seats, strict=True):
-                    view = batch.game(row).view(seat)
-                    actions[row] = view.action_id(agent.act(view))
+            if not is_batched(agent):
+                actions[rows] = [ask(agent, batch.game(row)) for row in rows.tolist()]
             elif len(rows):
-                actions[rows] = agent.act_batch(
-                    batch.observations[rows],
-                    batch.masks[rows],
-                    slots=rows * batch.rules.players + seats,
-                    first=self.unmoved[rows, seats],
-                )
+                slots, first = rows * batch.rules.players + seats, self.unmoved[rows, seats]
+                seen, masks = batch.observations[rows], batch.masks[rows]
+                actions[rows] = ask_batch(agent, seen, masks, slots, first)
             self.unmoved[rows, seats] = False
 
 

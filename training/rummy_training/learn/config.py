@@ -20,6 +20,7 @@ _RANGES = {
     "entropy": (0, 100),
     "final_entropy": (0, 100),
     "trace": (0, 1),
+    "others_trace": (0, 1),
     "clip": (1e-3, 10),
     "value_weight": (0, 1000),
     "averaging": (0, 0.9999),
@@ -59,6 +60,7 @@ class Config:
     entropy: float = 0.1
     final_entropy: float = 0.02
     trace: float = 0.7
+    others_trace: float = 0.7
     clip: float = 0.2
     value_weight: float = 2.0
     all_seeing: bool = True
@@ -75,7 +77,7 @@ class Config:
     move_width: int = 64
 
     baselines: tuple[str, ...] = ("greedy", "expert")
-    evaluations: int = 10
+    evaluations: int = 6
     evaluation_deals: int = 1000
 
     def __post_init__(self) -> None:

@@ -1,6 +1,6 @@
 """Proximal policy optimisation: what each move earned, and the update that follows from it."""
 
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 import torch
@@ -13,10 +13,11 @@ from rummy_training.learn.optimiser import Optimiser
 from rummy_training.learn.ranks import Ranks
 
 
-def estimate_returns(rollout: Rollout, trace: float) -> tuple[Array, Array]:
+def estimate_returns(rollout: Rollout, trace: float, others_trace: float) -> tuple[Array, Array]:
     """Every seat's λ-return after each move, and which moves can be learned from.
 
     Rewards and values are kept by seat, so it does not matter who moves next, or how often.
+    A seat's λ is `trace` at its own moves and `others_trace` at those of other seats.
     Opponents' moves only pass their rewards back. A game's last move in the rollout has nothing
     after it to judge it by, unless the round ended, so it serves only to value the moves before.
     """
@@ -28,7 +29,8 @@ def estimate_returns(rollout: Rollout, trace: float) -> tuple[Array, Array]:
         returns[step] = future = rollout.rewards[step] + future * ~ends[:, None]
         judged |= ends
         usable[step] = judged & learning
-        kept = np.where(learning, trace * judged, 1)[:, None]
+        traces = np.where(np.arange(SEATS) == rollout.movers[step][:, None], trace, others_trace)
+        kept = np.where(learning[:, None], traces * judged[:, None], 1)
         future = kept * future + (1 - kept) * rollout.values[step]
         judged |= learning
     return returns, usable
@@ -47,13 +49,13 @@ def update(
 
     A minibatch is one step of all games: they are independent, and their rows are already made.
     """
-    returns, usable = estimate_returns(rollout, config.trace)
+    returns, usable = estimate_returns(rollout, config.trace, config.others_trace)
     usable[-1] = False
     gains = np.take_along_axis(returns - rollout.values, rollout.movers[..., None], 2)[..., 0]
     if usable.any():
         gains = (gains - gains[usable].mean()) / (gains[usable].std() + 1e-6)
 
-    totals: dict[str, float] = Counter()
+    totals: dict[str, float] = defaultdict(float)
     for step in random.permutation(config.epochs * (config.rollout - 1)) % (config.rollout - 1):
         positions, rows = rollout.positions[step], (step, rollout.learning[step])
         players = rollout.players[rows][:, None]

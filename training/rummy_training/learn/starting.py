@@ -71,6 +71,8 @@ def open_run(
         folder, saved = learner.ranks.from_first(begin)
         if saved is not None:
             learner.restore(*saved)
+        elif resume and config.start_from:
+            raise FileNotFoundError(f"{folder} saved nothing; start it again with --overwrite")
         if resume:
             learner.ranks.from_first(lambda: runs.write_config(folder, config))
         yield folder

@@ -25,6 +25,7 @@ __all__ = ["train"]
 
 SAVE_SECONDS = 15
 LOG_SECONDS = 2
+EVALUATION_SHARE = 0.1
 # The deals that choose the best checkpoint. Report on others.
 VALIDATION_SEED = 2**40
 
@@ -43,7 +44,7 @@ def train(
     ranks.use_device(config.device)
     with tuned_process(config.threads):
         # All that can be refused comes before the folder is touched.
-        start = ranks.from_first(lambda: starting_weights(config))
+        start = None if resume else ranks.from_first(lambda: starting_weights(config))
         baselines = [load_agent(name, config.rules, VALIDATION_SEED) for name in config.baselines]
         learner = Learner(config, ranks, start)
         with open_run(learner, out, resume, overwrite) as folder:
@@ -84,7 +85,7 @@ class _Keeper:
         self._bar, self._task = bar, bar.add_task("starting", total=1)
         self._logged: tuple[int, float] | None = None
         self._progress = learner.progress
-        self._standing = ""
+        self._standing, self._evaluating = "", 0.0
         self._save()
 
     def after_iteration(self, terms: dict[str, float], stopping: bool) -> None:
@@ -92,6 +93,9 @@ class _Keeper:
         marks = learner.config.evaluations
         due = int(learner.progress * marks) > int(self._progress * marks)
         self._progress = learner.progress
+        if learner.progress < 1 and not learner.config.steps:
+            # On a slow or busy machine, evaluations would otherwise eat a budget of minutes.
+            due &= self._evaluating <= EVALUATION_SHARE * tally.seconds
         if due or stopping or time.monotonic() - self._saved_at >= SAVE_SECONDS:
             self._save()
         if self._logged is None:
@@ -116,7 +120,7 @@ class _Keeper:
     def _evaluate(self) -> dict[str, float]:
         learner, config, tally = self._learner, self._learner.config, self._learner.tally
         agent = NetworkAgent(learner.average, config.rules)
-        row, standing = {}, []
+        row, standing, began = {}, [], time.monotonic()
         for name, baseline in zip(config.baselines, self._baselines, strict=True):
             result = evaluate(
                 agent, baseline, config.rules, config.evaluation_deals, VALIDATION_SEED
@@ -126,6 +130,7 @@ class _Keeper:
             row[f"interval/{label}"] = (result.margin_ci[1] - result.margin_ci[0]) / 2
             row[f"win_rate/{label}"] = result.win_rate
             standing.append(f"{label} {result.margin:+.1f}")
+        self._evaluating += time.monotonic() - began
         # The last baseline decides: put the strongest there.
         score = result.win_rate if config.reward == "win" else result.margin
         (self._folder / "checkpoints").mkdir(exist_ok=True)

@@ -1,7 +1,7 @@
 """The network's inputs, made from observations by compiled code.
 
 Trained weights depend on every number here, so a change needs a new VERSION beside this one.
-Inputs are trusted: they must be arrays that the engine wrote, or have passed `check`.
+Inputs are trusted: the engine wrote them, or `NetworkAgent` has checked their ranges.
 """
 
 from typing import NamedTuple
