@@ -1,5 +1,6 @@
 """`rummy train sb3`, and the run folders and checkpoints that all training shares."""
 
+import importlib.metadata
 import json
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def test_a_run_holds_its_config_logs_and_a_checkpoint_that_plays(tmp_path):
     assert command(tmp_path, *changes) == 0
     assert settings(source=tmp_path / "config.toml") == settings(*TINY, *changes)
     facts = json.loads((tmp_path / "run.json").read_text())
-    assert facts["seed"] == 4 and facts["versions"]["torch"] == torch.__version__
+    assert facts["seed"] == 4 and facts["versions"]["torch"] == importlib.metadata.version("torch")
     assert facts.keys() == json.loads((SAMPLES / "run-1.json").read_text()).keys()
     rows = runs.read_log(tmp_path)
     assert [row["steps"] for row in rows] == [64, 128]
