@@ -108,7 +108,7 @@ def main() -> None:
         run(folder, "pip", "install", f"{wheel}[train]", torch)
         with_training(folder)
         run(folder, "pip", "uninstall", "--yes", "rummy-env")
-        run(folder, "pip", "install", f"rummy-env[train] @ git+{ROOT.resolve().as_uri()}")
+        run(folder, "pip", "install", f"rummy-env[train] @ git+file://localhost{ROOT.resolve()}")
         run(folder, "python", "-c", EPISODE)
         with_training(folder)
     print("The wheel, with and without [train], and the git URL all work.")
