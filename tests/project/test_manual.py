@@ -45,6 +45,8 @@ def test_links_and_make_targets_exist(page):
 @pytest.mark.parametrize("command", ["", *cli._COMMANDS, "train sb3"])
 def test_every_help_has_an_example_that_parses(command, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
+    # As in a new process: listing the commands can leave a summary on this module's App.
+    monkeypatch.delitem(sys.modules, "rummy_training.cli.train", raising=False)
     assert cli.main([*command.split(), "--help"]) == 0
     after = capsys.readouterr().out.partition("For example:")[2]
     examples = re.findall(rf"^ *rummy ({command}.*)$", after, re.MULTILINE)
