@@ -14,6 +14,7 @@ from rummy_env import Rules
 from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
 from rummy_training.learn import train as training
+from rummy_training.learn.agent import NetworkAgent
 from rummy_training.learn.config import Config
 from rummy_training.learn.learner import Learner
 from rummy_training.learn.ranks import Ranks
@@ -59,10 +60,9 @@ def finished(tmp_path_factory):
 def test_a_short_run_learns_to_beat_greedy(tmp_path):
     config = Config(steps=120_000, threads=1, games=256, rollout=16, evaluations=1)
     folder = train(dataclasses.replace(config, evaluation_deals=10), tmp_path, quiet=True)
-    untrained = evaluate(str(SAMPLE), "greedy", Rules(), 100)[0]
-    assert (
-        untrained.margin_ci[1] < 0 < evaluate(str(folder), "greedy", Rules(), 500)[0].margin_ci[0]
-    )
+    untrained = NetworkAgent(Learner(config, Ranks()).network, Rules())
+    assert evaluate(untrained, "greedy", deals=100)[0].margin_ci[1] < 0
+    assert evaluate(str(folder), "greedy", deals=500)[0].margin_ci[0] > 5
 
 
 def test_a_run_leaves_logs_a_curve_and_checkpoints(finished):

@@ -1,0 +1,77 @@
+import hashlib
+import json
+import warnings
+
+import pytest
+
+from rummy_env import Batch, Game, Rules
+from rummy_training import checkpoint, evaluate, load_agent, runs
+from rummy_training.cli import main
+from rummy_training.learn.agent import CHAMPION
+from rummy_training.learn.config import Config
+
+# The first moves of seed 7, played by the champion in both seats.
+OPENING = """\
+draw, discard 9C, draw, discard 8C, draw, discard 3H, draw, discard 2S, draw, discard 5C, take
+1, meld 5C 5D 5H, discard 2D, take 1, meld QD KD X=AD, meld 4D X=5D 6D, layoff 5S set, discard
+2D"""
+
+
+def test_version_1_is_frozen():
+    assert hashlib.sha256(CHAMPION.read_bytes()).hexdigest().startswith("04b6ba1c3bd47607")
+    game, champion = Game(Rules(), seed=7), load_agent("champion")
+    for expected in OPENING.replace("\n", " ").split(", "):
+        move = champion.act(game.view(game.to_play))
+        assert str(move) == expected
+        game.play(move)
+
+
+def test_it_has_the_shape_of_its_preset_and_is_small():
+    config = runs.load_config(Config, "champion")
+    assert checkpoint.read_header(CHAMPION)["shape"] == vars(config.shape)
+    assert CHAMPION.stat().st_size < 5_000_000
+
+
+def test_it_beats_expert():
+    assert evaluate("champion", "expert", deals=600, seed=9)[0].margin_ci[0] > 0
+
+
+@pytest.mark.parametrize("rules", [Rules(players=4), Rules(players=3, target=500)])
+def test_it_is_at_home_under_the_default_rules(rules):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        load_agent("champion-v1", rules)
+
+
+@pytest.mark.parametrize("rules", [Rules(players=8), Rules.load("bicycle"), Rules(layoffs="none")])
+def test_elsewhere_it_says_so_and_plays_legally(rules):
+    with pytest.warns(UserWarning, match="outside its training"):
+        champion = load_agent("champion", rules)
+    batch, rounds = Batch(rules, 16), 0
+    for _ in range(200):
+        batch.step(champion.act_batch(batch.observations, batch.masks))
+        rounds += batch.round_results["ended"].sum()
+    assert rounds > 0
+
+
+def test_it_guides_search():
+    game = Game(Rules(), seed=7)
+    game.play("draw")
+    assert load_agent("search@40:champion").act(game.view(0)) in game.legal_moves()
+
+
+def test_exploit_starts_from_the_champion_and_reports_a_margin(tmp_path, capsys):
+    words = [
+        "exploit",
+        "greedy",
+        "--steps",
+        "1",
+        "--deals",
+        "100",
+        "--out",
+        str(tmp_path),
+        "--json",
+    ]
+    assert main(words) == 0
+    (result,) = json.loads(capsys.readouterr().out)["results"]
+    assert result["opponent"] == "greedy" and result["margin_ci"][0] > 10
