@@ -182,13 +182,7 @@ class Batch:
         Returns rewards by seat, (N, players), and whether each episode ended, (N,). If any action
         is refused, no game changes.
         """
-        ids = self._integers("actions", actions)
-        chosen = self._chosen(where)
-        args = self._states, self._legal, ids, chosen, self._forfeit
-        refused = min(share_out(self._threads, self._size, many.first_refused, *args, light=True))
-        if refused < self._size:
-            raise self._refusal(refused, int(np.asarray(actions)[refused]))
-        rewards, done = self._run(many.STEP, ids, chosen)
+        rewards, done = self._run(many.STEP, *self._accepted(actions, where))
         if self._origins and self._options[-1]:
             self._forget_origins(done)
         return rewards, done
@@ -245,6 +239,16 @@ class Batch:
             self._origins[index] = game.copy()
             self._log_sizes[index] = 0
         self._run(many.REFRESH, self._to_play, self._everywhere, only=index)
+
+    def _accepted(self, actions: ArrayLike, where: ArrayLike | None) -> tuple[Array, Array]:
+        """The actions and the games chosen, once every one of those can take its action."""
+        ids = self._integers("actions", actions)
+        chosen = self._chosen(where)
+        args = self._states, self._legal, ids, chosen, self._forfeit
+        refused = min(share_out(self._threads, self._size, many.first_refused, *args, light=True))
+        if refused < self._size:
+            raise self._refusal(refused, int(np.asarray(actions)[refused]))
+        return ids, chosen
 
     def _run(
         self, task: int, actions: Array, chosen: Array, only: int | None = None

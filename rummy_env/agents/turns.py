@@ -26,17 +26,17 @@ def play_greedy_turns(
 ) -> None:
     """In the games that `playing` picks, move until `seats[i]` is to play or `done[i]` is set.
 
-    The batch neither records nor resets itself. `actions` and `moving` are scratch space.
+    The games that are `moving` first play their `actions`. Both arrays are then scratch space.
+    The batch neither records nor resets itself.
     """
     for first in range(0, len(seats), _BLOCK):
         last = min(first + _BLOCK, len(seats))
         busy = True
         while busy:
+            step_games(first, last, STEP, actions, moving, rewards, done, *buffers)
             busy = False
             for i in range(first, last):
                 moving[i] = playing[i] and not done[i] and to_play[i] != seats[i]
                 if moving[i]:
                     actions[i] = greedy_move(observations[i], masks[i])
                     busy = True
-            if busy:
-                step_games(first, last, STEP, actions, moving, rewards, done, *buffers)

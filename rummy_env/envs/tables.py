@@ -12,6 +12,7 @@ from rummy_env.agents.turns import play_greedy_turns
 from rummy_env.batch import MAX_GAMES, Batch
 from rummy_env.engine import many
 from rummy_env.engine.compiled import kernel
+from rummy_env.engine.legal import write_mask
 from rummy_env.engine.observe import observe
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common, opponents
@@ -36,6 +37,13 @@ def _read_endings(
         for seat in range(scores.shape[1]):
             scores[k, seat] = states[i].totals[seat]
         forfeited[k] = states[i].forfeited != NONE
+
+
+@kernel
+def _write_masks(legal: Array, masks: Array) -> None:
+    """Faster than copying the batch's masks, since the bits are an eighth of the size."""
+    for i in range(len(legal)):
+        write_mask(legal[i], masks[i], -1)
 
 
 @kernel
@@ -128,18 +136,22 @@ class Tables:
     def step(self, actions: Any, where: Array | None = None) -> Array:
         """Play the learner's actions and the replies to them. Return the learner's rewards."""
         self.check_ready()
-        rewards, done = self._batch.step(actions, where)
+        ids, chosen = self._batch._accepted(actions, where)
         self._ready = False  # stays so if an opponent raises
-        if self._games:
-            self._follow(np.asarray(actions), ~self.is_over, done)
-        self.is_over |= done
-        self._unpaid += rewards
-        forfeits = not self._warned and np.count_nonzero(done) and self.forfeited().any()
-        self._let_opponents_play()
+        if all(type(agent) is Greedy for agent in self._agents):
+            # In one pass, while each game is still in the processor's cache.
+            self._play_greedy(chosen, ids, chosen.copy())
+        else:
+            rewards, done = self._batch._run(many.STEP, ids, chosen)
+            if self._games:
+                self._follow(ids, ~self.is_over, done)
+            self.is_over |= done
+            self._unpaid += rewards
+            self._let_opponents_play()
         self._ready = True
         paid = self._unpaid[self._every_game, self.seats]
         self._unpaid.fill(0)
-        if forfeits:
+        if not self._warned and (self._batch._states["forfeited"][self.is_over] != NONE).any():
             self._warned = True
             opponents.warn_of_forfeit()
         return paid
@@ -165,7 +177,9 @@ class Tables:
 
     def masks(self) -> Array:
         self.check_ready()
-        return self._batch._masks.copy()
+        masks = np.empty_like(self._batch._masks)
+        _write_masks(self._batch._legal, masks.view(np.int8))
+        return masks
 
     def scores(self) -> Array:
         return self._batch.scores
@@ -238,16 +252,16 @@ class Tables:
     def _let_opponents_play(self) -> None:
         for place, agent in enumerate(self._agents):
             if type(agent) is Greedy:
-                self._play_greedy(self._agent_at == place)
+                idle = np.zeros(self.size, np.int64), np.zeros(self.size, np.bool_)
+                self._play_greedy(self._agent_at == place, *idle)
             else:
                 self._play_agent(agent, self._agent_at == place)
 
-    def _play_greedy(self, playing: Array) -> None:
+    def _play_greedy(self, playing: Array, actions: Array, moving: Array) -> None:
         batch = self._batch
         seen = batch._observations, batch._masks.view(np.int8), batch._to_play
-        scratch = np.empty(self.size, np.int64), np.empty(self.size, np.bool_)
         outcome = self._unpaid, self.is_over
-        play_greedy_turns(playing, self.seats, *seen, *scratch, *outcome, batch._buffers())
+        play_greedy_turns(playing, self.seats, *seen, actions, moving, *outcome, batch._buffers())
 
     def _play_agent(self, agent: Any, playing: Array) -> None:
         batch, actions = self._batch, np.zeros(self.size, np.int64)
