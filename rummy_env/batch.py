@@ -15,7 +15,7 @@ from rummy_env.engine.state import CARDS, NONE, OVER, RESULT, STATE, Array, new_
 from rummy_env.errors import IllegalMoveError
 from rummy_env.rules import Rules
 from rummy_env.specs import read_only
-from rummy_env.threads import share_out
+from rummy_env.threads import share_out, step_together
 
 if TYPE_CHECKING:
     from rummy_env.game import Game
@@ -259,7 +259,7 @@ class Batch:
         done = np.zeros(self._size, np.bool_)
         args: tuple[Any, ...] = (task, actions, chosen, rewards, done, *self._buffers())
         if only is None:
-            share_out(self._threads, self._size, many.step_games, *args)
+            step_together(self._threads, self._size, args)
         else:
             many.step_games(only, only + 1, *args)
         return rewards, done

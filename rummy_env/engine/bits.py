@@ -19,10 +19,10 @@ NATURALS = (1 << 52) - 1
 SPOTS = (1 << 56) - 1
 CLUBS = NATURALS // 15
 
-_WORD = ir.IntType(64)
+WORD = ir.IntType(64)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, to: Any) -> Any:
+def address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, to: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [at]), to.as_pointer())
 
@@ -34,7 +34,7 @@ def _vector(bits: int, values: Iterable[int]) -> Any:
 
 def _bytes_of(builder: Any, board: Any, start: int) -> Any:
     """32 bits from `start`, as bytes of 0 or 1. A plain cast goes bit by bit without AVX-512."""
-    words = builder.insert_element(ir.VectorType(_WORD, 4)(None), board, _WORD(0))
+    words = builder.insert_element(ir.VectorType(WORD, 4)(None), board, WORD(0))
     words = builder.shuffle_vector(words, words, _vector(32, [0] * 4))
     eights = builder.bitcast(words, ir.VectorType(ir.IntType(8), 32))
     # Each byte comes from the nearest copy of the board: shuffles are fast within 16 bytes.
@@ -53,8 +53,8 @@ def _spreader(width: int) -> Any:
             # Two stores that overlap are cheaper than one of an odd size.
             for start in (0, width - 32):
                 half = builder.add(*(_bytes_of(builder, board, start) for board in args[2:]))
-                offset = builder.add(args[1], _WORD(start))
-                to = _address(context, builder, signature.args[0], args[0], offset, half.type)
+                offset = builder.add(args[1], WORD(start))
+                to = address(context, builder, signature.args[0], args[0], offset, half.type)
                 builder.store(half, to, align=1)
             return context.get_dummy_value()
 
@@ -105,9 +105,9 @@ else:
             _, _, features = context.codegen().magic_tuple()
             if "+bmi2" not in features:
                 return context.compile_internal(builder, one_by_one, signature, args)
-            kind = ir.FunctionType(_WORD, [_WORD, _WORD])
+            kind = ir.FunctionType(WORD, [WORD, WORD])
             deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
-            bit = builder.call(deposit, [builder.shl(_WORD(1), args[1]), args[0]])
+            bit = builder.call(deposit, [builder.shl(WORD(1), args[1]), args[0]])
             return builder.cttz(bit, ir.Constant(ir.IntType(1), 0))
 
         return types.int64(types.int64, types.int64), build
@@ -118,13 +118,13 @@ else:
 
         def build(context, builder, signature, args):
             lanes = ir.VectorType(ir.IntType(8), 56)
-            source = _address(context, builder, signature.args[0], args[0], args[1], lanes)
+            source = address(context, builder, signature.args[0], args[0], args[1], lanes)
             floor = builder.insert_element(
-                lanes(None), builder.trunc(args[2], lanes.element), _WORD(0)
+                lanes(None), builder.trunc(args[2], lanes.element), WORD(0)
             )
             floor = builder.shuffle_vector(floor, floor, ir.VectorType(ir.IntType(32), 56)(None))
             flags = builder.icmp_signed(">=", builder.load(source, align=1), floor)
-            return builder.zext(builder.bitcast(flags, ir.IntType(56)), _WORD)
+            return builder.zext(builder.bitcast(flags, ir.IntType(56)), WORD)
 
         return types.int64(row, types.int64, types.int64), build
 
@@ -133,10 +133,10 @@ else:
         """Bit k says whether `row[k]` is not zero, for 16 int64 of a contiguous row."""
 
         def build(context, builder, signature, args):
-            lanes = ir.VectorType(_WORD, 16)
-            source = _address(context, builder, signature.args[0], args[0], _WORD(0), lanes)
+            lanes = ir.VectorType(WORD, 16)
+            source = address(context, builder, signature.args[0], args[0], WORD(0), lanes)
             flags = builder.icmp_signed("!=", builder.load(source, align=8), lanes(None))
-            return builder.zext(builder.bitcast(flags, ir.IntType(16)), _WORD)
+            return builder.zext(builder.bitcast(flags, ir.IntType(16)), WORD)
 
         return types.int64(row), build
 
@@ -156,7 +156,7 @@ else:
         """A number known not to be negative, so that indexing need not allow for counting back."""
 
         def build(context, builder, signature, args):
-            return builder.and_(args[0], _WORD((1 << 63) - 1))
+            return builder.and_(args[0], WORD((1 << 63) - 1))
 
         return types.int64(types.int64), build
 
@@ -165,7 +165,7 @@ else:
         """Start loading an array's byte `at`. A mere hint, so `at` may be out of range."""
 
         def build(context, builder, signature, args):
-            first = _address(context, builder, signature.args[0], args[0], _WORD(0), ir.IntType(8))
+            first = address(context, builder, signature.args[0], args[0], WORD(0), ir.IntType(8))
             where = builder.gep(first, [args[1]])
             flag = ir.IntType(32)
             kind = ir.FunctionType(ir.VoidType(), [where.type, flag, flag, flag])

@@ -17,12 +17,13 @@ from rummy_env.engine.legal import (
 from rummy_env.engine.observe import EVERYTHING, changed_by, observe, redraw, write_state
 from rummy_env.engine.play import GIVE_UP
 from rummy_env.engine.reward import advance
-from rummy_env.engine.state import NONE, OVER, PLAYING, Array
+from rummy_env.engine.state import NONE, OVER, PLAYING, STATE, Array
 
 # What `step_games` does to each chosen game.
 STEP, RESTART, REFRESH = range(3)
 # A step plays no more moves than this in one game, so that the log can make room first.
 MOST_MOVES = 128
+_STATE_BYTES = STATE.itemsize
 
 
 @kernel
@@ -101,9 +102,11 @@ def step_games(
                 results[i].ended = False
             if not where[i]:
                 continue
-            # Only the start of each mask is busy, a pattern that the processor does not follow.
+            # The start of each mask, and a state out of order: patterns that processors miss.
             for line in range(0, 4 * 64, 64):
                 prefetch(masks, (i + 2) * ACTIONS + line)
+            for line in range(0, _STATE_BYTES, 64):
+                prefetch(states, (i + 2) * _STATE_BYTES + line)
             stale, action = used_words(legal[i]), actions[i]
             moving, dealing, fresh = task == STEP, task == RESTART, False
             if moving and not is_legal(legal[i], action):

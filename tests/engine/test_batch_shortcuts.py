@@ -4,11 +4,13 @@ import multiprocessing
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from rummy_env import Batch, IllegalMoveError, Rules
+from rummy_env.engine.claims import step_claimed
 
 TABLES = [
     Rules(),
@@ -40,6 +42,29 @@ def test_results_depend_on_neither_threads_nor_size():
     alone = played(1)
     for other in played(2), played(3), played(2, games=1100):
         assert all(np.array_equal(a[: len(b)], b) for a, b in zip(alone, other, strict=True))
+
+
+class Oversleeping:
+    """A pool whose threads never wake for a step."""
+
+    def __init__(self):
+        self.jobs = []
+
+    def submit(self, kernel, *args):
+        if kernel is step_claimed:
+            self.jobs.append(args)
+            return None
+        return ThreadPoolExecutor(1).submit(kernel, *args)
+
+
+def test_a_step_needs_no_helper_and_one_that_wakes_late_changes_nothing(monkeypatch):
+    pool = Oversleeping()
+    monkeypatch.setattr("rummy_env.threads._pool", lambda threads: pool)
+    alone, shared = played(1, games=2048), played(3, games=2048)
+    assert len(pool.jobs) >= 30
+    for args in pool.jobs:
+        assert step_claimed(*args)
+    assert all(np.array_equal(a, b) for a, b in zip(alone, shared, strict=True))
 
 
 @pytest.mark.parametrize("bad", [[3], [16_384], [3, 16_384]])

@@ -35,6 +35,7 @@ _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else o
 _SIZES = (1, 10, 100, 1_000, 10_000, 100_000)
 _THREADS = sorted({1, 2, *(n for n in (4, 8, 16, 32) if n <= _CORES)})
 _THREADED_GAMES = 32_768
+_LAUNCHES = 5
 _PLAYERS = (2, 3, 4, 5, 8)
 _PRESETS = ("round", "match300", "match500", "pagat", "bicycle")
 _STEPS = "learner steps/s"
@@ -156,8 +157,8 @@ def run(
     only: Sequence[str] = (),
     *,
     peers: bool = False,
-    seconds: float = 0.25,
-    repeats: int = 5,
+    seconds: float = 0.1,
+    repeats: int = 15,
     announce: Callable[[str], None] = lambda _: None,
 ) -> Results:
     """Take the measurements of the sections in `only`, or of all."""
@@ -219,7 +220,7 @@ def _start_up(results: Results, keys: set[str], announce: Callable[[str], None])
     }
     announce("Timing start-up")
     chosen = {name: script for name, (_, script) in scripts.items() if f"start_{name}" in keys}
-    for name, samples in startup.warm(chosen, results.repeats).items():
+    for name, samples in startup.warm(chosen, min(results.repeats, _LAUNCHES)).items():
         results.add(f"start_{name}", scripts[name][0], "s", samples)
     for name, (label, script) in scripts.items():
         if (key := f"compile_{name}") in keys:

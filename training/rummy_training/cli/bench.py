@@ -15,8 +15,8 @@ def bench(
     peers: _Switch = False,
     json: _Switch = False,
     report: Path | None = None,
-    seconds: float = 0.25,
-    repeats: int = 5,
+    seconds: float = 0.1,
+    repeats: int = 15,
 ) -> None:
     """Measure the environments' speed, memory and start-up time. All of it takes minutes.
 
@@ -38,7 +38,7 @@ def bench(
     seconds
         How long each repeat of a speed lasts.
     repeats
-        How many times each speed and start-up time is taken.
+        How many times each speed is taken; start-up times, at most five.
     """
     from rummy_env.files import write_atomic
     from rummy_training.bench import suite
