@@ -20,14 +20,17 @@ if TYPE_CHECKING:
     from rummy_env.rules import Rules
     from rummy_env.view import View
 
-_BUDGET = 4000
+# Beyond this the rollouts' errors are those of the guide and the sampled hands, not of luck.
+_BUDGET = 1000
 _CANDIDATES = 4
 # Moves that the guide finds this much less likely than its own are not tried. So where it is
 # sure, nothing is searched.
 _LEAST_ODDS = 0.03
 # Before any rollout, a move is believed to lose this much for each unit of log odds, and a toll
 # for leaving the guide's move, give or take the spread.
-_LOG_ODDS_POINTS, _TOLL, _SPREAD = 0.7, 0.5, 3.0
+_LOG_ODDS_POINTS, _TOLL, _SPREAD = 0.9, 0.3, 4.0
+# About this share of what rollouts find holds against the real hands, however many they are.
+_CREDIT = 0.5
 # A guide with values is asked for one at the searcher's first move after this many turns.
 _TURNS = 4
 
@@ -77,7 +80,8 @@ class GuidedSearch(Searcher):
 
         tried = min(_CANDIDATES, int((odds >= _LEAST_ODDS).sum()))
         spreads = np.full(tried, _SPREAD)
-        gains[:tried] = race(actions[:tried], gains[:tried], spreads, self._budget, play_out)
+        found = race(actions[:tried], gains[:tried], spreads, self._budget, play_out)
+        gains[:tried] += _CREDIT * (found - gains[:tried])
         return actions, gains
 
     def _propose(self, view: View, legal: Array) -> tuple[Array, Array]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import numbers
 import re
 from typing import TYPE_CHECKING
 
-from rummy_env.rules import Rules
+from rummy_env._checks import MAX_SEED, checked_rules, whole
 
 if TYPE_CHECKING:
     from rummy_env.agents.protocol import Agent, BatchAgent
+    from rummy_env.rules import Rules
 
 SCRIPTED = ("random", "greedy", "expert", "search")
 
@@ -32,9 +32,7 @@ def scripted_agent(
     """
     if not isinstance(name, str):
         raise TypeError(f"an agent's name is text, not {type(name).__name__}")
-    if not isinstance(rules, Rules):
-        raise TypeError(f"rules must be a Rules, not {type(rules).__name__}")
-    seed = _checked_seed(seed)
+    rules, seed = checked_rules(rules), whole("seed", seed, 0, MAX_SEED)
     match = _NAME.fullmatch(name)
     if match is None:
         raise ValueError(
@@ -67,14 +65,6 @@ def scripted_agent(
     from rummy_env.agents.guided import GuidedSearch
 
     return GuidedSearch(rules, seed, rollouts, guide)
-
-
-def _checked_seed(seed: int) -> int:
-    if isinstance(seed, bool) or not isinstance(seed, numbers.Integral):
-        raise TypeError(f"seed must be a whole number, not {type(seed).__name__}")
-    if seed < 0:
-        raise ValueError(f"seed must not be negative, got {seed}")
-    return int(seed) % 2**63
 
 
 def _checked_budget(text: str) -> int:

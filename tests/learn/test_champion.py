@@ -12,13 +12,13 @@ from rummy_training.learn.config import Config
 
 # The first moves of seed 7, played by the champion in both seats.
 OPENING = """\
-draw, discard 9C, draw, discard 8C, draw, discard 3H, draw, discard 2S, draw, discard 5C, take
-1, meld 5C 5D 5H, discard 2D, take 1, meld QD KD X=AD, meld 4D X=5D 6D, layoff 5S set, discard
-2D"""
+draw, discard 9C, draw, discard 2S, draw, discard 3H, draw, discard 8C, draw, discard 5C, draw,
+discard 2D, draw, discard 5S, take 3, meld 5C 5D 5S, layoff 5H set, discard 2D, draw, discard
+4D"""
 
 
 def test_version_1_is_frozen():
-    assert hashlib.sha256(CHAMPION.read_bytes()).hexdigest().startswith("04b6ba1c3bd47607")
+    assert hashlib.sha256(CHAMPION.read_bytes()).hexdigest().startswith("fe7375dcbce20eb0")
     game, champion = Game(Rules(), seed=7), load_agent("champion")
     for expected in OPENING.replace("\n", " ").split(", "):
         move = champion.act(game.view(game.to_play))

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from rummy_env import Batch, Game, Rules
+from rummy_env import Batch, Game, Rules, spec
+from rummy_training import load_agent
+from rummy_training.learn import features
 from rummy_training.learn.agent import NetworkAgent
-from rummy_training.learn.features import describe, describe_hidden
+from rummy_training.learn.features import describe, describe_draws, describe_hidden
 from rummy_training.learn.network import Network, Shape, best_moves
 
 TABLES = [
@@ -42,8 +44,48 @@ def test_rows_are_the_legal_moves_and_the_visible_cards(rules):
         view = batch.game(index).view(batch.to_play[index])
         assert (positions.groups == 2 * index).sum() == len(set(view.hand))
         assert (positions.groups == 2 * index + 1).sum() == len(view.pile)
-    for rows in (positions.tables, positions.cards, positions.moves, describe_hidden(batch.states)):
+    hidden = describe_hidden(batch.states, np.arange(64))
+    for rows in (positions.tables, positions.cards, positions.moves, hidden):
         assert np.abs(rows).max() < 50
+
+
+def test_each_width_is_exactly_what_the_kernels_write(monkeypatch):
+    for name in ("TABLE", "CARD", "MOVE", "HIDDEN", "DRAWER", "DRAWN"):
+        monkeypatch.setattr(features, f"{name}_WIDTH", getattr(features, f"{name}_WIDTH") + 4)
+    rules = Rules(players=4, target=300)
+    batch, expert = Batch(rules, 2048), load_agent("expert", rules)
+    for _ in range(40):
+        batch.step(expert.act_batch(batch.observations, batch.masks))
+    positions = describe(batch.observations, batch.masks)
+    stocked = np.flatnonzero(batch.states[:, spec(rules).state["stock_size"].slice])
+    unseen = describe_hidden(batch.states, stocked), *describe_draws(batch.states, stocked)[:2]
+    for rows in (positions.tables, positions.cards, positions.moves, *unseen):
+        assert rows[:, -5].any() and not rows[:, -4:].any()
+
+
+@pytest.mark.parametrize("rules", TABLES)
+def test_a_position_s_rows_do_not_depend_on_the_one_before(rules):
+    batch = played(rules)
+    together = describe(batch.observations, batch.masks)
+    apart = [describe(batch.observations, batch.masks, np.array([i])) for i in range(64)]
+    for name in ("tables", "cards", "moves"):
+        rows = np.concatenate([getattr(positions, name) for positions in apart])
+        assert np.array_equal(getattr(together, name), rows)
+
+
+@pytest.mark.parametrize("rules", TABLES)
+def test_luck_averages_zero_over_the_stock_and_the_critic_cannot_foresee_it(rules):
+    state, fields = played(rules, moves=9).states[0], spec(rules).state
+    size = int(state[fields["stock_size"].slice][0])
+    states = np.tile(state, (size, 1))
+    for turn, row in enumerate(states):
+        stock = row[fields["stock"].slice][:size]
+        stock[:] = np.roll(stock, turn)
+    with torch.no_grad():
+        luck = untrained(rules).network.luck(describe_draws(states, np.arange(size)))
+    assert abs(luck.mean()) < luck.std() / 1000
+    hidden = describe_hidden(states, np.arange(size))
+    assert (hidden == hidden[0]).all()
 
 
 @pytest.mark.parametrize("rules", TABLES)

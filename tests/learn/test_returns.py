@@ -12,6 +12,7 @@ from rummy_training.learn.ranks import Ranks
 def one_game(*steps):
     """Each step is (the learner moved, seat 0's value, seat 0's reward, the round ended)."""
     rollout = Rollout.empty(len(steps), 1)
+    rollout.players[:] = 2
     for step, (learning, value, reward, ends) in enumerate(steps):
         rollout.learning[step], rollout.ends[step] = learning, ends
         rollout.values[step, 0, :2] = value, -value
@@ -40,7 +41,7 @@ def test_an_opponent_who_ends_the_round_pays_the_learners_last_move():
     rollout = one_game((True, 0, 1, False), (False, 99, -3, True), (True, 7, 5, True))
     returns, usable = estimate_returns(rollout, trace=0.5, others_trace=0.5)
     assert returns[0, 0, 0] == -2
-    assert usable[:, 0].tolist() == [True, False, True]
+    assert usable[:, 0].tolist() == [True, True, True]
 
 
 def test_the_last_move_of_an_unfinished_round_only_lends_its_value():
@@ -48,6 +49,39 @@ def test_the_last_move_of_an_unfinished_round_only_lends_its_value():
     returns, usable = estimate_returns(rollout, trace=0.5, others_trace=0.5)
     assert returns[0, 0, 0] == 5
     assert usable[:, 0].tolist() == [True, False, False]
+
+
+def test_a_lucky_draw_is_taken_from_the_drawer_and_given_to_the_others():
+    rollout = one_game((True, 0, 0, False), (False, 0, 0, True))
+    rollout.players[:], rollout.movers[:, 0], rollout.luck[:, 0] = 3, (0, 2), (4, 2)
+    returns, _ = estimate_returns(rollout, trace=1, others_trace=1)
+    assert returns[:, 0, :3].tolist() == [[-3, 3, 0], [1, 1, -2]]
+
+
+def test_removing_luck_makes_returns_less_noisy():
+    learner = Learner(Config(games=256, rollout=16, steps=10**6), Ranks())
+    for _ in range(25):
+        learner.iterate()
+    rollout = learner._collector.collect(learner.network, learner.network)
+
+    def noise():
+        returns, trusted = estimate_returns(rollout, trace=1, others_trace=1)
+        return (returns - rollout.values)[trusted & rollout.learning, 0].var()
+
+    without_luck = noise()
+    rollout.luck[:] = 0
+    assert without_luck < 0.9 * noise()
+
+
+def test_the_kept_moves_give_the_probabilities_that_were_recorded():
+    learner = Learner(Config(games=64, rollout=8), Ranks())
+    learner.network.logit.weight.data *= 20_000  # sure enough of itself that moves are left out
+    rollout = learner._collector.collect(learner.network, learner.network)
+    for step, positions in enumerate(rollout.positions):
+        rows = step, rollout.learning[step]
+        log_probs = learner.network(positions).log_probs.detach().numpy()
+        assert log_probs[rollout.picks[rows]] == pytest.approx(rollout.log_probs[rows], abs=1e-3)
+    assert (np.diff(positions.starts) == 1).any()  # forced moves are skipped, so some were cut
 
 
 def test_places_run_clockwise_from_the_mover():
@@ -59,7 +93,7 @@ def test_places_run_clockwise_from_the_mover():
     [
         {"rules": Rules(players=8, target=300), "reward": "win"},
         {"rules": Rules.load("bicycle"), "tables": (2, 3, 5), "opponents": ("random", "greedy")},
-        {"opponent_share": 1.0, "snapshot_share": 0.0, "all_seeing": False},
+        {"opponent_share": 1.0, "snapshot_share": 0.0, "all_seeing": False, "remove_luck": False},
     ],
 )
 def test_any_table_trains(settings):

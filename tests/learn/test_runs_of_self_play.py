@@ -165,12 +165,14 @@ def test_a_full_disk_leaves_the_run_readable(tmp_path, monkeypatch):
     assert checkpoint.read_header(tmp_path / "latest.safetensors")["steps"] >= TINY.steps
 
 
-@pytest.mark.parametrize("layer", ["critic", "move"])
+@pytest.mark.parametrize("layer", ["critic.seats", "luck.stakes", "move"])
 def test_nan_stops_the_run_and_spares_the_checkpoint(tmp_path, monkeypatch, capsys, layer):
     runs.write_config(tmp_path, TINY)
-    before_iteration(
-        monkeypatch, 3, lambda learner: getattr(learner.network, layer).bias.data.fill_(torch.nan)
-    )
+
+    def spoil(learner):
+        learner.network.get_submodule(layer).bias.data.fill_(torch.nan)
+
+    before_iteration(monkeypatch, 3, spoil)
     assert main(["train", str(tmp_path / "config.toml"), "--out", str(tmp_path / "run")]) == 1
     assert "last good checkpoint is intact" in capsys.readouterr().err
     header, tensors = checkpoint.load(tmp_path / "run" / "resume.safetensors")

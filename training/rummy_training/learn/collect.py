@@ -10,16 +10,27 @@ import numpy as np
 import torch
 
 from rummy_env import Batch, Rules, spec
+from rummy_env.engine import layout
+from rummy_env.engine.actions import DRAW_AT
 from rummy_env.engine.state import SEATS, Array
 from rummy_env.envs.opponents import ask, ask_batch, is_batched
 from rummy_training.learn.config import Config
-from rummy_training.learn.features import Positions, describe, describe_hidden
+from rummy_training.learn.critics import COMPANY
+from rummy_training.learn.features import (
+    Draws,
+    Positions,
+    describe,
+    describe_draws,
+    describe_hidden,
+)
 from rummy_training.learn.features.hidden import HIDDEN_WIDTH
-from rummy_training.learn.network import COMPANY, Judgement, Network, best_moves
+from rummy_training.learn.network import Judgement, Network, best_moves
 from rummy_training.loading import load_agent
 
 # Who fills a game's other seats. Numbers from AGENT up index `Config.opponents`.
 SELF, SNAPSHOT, AGENT = range(COMPANY)
+# Moves less likely than this are not learned from: their gradients are as small, and most are so.
+_LEAST_CHANCE = 0.002
 
 
 class Stopwatch:
@@ -40,10 +51,13 @@ class Rollout:
     """Arrays over (step, game). Seats are numbered as at the table."""
 
     positions: list[Positions]  # for each step, of the games that are `learning`
+    draws: list[Draws]  # for each step, of the games that are `drawing`
     hidden: Array
     players: Array
     movers: Array
     learning: Array  # the policy in training made this move
+    drawing: Array  # the move drew a card from the stock
+    luck: Array  # what that card was worth to its drawer, beyond the average
     picks: Array  # the move's row in its step's positions
     log_probs: Array
     values: Array  # for each seat
@@ -57,10 +71,13 @@ class Rollout:
 
         return cls(
             positions=[],
+            draws=[],
             hidden=zeros(np.float32, HIDDEN_WIDTH + COMPANY),
             players=zeros(np.int64),
             movers=zeros(np.int64),
             learning=zeros(np.bool_),
+            drawing=zeros(np.bool_),
+            luck=zeros(np.float32),
             picks=zeros(np.int64),
             log_probs=zeros(np.float32),
             values=zeros(np.float32, SEATS),
@@ -130,16 +147,22 @@ class Collector:
         """Make `Config.rollout` moves in every game. The arrays are reused by the next call."""
         actions = np.zeros(self._config.games, np.int64)
         self._rollout.positions.clear()
+        self._rollout.draws.clear()
         for step in range(self._config.rollout):
             with self._watch("engine"):
-                self._look(step)
+                states = self._look(step)
             with self._watch("inference"):
-                self._choose(step, network, snapshot, actions)
+                self._choose(step, network, snapshot, states, actions)
             with self._watch("engine"):
+                for table in self._tables:
+                    table.move_agents(actions[table.games])
                 self._play(step, actions)
+            with self._watch("inference"):
+                self._weigh_luck(step, network, states, actions)
         return self._rollout
 
-    def _look(self, step: int) -> None:
+    def _look(self, step: int) -> list[Array]:
+        """Gather what the movers see, and give each table's states."""
         out = self._rollout
         for table in self._tables:
             seen = table.batch.observations
@@ -147,12 +170,16 @@ class Collector:
             self._masks[table.games] = table.batch.masks
             out.movers[step, table.games] = table.batch.to_play
         out.learning[step] = (self._company == SELF) | (out.movers[step] == self._seats)
+        return [table.batch.states for table in self._tables]
 
-    def _choose(self, step: int, network: Network, snapshot: Network, actions: Array) -> None:
+    def _choose(
+        self, step: int, network: Network, snapshot: Network, states: list[Array], actions: Array
+    ) -> None:
         out = self._rollout
         if self._config.all_seeing:
-            for table in self._tables:
-                out.hidden[step, table.games, :HIDDEN_WIDTH] = describe_hidden(table.batch.states)
+            for table, own in zip(self._tables, states, strict=True):
+                rows = np.flatnonzero(out.learning[step, table.games])
+                out.hidden[step, table.games][rows, :HIDDEN_WIDTH] = describe_hidden(own, rows)
         rows = np.flatnonzero(~out.learning[step] & (self._company == SNAPSHOT))
         if len(rows):
             positions, _, moves = self._sample(snapshot, rows)
@@ -161,12 +188,16 @@ class Collector:
         rows = np.flatnonzero(out.learning[step])
         positions, (log_probs, context), moves = self._sample(network, rows)
         actions[rows] = positions.actions[moves]
-        out.positions.append(positions)
-        out.picks[step, rows] = moves
-        out.log_probs[step, rows] = log_probs.cpu().numpy()[moves]
+        chances = log_probs.exp().cpu().numpy()
+        kept = chances >= _LEAST_CHANCE
+        kept[moves] = True
+        out.positions.append(positions.only(kept))
+        out.picks[step, rows] = kept.cumsum()[moves] - 1
+        totals = np.bincount(positions.move_positions, chances * kept, len(rows))
+        out.log_probs[step, rows] = log_probs.cpu().numpy()[moves] - np.log(totals)
         hidden = torch.from_numpy(out.hidden[step, rows]).to(context.device)
         seats = clockwise(out.movers[step, rows], out.players[step, rows])
-        out.values[step, rows[:, None], seats] = network.values(context, hidden).cpu().numpy()
+        out.values[step, rows[:, None], seats] = network.critic(context, hidden).cpu().numpy()
 
     def _sample(self, player: Network, rows: Array) -> tuple[Positions, Judgement, Array]:
         positions = describe(self._observations, self._masks, rows)
@@ -178,11 +209,20 @@ class Collector:
         noisy = log_probs + self._random.gumbel(size=len(log_probs))
         return positions, judged, best_moves(noisy, positions)
 
+    def _weigh_luck(self, step: int, network: Network, states: list[Array], actions: Array) -> None:
+        out, parts = self._rollout, []
+        for table, own in zip(self._tables, states, strict=True):
+            drawing = (actions[table.games] == DRAW_AT) & (own[:, layout.STOCK_SIZE] > 0)
+            out.drawing[step, table.games] = drawing = drawing & self._config.remove_luck
+            parts.append(describe_draws(own, np.flatnonzero(drawing)))
+        out.draws.append(Draws(*map(np.concatenate, zip(*parts, strict=True))))
+        out.luck[step] = 0
+        out.luck[step, out.drawing[step]] = network.luck(out.draws[step]).cpu().numpy()
+
     def _play(self, step: int, actions: Array) -> None:
         out = self._rollout
         for table in self._tables:
             batch, games = table.batch, table.games
-            table.move_agents(actions[games])
             rewards, done = batch.step(actions[games])
             table.unmoved[done] = True
             out.rewards[step, games, : batch.rules.players] = rewards

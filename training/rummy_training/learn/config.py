@@ -59,11 +59,12 @@ class Config:
     weight_decay: float = 0.05
     entropy: float = 0.1
     final_entropy: float = 0.02
-    trace: float = 0.7
-    others_trace: float = 0.7
+    trace: float = 0.88
+    others_trace: float = 0.88
     clip: float = 0.2
     value_weight: float = 2.0
     all_seeing: bool = True
+    remove_luck: bool = True
     averaging: float = 0.0
 
     opponents: tuple[str, ...] = ("expert",)

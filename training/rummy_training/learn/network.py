@@ -1,4 +1,4 @@
-"""The policy and its critics: small layers shared by every card and every legal move."""
+"""The policy: small layers shared by every card and every legal move."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,13 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_env.engine.state import SEATS, Array
+from rummy_env.engine.state import Array
+from rummy_training.learn.critics import Critic, Luck
 from rummy_training.learn.features import Positions
-from rummy_training.learn.features.hidden import HIDDEN_WIDTH
-from rummy_training.learn.features.public import CARD_WIDTH, MOVE_WIDTH, OPTION_WIDTH, TABLE_WIDTH
-
-# The critic is also told whom the mover faces: itself, a snapshot, or another agent.
-COMPANY = 3
+from rummy_training.learn.features.card_rows import CARD_WIDTH
+from rummy_training.learn.features.move_rows import MOVE_WIDTH
+from rummy_training.learn.features.table_rows import OPTION_WIDTH, TABLE_WIDTH
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,10 @@ class Network(nn.Module):
         self.compare = nn.Linear(shape.move, shape.move)
         self.logit = nn.Linear(shape.move, 1, bias=False)
         self.own_value = nn.Linear(shape.table, 1)
-        self.critic = nn.Linear(shape.table + HIDDEN_WIDTH + COMPANY, shape.table)
-        self.seat_values = nn.Linear(shape.table, SEATS)
+        self.critic = Critic(shape.table)
+        self.luck = Luck(min(shape.card, 32))
         with torch.no_grad():
-            for head in (self.logit, self.own_value, self.seat_values):
+            for head in (self.logit, self.own_value):
                 head.weight *= 0.1
             # An option that never varies in training then has no effect, rather than a random one.
             self.table.weight[:, TABLE_WIDTH - OPTION_WIDTH : TABLE_WIDTH] = 0
@@ -80,10 +79,6 @@ class Network(nn.Module):
     def value(self, context: Tensor) -> Tensor:
         """The reward still to come for the mover, from its own view."""
         return self.own_value(context).squeeze(1)
-
-    def values(self, context: Tensor, hidden: Tensor) -> Tensor:
-        """The same for every seat, clockwise from the mover, knowing the hidden cards."""
-        return self.seat_values(self.critic(torch.cat([context, hidden], 1)).relu_())
 
 
 def best_moves(scores: Array, positions: Positions) -> Array:

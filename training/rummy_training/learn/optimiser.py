@@ -47,7 +47,9 @@ class Optimiser:
     def step(self, loss: Tensor, ranks: Ranks) -> None:
         """Step down the gradient, averaged over the ranks. One that is not finite is refused."""
         weights = list(self._weights.values())
-        flat = torch.cat([part.view(-1) for part in torch.autograd.grad(loss, weights)])
+        flat = torch.cat(
+            [part.view(-1) for part in torch.autograd.grad(loss, weights, materialize_grads=True)]
+        )
         norm = ranks.average(flat).norm()
         if not norm.isfinite():
             raise FloatingPointError("the loss is no longer a number")

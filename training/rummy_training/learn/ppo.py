@@ -12,9 +12,12 @@ from rummy_training.learn.network import Network
 from rummy_training.learn.optimiser import Optimiser
 from rummy_training.learn.ranks import Ranks
 
+# Luck is quickly learned and has many rows, so only some steps train it.
+_LUCK_EVERY = 3
+
 
 def estimate_returns(rollout: Rollout, trace: float, others_trace: float) -> tuple[Array, Array]:
-    """Every seat's λ-return after each move, and which moves can be learned from.
+    """Every seat's λ-return after each move, less the luck of the draws, and which can be trusted.
 
     Rewards and values are kept by seat, so it does not matter who moves next, or how often.
     A seat's λ is `trace` at its own moves and `others_trace` at those of other seats.
@@ -26,14 +29,33 @@ def estimate_returns(rollout: Rollout, trace: float, others_trace: float) -> tup
     judged = np.zeros_like(rollout.ends[0])
     for step in reversed(range(len(returns))):
         ends, learning = rollout.ends[step], rollout.learning[step]
-        returns[step] = future = rollout.rewards[step] + future * ~ends[:, None]
+        mover = np.arange(SEATS) == rollout.movers[step][:, None]
+        luck = rollout.luck[step, :, None] * np.where(
+            mover, 1, 1 / (1 - rollout.players[step, :, None])
+        )
+        returns[step] = future = rollout.rewards[step] - luck + future * ~ends[:, None]
         judged |= ends
-        usable[step] = judged & learning
-        traces = np.where(np.arange(SEATS) == rollout.movers[step][:, None], trace, others_trace)
+        usable[step] = judged
+        traces = np.where(mover, trace, others_trace)
         kept = np.where(learning[:, None], traces * judged[:, None], 1)
         future = kept * future + (1 - kept) * rollout.values[step]
         judged |= learning
     return returns, usable
+
+
+def _surprises(rollout: Rollout, returns: Array) -> Array:
+    """How much more each mover got than the critic last expected, that move's luck included."""
+    expected = rollout.values * rollout.learning[..., None]
+    for step in range(1, len(expected)):
+        carried = (expected[step - 1] - rollout.rewards[step - 1]) * ~rollout.ends[
+            step - 1, :, None
+        ]
+        expected[step] += carried * ~rollout.learning[step, :, None]
+    return _movers_own(returns - expected, rollout) + rollout.luck
+
+
+def _movers_own(by_seat: Array, rollout: Rollout) -> Array:
+    return np.take_along_axis(by_seat, rollout.movers[..., None], 2)[..., 0]
 
 
 def update(
@@ -49,9 +71,10 @@ def update(
 
     A minibatch is one step of all games: they are independent, and their rows are already made.
     """
-    returns, usable = estimate_returns(rollout, config.trace, config.others_trace)
-    usable[-1] = False
-    gains = np.take_along_axis(returns - rollout.values, rollout.movers[..., None], 2)[..., 0]
+    returns, trusted = estimate_returns(rollout, config.trace, config.others_trace)
+    trusted[-1] = False
+    usable = trusted & rollout.learning
+    gains, surprises = _movers_own(returns - rollout.values, rollout), _surprises(rollout, returns)
     if usable.any():
         gains = (gains - gains[usable].mean()) / (gains[usable].std() + 1e-6)
 
@@ -82,12 +105,20 @@ def update(
         clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
         terms = {
             "policy_loss": -torch.minimum(ratio * advantage, clipped * advantage) @ weight,
-            "value_loss": ((network.values(context, hidden) - target).square() * seat_weight).sum(),
+            "value_loss": ((network.critic(context, hidden) - target).square() * seat_weight).sum(),
             "own_value_loss": (network.value(context.detach()) - target[:, 0]).square() @ weight,
             "entropy": -(log_probs.exp() * log_probs) @ weight[owners],
             "clipped": (ratio != clipped).float() @ weight,
         }
         value_loss = config.value_weight * (terms["value_loss"] + terms["own_value_loss"])
+        if step % _LUCK_EVERY == 0:
+            draws = step, rollout.drawing[step]
+            surprise, counted = (
+                torch.as_tensor(array[draws], dtype=torch.float32, device=ranks.device)
+                for array in (surprises, trusted)
+            )
+            misses = (network.luck(rollout.draws[step]) - surprise).square()
+            value_loss = value_loss + misses @ counted / max(len(misses), 1)
         optimiser.step(terms["policy_loss"] + value_loss - entropy_weight * terms["entropy"], ranks)
         for name, term in terms.items():
             totals[name] += term.item() / (config.epochs * (config.rollout - 1))

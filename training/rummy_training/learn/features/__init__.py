@@ -8,15 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rummy_env.cards import FACES
+from rummy_env.engine import layout
 from rummy_env.engine.state import CARDS, Array
-from rummy_training.learn.features.hidden import HIDDEN_WIDTH, fill_hidden
-from rummy_training.learn.features.public import (
-    CARD_WIDTH,
-    MOVE_WIDTH,
-    TABLE_WIDTH,
-    count_rows,
-    fill_rows,
+from rummy_training.learn.features.card_rows import CARD_WIDTH
+from rummy_training.learn.features.hidden import (
+    DRAWER_WIDTH,
+    DRAWN_WIDTH,
+    HIDDEN_WIDTH,
+    fill_draws,
+    fill_hidden,
 )
+from rummy_training.learn.features.move_rows import MOVE_WIDTH
+from rummy_training.learn.features.public import count_rows, fill_rows
+from rummy_training.learn.features.reading import NOTES
+from rummy_training.learn.features.table_rows import TABLE_WIDTH
 
 VERSION = 1
 
@@ -32,6 +38,29 @@ class Positions(NamedTuple):
     move_cards: Array
     actions: Array
     starts: Array  # each position's first move, and then the number of moves
+
+    def only(self, kept: Array) -> "Positions":
+        """The same with just the moves that the booleans `kept` choose, at least one in each."""
+        rows = np.flatnonzero(kept)
+        by_move = self.moves, self.move_positions, self.move_cards, self.actions
+        moves, owners, links, actions = (array.take(rows, 0) for array in by_move)
+        starts = np.searchsorted(rows, self.starts)
+        return Positions(
+            self.tables, self.cards, self.groups, moves, owners, links, actions, starts
+        )
+
+
+class Draws(NamedTuple):
+    """Players about to draw, each with every card of the stock, the top one first."""
+
+    drawers: Array
+    cards: Array
+    sizes: Array  # of each stock
+
+
+def _scratch() -> tuple[Array, Array]:
+    """Room for the pile by depth, and for the notes on each card."""
+    return np.zeros(CARDS + 1, np.int64), np.zeros((len(NOTES), FACES))
 
 
 def _plain(array: Array) -> Array:
@@ -51,13 +80,21 @@ def describe(observations: Array, masks: Array, chosen: Array | None = None) -> 
     moves = np.zeros((move_count, MOVE_WIDTH), np.float32)
     groups, links = np.empty(card_count, np.int64), np.empty((3, move_count), np.int64)
     starts = np.empty(len(chosen) + 1, np.int64)
-    pile, risks = np.zeros(CARDS + 1, np.int64), np.zeros(CARDS + 1)
-    fill_rows(*seen, tables, cards, groups, moves, links, starts, pile, risks)
+    fill_rows(*seen, tables, cards, groups, moves, links, starts, *_scratch())
     return Positions(tables, cards, groups, moves, links[0], links[1], links[2], starts)
 
 
-def describe_hidden(states: Array) -> Array:
-    """The critic's extra row for each state."""
-    rows = np.zeros((len(states), HIDDEN_WIDTH), np.float32)
-    fill_hidden(_plain(states), rows, np.zeros(CARDS + 1, np.int64))
+def describe_hidden(states: Array, chosen: Array) -> Array:
+    """The critic's extra row for each of the states at `chosen`."""
+    rows = np.zeros((len(chosen), HIDDEN_WIDTH), np.float32)
+    fill_hidden(_plain(states), chosen, rows, *_scratch())
     return rows
+
+
+def describe_draws(states: Array, chosen: Array) -> Draws:
+    """The draws that the movers at `chosen` could make. No stock there may be empty."""
+    sizes = states[chosen, layout.STOCK_SIZE].astype(np.int64)
+    drawers = np.zeros((len(chosen), DRAWER_WIDTH), np.float32)
+    cards = np.zeros((sizes.sum(), DRAWN_WIDTH), np.float32)
+    fill_draws(_plain(states), chosen, drawers, cards, _scratch()[0])
+    return Draws(drawers, cards, sizes)

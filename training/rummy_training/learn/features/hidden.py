@@ -1,13 +1,19 @@
-"""What only the critic sees: the other hands and the next cards of the stock."""
+"""What only training sees: the other hands and the stock."""
 
-from rummy_env.cards import FACES
+from rummy_env.cards import FACES, JOKER
 from rummy_env.engine import layout
+from rummy_env.engine.actions import (
+    WORTH,
+)
+from rummy_env.engine.bits import NATURALS, count
 from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.fits import completing, pairing, playable
 from rummy_env.engine.state import Array
+from rummy_training.learn.features.guessing import note_pairs
+from rummy_training.learn.features.outlook import OUTLOOK, outlook
 from rummy_training.learn.features.reading import (
     PICKUP,
     SUMMARY,
-    Hand,
     Scene,
     best_pickup,
     left_over,
@@ -19,34 +25,85 @@ from rummy_training.learn.features.reading import (
     write,
 )
 
-_PLACES = 3
-HIDDEN_WIDTH = _PLACES * (SUMMARY + PICKUP) + (_PLACES + 1) * 6
+_PLACES = 4
+HIDDEN_WIDTH = 2 + _PLACES * (SUMMARY + PICKUP) + 2 * OUTLOOK
+DRAWER_WIDTH = 2 * (SUMMARY + PICKUP) + 4
+DRAWN_WIDTH = SUMMARY + PICKUP + 10
 
 
 @helper
-def _draws(row: Array, at: int, hand: Hand, scene: Scene, stock: Array, first: int) -> int:
-    """Six numbers on what a hand gains from its likely next card, or from the one before."""
-    before = left_over(hand, scene)
-    for turn in (first, first - 1 if first else 1):
-        if stock[turn]:
-            left = left_over(plus(hand, stock[turn] - 1, scene.pips), scene)
-            gain = (before.points - left.points) / 20, (before.size - left.size) / 2
-            write(row, at, (*gain, (left.size <= 1) / 1))
-        at += 3
-    return at
+def _in_stock(state: Array, depth: int) -> int:
+    players = state[layout.PLAYERS] + 0
+    return state[seat_at(players) + players * FACES + depth] - 1
+
+
+@helper
+def _true_scene(state: Array, pile: Array) -> tuple[Scene, int]:
+    """The scene in which just the stock is unseen, and the stock's jokers."""
+    scene, stock, jokers = read_scene(state, pile), 0, 0
+    for depth in range(state[layout.STOCK_SIZE]):
+        stock |= 1 << _in_stock(state, depth)
+        jokers += _in_stock(state, depth) == JOKER
+    return Scene(*scene[:7], stock & NATURALS, 0.0, 0.0), jokers
 
 
 @kernel
-def fill_hidden(states: Array, rows: Array, pile: Array) -> None:
-    for i in range(len(states)):
-        state, row = states[i], rows[i]
-        players, drawn = state[layout.PLAYERS] + 0, state[layout.PHASE] + 0
-        scene = read_scene(state, pile)
-        hands = seat_at(players)
-        stock = state[hands + players * FACES :]
-        at = _draws(row, 0, read_hand(state, hands), scene, stock, (players - 1) * drawn)
-        for place in range(1, min(players, _PLACES + 1)):
-            hand = read_hand(state, hands + place * FACES)
+def fill_hidden(states: Array, chosen: Array, rows: Array, pile: Array, notes: Array) -> None:
+    """The critic's rows. They leave out the stock's order, so that a draw stays a fair gamble."""
+    for k in range(len(chosen)):
+        state, row = states[chosen[k]], rows[k]
+        players = state[layout.PLAYERS] + 0
+        scene, jokers = _true_scene(state, pile)
+        at = write(row, 0, (jokers / 2, jokers * 10 / (1 + state[layout.STOCK_SIZE])))
+        for place in range(min(players, _PLACES)):
+            hand = read_hand(state, seat_at(players) + place * FACES)
             at = summarise(row, at, hand, scene)
             at = best_pickup(row, at, hand, scene, pile, 1)
-            at = _draws(row, at, hand, scene, stock, place - drawn)
+            if place < 2:
+                note_pairs(notes, hand.cards, scene)
+                at = outlook(row, at, hand, scene, pile, 1, notes)
+
+
+@kernel
+def fill_draws(states: Array, chosen: Array, drawers: Array, cards: Array, pile: Array) -> None:
+    """A row for each player about to draw, and one for each card of the stock, from the top."""
+    c = 0
+    for k in range(len(chosen)):
+        state, row = states[chosen[k]], drawers[k]
+        players = state[layout.PLAYERS] + 0
+        scene, jokers = _true_scene(state, pile)
+        hand = read_hand(state, seat_at(players))
+        rival = read_hand(state, seat_at(players) + FACES)
+        at = summarise(row, 0, hand, scene)
+        at = best_pickup(row, at, hand, scene, pile, 1)
+        at = summarise(row, at, rival, scene)
+        at = best_pickup(row, at, rival, scene, pile, 1)
+        write(
+            row,
+            at,
+            (state[layout.STOCK_SIZE] / 30, scene.pile_size / 10, jokers / 2, 1 - 2 / players),
+        )
+        before, theirs = left_over(hand, scene), left_over(rival, scene)
+        outs = count(completing(before.cards) & scene.unseen)
+        wanted = playable(rival.cards, rival.jokers, 2, scene.low, scene.high, scene.sets)
+        keys = completing(rival.cards | scene.pile)
+        for depth in range(state[layout.STOCK_SIZE]):
+            card, row = _in_stock(state, depth), cards[c]
+            drawn = plus(hand, card, scene.pips)
+            left = left_over(drawn, scene)
+            at = summarise(row, 0, drawn, scene)
+            at = best_pickup(row, at, drawn, scene, pile, 1)
+            values = (
+                WORTH[scene.pips, card] / 10,
+                (card == JOKER) / 1,
+                (drawn.points - left.points - hand.points + before.points) / 20,
+                (left.size - before.size) / 2,
+                (count(completing(left.cards) & scene.unseen) - outs) / 2,
+                (wanted >> card & 1) / 1,
+                (keys >> card & 1) / 1,
+                (pairing(theirs.cards) >> card & 1) / 1,
+                (pairing(before.cards) >> card & 1) / 1,
+                (pairing(scene.pile) >> card & 1) / 1,
+            )
+            write(row, at, values)
+            c += 1

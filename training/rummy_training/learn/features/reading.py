@@ -25,6 +25,10 @@ from rummy_env.engine.state import Array
 
 SUMMARY = 11
 PICKUP = 7
+# The rows of `notes`, which hold a number for each card while one position is described:
+# the chance that the rival hides it, the rival's hidden pairs that would meld with it, the pairs
+# in the stock that would, and the chance that the rival could play it.
+NOTES = HELD, PAIRS, WAYS, DANGER = range(4)
 
 
 class Hand(NamedTuple):
@@ -210,7 +214,7 @@ def partners(card: int, cards: int) -> int:
 def best_pickup(row: Array, at: int, hand: Hand, scene: Scene, pile: Array, top: int) -> int:
     """Write PICKUP numbers: the deepest pickup, and the draws that would open a deeper one.
 
-    `top` is 0 if `pile[0]` lies on the pile, else 1.
+    The pile starts at `pile[top]`: 0 after a discard, 1 as it lies, and more after a pickup.
     """
     grown = best = hand
     keys = promise = pickups = 0
@@ -233,16 +237,23 @@ def best_pickup(row: Array, at: int, hand: Hand, scene: Scene, pile: Array, top:
 
 
 @helper
-def danger(card: int, sure: Hand, scene: Scene) -> float:
-    """Roughly the chance that the rival could play a card, holding `sure` and some unseen ones."""
-    if card == JOKER or can_play(
-        card, sure.cards, sure.jokers, 2, scene.low, scene.high, scene.sets
-    ):
-        return 1.0
-    near, odds = pairing(1 << card) & scene.unseen, scene.rival_odds
+def lay_offs(scene: Scene) -> int:
+    return cards_at(scene.low | scene.high) | scene.sets
+
+
+@helper
+def keys_to(card: int, hand: Hand, scene: Scene) -> int:
+    """The unseen cards, any one of which would let this hand play `card`."""
     bridges = spots(1 << card) << 4 & scene.low | spots(1 << card) >> 4 & scene.high
-    singles = near if sure.jokers else scene.unseen & (partners(card, sure.cards) | bridges)
-    pairs = count(near & partners(card, near)) / 2
-    paired = 1.0 if bridges | pairing(1 << card) & sure.cards else min(1.0, odds * count(near))
-    ways = odds * count(singles) + odds * odds * pairs + scene.joker_odds * paired
-    return 1 - 1 / (1 + ways + ways * ways / 2)
+    melds = pairing(1 << card) if hand.jokers else partners(card, hand.cards)
+    return scene.unseen & (melds | cards_at(bridges))
+
+
+@helper
+def chance(notes: Array, cards: int) -> float:
+    """How many of these cards the rival is expected to hide."""
+    total = 0.0
+    while cards:
+        total += notes[HELD, lowest(cards)]
+        cards &= cards - 1
+    return total
