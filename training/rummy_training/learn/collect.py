@@ -154,8 +154,6 @@ class Collector:
             with self._watch("inference"):
                 self._choose(step, network, snapshot, states, actions)
             with self._watch("engine"):
-                for table in self._tables:
-                    table.move_agents(actions[table.games])
                 self._play(step, actions)
             with self._watch("inference"):
                 self._weigh_luck(step, network, states, actions)
@@ -223,6 +221,7 @@ class Collector:
         out = self._rollout
         for table in self._tables:
             batch, games = table.batch, table.games
+            table.move_agents(actions[games])
             rewards, done = batch.step(actions[games])
             table.unmoved[done] = True
             out.rewards[step, games, : batch.rules.players] = rewards

@@ -24,7 +24,7 @@ def estimate_returns(rollout: Rollout, trace: float, others_trace: float) -> tup
     Opponents' moves only pass their rewards back. A game's last move in the rollout has nothing
     after it to judge it by, unless the round ended, so it serves only to value the moves before.
     """
-    returns, usable = np.zeros_like(rollout.rewards), np.zeros_like(rollout.learning)
+    returns, trusted = np.zeros_like(rollout.rewards), np.zeros_like(rollout.learning)
     future = np.zeros_like(rollout.rewards[0])
     judged = np.zeros_like(rollout.ends[0])
     for step in reversed(range(len(returns))):
@@ -35,21 +35,20 @@ def estimate_returns(rollout: Rollout, trace: float, others_trace: float) -> tup
         )
         returns[step] = future = rollout.rewards[step] - luck + future * ~ends[:, None]
         judged |= ends
-        usable[step] = judged
+        trusted[step] = judged
         traces = np.where(mover, trace, others_trace)
         kept = np.where(learning[:, None], traces * judged[:, None], 1)
         future = kept * future + (1 - kept) * rollout.values[step]
         judged |= learning
-    return returns, usable
+    return returns, trusted
 
 
 def _surprises(rollout: Rollout, returns: Array) -> Array:
     """How much more each mover got than the critic last expected, that move's luck included."""
     expected = rollout.values * rollout.learning[..., None]
     for step in range(1, len(expected)):
-        carried = (expected[step - 1] - rollout.rewards[step - 1]) * ~rollout.ends[
-            step - 1, :, None
-        ]
+        before = step - 1
+        carried = (expected[before] - rollout.rewards[before]) * ~rollout.ends[before, :, None]
         expected[step] += carried * ~rollout.learning[step, :, None]
     return _movers_own(returns - expected, rollout) + rollout.luck
 
