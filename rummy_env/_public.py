@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple, SupportsIndex
 import numpy as np
 
 from rummy_env import moves
-from rummy_env._checks import whole
 from rummy_env._numbering import (
     DEPTHS,
     IDS,
@@ -19,6 +18,7 @@ from rummy_env._numbering import (
     written,
 )
 from rummy_env.cards import CARD_TEXTS, parse_card
+from rummy_env.checks import whole
 from rummy_env.engine import single
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.explain import why_illegal

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from rummy_env import moves
-from rummy_env._checks import MAX_SEED, listed, whole
 from rummy_env._public import PHASES, meld_in_words, texts
 from rummy_env.cards import CARD_TEXTS, JOKER, RANKS, parse_card
+from rummy_env.checks import MAX_SEED, listed, whole
 from rummy_env.engine import position as engine
 from rummy_env.engine.actions import WORTH
 from rummy_env.engine.legal import WORDS

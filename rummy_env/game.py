@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from rummy_env import _setup
-from rummy_env._checks import MAX_SEED, checked_rules, whole
 from rummy_env._public import CARDS_AT, OFFSET, TO_PLAY, Phase, PublicState, texts
 from rummy_env._setup import Cards
+from rummy_env.checks import MAX_SEED, checked_rules, whole
 from rummy_env.engine import single
 from rummy_env.engine.actions import DRAW_AT
 from rummy_env.engine.legal import WORDS

@@ -6,7 +6,7 @@ import reprlib
 from typing import Any
 
 from rummy_env import _setup, files
-from rummy_env._checks import listed, whole
+from rummy_env.checks import listed, whole
 from rummy_env.game import Game
 from rummy_env.rules import Rules
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rummy_env._checks import checked_rules
 from rummy_env.cards import FACES
-from rummy_env.engine import actions, layout
+from rummy_env.checks import checked_rules
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.engine import actions
 from rummy_env.rules import Rules
 
 __all__ = ["Field", "Spec", "spec"]

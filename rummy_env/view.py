@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rummy_env import moves
-from rummy_env._checks import MAX_SEED, whole
 from rummy_env._public import Meld, PublicState, texts
-from rummy_env.engine import hidden, single
+from rummy_env.checks import MAX_SEED, whole
+from rummy_env.encoding.planes_v0.layout import observation_size
+from rummy_env.encoding.planes_v0.write import observe_game
+from rummy_env.engine import determinization, single
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.layout import observation_size
 from rummy_env.engine.legal import WORDS
 from rummy_env.engine.position import read_hand
 from rummy_env.errors import IllegalMoveError
@@ -61,7 +62,7 @@ class View(PublicState):
         self._seat = seat = whole("seat", seat, 0, game._rules.players - 1)
         self._rules = game._rules
         self._hold(game._bytes)
-        hidden.redact_game(self._state, seat)
+        determinization.redact_game(self._state, seat)
         self._legal = game._legal.copy() if seat == self.to_play else np.zeros(WORDS, np.int64)
         self._round_scores = game._round_scores
         self._log = tuple(game._log)
@@ -80,7 +81,7 @@ class View(PublicState):
     def observation(self) -> NDArray[np.int8]:
         """A fresh copy of this seat's observation; `spec(rules).observation` names its parts."""
         observation = np.empty(observation_size(self._rules.players), np.int8)
-        single.observe_game(self._state, self._seat, observation)
+        observe_game(self._state, self._seat, observation)
         return observation
 
     @property
@@ -134,7 +135,7 @@ class View(PublicState):
 
         record = bytearray(self._bytes)
         state = np.frombuffer(record, self._state.dtype)
-        hidden.sample_game(state, self._seat, whole("seed", seed, 0, MAX_SEED))
+        determinization.sample_game(state, self._seat, whole("seed", seed, 0, MAX_SEED))
         return Game._from_record(self._rules, record)
 
     def _why_illegal(self, readings: Sequence[Move]) -> str:

@@ -27,7 +27,7 @@ gymnasium.make("rummy_env/Rummy-v0").reset(seed=0)
 CROWD = """
 import multiprocessing, sys
 from rummy_env import Batch
-from rummy_env.engine.many import step_games
+from rummy_env.batch.kernels import step_games
 
 def play(barrier, reports):
     barrier.wait()

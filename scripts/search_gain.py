@@ -16,7 +16,7 @@ import numpy as np
 import torch
 
 from rummy_env import Game, Rules
-from rummy_env.agents.guided import GuidedSearch
+from rummy_env.agents.search.guided import GuidedSearch
 from rummy_env.engine.state import CARDS, STATE
 from rummy_training import load_agent
 from rummy_training.arena.intervals import mean_interval

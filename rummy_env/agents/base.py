@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rummy_env.encoding.planes_v0.layout import observation_size
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.layout import observation_size
 from rummy_env.engine.state import NONE, Array
 
 if TYPE_CHECKING:

@@ -3,13 +3,14 @@
 import numpy as np
 
 from rummy_env.agents.base import CompiledAgent
-from rummy_env.agents.reading import STRIDE, allowed, first_allowed, open_ends, plane
 from rummy_env.cards import FACES, JOKER
-from rummy_env.engine import actions, layout
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.encoding.planes_v0.read import STRIDE, allowed, first_allowed, open_ends, plane
+from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_JOKERS, ACTIONS, POINTS, SPOT, WORTH
-from rummy_env.engine.bits import count, lowest
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.fits import playable
+from rummy_env.engine.intrinsics import count, lowest
 from rummy_env.engine.state import DRAWING, NONE, Array
 
 

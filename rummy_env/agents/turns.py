@@ -3,8 +3,8 @@
 from typing import Any
 
 from rummy_env.agents.greedy import greedy_move
+from rummy_env.batch.kernels import STEP, step_games
 from rummy_env.engine.compiled import kernel
-from rummy_env.engine.many import STEP, step_games
 from rummy_env.engine.state import Array
 
 # Games at a time: few enough that their rows stay in the nearest cache from move to move.

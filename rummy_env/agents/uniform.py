@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rummy_env.agents.base import CompiledAgent
-from rummy_env.agents.reading import STRIDE, allowed, first_allowed
+from rummy_env.encoding.planes_v0.read import STRIDE, allowed, first_allowed
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.bits import below, count, lowest, mix
 from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.intrinsics import count, lowest
+from rummy_env.engine.rng import below, mix
 from rummy_env.engine.state import NONE, Array
 
 if TYPE_CHECKING:

@@ -19,8 +19,8 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_ENGINE = Path(__file__).parent
-_IMPORTS_AGENTS = re.compile(rb"rummy_env\.agents")
+_ROOT, _INIT = Path(__file__).parents[2], "__init__.py"
+_IMPORT = re.compile(r"^from (rummy_env[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 # No reference counts: kernels allocate nothing, and counting costs more than a move does.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -28,7 +28,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # Numba notices edits to the function's own file only, so the name carries the rest.
-    function.__qualname__ += "_" + _fingerprint(_folder(function))
+    function.__qualname__ += "_" + _fingerprint(Path(inspect.getfile(function)))
     try:
         dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
         lock = Path(dispatcher.stats.cache_path, f"{function.__module__}.{function.__name__}.lock")
@@ -40,28 +40,41 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Make a function that only kernels call. It is compiled and cached as part of them."""
-    # The engine's are small and hot, and passing an array costs more than most of them do.
-    inline = _folder(function) == _ENGINE
-    return cast(Function, register_jitable(forceinline=inline, **_OPTIONS)(function))
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
-def _folder(function: Callable[..., Any]) -> Path:
-    return Path(inspect.getfile(function)).parent
-
-
-def sources(folder: Path) -> list[Path]:
-    """The files that a kernel in `folder` may be built from."""
-    own = list(folder.glob("*.py"))
-    uses_agents = any(_IMPORTS_AGENTS.search(path.read_bytes()) for path in own)
-    agents = (_ENGINE.parent / "agents").glob("*.py") if uses_agents else ()
-    return sorted({_ENGINE.parent / "cards.py", *_ENGINE.glob("*.py"), *agents, *own})
+def inline(function: Function) -> Function:
+    """A `helper` so small and hot that passing it an array would cost more than its work."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 @functools.cache
-def _fingerprint(folder: Path) -> str:
+def _imports(path: Path) -> set[Path]:
+    """The package's files that a file imports at its top level, where kernels find their names."""
+    found = set()
+    for module, names in _IMPORT.findall(path.read_text("utf-8")):
+        base = _ROOT.joinpath(*module.split("."))
+        for name in re.findall(r"\w+", names) if base.is_dir() else [""]:
+            homes = (base / name).with_suffix(".py"), base / name / _INIT, base / _INIT
+            found.add(next((home for home in homes if home.is_file()), None))
+    return {home for home in found if home}
+
+
+def sources(path: Path) -> list[Path]:
+    """The files that a kernel in this file may be built from."""
+    found: set[Path] = set()
+    waiting = {path}
+    while waiting:
+        found |= waiting
+        waiting = {imported for each in waiting for imported in _imports(each)} - found
+    return sorted(found)
+
+
+@functools.cache
+def _fingerprint(path: Path) -> str:
     # Numba's own key leaves out NUMBA_BOUNDSCHECK, which would then be ignored on a warm cache.
     checked = bytes([bool(numba.config.BOUNDSCHECK)])  # type: ignore[attr-defined]
-    text = b"".join(path.read_bytes() for path in sources(folder))
+    text = b"".join(source.read_bytes() for source in sources(path))
     return hashlib.sha256(checked + text).hexdigest()[:12]
 
 

@@ -1,8 +1,8 @@
 """Shuffling and dealing. A deal depends on the game's seed and the round alone."""
 
 from rummy_env.cards import JOKER
-from rummy_env.engine.bits import below, mix
-from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.compiled import inline, kernel
+from rummy_env.engine.rng import below, mix
 from rummy_env.engine.state import CARDS, DRAWING, NONE, SEATS, Array, State, give
 
 # Rounds use the counters from 0 up, so these never meet a deal's stream.
@@ -15,12 +15,12 @@ def next_seed(seed: int) -> int:
     return mix(seed, NEXT_EPISODE)
 
 
-@helper
+@inline
 def deck_size(game: State) -> int:
     return game.packs * (52 + game.pack_jokers)
 
 
-@helper
+@inline
 def _shuffle(game: State, first: int) -> None:
     stream = mix(game.seed, game.round)
     naturals = 52 * game.packs
@@ -30,7 +30,7 @@ def _shuffle(game: State, first: int) -> None:
         game.cards[other] = k % 52 if k < naturals else JOKER
 
 
-@helper
+@inline
 def deal(game: State, decks: Array) -> None:
     """Deal the game's round, from its row of `decks` (top card first) if there is one."""
     top = CARDS - deck_size(game)
@@ -57,7 +57,7 @@ def deal(game: State, decks: Array) -> None:
     game.stock_size = CARDS - top - 1
 
 
-@helper
+@inline
 def start(game: State, seed: int, decks: Array) -> None:
     """Begin a game under the rules that the record carries."""
     game.seed = seed

@@ -1,11 +1,11 @@
 """Which cards can be played, as boards. Pure functions that scripted agents may call too."""
 
 from rummy_env.cards import JOKER
-from rummy_env.engine.bits import NATURALS, SPOTS, cards_at, other_suits, spots
-from rummy_env.engine.compiled import helper
+from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
+from rummy_env.engine.compiled import inline
 
 
-@helper
+@inline
 def meld_ends(low: int, size: int, suits: int) -> tuple[int, int, int]:
     """What one meld accepts: the spot below it, the spot above it, and a set's missing cards."""
     if suits:
@@ -14,7 +14,7 @@ def meld_ends(low: int, size: int, suits: int) -> tuple[int, int, int]:
     return bottom >> 4, (bottom << 4 * size) & SPOTS, 0
 
 
-@helper
+@inline
 def completing(hand: int) -> int:
     """The natural cards that make a meld with two cards of `hand`."""
     held = spots(hand)
@@ -23,7 +23,7 @@ def completing(hand: int) -> int:
     return cards_at(runs & SPOTS) | a & (b | c) | b & c
 
 
-@helper
+@inline
 def pairing(hand: int) -> int:
     """The natural cards that make a meld with one card of `hand` and a joker."""
     held = spots(hand)
@@ -31,7 +31,7 @@ def pairing(hand: int) -> int:
     return cards_at((held << 4 | held << 8 | held >> 4 | held >> 8) & SPOTS) | a | b | c
 
 
-@helper
+@inline
 def playable(hand: int, jokers: int, spare: int, low: int, high: int, sets: int) -> int:
     """The natural cards that could be played this turn, each taken by itself.
 
@@ -49,7 +49,7 @@ def playable(hand: int, jokers: int, spare: int, low: int, high: int, sets: int)
     return cards
 
 
-@helper
+@inline
 def can_play(card: int, hand: int, jokers: int, spare: int, low: int, high: int, sets: int) -> bool:
     """Whether a card in hand can be played this turn. `jokers` counts it, if it is one."""
     if card != JOKER:

@@ -5,21 +5,19 @@ import numpy as np
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, KIND, RUN, RUN_STARTS
-from rummy_env.engine.bits import (
-    NATURALS,
-    below,
+from rummy_env.engine.bitboards import NATURALS, other_suits, spots
+from rummy_env.engine.compiled import inline
+from rummy_env.engine.fits import can_play, completing
+from rummy_env.engine.intrinsics import (
     count,
     lowest,
     nonzero_words,
     nth_bit,
-    other_suits,
     short_loop,
-    spots,
     spread_word,
     unsigned,
 )
-from rummy_env.engine.compiled import helper
-from rummy_env.engine.fits import can_play, completing
+from rummy_env.engine.rng import below
 from rummy_env.engine.state import DRAWING, NONE, PLAYING, Array, State, copies, pile_card
 from rummy_env.engine.table import ends_after, meld_for
 
@@ -36,14 +34,14 @@ _PAIRS = np.array(
 )
 
 
-@helper
+@inline
 def _allow(legal: Array, at: int, board: int) -> None:
     word, shift = at >> 6, at & 63
     legal[word] |= board << shift
     legal[word + 1] |= board >> 1 >> 63 - shift
 
 
-@helper
+@inline
 def _pickups(game: State, legal: Array) -> None:
     seat = game.to_play & 7
     hand, jokers = game.hand[seat], game.jokers[seat] + 0
@@ -74,7 +72,7 @@ def _pickups(game: State, legal: Array) -> None:
     _allow(legal, actions.TAKE_AT + FACES, lower)
 
 
-@helper
+@inline
 def _layoffs(game: State, legal: Array, hand: int, jokers: int) -> None:
     held = spots(hand)
     _allow(legal, actions.LOW_AT, game.open_low & held)
@@ -90,7 +88,7 @@ def _layoffs(game: State, legal: Array, hand: int, jokers: int) -> None:
         _allow(legal, actions.FOURTH_JOKER_AT, ranks)
 
 
-@helper
+@inline
 def _melds(legal: Array, hand: int, jokers: int) -> None:
     held = spots(hand)
     for pattern in range(7):
@@ -112,7 +110,7 @@ def _melds(legal: Array, hand: int, jokers: int) -> None:
         _allow(legal, actions.SET_JOKERS_AT, hand)
 
 
-@helper
+@inline
 def keeps_owed(game: State, action: int) -> bool:
     """Whether a meld or lay-off plays the owed card, or leaves it playable."""
     seat, owed = game.to_play & 7, game.owed
@@ -125,7 +123,7 @@ def keeps_owed(game: State, action: int) -> bool:
     return can_play(owed, hand, game.jokers[seat] - jokers, spare, low, high, sets)
 
 
-@helper
+@inline
 def barred(game: State) -> int:
     """The card that the mover may not discard, having just taken it alone; or NONE."""
     seat, taken = game.to_play & 7, game.taken
@@ -134,7 +132,7 @@ def barred(game: State) -> int:
     return taken + 0 if copies(game, seat, taken) == 1 else NONE
 
 
-@helper
+@inline
 def find_legal(game: State, legal: Array) -> None:
     """Fill `legal` for the seat to move. A finished game has no moves."""
     for word in range(WORDS):
@@ -165,12 +163,12 @@ def find_legal(game: State, legal: Array) -> None:
                     legal[word] ^= 1 << bit
 
 
-@helper
+@inline
 def is_legal(legal: Array, action: int) -> bool:
     return legal[unsigned(action >> 6)] >> (action & 63) & 1 != 0
 
 
-@helper
+@inline
 def count_legal(legal: Array) -> int:
     total = 0
     for word in range(_LAST_WORD + 1):
@@ -178,7 +176,7 @@ def count_legal(legal: Array) -> int:
     return total
 
 
-@helper
+@inline
 def nth_legal(legal: Array, n: int) -> int:
     """The legal action with `n` others before it."""
     # Few branches here: on random choices they would mostly be mispredicted.
@@ -191,14 +189,14 @@ def nth_legal(legal: Array, n: int) -> int:
     return word * 64 + nth_bit(legal[word], n)
 
 
-@helper
+@inline
 def random_legal(legal: Array, random: int) -> int:
     """A uniform legal action, from one number of `mix`; NONE if there is none."""
     total = count_legal(legal)
     return nth_legal(legal, below(random, total)) if total else NONE
 
 
-@helper
+@inline
 def list_legal(legal: Array, out: Array) -> int:
     """Write the legal actions in order, and say how many there are."""
     total = 0
@@ -212,13 +210,13 @@ def list_legal(legal: Array, out: Array) -> int:
     return total
 
 
-@helper
+@inline
 def used_words(legal: Array) -> int:
     """Which words hold a move, as bits."""
     return nonzero_words(legal)
 
 
-@helper
+@inline
 def write_mask(legal: Array, mask: Array, words: int) -> None:
     """Write the parts of the mask that the bits of `words` name; -1 writes all of it."""
     # Discards and pickups come and go with nearly every move, so they are not worth a test.

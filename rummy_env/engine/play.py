@@ -2,10 +2,13 @@
 
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_CARDS, DETAIL, KIND, POINTS, SPOT
-from rummy_env.engine.bits import short_loop
-from rummy_env.engine.compiled import helper
+from rummy_env.engine.compiled import inline
+from rummy_env.engine.deal import deal
+from rummy_env.engine.intrinsics import short_loop
+from rummy_env.engine.reward import pay, pay_round
 from rummy_env.engine.score import end_round
 from rummy_env.engine.state import (
+    BETWEEN,
     CARDS,
     DRAWING,
     FORFEIT,
@@ -14,6 +17,7 @@ from rummy_env.engine.state import (
     PLAYING,
     TURN_CAP,
     WENT_OUT,
+    Array,
     State,
     give,
     pile_card,
@@ -25,7 +29,7 @@ from rummy_env.engine.table import put_down
 GIVE_UP = -1  # in place of an action: the mover forfeits
 
 
-@helper
+@inline
 def take_depth(game: State, action: int) -> int:
     """How many cards a pickup takes; 0 if the pile lacks its card."""
     above = DETAIL[action] + 0
@@ -38,7 +42,7 @@ def take_depth(game: State, action: int) -> int:
     return 0
 
 
-@helper
+@inline
 def _draw(game: State, seat: int) -> int:
     if game.stock_size == 0:
         return NO_STOCK
@@ -50,7 +54,7 @@ def _draw(game: State, seat: int) -> int:
     return NONE
 
 
-@helper
+@inline
 def _take(game: State, seat: int, action: int) -> None:
     taken = take_depth(game, action)
     for depth in range(1, taken + 1):
@@ -64,7 +68,7 @@ def _take(game: State, seat: int, action: int) -> None:
     game.phase = PLAYING
 
 
-@helper
+@inline
 def _lay(game: State, seat: int, action: int) -> int:
     put_down(game, seat, action)
     for k in range(3 if KIND[action] >= actions.RUN else 1):
@@ -78,7 +82,7 @@ def _lay(game: State, seat: int, action: int) -> int:
     return WENT_OUT if game.hand_size[seat] == 0 else NONE
 
 
-@helper
+@inline
 def _discard(game: State, seat: int, card: int) -> int:
     release(game, seat, card)
     game.cards[game.table_size + game.pile_size] = card
@@ -100,7 +104,7 @@ def _discard(game: State, seat: int, card: int) -> int:
     return NONE
 
 
-@helper
+@inline
 def play(game: State, action: int, result: State) -> bool:
     """Make a move, and say whether it ended the round.
 
@@ -121,3 +125,16 @@ def play(game: State, action: int, result: State) -> bool:
     if ending != NONE:
         end_round(game, ending, result)
     return ending != NONE
+
+
+@inline
+def advance(
+    game: State, action: int, decks: Array, result: State, rewards: Array, mode: int, dense: bool
+) -> None:
+    """Play a move or GIVE_UP, add what it pays to `rewards`, and deal the next round if due."""
+    if dense and action >= actions.LOW_AT:
+        pay(game, rewards, mode, game.to_play + 0, POINTS[game.pips, action] / 100)
+    if play(game, action, result):
+        pay_round(game, result, rewards, mode, dense)
+        if game.phase == BETWEEN:
+            deal(game, decks)

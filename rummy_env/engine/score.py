@@ -2,12 +2,13 @@
 
 from rummy_env.cards import JOKER
 from rummy_env.engine.actions import WORTH
-from rummy_env.engine.bits import NATURALS, count, lowest, short_loop
-from rummy_env.engine.compiled import helper
+from rummy_env.engine.bitboards import NATURALS
+from rummy_env.engine.compiled import inline
+from rummy_env.engine.intrinsics import count, lowest, short_loop
 from rummy_env.engine.state import BETWEEN, FORFEIT, NONE, OVER, WENT_OUT, State
 
 
-@helper
+@inline
 def worth(cards: int, pips: int) -> int:
     """The points of a board of natural cards in hand."""
     total = 0
@@ -17,13 +18,13 @@ def worth(cards: int, pips: int) -> int:
     return total
 
 
-@helper
+@inline
 def hand_worth(game: State, seat: int) -> int:
     hand, pips = game.hand[seat], game.pips
     return worth(hand, pips) + worth(hand & game.twins, pips) + game.jokers[seat] * WORTH[0, JOKER]
 
 
-@helper
+@inline
 def leaders(game: State) -> tuple[int, int]:
     """The seats with the highest total, as bits, and that total. A forfeit never leads."""
     seats, best = 0, -(1 << 40)
@@ -36,7 +37,7 @@ def leaders(game: State) -> tuple[int, int]:
     return seats, best
 
 
-@helper
+@inline
 def end_round(game: State, ending: int, result: State) -> None:
     """Score the round into `result`. The cards stay where they lie until the next deal."""
     if ending == FORFEIT:

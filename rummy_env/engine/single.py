@@ -3,8 +3,7 @@
 from rummy_env.engine.compiled import kernel
 from rummy_env.engine.deal import start
 from rummy_env.engine.legal import find_legal, list_legal, write_mask
-from rummy_env.engine.observe import observe, write_state
-from rummy_env.engine.reward import advance
+from rummy_env.engine.play import advance
 from rummy_env.engine.score import leaders
 from rummy_env.engine.state import Array
 
@@ -48,16 +47,6 @@ def legal_list(legal: Array, out: Array) -> int:
 @kernel
 def legal_mask(legal: Array, mask: Array) -> None:
     write_mask(legal, mask, -1)
-
-
-@kernel
-def observe_game(state: Array, seat: int, out: Array) -> None:
-    observe(state[0], seat, out)
-
-
-@kernel
-def critic_state(state: Array, out: Array) -> None:
-    write_state(state[0], out)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rummy_env.cards import JOKER
-from rummy_env.engine.compiled import helper
+from rummy_env.engine.compiled import inline
 
 if TYPE_CHECKING:
     from rummy_env.rules import Rules
@@ -124,14 +124,14 @@ def new_states(rules: "Rules", games: int = 1) -> Array:
     return np.tile(state.view(np.uint8), games).view(STATE)
 
 
-@helper
+@inline
 def pile_card(game: State, depth: int) -> int:
     """The pile's card at `depth`, 1 being the top."""
     # Such masks change no value. They tell the compiler that an index is never negative.
     return game.cards[game.table_size + game.pile_size - depth & 127] & 63
 
 
-@helper
+@inline
 def copies(game: State, seat: int, card: int) -> int:
     """How many of a card a seat holds."""
     if card == JOKER:
@@ -139,7 +139,7 @@ def copies(game: State, seat: int, card: int) -> int:
     return (game.hand[seat] >> card & 1) << (game.twins >> card & 1)
 
 
-@helper
+@inline
 def give(game: State, seat: int, card: int) -> None:
     """Put a card in a hand."""
     bit = (card != JOKER) << card
@@ -149,7 +149,7 @@ def give(game: State, seat: int, card: int) -> None:
     game.hand_size[seat] += 1
 
 
-@helper
+@inline
 def show(game: State, seat: int, card: int) -> None:
     """Note that everyone saw a card go into a hand."""
     bit = (card != JOKER) << card
@@ -158,7 +158,7 @@ def show(game: State, seat: int, card: int) -> None:
     game.known_jokers[seat] += card == JOKER
 
 
-@helper
+@inline
 def release(game: State, seat: int, card: int) -> None:
     """Take a card out of a hand. Twins look alike, so a known one is taken to have gone."""
     bit = (card != JOKER) << card

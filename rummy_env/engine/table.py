@@ -2,13 +2,13 @@
 
 from rummy_env.cards import JOKER
 from rummy_env.engine.actions import ACTION_CARDS, DETAIL, FOURTH, KIND, LOW, RUN, SPOT
-from rummy_env.engine.bits import short_loop, unsigned
-from rummy_env.engine.compiled import helper
+from rummy_env.engine.compiled import inline
 from rummy_env.engine.fits import meld_ends
+from rummy_env.engine.intrinsics import short_loop, unsigned
 from rummy_env.engine.state import NONE, State
 
 
-@helper
+@inline
 def meld_for(game: State, action: int) -> int:
     """The meld that a move adds to: a new one, or the oldest that accepts it, or NONE."""
     kind, spot = KIND[action], SPOT[action]
@@ -25,7 +25,7 @@ def meld_for(game: State, action: int) -> int:
     return NONE
 
 
-@helper
+@inline
 def meld_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
     """A meld's lowest spot, size and suits once the move is made."""
     if KIND[action] >= RUN:
@@ -34,7 +34,7 @@ def meld_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
     return low, game.meld_size[meld] + 1, (game.meld_suits[meld] | DETAIL[action]) + 0
 
 
-@helper
+@inline
 def ends_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
     """The table's open ends once the move is made."""
     bottom, size, suits = meld_after(game, meld, action)
@@ -47,7 +47,7 @@ def ends_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
     return low, high, sets
 
 
-@helper
+@inline
 def put_down(game: State, seat: int, action: int) -> None:
     """Put a meld or lay-off on the table, to the credit of `seat`. Hands are left alone."""
     meld = meld_for(game, action)

@@ -8,7 +8,8 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
-from rummy_env.engine import layout, single
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.encoding.planes_v0.write import critic_state
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import Array
 from rummy_env.envs import common
@@ -142,7 +143,7 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
     def state(self) -> Array:
         """The mover's observation and then the hidden cards. For critics only."""
         state = np.empty(layout.state_size(self.rules.players), np.int8)
-        single.critic_state(self.game._state, state)
+        critic_state(self.game._state, state)
         return state
 
     def render(self) -> Any:

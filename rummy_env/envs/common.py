@@ -9,7 +9,8 @@ import numpy as np
 from gymnasium import logger, spaces
 
 from rummy_env import files
-from rummy_env._checks import MAX_SEED, whole
+from rummy_env.checks import MAX_SEED, whole
+from rummy_env.encoding.planes_v0.write import observe_game
 from rummy_env.engine import single
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.deal import next_seed
@@ -131,7 +132,7 @@ def why_masked(game: Game, action: int) -> str:
 
 def observe(game: Game, seat: int, size: int) -> Array:
     observation = np.empty(size, np.int8)
-    single.observe_game(game._state, seat, observation)
+    observe_game(game._state, seat, observation)
     return observation
 
 

@@ -6,8 +6,8 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from rummy_env.encoding.planes_v0.layout import observation_size
 from rummy_env.engine.deal import next_seed
-from rummy_env.engine.layout import observation_size
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
 from rummy_env.game import Game

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env._checks import whole
 from rummy_env.agents import SCRIPTED, Agent, is_scripted, scripted_agent
-from rummy_env.engine.bits import below, mix
+from rummy_env.checks import whole
 from rummy_env.engine.compiled import kernel
+from rummy_env.engine.rng import below, mix
 from rummy_env.engine.state import NONE, Array
 from rummy_env.errors import IllegalMoveError
 from rummy_env.files import nearest

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from rummy_env._checks import MAX_SEED, listed, whole
 from rummy_env.agents.greedy import Greedy
 from rummy_env.agents.turns import play_greedy_turns
-from rummy_env.batch import MAX_GAMES, Batch
-from rummy_env.engine import many
+from rummy_env.batch import MAX_GAMES, Batch, kernels
+from rummy_env.checks import MAX_SEED, listed, whole
+from rummy_env.encoding.planes_v0.write import observe
 from rummy_env.engine.compiled import kernel
 from rummy_env.engine.legal import write_mask
-from rummy_env.engine.observe import observe
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common, opponents
 from rummy_env.game import Game
@@ -142,7 +141,7 @@ class Tables:
             # In one pass, while each game is still in the processor's cache.
             self._play_greedy(chosen, ids, chosen.copy())
         else:
-            rewards, done = self._batch._run(many.STEP, ids, chosen)
+            rewards, done = self._batch._run(kernels.STEP, ids, chosen)
             if self._games:
                 self._follow(ids, ~self.is_over, done)
             self.is_over |= done
@@ -279,7 +278,7 @@ class Tables:
                 for i in games.tolist():
                     actions[i] = action = opponents.ask(agent, self._games[i])
                     self._games[i]._play(action)
-            rewards, done = batch._run(many.STEP, actions, moving)
+            rewards, done = batch._run(kernels.STEP, actions, moving)
             self._unpaid += rewards
             self.is_over |= done
 

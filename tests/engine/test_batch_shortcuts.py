@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from rummy_env import Batch, IllegalMoveError, Rules
-from rummy_env.engine.claims import step_claimed
+from rummy_env.batch.claims import step_claimed
 
 TABLES = [
     Rules(),
@@ -59,7 +59,7 @@ class Oversleeping:
 
 def test_a_step_needs_no_helper_and_one_that_wakes_late_changes_nothing(monkeypatch):
     pool = Oversleeping()
-    monkeypatch.setattr("rummy_env.threads._pool", lambda threads: pool)
+    monkeypatch.setattr("rummy_env.batch.threads._pool", lambda threads: pool)
     alone, shared = played(1, games=2048), played(3, games=2048)
     assert len(pool.jobs) >= 30
     for args in pool.jobs:
@@ -79,7 +79,7 @@ def test_a_bad_action_in_any_thread_s_share_changes_no_game(bad):
 
 BITS = """
 import numba
-from rummy_env.engine.bits import nth_bit
+from rummy_env.engine.intrinsics import nth_bit
 find = numba.njit(lambda board, n: nth_bit(board, n))
 assert [find(-2**63 + 2**40 + 9, n) for n in range(4)] == [0, 3, 40, 63]
 """

@@ -14,9 +14,9 @@ import rummy_env
 from rummy_env import Batch, Game, Rules
 from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
+from rummy_training.models.sb3_policies import CardsPolicy
 from rummy_training.sb3 import train
 from rummy_training.sb3.config import Config
-from rummy_training.sb3.policies import CardsPolicy
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 TINY = ["steps=128", "num_envs=4", "n_steps=16", "batch_size=32", "hidden=[8]", "eval_every=0"]

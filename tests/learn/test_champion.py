@@ -7,8 +7,8 @@ import pytest
 from rummy_env import Batch, Game, Rules
 from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
-from rummy_training.learn.agent import CHAMPION
 from rummy_training.learn.config import Config
+from rummy_training.models.network_agent import CHAMPION
 
 # The first moves of seed 7, played by the champion in both seats.
 OPENING = """\

@@ -3,11 +3,11 @@ import pytest
 import torch
 
 from rummy_env import Batch, Game, Rules, spec
+from rummy_env.encoding import features_v1 as features
+from rummy_env.encoding.features_v1 import describe, describe_draws, describe_hidden
 from rummy_training import load_agent
-from rummy_training.learn import features
-from rummy_training.learn.agent import NetworkAgent
-from rummy_training.learn.features import describe, describe_draws, describe_hidden
-from rummy_training.learn.network import Network, Shape, best_moves
+from rummy_training.models.network import Network, Shape, best_moves
+from rummy_training.models.network_agent import NetworkAgent
 
 TABLES = [
     Rules(),

@@ -14,11 +14,11 @@ from rummy_env import Rules
 from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
 from rummy_training.learn import train as training
-from rummy_training.learn.agent import NetworkAgent
 from rummy_training.learn.config import Config
 from rummy_training.learn.learner import Learner
 from rummy_training.learn.ranks import Ranks
 from rummy_training.learn.train import train
+from rummy_training.models.network_agent import NetworkAgent
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-selfplay-v1"
 TINY = Config(

@@ -123,12 +123,13 @@ def test_the_fingerprint_covers_every_file_whose_names_compiled_code_uses():
         used = {
             node.id
             for function in tree.body
-            if {"kernel", "helper"} & {*map(ast.unparse, getattr(function, "decorator_list", []))}
+            if {"kernel", "helper", "inline"}
+            & {*map(ast.unparse, getattr(function, "decorator_list", []))}
             for statement in function.body
             for node in ast.walk(statement)
             if isinstance(node, ast.Name)
         }
-        covered = {source.resolve() for source in compiled.sources(path.parent)} if used else ()
+        covered = {source.resolve() for source in compiled.sources(path)} if used else ()
         for node in tree.body:
             if isinstance(node, ast.ImportFrom) and node.module.startswith("rummy_"):
                 for alias in (a for a in node.names if (a.asname or a.name) in used):

@@ -22,7 +22,7 @@ LAYERS = [
     ["rummy_env.agents"],
     ["rummy_env.envs"],
     ["rummy_training"],
-    ["rummy_training.reports", "rummy_training.table", "rummy_training.bench"],
+    ["rummy_training.reports", "rummy_training.play", "rummy_training.bench"],
     ["rummy_training.cli", "rummy_training.__main__"],
 ]
 # The packages' front doors, which gather public names from every layer.

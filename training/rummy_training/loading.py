@@ -11,8 +11,8 @@ from operator import attrgetter
 from pathlib import Path
 
 from rummy_env import Rules
-from rummy_env._checks import checked_rules
 from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_scripted, scripted_agent
+from rummy_env.checks import checked_rules
 from rummy_training import checkpoint
 
 __all__ = ["load_agent"]
@@ -48,7 +48,7 @@ def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: i
     if colon and head == "sb3":
         return _sb3_zip(Path(rest).expanduser(), rules, seed)
     if name in _CHAMPION_NAMES:
-        from rummy_training.learn.agent import CHAMPION
+        from rummy_training.models.network_agent import CHAMPION
 
         return _network(CHAMPION, rules, seed)
     if not colon and is_scripted(name):
@@ -96,7 +96,7 @@ def _network(path: Path, rules: Rules, seed: int) -> Agent:
         raise FileNotFoundError(f"no checkpoint or run folder at {path}")
     if path.suffix == ".zip":
         raise ValueError(f"loading a .zip can run code; if you trust it, name it sb3:{path}")
-    from rummy_training.learn.agent import load_network_agent
+    from rummy_training.models.network_agent import load_network_agent
 
     return load_network_agent(path, rules, seed)
 
@@ -104,7 +104,7 @@ def _network(path: Path, rules: Rules, seed: int) -> Agent:
 def _sb3_zip(path: Path, rules: Rules, seed: int) -> Agent:
     if not path.is_file():
         raise FileNotFoundError(f"no SB3 model at {path}")
-    from rummy_training.sb3.agent import load_zip_agent
+    from rummy_training.models.sb3_agent import load_zip_agent
 
     return load_zip_agent(path, rules, seed)
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rummy_env import Rules
-from rummy_env._checks import whole
+from rummy_env.checks import whole
 from rummy_training.arena import intervals
 from rummy_training.arena.blocks import Outcome, SavedGame
 from rummy_training.arena.entrants import AgentOrName, Entrant

@@ -10,7 +10,7 @@ from importlib.metadata import version
 
 import rummy_env
 from rummy_env import Rules
-from rummy_env._checks import MAX_SEED, whole
+from rummy_env.checks import MAX_SEED, whole
 from rummy_training.arena.blocks import Block
 from rummy_training.arena.entrants import Entrant
 

@@ -8,10 +8,10 @@ from cyclopts import Parameter
 from rummy_env.record import load_game
 from rummy_env.render.scene import scene_of
 from rummy_env.render.text import scene_text
-from rummy_training.table.advice import Adviser
-from rummy_training.table.positions import recorded_position, typed_position
-from rummy_training.table.seating import DEFAULT_AGENT
-from rummy_training.table.terminal import Colour, terminal_style
+from rummy_training.play.advice import Adviser
+from rummy_training.play.positions import recorded_position, typed_position
+from rummy_training.play.seating import DEFAULT_AGENT
+from rummy_training.play.terminal import Colour, terminal_style
 
 
 def hint(

@@ -12,10 +12,10 @@ from cyclopts import Parameter
 from rummy_env.game import Game
 from rummy_env.record import load_game
 from rummy_env.rules import Rules
-from rummy_training.table.advice import Adviser
-from rummy_training.table.seating import DEFAULT_AGENT, new_seating, resumed_seating, was_played
-from rummy_training.table.sitting import Sitting
-from rummy_training.table.terminal import Colour, terminal_style
+from rummy_training.play.advice import Adviser
+from rummy_training.play.seating import DEFAULT_AGENT, new_seating, resumed_seating, was_played
+from rummy_training.play.sitting import Sitting
+from rummy_training.play.terminal import Colour, terminal_style
 
 
 def play(

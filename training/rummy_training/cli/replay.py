@@ -7,11 +7,11 @@ from cyclopts import Parameter
 
 from rummy_env.files import write_atomic
 from rummy_env.record import load_game
-from rummy_training.table.advice import Adviser
-from rummy_training.table.frames import frames_of
-from rummy_training.table.seating import check_seat
-from rummy_training.table.terminal import Colour, terminal_style
-from rummy_training.table.transcript import transcript
+from rummy_training.play.advice import Adviser
+from rummy_training.play.frames import frames_of
+from rummy_training.play.seating import check_seat
+from rummy_training.play.terminal import Colour, terminal_style
+from rummy_training.play.transcript import transcript
 
 
 def replay(
@@ -68,8 +68,8 @@ def replay(
     from rich.console import Console
     from rich.progress import track
 
-    from rummy_training.table.animation import animation
-    from rummy_training.table.page import page
+    from rummy_training.play.animation import animation
+    from rummy_training.play.page import page
 
     console = Console(stderr=True)
     frames = list(

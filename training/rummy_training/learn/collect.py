@@ -10,22 +10,22 @@ import numpy as np
 import torch
 
 from rummy_env import Batch, Rules, spec
-from rummy_env.engine import layout
-from rummy_env.engine.actions import DRAW_AT
-from rummy_env.engine.state import SEATS, Array
-from rummy_env.envs.opponents import ask, ask_batch, is_batched
-from rummy_training.learn.config import Config
-from rummy_training.learn.critics import COMPANY
-from rummy_training.learn.features import (
+from rummy_env.encoding.features_v1 import (
     Draws,
     Positions,
     describe,
     describe_draws,
     describe_hidden,
 )
-from rummy_training.learn.features.hidden import HIDDEN_WIDTH
-from rummy_training.learn.network import Judgement, Network, best_moves
+from rummy_env.encoding.features_v1.hidden import HIDDEN_WIDTH
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.engine.actions import DRAW_AT
+from rummy_env.engine.state import SEATS, Array
+from rummy_env.envs.opponents import ask, ask_batch, is_batched
+from rummy_training.learn.config import Config
 from rummy_training.loading import load_agent
+from rummy_training.models.critics import COMPANY
+from rummy_training.models.network import Judgement, Network, best_moves
 
 # Who fills a game's other seats. Numbers from AGENT up index `Config.opponents`.
 SELF, SNAPSHOT, AGENT = range(COMPANY)

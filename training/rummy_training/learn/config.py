@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from rummy_env import Rules
-from rummy_training.learn.network import Shape
+from rummy_training.models.network import Shape
 
 _RANGES = {
     "seed": (0, 2**63 - 1),

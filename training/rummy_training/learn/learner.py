@@ -11,10 +11,10 @@ from torch import Tensor
 
 from rummy_training.learn.collect import Collector, Stopwatch
 from rummy_training.learn.config import Config
-from rummy_training.learn.network import Network
 from rummy_training.learn.optimiser import Optimiser
 from rummy_training.learn.ppo import update
 from rummy_training.learn.ranks import Ranks
+from rummy_training.models.network import Network
 
 Weights = dict[str, Tensor]
 Saved = tuple[dict[str, Any], Weights]

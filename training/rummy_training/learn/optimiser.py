@@ -8,8 +8,8 @@ from torch import Tensor
 
 from rummy_env.engine.state import SEATS
 from rummy_training.learn.config import Config
-from rummy_training.learn.network import Network
 from rummy_training.learn.ranks import Ranks
+from rummy_training.models.network import Network
 
 _MOMENTUM = 0.9
 _MOST_NORM = 1.0

@@ -8,9 +8,9 @@ import torch
 from rummy_env.engine.state import SEATS, Array
 from rummy_training.learn.collect import Rollout, clockwise
 from rummy_training.learn.config import Config
-from rummy_training.learn.network import Network
 from rummy_training.learn.optimiser import Optimiser
 from rummy_training.learn.ranks import Ranks
+from rummy_training.models.network import Network
 
 # Luck is quickly learned and has many rows, so only some steps train it.
 _LUCK_EVERY = 3

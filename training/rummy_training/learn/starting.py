@@ -9,9 +9,9 @@ from pathlib import Path
 import filelock
 
 from rummy_training import checkpoint, runs
-from rummy_training.learn.agent import CHAMPION, KIND, load_network
 from rummy_training.learn.config import Config
 from rummy_training.learn.learner import Learner, Saved, Weights
+from rummy_training.models.network_agent import CHAMPION, KIND, load_network
 
 RESUME = "resume.safetensors"
 # What a resumed run may change: none of it alters what the saved state means.

@@ -12,7 +12,6 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from rummy_training import checkpoint, runs
 from rummy_training.arena.evaluation import evaluate
-from rummy_training.learn.agent import NetworkAgent, header_for
 from rummy_training.learn.config import Config
 from rummy_training.learn.curve import draw_curve
 from rummy_training.learn.learner import Learner
@@ -20,6 +19,7 @@ from rummy_training.learn.process import stop_requests, tuned_process
 from rummy_training.learn.ranks import Ranks
 from rummy_training.learn.starting import RESUME, open_run, starting_weights
 from rummy_training.loading import load_agent
+from rummy_training.models.network_agent import NetworkAgent, header_for
 
 __all__ = ["train"]
 

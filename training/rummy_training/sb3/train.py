@@ -17,9 +17,9 @@ from stable_baselines3.common.logger import Logger
 import rummy_env
 from rummy_env.agents import is_scripted
 from rummy_training import checkpoint, evaluate, load_agent, runs
-from rummy_training.sb3.agent import PolicyAgent
+from rummy_training.models.sb3_agent import PolicyAgent
+from rummy_training.models.sb3_policies import describe_network, policy_for
 from rummy_training.sb3.config import Config
-from rummy_training.sb3.policies import describe_network, policy_for
 
 __all__ = ["train"]
 

@@ -1,0 +1,125 @@
+"""What `expert` makes of an observation: where each card is, and how near the end is."""
+
+from typing import NamedTuple
+
+from rummy_env.agents.expert.weights import CLOCKS, Weights
+from rummy_env.cards import FACES, JOKER
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.encoding.planes_v0.layout import COMMON_SIZE, SEAT_SIZE
+from rummy_env.encoding.planes_v0.read import plane
+from rummy_env.engine.bitboards import NATURALS
+from rummy_env.engine.compiled import helper
+from rummy_env.engine.intrinsics import count
+from rummy_env.engine.state import Array
+
+JOKER_POINTS = 15
+# Going out outweighs everything when it wins the match.
+_MATCH_WON = 1000.0
+# A guess at the points of a card that it cannot see.
+_CARD_POINTS = 7
+
+
+class CardCount(NamedTuple):
+    pips: int
+    twins: int  # cards that it holds twice
+    unseen: int  # cards with a copy in the stock or hidden in a hand
+    held: int  # cards known to be in other hands
+    # The next player: cards and jokers it is known to hold, cards it did not want, and the chance
+    # that it holds any one unseen card.
+    known: int
+    known_jokers: int
+    shunned: int
+    chance: float
+    # The clock's weights.
+    horizon: float
+    deadwood: float
+    joker: float
+    urgency: float
+    threat: float
+    draw: float
+    last_turn: bool
+    out: float  # what going out is worth
+    keep: int  # cards that it must not play: the last discard, and one more to stay in
+
+
+@helper
+def _number(observation: Array, at: int) -> int:
+    return observation[at] * 100 + observation[at + 1]
+
+
+@helper
+def _standing(observation: Array, at: int) -> int:
+    """A seat's match total, with the points that it has on the table."""
+    total = observation[at + layout.TOTAL] * 10000 + _number(observation, at + layout.TOTAL + 1)
+    return total + _number(observation, at + layout.POINTS)
+
+
+@helper
+def _match_lead(observation: Array, players: int, in_hand: int) -> int:
+    """About how far ahead going out would end the match; 0 if it would not end it."""
+    target = _number(observation, layout.TARGET)
+    if target == 0:
+        return 0
+    mine, best = _standing(observation, COMMON_SIZE) + in_hand, -(1 << 30)
+    for place in range(1, players):
+        at = COMMON_SIZE + place * SEAT_SIZE
+        caught = _CARD_POINTS * observation[at + layout.HAND_SIZE]
+        best = max(best, _standing(observation, at) - caught)
+    ends = max(mine, best) >= target or _number(observation, layout.ROUNDS_LEFT) == 0
+    return mine - best if ends else 0
+
+
+@helper
+def count_cards(observation: Array, w: Weights) -> CardCount:
+    players = (len(observation) - COMMON_SIZE) // SEAT_SIZE
+    hand, twins = plane(observation, layout.HAND), plane(observation, layout.HAND, 2)
+    pile, table = plane(observation, layout.PILE), plane(observation, layout.TABLE)
+    once, twice = hand | pile | table, hand & pile | (hand | pile) & table | twins
+    twice |= plane(observation, layout.TABLE, 2) | plane(observation, layout.PILE + FACES)
+    held = cards = 0
+    smallest = CLOCKS
+    for place in range(1, players):
+        at = COMMON_SIZE + place * SEAT_SIZE
+        known = plane(observation, at + layout.KNOWN)
+        twice |= once & known | plane(observation, at + layout.KNOWN, 2)
+        once |= known
+        held |= known
+        cards += observation[at + layout.HAND_SIZE]
+        smallest = min(smallest, observation[at + layout.HAND_SIZE])
+    unseen = NATURALS & ~(twice if observation[layout.PACKS] > 1 else once)
+
+    at = COMMON_SIZE + SEAT_SIZE
+    known, known_jokers = (
+        plane(observation, at + layout.KNOWN),
+        observation[at + layout.KNOWN + JOKER],
+    )
+    hidden = max(observation[at + layout.HAND_SIZE] - count(known) - known_jokers, 0)
+    shunned = plane(observation, at + layout.DISCARDED) | plane(observation, at + layout.PASSED)
+
+    # Turns that it is sure to get, as far as the stock and the cap go.
+    turns = min(observation[layout.STOCK_SIZE], _number(observation, layout.TURNS_LEFT) - 1)
+    last_turn = turns < players
+    clock = max(min(smallest, 2 * turns // players) - 1, 0)
+
+    out = w.out + w.out_caught * cards / (players - 1)
+    lead = _match_lead(observation, players, _CARD_POINTS * count(hand))
+    stays = lead < 0 or (lead == 0 and out < w.stay * observation[layout.PILE_SIZE])
+    return CardCount(
+        int(observation[layout.PIPS] != 0),
+        twins,
+        unseen,
+        held,
+        known,
+        known_jokers + 0,
+        shunned,
+        min(hidden / max(count(unseen), 1), 1.0),
+        0.0 if last_turn else w.horizon[clock] / (1 + abs(w.crowd) * (players - 2)),
+        1.0 if last_turn else w.deadwood[clock],
+        -1.0 * JOKER_POINTS if last_turn else w.joker[clock],
+        2.0 if last_turn else w.urgency[clock],
+        w.threat[clock] / (1 + abs(w.crowd_threat) * (players - 2)),
+        w.draw[clock],
+        last_turn,
+        _MATCH_WON if lead > 0 else out,
+        (observation[layout.FINAL_DISCARD] != 0) + (stays and not last_turn),
+    )

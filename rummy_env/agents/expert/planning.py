@@ -1,0 +1,172 @@
+"""A quick guess at what a hand can put down. It only ranks moves; the mask says which are legal."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rummy_env.agents.expert.card_count import JOKER_POINTS, CardCount
+from rummy_env.cards import JOKER
+from rummy_env.engine import actions
+from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, DETAIL, KIND, POINTS, SPOT, WORTH
+from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
+from rummy_env.engine.compiled import helper
+from rummy_env.engine.fits import meld_ends, pairing
+from rummy_env.engine.intrinsics import count, lowest
+
+# Under each scoring, the cards whose points have each binary digit.
+_DIGITS = np.array(
+    [[sum(1 << c for c in range(JOKER) if row[c] >> k & 1) for k in range(4)] for row in WORTH]
+)
+# The spots of a run of three that starts at spot 0.
+_RUN = 0x111
+
+
+class Plan(NamedTuple):
+    """A hand and the open ends of the table, after some cards have been put down."""
+
+    cards: int
+    jokers: int
+    size: int
+    low: int
+    high: int
+    sets: int
+    gained: int
+
+
+@helper
+def points(cards: int, pips: int) -> int:
+    total = 0
+    for k in range(4):
+        total += count(cards & _DIGITS[pips, k]) << k
+    return total
+
+
+@helper
+def fitting(plan: Plan) -> int:
+    """The natural cards that could be laid off at once."""
+    return cards_at(plan.low | plan.high) | plan.sets
+
+
+@helper
+def _put(plan: Plan, cards: int, jokers: int, ends: tuple[int, int, int], seen: CardCount) -> Plan:
+    # A twin stays behind, but is left out of the rest of this plan. It still counts in `size`.
+    return Plan(
+        plan.cards & ~cards,
+        plan.jokers - jokers,
+        plan.size - count(cards) - jokers,
+        ends[0],
+        ends[1],
+        ends[2],
+        plan.gained + points(cards, seen.pips) + JOKER_POINTS * jokers,
+    )
+
+
+@helper
+def _with_meld(plan: Plan, start: int, suits: int) -> tuple[int, int, int]:
+    low, high, sets = meld_ends(start, 3, suits)
+    return plan.low | low, plan.high | high, plan.sets | sets
+
+
+@helper
+def _with_layoff(plan: Plan, low: int, high: int, sets: int) -> tuple[int, int, int]:
+    return plan.low & ~low | low >> 4, plan.high & ~high | high << 4 & SPOTS, plan.sets & ~sets
+
+
+@helper
+def after(plan: Plan, action: int, seen: CardCount) -> Plan:
+    """The plan once a meld or lay-off has been made."""
+    kind, spot = KIND[action], SPOT[action] + 0
+    if kind >= actions.RUN:
+        ends = _with_meld(plan, spot, DETAIL[action] + 0)
+    else:
+        low, high = (kind == actions.LOW) << spot, (kind == actions.HIGH) << spot
+        ends = _with_layoff(plan, low, high, (kind == actions.FOURTH) * 15 << spot)
+    laid = _put(plan, ACTION_BOARD[action] & ~seen.twins, ACTION_JOKERS[action] + 0, ends, seen)
+    size = plan.size - (3 if kind >= actions.RUN else 1)
+    gained = plan.gained + POINTS[seen.pips, action]
+    return Plan(laid.cards, laid.jokers, size, laid.low, laid.high, laid.sets, gained)
+
+
+@helper
+def _lay_naturals(plan: Plan, seen: CardCount, sets_first: bool) -> Plan:
+    while plan.size > seen.keep:
+        held = spots(plan.cards)
+        a, b, c = other_suits(plan.cards)
+        room = plan.size - seen.keep >= 3
+        starts = (held & held >> 4 & held >> 8) * room
+        threes = (plan.cards & (a & (b | c) | b & c)) * room
+        fits = plan.cards & fitting(plan)
+        if threes and (sets_first or not starts):
+            rank = lowest(threes) & ~3
+            cards = threes & 15 << rank
+            if count(cards) == 4:
+                # The fourth can still be laid off, so leave the one that a run might want.
+                in_runs = cards & cards_at(starts | starts << 4 | starts << 8)
+                cards ^= 1 << lowest(in_runs or cards)
+            plan = _put(plan, cards, 0, _with_meld(plan, rank, cards >> rank), seen)
+        elif starts:
+            start = lowest(starts)
+            plan = _put(plan, cards_at(_RUN << start), 0, _with_meld(plan, start, 0), seen)
+        elif fits:
+            card = 1 << lowest(fits)
+            high = plan.high & spots(card)
+            low = 0 if high else plan.low & card
+            ends = _with_layoff(plan, low, high, 0 if low | high else 15 << (lowest(card) & ~3))
+            plan = _put(plan, card, 0, ends, seen)
+        else:
+            break
+    return plan
+
+
+@helper
+def lay_naturals(plan: Plan, seen: CardCount) -> Plan:
+    """Put down all that needs no joker: runs first, or sets if they clash and sets pay more."""
+    held = spots(plan.cards)
+    a, b, c = other_suits(plan.cards)
+    clash = held & held >> 4 & held >> 8 and plan.cards & (a & (b | c) | b & c)
+    best = plan
+    for order in range(2 if clash else 1):
+        laid = _lay_naturals(plan, seen, order == 1)
+        if laid.gained > best.gained:
+            best = laid
+    return best
+
+
+@helper
+def spend_joker(plan: Plan, wanted: int, seen: CardCount) -> Plan:
+    """Play a joker, if possible so as to get one of the `wanted` cards down."""
+    room = plan.size - seen.keep
+    paired = wanted & pairing(plan.cards)
+    if room >= 3 and paired:
+        card = lowest(paired)
+        partner = lowest(plan.cards & pairing(1 << card))
+        if card >> 2 == partner >> 2:
+            ends = _with_meld(plan, card & ~3, 1 << card % 4 | 1 << partner % 4)
+        else:
+            # Cards more than two ranks apart can only be a high ace and its partner.
+            start = min(card, partner) if abs(card - partner) <= 8 else 44 + card % 4
+            ends = _with_meld(plan, min(start, 44 + card % 4), 0)
+        return _put(plan, 1 << card | 1 << partner, 1, ends, seen)
+    low, high = plan.low & spots(wanted) << 4, plan.high & spots(wanted) >> 4
+    if room >= 3 and plan.jokers >= 2 and wanted and not low | high:
+        card = lowest(wanted)
+        return _put(plan, 1 << card, 2, _with_meld(plan, card & ~3, 1 << card % 4), seen)
+    if not low | high:
+        low, high = plan.low, plan.high
+    if room < 1 or not low | high | plan.sets:
+        return plan
+    high &= -high
+    low = 0 if high else low & -low
+    sets = 0 if low | high else 15 << (lowest(plan.sets) & ~3) & NATURALS
+    return _put(plan, 0, 1, _with_layoff(plan, low, high, sets), seen)
+
+
+@helper
+def lay_all(plan: Plan, seen: CardCount) -> Plan:
+    """Go on from `lay_naturals`, spending every joker."""
+    while plan.jokers > 0:
+        laid = spend_joker(plan, plan.cards, seen)
+        if laid.jokers == plan.jokers:
+            break
+        plan = lay_naturals(laid, seen)
+    return plan

@@ -1,0 +1,151 @@
+"""`search:GUIDE`: the guide proposes the moves worth trying, and plays or values what follows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rummy_env.agents.search import copies_of, expert_order
+from rummy_env.agents.search.determinization import align_stock, sample
+from rummy_env.agents.search.racing import Searcher, race
+from rummy_env.batch import Batch, kernels
+from rummy_env.engine.compiled import kernel
+from rummy_env.engine.rng import mix
+from rummy_env.engine.state import Array
+
+if TYPE_CHECKING:
+    from rummy_env.agents.protocol import BatchAgent
+    from rummy_env.rules import Rules
+    from rummy_env.view import View
+
+# Beyond this the rollouts' errors are those of the guide and the sampled hands, not of luck.
+_BUDGET = 1000
+_CANDIDATES = 4
+# Moves that the guide finds this much less likely than its own are not tried. So where it is
+# sure, nothing is searched.
+_LEAST_ODDS = 0.03
+# Before any rollout, a move is believed to lose this much for each unit of log odds, and a toll
+# for leaving the guide's move, give or take the spread.
+_LOG_ODDS_POINTS, _TOLL, _SPREAD = 0.9, 0.3, 4.0
+# About this share of what rollouts find holds against the real hands, however many they are.
+_CREDIT = 0.5
+# A guide with values is asked for one at the searcher's first move after this many turns.
+_TURNS = 4
+
+
+@kernel
+def _sample_games(games: Array, stream: int, first: int, samples: int) -> None:
+    """Turn copies of a view into the same `samples` games, over and over."""
+    for i in range(len(games)):
+        if i < samples:
+            sample(games[i], mix(stream, first + i))
+        else:
+            games[i] = games[i - samples]
+
+
+@kernel
+def _align_stocks(games: Array, actions: Array, playing: Array) -> None:
+    for i in range(len(games)):
+        if playing[i]:
+            align_stock(games[i], actions[i])
+
+
+class GuidedSearch(Searcher):
+    """A guide needs `act_batch`. With `evaluate_batch` it also proposes, and values positions.
+
+    Without that, its own move is tried against expert's best, and rollouts last the whole round.
+    """
+
+    def __init__(self, rules: Rules, seed: int, budget: int | None, guide: BatchAgent) -> None:
+        guide_name = getattr(guide, "name", type(guide).__name__)
+        if not callable(getattr(guide, "act_batch", None)):
+            raise TypeError(f"{guide_name} cannot guide search: it has no act_batch")
+        super().__init__(rules, seed, budget or _BUDGET)
+        self.name = f"search-v1@{self._budget}:{guide_name}"
+        self._guide: Any = guide
+        self._values = hasattr(guide, "evaluate_batch")
+
+    def _search(self, view: View, legal: Array, stream: int) -> tuple[Array, Array]:
+        actions, odds = self._propose(view, legal)
+        gains = _LOG_ODDS_POINTS * np.log(np.maximum(odds, 1e-12)) - _TOLL
+        gains[0] = 0
+
+        def play_out(racing: Array, first: int, samples: int) -> Array:
+            games = copies_of(view, len(racing) * samples)
+            _sample_games(games, stream, first, samples)
+            margins = self._play_out(games, np.repeat(racing, samples), view.seat)
+            return margins.reshape(len(racing), samples)
+
+        tried = min(_CANDIDATES, int((odds >= _LEAST_ODDS).sum()))
+        spreads = np.full(tried, _SPREAD)
+        found = race(actions[:tried], gains[:tried], spreads, self._budget, play_out)
+        gains[:tried] += _CREDIT * (found - gains[:tried])
+        return actions, gains
+
+    def _propose(self, view: View, legal: Array) -> tuple[Array, Array]:
+        """The legal actions, the guide's first, and the odds of each against that one."""
+        observations, masks = view.observation[None], view.action_mask[None] != 0
+        if self._values:
+            chances = self._evaluate(observations, masks)[0][0]
+            actions = legal[np.argsort(-chances[legal], kind="stable")]
+            return actions, chances[actions] / chances[actions[0]]
+        own = self._act(observations, masks, np.array([view.seat]), np.ones(1, bool))
+        ranked, _ = expert_order(view, legal)
+        return np.concatenate([own, ranked[ranked != own[0]]]), 0.5 ** np.arange(len(legal))
+
+    def _evaluate(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        chances, values = map(np.asarray, self._guide.evaluate_batch(observations, masks))
+        if chances.shape != masks.shape or values.shape != (len(masks),):
+            raise ValueError(
+                f"the guide's evaluate_batch must give shapes {masks.shape} and ({len(masks)},), "
+                f"not {chances.shape} and {values.shape}"
+            )
+        chances = chances * masks
+        if not (np.isfinite(values).all() and (chances.max(axis=1) > 0).all()):
+            raise ValueError(
+                "the guide's evaluate_batch gave a NaN, or no chance to any legal move"
+            )
+        return chances, values
+
+    def _act(self, observations: Array, masks: Array, slots: Array, first: Array) -> Array:
+        actions = np.asarray(self._guide.act_batch(observations, masks, slots=slots, first=first))
+        if (
+            actions.shape != (len(masks),)
+            or actions.dtype.kind not in "iu"
+            or not ((actions >= 0) & (actions < masks.shape[1])).all()
+            or not masks[np.arange(len(masks)), actions].all()
+        ):
+            raise ValueError("the guide's act_batch must give one legal action id for each row")
+        return actions.astype(np.int64)
+
+    def _play_out(self, games: Array, actions: Array, seat: int) -> Array:
+        """The points of margin that each game brings `seat`, from its action on."""
+        players = self._rules.players
+        batch = Batch(self._rules, len(games), dense=True, skip_forced=True, autoreset=False)
+        playing = np.ones(len(games), bool)
+        # One copy and one refresh, since `set_game` would cost as much as a rollout.
+        batch._states[:] = games
+        batch._run(kernels.REFRESH, actions, playing)
+        horizon = games["turns"] + _TURNS
+        margins, moved = np.zeros(len(games)), np.zeros(len(games) * players, bool)
+        while playing.any():
+            _align_stocks(batch._states, actions, playing)
+            margins += batch.step(actions, where=playing)[0][:, seat]
+            playing &= ~batch.round_results["ended"]
+            rows = np.flatnonzero(playing)
+            if len(rows) == 0:
+                break
+            observations, masks = batch.observations[rows], batch.masks[rows]
+            movers = batch.to_play[rows]
+            if self._values:
+                chances, values = self._evaluate(observations, masks)
+                actions[rows] = chances.argmax(axis=1)
+                due = (movers == seat) & (batch._states["turns"][rows] >= horizon[rows])
+                margins[rows[due]] += values[due]
+                playing[rows[due]] = False
+            else:
+                slots = rows * players + movers
+                actions[rows] = self._act(observations, masks, slots, ~moved[slots])
+                moved[slots] = True
+        return 100 * margins

@@ -1,0 +1,341 @@
+"""Many games stepped in one compiled call."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rummy_env.batch import kernels
+from rummy_env.batch.threads import share_out, step_together
+from rummy_env.checks import MAX_SEED, checked_rules, whole
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.legal import WORDS
+from rummy_env.engine.play import GIVE_UP
+from rummy_env.engine.reward import reward_mode
+from rummy_env.engine.state import CARDS, NONE, OVER, RESULT, STATE, Array, new_states
+from rummy_env.errors import IllegalMoveError
+from rummy_env.rules import Rules
+from rummy_env.specs import read_only
+
+if TYPE_CHECKING:
+    from rummy_env.game import Game
+
+__all__ = ["Batch"]
+
+MAX_GAMES = 4_000_000
+MAX_THREADS = 1024
+
+
+class Batch:
+    """`num_games` games under the same rules. Game `i` depends on the seed and `i` alone.
+
+    The arrays that attributes give are read-only and reused: copy what must outlive a step.
+
+    Args:
+        reward: "margin", "score" or "win".
+        dense: Pay points as they are melded. A round's rewards have the same sum.
+        skip_forced: Play a lone legal move unasked.
+        autoreset: Deal a new game as soon as one ends.
+        record: Log moves, so that `game(i)` has its history.
+        on_illegal: "raise", which changes no game, or "forfeit", which ends the offender's.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        num_games: int = 1024,
+        seed: ArrayLike = 0,
+        *,
+        threads: int = 1,
+        reward: str = "margin",
+        dense: bool = False,
+        skip_forced: bool = False,
+        autoreset: bool = True,
+        record: bool = False,
+        on_illegal: str = "raise",
+    ) -> None:
+        rules = Rules() if rules is None else checked_rules(rules)
+        if on_illegal not in ("raise", "forfeit"):
+            raise ValueError(f"on_illegal must be 'raise' or 'forfeit', not {on_illegal!r}")
+        self._rules = rules
+        self._size = games = whole("num_games", num_games, 1, MAX_GAMES)
+        self._threads = whole("threads", threads, 1, MAX_THREADS)
+        self._forfeit = on_illegal == "forfeit"
+        self._options = (
+            reward_mode(reward, _switch("dense", dense)),
+            bool(dense),
+            _switch("skip_forced", skip_forced),
+            _switch("autoreset", autoreset),
+        )
+        self._states = new_states(rules, games)
+        self._legal = np.zeros((games, WORDS), np.int64)
+        self._observations = np.zeros((games, layout.observation_size(rules.players)), np.int8)
+        self._masks = np.zeros((games, ACTIONS), np.bool_)
+        self._to_play = np.zeros(games, np.int64)
+        self._results = np.zeros(games, RESULT)
+        self._final_scores = np.zeros((games, rules.players), np.int32)
+        self._streams = np.zeros(games, np.int64)
+        self._everywhere = np.ones(games, np.bool_)
+        # Empty until `set_game` brings a game with stacked decks.
+        self._decks = np.zeros((1, 0, CARDS), np.int8)
+        self._log = np.zeros((games * _switch("record", record), kernels.MOST_MOVES), np.int16)
+        self._log_sizes = np.zeros(games, np.int32)
+        # Where the log of a game starts, if not at its deal.
+        self._origins: dict[int, Game] = {}
+        self.reset(seed)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __repr__(self) -> str:
+        return f"Batch({self._rules!r}, num_games={self._size})"
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        # Unpickled arrays may be read-only, and their dtypes are not the ones kernels know.
+        for name, value in fields.items():
+            setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)
+        self._states = self._states.view(STATE)
+        self._results = self._results.view(RESULT)
+        self._origins = dict(self._origins)
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def num_games(self) -> int:
+        return self._size
+
+    @property
+    def observations(self) -> NDArray[np.int8]:
+        """(N, size): what each game's mover sees."""
+        return read_only(self._observations)
+
+    @property
+    def masks(self) -> NDArray[np.bool_]:
+        """(N, actions): the legal moves; none in a finished game."""
+        return read_only(self._masks)
+
+    @property
+    def to_play(self) -> NDArray[np.int64]:
+        """(N,): each game's mover, or its last one."""
+        return read_only(self._to_play)
+
+    @property
+    def is_over(self) -> NDArray[np.bool_]:
+        """(N,): the games that wait for `reset`. Under autoreset none does."""
+        return self._states["phase"] == OVER
+
+    @property
+    def scores(self) -> NDArray[np.int32]:
+        """(N, players): totals of finished rounds, in points."""
+        return self._states["totals"][:, : self._rules.players].copy()
+
+    @property
+    def final_scores(self) -> NDArray[np.int32]:
+        """(N, players): the totals with which each slot's latest finished game ended."""
+        return read_only(self._final_scores)
+
+    @property
+    def round_results(self) -> NDArray[np.void]:
+        """(N,) records of each slot's latest finished round.
+
+        `ended` says that the last step finished it. `ending` is 0 for going out, 1 for the empty
+        stock, 2 for the turn cap and 3 for a forfeit. `went_out` and `forfeited` are seats, or -1.
+        `melded` and `caught` are points, for eight seats.
+        """
+        return read_only(self._results)
+
+    @property
+    def legal_actions(self) -> NDArray[np.int64]:
+        """(N, most): each game's legal actions in order, padded with -1."""
+        out = np.full((self._size, kernels.most_legal(self._legal)), -1, np.int64)
+        kernels.list_games(self._legal, out)
+        return out
+
+    @property
+    def states(self) -> NDArray[np.int8]:
+        """(N, size): each mover's observation and then the hidden cards. For critics only."""
+        out = np.empty((self._size, layout.state_size(self._rules.players)), np.int8)
+        share_out(self._threads, self._size, kernels.critic_states, self._states, out)
+        return out
+
+    def observe(self, seats: ArrayLike) -> NDArray[np.int8]:
+        """Fresh observations from one seat of every game, or from a seat for each."""
+        chosen = self._each("seats", seats, self._rules.players - 1)
+        out = np.empty_like(self._observations)
+        share_out(self._threads, self._size, kernels.observe_games, self._states, chosen, out)
+        return out
+
+    def sample_actions(self) -> NDArray[np.int64]:
+        """A uniform legal action for each game, or -1 for a finished one."""
+        out = np.empty(self._size, np.int64)
+        args = self._legal, self._streams, out
+        share_out(self._threads, self._size, kernels.sample_games, *args, light=True)
+        return out
+
+    def step(
+        self, actions: ArrayLike, where: ArrayLike | None = None
+    ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """Play one action in each game, or in those that the booleans `where` choose.
+
+        Returns rewards by seat, (N, players), and whether each episode ended, (N,). If any action
+        is refused, no game changes.
+        """
+        rewards, done = self._run(kernels.STEP, *self._accepted(actions, where))
+        if self._origins and self._options[-1]:
+            self._forget_origins(done)
+        return rewards, done
+
+    def reset(self, seed: ArrayLike | None = None, where: ArrayLike | None = None) -> None:
+        """Deal new games everywhere, or where the booleans `where` choose.
+
+        `seed` is one number for the batch, or one for each game, which is then dealt as
+        `Game(rules, seed)` is. Without it, each game takes the next seed of its own series.
+        """
+        chosen = self._chosen(where)
+        if seed is None:
+            kernels.next_episodes(self._states, chosen)
+        else:
+            seeds = self._each("seed", seed, MAX_SEED)
+            kernels.seed_games(self._states, self._streams, seeds, np.ndim(seed) == 0, chosen)
+        self._forget_origins(chosen)
+        self._run(kernels.RESTART, self._to_play, chosen)
+
+    def game(self, index: int) -> "Game":
+        """A copy of one game. It has its history only if the batch records."""
+        from rummy_env.game import Game
+
+        index = whole("index", index, 0, self._size - 1)
+        if not len(self._log):
+            game = Game._from_state(self._rules, self._states[index : index + 1].copy())
+            if self._decks.shape[1] and self._decks[index, 0, 0] != NONE:
+                decks = self._decks[index]
+                game._decks = decks[decks[:, 0] != NONE]
+            return game
+        origin = self._origins.get(index)
+        game = origin.copy() if origin else Game(self._rules, int(self._states["seed"][index]))
+        for action in self._log[index, : self._log_sizes[index]].tolist():
+            if action == GIVE_UP:
+                game.forfeit()
+            else:
+                game.play(game.move(action))
+        return game
+
+    def set_game(self, index: int, game: "Game") -> None:
+        """Put a copy of `game` in one slot."""
+        from rummy_env.game import Game
+
+        index = whole("index", index, 0, self._size - 1)
+        if not isinstance(game, Game):
+            raise TypeError(f"game must be a Game, not {type(game).__name__}")
+        if game.rules != self._rules:
+            raise ValueError(f"the game has {game.rules}, but the batch has {self._rules}")
+        if game.is_over and self._options[-1]:
+            raise ValueError("the game is over, and a batch with autoreset holds no such game")
+        self._stack(index, game._decks)
+        self._states[index] = game._state[0]
+        if len(self._log):
+            self._origins[index] = game.copy()
+            self._log_sizes[index] = 0
+        self._run(kernels.REFRESH, self._to_play, self._everywhere, only=index)
+
+    def _accepted(self, actions: ArrayLike, where: ArrayLike | None) -> tuple[Array, Array]:
+        """The actions and the games chosen, once every one of those can take its action."""
+        ids = self._integers("actions", actions)
+        chosen = self._chosen(where)
+        args = self._states, self._legal, ids, chosen, self._forfeit
+        refused = min(
+            share_out(self._threads, self._size, kernels.first_refused, *args, light=True)
+        )
+        if refused < self._size:
+            raise self._refusal(refused, int(np.asarray(actions)[refused]))
+        return ids, chosen
+
+    def _run(
+        self, task: int, actions: Array, chosen: Array, only: int | None = None
+    ) -> tuple[Array, Array]:
+        if len(self._log) and self._log_sizes.max() + kernels.MOST_MOVES > self._log.shape[1]:
+            self._log = np.hstack([self._log, np.zeros_like(self._log)])
+        rewards = np.zeros((self._size, self._rules.players), np.float32)
+        done = np.zeros(self._size, np.bool_)
+        args: tuple[Any, ...] = (task, actions, chosen, rewards, done, *self._buffers())
+        if only is None:
+            step_together(self._threads, self._size, args)
+        else:
+            kernels.step_games(only, only + 1, *args)
+        return rewards, done
+
+    def _buffers(self) -> tuple[Any, ...]:
+        """The last arguments of `kernels.step_games`: all that belongs to this batch."""
+        return (
+            *(self._states, self._legal, self._observations, self._masks.view(np.int8)),
+            *(self._to_play, self._results, self._final_scores, self._decks),
+            *(self._log, self._log_sizes, *self._options),
+        )
+
+    def _stack(self, index: int, decks: Array) -> None:
+        rounds = self._decks.shape[1]
+        if len(decks) > rounds:
+            grown = np.full((self._size, len(decks), CARDS), NONE, np.int8)
+            grown[:, :rounds] = self._decks
+            self._decks = grown
+        if self._decks.shape[1]:
+            self._decks[index] = NONE
+            self._decks[index, : len(decks)] = decks
+
+    def _forget_origins(self, dealt: Array) -> None:
+        self._origins = {i: game for i, game in self._origins.items() if not dealt[i]}
+
+    def _refusal(self, index: int, action: int) -> ValueError:
+        if self._states["phase"][index] == OVER:
+            return IllegalMoveError(f"game {index} is over: reset it, or leave it out with where=")
+        if not 0 <= action < ACTIONS:
+            return IllegalMoveError(
+                f"game {index}: action {action} is out of range (0 to {ACTIONS - 1})"
+            )
+        reason = "it is masked"
+        try:
+            game = self.game(index)
+            game.play(game.move(action))
+        except IllegalMoveError as error:
+            reason = str(error)
+        return IllegalMoveError(f"game {index}: action {action} is illegal: {reason}")
+
+    def _integers(self, name: str, values: ArrayLike) -> Array:
+        """A private int64 copy, so that nothing can change between the check and its use."""
+        array = np.asarray(values)
+        if array.dtype.kind not in "iu":
+            raise TypeError(f"{name} must be integers of at most 64 bits, not {array.dtype}")
+        if array.shape != (self._size,):
+            raise ValueError(f"{name} must have shape ({self._size},), not {array.shape}")
+        return array.astype(np.int64, order="C")
+
+    def _each(self, name: str, values: ArrayLike, most: int) -> Array:
+        """One number from 0 to `most` for each game, given one for all or one each."""
+        if np.ndim(values) == 0:
+            return np.full(self._size, whole(name, values, 0, most), np.int64)
+        array = self._integers(name, values)
+        if array.min() < 0 or array.max() > most:
+            bad = np.flatnonzero((array < 0) | (array > most))[0]
+            raise ValueError(
+                f"{name}[{bad}] must be from 0 to {most}, not {np.asarray(values)[bad]}"
+            )
+        return array
+
+    def _chosen(self, where: ArrayLike | None) -> Array:
+        if where is None:
+            return self._everywhere
+        array = np.array(where, order="C")
+        if array.dtype != np.bool_:
+            raise TypeError(f"where must be booleans, one for each game, not {array.dtype}")
+        if array.shape != (self._size,):
+            raise ValueError(f"where must have shape ({self._size},), not {array.shape}")
+        return array
+
+
+def _switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)

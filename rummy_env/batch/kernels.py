@@ -1,0 +1,180 @@
+"""Kernels for a batch. Those that take `first` and `last` work on that range of games."""
+
+from rummy_env.encoding.planes_v0.write import EVERYTHING, changed_by, observe, redraw, write_state
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.compiled import inline, kernel
+from rummy_env.engine.deal import BATCH, NEXT_EPISODE, SAMPLING, start
+from rummy_env.engine.intrinsics import prefetch, short_loop, unsigned
+from rummy_env.engine.legal import (
+    count_legal,
+    find_legal,
+    is_legal,
+    list_legal,
+    nth_legal,
+    random_legal,
+    used_words,
+    write_mask,
+)
+from rummy_env.engine.play import GIVE_UP, advance
+from rummy_env.engine.rng import mix
+from rummy_env.engine.state import NONE, OVER, PLAYING, STATE, Array
+
+# What `step_games` does to each chosen game.
+STEP, RESTART, REFRESH = range(3)
+# A step plays no more moves than this in one game, so that the log can make room first.
+MOST_MOVES = 128
+_STATE_BYTES = STATE.itemsize
+
+
+@kernel
+def seed_games(states: Array, streams: Array, seeds: Array, derive: bool, where: Array) -> None:
+    """Give games their seeds: `seeds[i]` itself, or one derived from it and `i`."""
+    for i in range(len(states)):
+        if where[i]:
+            seed = mix(mix(seeds[i], BATCH), i) if derive else seeds[i]
+            states[i].seed = seed
+            streams[i] = mix(seed, SAMPLING)
+
+
+@kernel
+def next_episodes(states: Array, where: Array) -> None:
+    for i in range(len(states)):
+        if where[i]:
+            states[i].seed = mix(states[i].seed, NEXT_EPISODE)
+
+
+@kernel
+def first_refused(
+    first: int, last: int, states: Array, legal: Array, actions: Array, where: Array, forfeit: bool
+) -> int:
+    """The first chosen game that cannot take its action, or the number of games."""
+    for i in range(unsigned(first), last):
+        if where[i]:
+            if not 0 <= actions[i] < ACTIONS:
+                return i
+            if not is_legal(legal[i], actions[i]) and (not forfeit or states[i].phase == OVER):
+                return i
+    return len(actions)
+
+
+@inline
+def _log(log: Array, log_sizes: Array, i: int, action: int) -> None:
+    if len(log):
+        log[i, log_sizes[i]] = action
+        log_sizes[i] += 1
+
+
+@kernel
+def step_games(
+    first: int,
+    last: int,
+    task: int,
+    actions: Array,
+    where: Array,
+    rewards: Array,
+    done: Array,
+    states: Array,
+    legal: Array,
+    observations: Array,
+    masks: Array,
+    to_play: Array,
+    results: Array,
+    final_scores: Array,
+    decks: Array,
+    log: Array,
+    log_sizes: Array,
+    mode: int,
+    dense: bool,
+    skip_forced: bool,
+    autoreset: bool,
+) -> None:
+    """Step, deal or only redraw the chosen games. One kernel, since each would compile it all."""
+    # One pass a move, not a loop of moves within a loop of games: the compiler would prepare the
+    # inner loop at length for every game, and it nearly always runs once.
+    following = first
+    played = i = action = parts = stale = 0
+    moving = dealing = fresh = False
+    while played or following < last:
+        if not played:
+            i = unsigned(following)
+            following += 1
+            if task == STEP:
+                results[i].ended = False
+            if not where[i]:
+                continue
+            # The start of each mask, and a state out of order: patterns that processors miss.
+            for line in range(0, 4 * 64, 64):
+                prefetch(masks, (i + 2) * ACTIONS + line)
+            for line in range(0, _STATE_BYTES, 64):
+                prefetch(states, (i + 2) * _STATE_BYTES + line)
+            stale, action = used_words(legal[i]), actions[i]
+            moving, dealing, fresh = task == STEP, task == RESTART, False
+            if moving and not is_legal(legal[i], action):
+                action = GIVE_UP
+            parts = 0 if moving else EVERYTHING
+        i = unsigned(i)
+        game, moves = states[i], legal[i]
+        played += 1
+        if moving:
+            _log(log, log_sizes, i, action)
+            advance(game, action, decks[i * (len(decks) > 1)], results[i], rewards[i], mode, dense)
+            parts |= EVERYTHING if results[i].ended else changed_by(game, action)
+            if game.phase == OVER:
+                done[i] = True
+                for seat in range(game.players):
+                    short_loop()
+                    final_scores[i, seat] = game.totals[seat]
+                if autoreset:
+                    game.seed = mix(game.seed, NEXT_EPISODE)
+                    dealing = True
+        if dealing:
+            stacked = decks[i * (len(decks) > 1)]
+            for row in range(len(stacked)):
+                short_loop()
+                stacked[row, 0] = NONE
+            start(game, game.seed, stacked)
+            log_sizes[i] = 0
+            dealing, fresh = False, True
+        find_legal(game, moves)
+        # A new episode stops at its first discard, so that it cannot end unseen.
+        if skip_forced and task != REFRESH and played < MOST_MOVES:
+            if count_legal(moves) == 1 and not (fresh and game.phase == PLAYING):
+                action, moving = nth_legal(moves, 0), True
+                continue
+        redraw(game, game.to_play & 7, observations[i], parts)
+        write_mask(moves, masks[i], stale | used_words(moves))
+        to_play[i] = game.to_play
+        played = 0
+
+
+@kernel
+def sample_games(first: int, last: int, legal: Array, streams: Array, out: Array) -> None:
+    for i in range(unsigned(first), last):
+        streams[i] = mix(streams[i], 0)
+        out[i] = random_legal(legal[i], streams[i])
+
+
+@kernel
+def observe_games(first: int, last: int, states: Array, seats: Array, out: Array) -> None:
+    for i in range(first, last):
+        observe(states[i], seats[i], out[i])
+
+
+@kernel
+def critic_states(first: int, last: int, states: Array, out: Array) -> None:
+    for i in range(first, last):
+        write_state(states[i], out[i])
+
+
+@kernel
+def most_legal(legal: Array) -> int:
+    most = 0
+    for i in range(len(legal)):
+        most = max(most, count_legal(legal[i]))
+    return most
+
+
+@kernel
+def list_games(legal: Array, out: Array) -> None:
+    for i in range(len(legal)):
+        list_legal(legal[i], out[i])

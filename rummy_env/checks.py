@@ -1,0 +1,45 @@
+"""Checks on what callers pass in, before any of it reaches a compiled kernel."""
+
+import numbers
+import reprlib
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+from rummy_env.rules import Rules
+
+__all__ = ["MAX_SEED", "checked_rules", "whole"]
+
+MAX_SEED = 2**63 - 1
+
+
+def whole(name: str, value: Any, low: int, high: int) -> int:
+    """Return a Python or NumPy integer in a range as a plain int."""
+    if type(value) is not int:
+        if getattr(value, "shape", None) == ():
+            value = value.item()
+        if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+            raise TypeError(f"{name} must be a whole number, not {reprlib.repr(value)}")
+    number = int(value)
+    if not low <= number <= high:
+        shown = number if number.bit_length() < 128 else "a number so large"
+        raise ValueError(f"{name} must be from {low} to {high}, not {shown}")
+    return number
+
+
+def listed(name: str, values: Any, most: int) -> list[Any]:
+    """Return the items of a list, tuple or the like that has no more than `most`."""
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list, not {reprlib.repr(values)}")
+    items = list(islice(values, most + 1))
+    if len(items) > most:
+        raise ValueError(f"{name} has too many entries: the most is {most}")
+    return items
+
+
+def checked_rules(rules: Any) -> Rules:
+    if not isinstance(rules, Rules):
+        raise TypeError(
+            f"rules must be a Rules, such as Rules.load('match500'), not {reprlib.repr(rules)}"
+        )
+    return rules

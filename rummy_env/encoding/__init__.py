@@ -1,0 +1,1 @@
+"""What a learner sees: each encoding in a versioned package."""

@@ -1,0 +1,124 @@
+"""The row of each card in the hand or the pile."""
+
+from rummy_env.cards import JOKER
+from rummy_env.encoding.features_v1.estimates import (
+    DANGER,
+    WAYS,
+    Hand,
+    Table,
+    board,
+    fits,
+    lay_offs,
+    left_over,
+    partners,
+    plus,
+    seat_at,
+    write,
+)
+from rummy_env.encoding.features_v1.risk import danger
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.engine.actions import WORTH
+from rummy_env.engine.bitboards import SPOTS, cards_at, spots
+from rummy_env.engine.compiled import helper
+from rummy_env.engine.fits import completing, pairing
+from rummy_env.engine.intrinsics import count, lowest
+from rummy_env.engine.state import Array
+
+CARD_WIDTH = 49
+
+
+@helper
+def _around(row: Array, at: int, card: int, cards: int) -> int:
+    """Four numbers: which of `cards` are run neighbours, near and far, or of the same rank."""
+    spot, held = spots(1 << card), spots(cards)
+    near = held & (spot << 4 | spot >> 4)
+    values = (
+        count(near) / 1,
+        count(held & (spot << 8 | spot >> 8)) / 1,
+        count(cards & ~(1 << card) & 15 << (card & ~3)) / 2,
+        (completing(cards) >> card & 1) / 1,
+    )
+    return write(row, at, values)
+
+
+@helper
+def _card(
+    row: Array, card: int, hand: Hand, left: Hand, rival: Hand, table: Table, told: tuple[int, int]
+) -> int:
+    """What cards in the hand and in the pile have in common."""
+    at = write(row, 0, (WORTH[table.pips, card] / 10, (card == JOKER) / 1))
+    if card == JOKER:
+        return at + 35
+    for cards in (hand.cards, table.pile, rival.cards, table.unseen, told[0], told[1]):
+        at = _around(row, at, card, cards)
+    bit = 1 << card
+    outs = partners(card, left.cards)
+    beyond = cards_at((table.high << 4 | table.low >> 4) & SPOTS)
+    values = (
+        (bit & lay_offs(table) != 0) / 1,
+        (bit & beyond != 0) / 1,
+        (bit & left.cards != 0) / 1,
+        (bit & pairing(left.cards) != 0) / 1,
+        (bit & completing(left.cards | table.pile) != 0) / 1,
+        count(outs & table.unseen) / 2,
+        count(outs & table.pile) / 1,
+        count(outs & rival.cards) / 1,
+        count(partners(card, table.pile) & table.unseen) / 2,
+        count(partners(card, table.unseen) & table.unseen) / 4,
+        (bit & told[1] != 0) / 1,
+    )
+    return write(row, at, values)
+
+
+@helper
+def fill_cards(
+    rows: Array,
+    first: int,
+    seen: Array,
+    hand: Hand,
+    rival: Hand,
+    table: Table,
+    pile: Array,
+    notes: Array,
+) -> None:
+    """From row `first`, write the hand in order and then the pile from the top. Note DANGER."""
+    left, c = left_over(hand, table), first
+    told = (
+        board(seen, seat_at(1) + layout.DISCARDED, 1),
+        board(seen, seat_at(1) + layout.PASSED, 1),
+    )
+    rest = hand.cards | (hand.jokers > 0) << JOKER
+    while rest:
+        card = lowest(rest)
+        rest &= rest - 1
+        notes[DANGER, card] = risk = danger(card, rival, table, notes)[0]
+        at = _card(rows[c], card, hand, left, rival, table, told)
+        values = (
+            fits(card, hand, table) / 1,
+            risk,
+            notes[WAYS, card] / 4,
+            seen[layout.HAND + card] / 1,
+            seen[seat_at(0) + layout.KNOWN + card] / 1,
+        )
+        write(rows[c], at, values)
+        c += 1
+
+    mine, theirs = hand, rival
+    for depth in range(1, table.pile_size + 1):
+        card = pile[depth]
+        mine, theirs = plus(mine, card, table.pips), plus(theirs, card, table.pips)
+        notes[DANGER, card] = risk = danger(card, theirs, table, notes)[0]
+        at = _card(rows[c], card, hand, left, rival, table, told)
+        outs = 0 if card == JOKER else count(partners(card, mine.cards) & table.unseen)
+        write(rows[c], at, (fits(card, mine, table) / 1, risk, notes[WAYS, card] / 4))
+        lying = (
+            1.0,
+            1 / depth,
+            min(depth, 20) / 8,
+            min(mine.points - hand.points, 160) / 60,
+            outs / 2,
+            risk * min(depth, 20) / 8,
+            (told[0] >> card & 1) / 1,
+        )
+        write(rows[c], at + 5, lying)
+        c += 1

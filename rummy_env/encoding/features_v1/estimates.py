@@ -1,0 +1,251 @@
+"""An observation as boards, and the estimates that a card player makes from them.
+
+These are hints for a network. They may be rough, and never decide what is legal.
+"""
+
+from typing import NamedTuple
+
+from rummy_env.cards import FACES, JOKER
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.engine.actions import TAKES, WORTH
+from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
+from rummy_env.engine.compiled import helper
+from rummy_env.engine.fits import can_play, completing, pairing
+from rummy_env.engine.intrinsics import count, gather, lowest
+from rummy_env.engine.score import worth
+from rummy_env.engine.state import Array
+
+SUMMARY = 11
+PICKUP = 7
+# The rows of `notes`, which hold a number for each card while one position is described:
+# the chance that the rival hides it, the rival's hidden pairs that would meld with it, the pairs
+# in the stock that would, and the chance that the rival could play it.
+NOTES = HELD, PAIRS, WAYS, DANGER = range(4)
+
+
+class Hand(NamedTuple):
+    cards: int
+    jokers: int
+    size: int
+    points: int
+
+
+class Table(NamedTuple):
+    """What is on the table and what is unseen. The rival is the next player."""
+
+    low: int
+    high: int
+    sets: int
+    pips: int
+    keep: int  # cards needed for the last discard
+    pile: int
+    pile_size: int
+    unseen: int
+    rival_odds: float  # that the rival holds a given unseen card
+    joker_odds: float
+
+
+@helper
+def write(row: Array, at: int, values: tuple[float, ...]) -> int:
+    for k in range(len(values)):
+        row[at + k] = values[k]
+    return at + len(values)
+
+
+@helper
+def board(seen: Array, at: int, least: int) -> int:
+    return gather(seen, at, least) & NATURALS
+
+
+@helper
+def seat_at(place: int) -> int:
+    return layout.COMMON_SIZE + place * layout.SEAT_SIZE
+
+
+@helper
+def number(seen: Array, at: int) -> int:
+    return seen[at] * 100 + seen[at + 1]
+
+
+@helper
+def read_hand(seen: Array, at: int) -> Hand:
+    cards, twins, jokers = board(seen, at, 1), board(seen, at, 2), seen[at + JOKER] + 0
+    pips = seen[layout.PIPS] + 0
+    points = worth(cards, pips) + worth(twins, pips) + jokers * WORTH[0, JOKER]
+    return Hand(cards, jokers, count(cards) + count(twins) + jokers, points)
+
+
+@helper
+def read_table(seen: Array, pile: Array) -> Table:
+    """Also lists the pile's cards in `pile`, by depth."""
+    for at in (0, FACES):
+        found = gather(seen, layout.PILE + at, 1) & (1 << (TAKES - FACES if at else FACES)) - 1
+        while found:
+            index = lowest(found)
+            found &= found - 1
+            pile[seen[layout.PILE + at + index]] = min(index, JOKER)
+    piled = once = board(seen, layout.PILE, 1)
+    twice = board(seen, layout.PILE + FACES, 1)
+    jokers = seen[layout.JOKERS] * seen[layout.PACKS]
+    for depth in range(1, seen[layout.PILE_SIZE] + 1):
+        jokers -= pile[depth] == JOKER
+    hidden, rival_hidden = seen[layout.STOCK_SIZE] + 0, 0
+    for place in range(-1, seen[layout.PLAYERS]):
+        at = layout.TABLE if place < 0 else seat_at(place) + layout.KNOWN if place else layout.HAND
+        cards, twins = board(seen, at, 1), board(seen, at, 2)
+        twice |= twins | once & cards
+        once |= cards
+        jokers -= seen[at + JOKER]
+        if place > 0:
+            unknown = seen[seat_at(place) + layout.HAND_SIZE] - seen[at + JOKER]
+            unknown -= count(cards) + count(twins)
+            hidden += unknown
+            rival_hidden = unknown if place == 1 else rival_hidden
+    high = board(seen, layout.OPEN_HIGH, 1)
+    odds = rival_hidden / max(hidden, 1)
+    return Table(
+        board(seen, layout.OPEN_LOW, 1),
+        spots(high) & ~15,
+        board(seen, layout.OPEN_SET, 1),
+        seen[layout.PIPS] + 0,
+        seen[layout.FINAL_DISCARD] + 0,
+        piled,
+        seen[layout.PILE_SIZE] + 0,
+        NATURALS & ~(once if seen[layout.PACKS] == 1 else twice),
+        odds,
+        odds * jokers,
+    )
+
+
+@helper
+def plus(hand: Hand, card: int, pips: int) -> Hand:
+    return Hand(
+        hand.cards | 1 << card & NATURALS,
+        hand.jokers + (card == JOKER),
+        hand.size + 1,
+        hand.points + WORTH[pips, card],
+    )
+
+
+@helper
+def fits(card: int, hand: Hand, table: Table) -> bool:
+    """Whether a card of the hand could be played."""
+    spare = hand.size - 1 - table.keep
+    return can_play(card, hand.cards, hand.jokers, spare, table.low, table.high, table.sets)
+
+
+@helper
+def _runs(cards: int) -> int:
+    held = spots(cards)
+    starts = held & held >> 4 & held >> 8
+    return cards_at(starts | starts << 4 | starts << 8)
+
+
+@helper
+def _sets(cards: int) -> int:
+    a, b, c = other_suits(cards)
+    return cards & (a & (b | c) | b & c)
+
+
+@helper
+def left_over(hand: Hand, table: Table) -> Hand:
+    """Roughly what stays in hand after putting down all that fits."""
+    cards, jokers, low, high = hand.cards, hand.jokers, table.low, table.high
+    runs, sets = _runs(cards), _sets(cards)
+    down = runs | sets
+    if runs & sets:
+        runs, sets = runs | _sets(cards & ~runs), sets | _runs(cards & ~sets)
+        down = runs if count(runs) >= count(sets) else sets
+    left = cards & ~down & ~table.sets
+    while spots(left) & (low | high):
+        laid = spots(left) & (low | high)
+        left &= ~cards_at(laid)
+        low, high = low & ~laid | (low & laid) >> 4, (high & ~laid | (high & laid) << 4) & SPOTS
+    while jokers > 0:
+        paired = left & pairing(left)
+        if paired:
+            first = 1 << lowest(paired)
+            left ^= first | 1 << lowest(left & pairing(first))
+        elif left == cards and not low | high | table.sets:
+            break
+        jokers -= 1
+    played = hand.jokers - jokers
+    points = worth(cards ^ left, table.pips) + played * WORTH[0, JOKER]
+    return Hand(left, jokers, hand.size - count(cards ^ left) - played, hand.points - points)
+
+
+@helper
+def summarise(row: Array, at: int, hand: Hand, table: Table) -> int:
+    """Write SUMMARY numbers: what a hand can put down, what is left, and its prospects."""
+    left = left_over(hand, table)
+    outs = completing(left.cards)
+    values = (
+        hand.size / 7,
+        hand.jokers / 1,
+        (hand.points - left.points) / 40,
+        left.points / 40,
+        left.size / 5,
+        (left.size <= 1) / 1,
+        (left.size <= 2) / 1,
+        count(left.cards & pairing(left.cards)) / 4,
+        count(outs & table.unseen) / 4,
+        count(outs & table.pile) / 2,
+        count(left.cards & completing(left.cards | table.unseen | table.pile)) / 5,
+    )
+    return write(row, at, values)
+
+
+@helper
+def partners(card: int, cards: int) -> int:
+    """The cards that would make a meld with `card` and one of `cards`."""
+    near = pairing(1 << card)
+    return completing(cards & near | 1 << card) & near
+
+
+@helper
+def best_pickup(row: Array, at: int, hand: Hand, table: Table, pile: Array, top: int) -> int:
+    """Write PICKUP numbers: the deepest pickup, and the draws that would open a deeper one.
+
+    The pile starts at `pile[top]`: 0 after a discard, 1 as it lies, and more after a pickup.
+    """
+    grown = best = hand
+    keys = promise = pickups = 0
+    for depth in range(top, table.pile_size + 1):
+        card = pile[depth]
+        grown = plus(grown, card, table.pips)
+        if fits(card, grown, table):
+            best, keys, promise = grown, 0, 0
+            pickups += 1
+        elif card != JOKER:
+            opening = partners(card, grown.cards) & table.unseen
+            keys |= opening
+            promise += count(opening) * min(grown.size - best.size, 10)
+    at = write(row, at, (count(keys) / 4, min(promise, 100) / 20, min(pickups, 8) / 3))
+    if best.size > hand.size:
+        left = left_over(best, table)
+        gain = (best.points - left.points) / 40, (best.size - hand.size) / 5
+        write(row, at, (*gain, left.size / 5, (left.size <= 1) / 1))
+    return at + 4
+
+
+@helper
+def lay_offs(table: Table) -> int:
+    return cards_at(table.low | table.high) | table.sets
+
+
+@helper
+def keys_to(card: int, hand: Hand, table: Table) -> int:
+    """The unseen cards, any one of which would let this hand play `card`."""
+    bridges = spots(1 << card) << 4 & table.low | spots(1 << card) >> 4 & table.high
+    melds = pairing(1 << card) if hand.jokers else partners(card, hand.cards)
+    return table.unseen & (melds | cards_at(bridges))
+
+
+@helper
+def chance(notes: Array, cards: int) -> float:
+    """How many of these cards the rival is expected to hide."""
+    total = 0.0
+    while cards:
+        total += notes[HELD, lowest(cards)]
+        cards &= cards - 1
+    return total

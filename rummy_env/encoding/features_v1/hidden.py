@@ -1,0 +1,110 @@
+"""What only training sees: the other hands and the stock."""
+
+from rummy_env.cards import FACES, JOKER
+from rummy_env.encoding.features_v1.estimates import (
+    PICKUP,
+    SUMMARY,
+    Table,
+    best_pickup,
+    left_over,
+    plus,
+    read_hand,
+    read_table,
+    seat_at,
+    summarise,
+    write,
+)
+from rummy_env.encoding.features_v1.outlook import OUTLOOK, outlook
+from rummy_env.encoding.features_v1.risk import note_pairs
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.engine.actions import (
+    WORTH,
+)
+from rummy_env.engine.bitboards import NATURALS
+from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.fits import completing, pairing, playable
+from rummy_env.engine.intrinsics import count
+from rummy_env.engine.state import Array
+
+_PLACES = 4
+HIDDEN_WIDTH = 2 + _PLACES * (SUMMARY + PICKUP) + 2 * OUTLOOK
+DRAWER_WIDTH = 2 * (SUMMARY + PICKUP) + 4
+DRAWN_WIDTH = SUMMARY + PICKUP + 10
+
+
+@helper
+def _in_stock(state: Array, depth: int) -> int:
+    players = state[layout.PLAYERS] + 0
+    return state[seat_at(players) + players * FACES + depth] - 1
+
+
+@helper
+def _true_table(state: Array, pile: Array) -> tuple[Table, int]:
+    """The table in which just the stock is unseen, and the stock's jokers."""
+    table, stock, jokers = read_table(state, pile), 0, 0
+    for depth in range(state[layout.STOCK_SIZE]):
+        stock |= 1 << _in_stock(state, depth)
+        jokers += _in_stock(state, depth) == JOKER
+    return Table(*table[:7], stock & NATURALS, 0.0, 0.0), jokers
+
+
+@kernel
+def fill_hidden(states: Array, chosen: Array, rows: Array, pile: Array, notes: Array) -> None:
+    """The critic's rows. They leave out the stock's order, so that a draw stays a fair gamble."""
+    for k in range(len(chosen)):
+        state, row = states[chosen[k]], rows[k]
+        players = state[layout.PLAYERS] + 0
+        table, jokers = _true_table(state, pile)
+        at = write(row, 0, (jokers / 2, jokers * 10 / (1 + state[layout.STOCK_SIZE])))
+        for place in range(min(players, _PLACES)):
+            hand = read_hand(state, seat_at(players) + place * FACES)
+            at = summarise(row, at, hand, table)
+            at = best_pickup(row, at, hand, table, pile, 1)
+            if place < 2:
+                note_pairs(notes, hand.cards, table)
+                at = outlook(row, at, hand, table, pile, 1, notes)
+
+
+@kernel
+def fill_draws(states: Array, chosen: Array, drawers: Array, cards: Array, pile: Array) -> None:
+    """A row for each player about to draw, and one for each card of the stock, from the top."""
+    c = 0
+    for k in range(len(chosen)):
+        state, row = states[chosen[k]], drawers[k]
+        players = state[layout.PLAYERS] + 0
+        table, jokers = _true_table(state, pile)
+        hand = read_hand(state, seat_at(players))
+        rival = read_hand(state, seat_at(players) + FACES)
+        at = summarise(row, 0, hand, table)
+        at = best_pickup(row, at, hand, table, pile, 1)
+        at = summarise(row, at, rival, table)
+        at = best_pickup(row, at, rival, table, pile, 1)
+        write(
+            row,
+            at,
+            (state[layout.STOCK_SIZE] / 30, table.pile_size / 10, jokers / 2, 1 - 2 / players),
+        )
+        before, theirs = left_over(hand, table), left_over(rival, table)
+        outs = count(completing(before.cards) & table.unseen)
+        wanted = playable(rival.cards, rival.jokers, 2, table.low, table.high, table.sets)
+        keys = completing(rival.cards | table.pile)
+        for depth in range(state[layout.STOCK_SIZE]):
+            card, row = _in_stock(state, depth), cards[c]
+            drawn = plus(hand, card, table.pips)
+            left = left_over(drawn, table)
+            at = summarise(row, 0, drawn, table)
+            at = best_pickup(row, at, drawn, table, pile, 1)
+            values = (
+                WORTH[table.pips, card] / 10,
+                (card == JOKER) / 1,
+                (drawn.points - left.points - hand.points + before.points) / 20,
+                (left.size - before.size) / 2,
+                (count(completing(left.cards) & table.unseen) - outs) / 2,
+                (wanted >> card & 1) / 1,
+                (keys >> card & 1) / 1,
+                (pairing(theirs.cards) >> card & 1) / 1,
+                (pairing(before.cards) >> card & 1) / 1,
+                (pairing(table.pile) >> card & 1) / 1,
+            )
+            write(row, at, values)
+            c += 1

@@ -1,0 +1,86 @@
+"""What the policy sees: a row for the table, for each card in hand or pile, and for each move.
+
+No number names a suit, and ranks show only as points and neighbours, so the same weights serve
+every card. Suit order only breaks ties, as in which card stands for a set.
+"""
+
+from rummy_env.cards import JOKER
+from rummy_env.encoding.features_v1.card_rows import fill_cards
+from rummy_env.encoding.features_v1.estimates import read_hand, read_table, seat_at
+from rummy_env.encoding.features_v1.move_rows import fill_move
+from rummy_env.encoding.features_v1.risk import guess, note_pairs
+from rummy_env.encoding.features_v1.table_rows import fill_table
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.engine import actions
+from rummy_env.engine.actions import ACTION_BOARD, ACTIONS, KIND
+from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.intrinsics import count, gather, lowest
+from rummy_env.engine.state import Array
+
+
+@helper
+def _mask_bits(mask: Array, start: int) -> int:
+    at = min(start, ACTIONS - 56)
+    return gather(mask, at, 1) >> start - at
+
+
+@kernel
+def count_rows(observations: Array, masks: Array, chosen: Array) -> tuple[int, int]:
+    """How many cards and moves `fill_rows` will write."""
+    cards = moves = 0
+    for i in chosen:
+        seen = observations[i]
+        cards += count(gather(seen, layout.HAND, 1) & (2 << JOKER) - 1) + seen[layout.PILE_SIZE]
+        for start in range(0, ACTIONS, 56):
+            moves += count(_mask_bits(masks[i], start))
+    return cards, moves
+
+
+@kernel
+def fill_rows(
+    observations: Array,
+    masks: Array,
+    chosen: Array,
+    tables: Array,
+    cards: Array,
+    groups: Array,
+    moves: Array,
+    links: Array,
+    starts: Array,
+    pile: Array,
+    notes: Array,
+) -> None:
+    """Fill zeroed rows. A move's `links` are its position, its card's row and its action."""
+    c = m = 0
+    for position in range(len(chosen)):
+        seen, mask = observations[chosen[position]], masks[chosen[position]]
+        table = read_table(seen, pile)
+        hand, rival = read_hand(seen, layout.HAND), read_hand(seen, seat_at(1) + layout.KNOWN)
+        guess(notes, seen, rival, table)
+        note_pairs(notes, hand.cards | table.pile, table)
+        fill_table(tables[position], seen, hand, rival, table, pile, notes)
+        fill_cards(cards, c, seen, hand, rival, table, pile, notes)
+
+        held = hand.cards | (hand.jokers > 0) << JOKER
+        hand_at, pile_at = c, c + count(held) - 1  # the pile's depths count from 1
+        c = pile_at + table.pile_size + 1
+        for k in range(hand_at, c):
+            groups[k] = 2 * position + (k > pile_at)
+
+        starts[position] = m
+        for start in range(0, ACTIONS, 56):
+            rest = _mask_bits(mask, start)
+            while rest:
+                action = start + lowest(rest)
+                rest &= rest - 1
+                fill_move(moves[m], action, seen, hand, rival, table, pile, notes, tables[position])
+                if KIND[action] == actions.TAKE:
+                    link = pile_at + seen[layout.PILE + action - actions.TAKE_AT]
+                elif KIND[action] == actions.DRAW:
+                    link = pile_at + min(table.pile_size, 1)
+                else:
+                    card = lowest(ACTION_BOARD[action] | 1 << JOKER)
+                    link = hand_at + count(held & (1 << card) - 1)
+                links[0, m], links[1, m], links[2, m] = position, link, action
+                m += 1
+    starts[len(chosen)] = m

@@ -1,0 +1,99 @@
+"""The row that describes a whole position."""
+
+from rummy_env.cards import JOKER
+from rummy_env.encoding.features_v1.estimates import (
+    PICKUP,
+    SUMMARY,
+    Hand,
+    Table,
+    best_pickup,
+    chance,
+    lay_offs,
+    number,
+    read_hand,
+    seat_at,
+    summarise,
+    write,
+)
+from rummy_env.encoding.features_v1.outlook import OUTLOOK, outlook
+from rummy_env.encoding.features_v1.risk import PERIL, pickup_risk
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.engine.compiled import helper
+from rummy_env.engine.fits import pairing
+from rummy_env.engine.intrinsics import count, gather
+from rummy_env.engine.score import worth
+from rummy_env.engine.state import Array
+
+# The last of its numbers are zero in a single round under the default rules.
+OPTION_WIDTH = 13
+TABLE_WIDTH = PERIL + OUTLOOK + 2 * (SUMMARY + PICKUP) + 25 + OPTION_WIDTH
+
+
+@helper
+def fill_table(
+    row: Array, seen: Array, hand: Hand, rival: Hand, table: Table, pile: Array, notes: Array
+) -> None:
+    at = pickup_risk(row, 0, rival, table, pile, 1, notes)
+    at = outlook(row, at, hand, table, pile, 1, notes)
+    at = summarise(row, at, hand, table)
+    at = summarise(row, at, rival, table)
+    at = best_pickup(row, at, hand, table, pile, 1)
+    at = best_pickup(row, at, rival, table, pile, 1)
+    players, mine = seen[layout.PLAYERS] + 0, seat_at(0)
+    fewest, most_points, all_points, top_total = 99, 0, 0, -(10**6)
+    for place in range(1, players):
+        block = seat_at(place)
+        fewest = min(fewest, seen[block + layout.HAND_SIZE])
+        most_points = max(most_points, number(seen, block + layout.POINTS))
+        all_points += number(seen, block + layout.POINTS)
+        total = number(seen, block + layout.TOTAL) * 100 + seen[block + layout.TOTAL + 2]
+        top_total = max(top_total, total)
+    points, stock = number(seen, mine + layout.POINTS), seen[layout.STOCK_SIZE]
+    total = number(seen, mine + layout.TOTAL) * 100 + seen[mine + layout.TOTAL + 2]
+    rival_size, target = seen[seat_at(1) + layout.HAND_SIZE], number(seen, layout.TARGET)
+    ends = lay_offs(table)
+    turns_left = number(seen, layout.TURNS_LEFT)
+    values = (
+        seen[layout.PHASE] / 1,
+        (gather(seen, layout.OWED, 1) & (2 << JOKER) - 1 != 0) / 1,
+        table.pile_size / 10,
+        worth(table.pile, table.pips) / 80,
+        stock / 30,
+        1 / (1 + stock),
+        min(number(seen, layout.MAX_TURNS) - turns_left, 60) / 30,
+        rival_size / 7,
+        (rival_size == 1) / 1,
+        (rival_size == 2) / 1,
+        (rival_size - rival.size) / 7,
+        fewest / 7,
+        1 / max(fewest, 1),
+        seen[seat_at(players - 1) + layout.HAND_SIZE] / 7,
+        (points - most_points) / 100,
+        all_points / (players - 1) / 100,
+        count(ends & table.unseen) / 4,
+        count(ends & table.unseen) / (1 + count(table.unseen)),
+        worth(table.unseen, table.pips) / (1 + count(table.unseen)) / 10,
+        table.rival_odds * 2,
+        table.joker_odds * 2,
+        (read_hand(seen, mine + layout.KNOWN).size) / 5,
+        seen[layout.TABLE + JOKER] / 2,
+        chance(notes, ends),
+        chance(notes, pairing(rival.cards)) / 2,
+    )
+    at = write(row, at, values)
+    options = (
+        1 - 2 / players,
+        max(0, 20 - turns_left) / 20,
+        seen[layout.PACKS] - 1.0,
+        1 - seen[layout.JOKERS] / 2,
+        table.pips / 1,
+        1.0 - table.keep,
+        seen[layout.MUST_PLAY] / 1,
+        seen[layout.REDISCARD] / 1,
+        seen[layout.NO_LAYOFFS] / 1,
+        seen[layout.STOP_AT_EMPTY] / 1,
+        max(-3.0, min(3.0, (total - top_total) / 200)),
+        200 / (100 + max(0, target - total - points)) * (target > 0),
+        200 / (100 + max(0, target - top_total - most_points)) * (target > 0),
+    )
+    write(row, at, options)

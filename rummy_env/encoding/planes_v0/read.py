@@ -1,0 +1,45 @@
+"""Reading observations and masks as boards. Safe for any bytes, given rows of the right length."""
+
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.bitboards import NATURALS
+from rummy_env.engine.compiled import helper
+from rummy_env.engine.intrinsics import gather, lowest
+from rummy_env.engine.state import NONE, Array
+
+# A mask is read this many actions at a time.
+STRIDE = 56
+
+
+@helper
+def plane(observation: Array, at: int, least: int = 1) -> int:
+    """The natural cards whose entry in a plane is at least `least`."""
+    return gather(observation, at, least) & NATURALS
+
+
+@helper
+def allowed(mask: Array, at: int, size: int) -> int:
+    """Which of `size` actions from `at` are legal, as bits. `size` is at most STRIDE."""
+    start = min(at, ACTIONS - STRIDE)
+    return gather(mask, start, 1) >> at - start & (1 << size) - 1
+
+
+@helper
+def first_allowed(mask: Array) -> int:
+    """The lowest legal action, or NONE."""
+    for at in range(0, ACTIONS, STRIDE):
+        moves = allowed(mask, at, STRIDE)
+        if moves:
+            return at + lowest(moves)
+    return NONE
+
+
+@helper
+def open_ends(observation: Array) -> tuple[int, int, int]:
+    """Where lay-offs fit, as the engine's helpers want it: an ace on top is a high spot."""
+    high = plane(observation, layout.OPEN_HIGH)
+    return (
+        plane(observation, layout.OPEN_LOW),
+        high & ~15 | (high & 15) << 52,
+        plane(observation, layout.OPEN_SET),
+    )

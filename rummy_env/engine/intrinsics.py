@@ -1,0 +1,165 @@
+"""Processor instructions that Numba does not offer, written as LLVM intrinsics."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+WORD = ir.IntType(64)
+
+
+def address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, to: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [at]), to.as_pointer())
+
+
+def _vector(bits: int, values: Iterable[int]) -> Any:
+    lanes = list(values)
+    return ir.Constant(ir.VectorType(ir.IntType(bits), len(lanes)), lanes)
+
+
+def _bytes_of(builder: Any, board: Any, start: int) -> Any:
+    """32 bits from `start`, as bytes of 0 or 1. A plain cast goes bit by bit without AVX-512."""
+    words = builder.insert_element(ir.VectorType(WORD, 4)(None), board, WORD(0))
+    words = builder.shuffle_vector(words, words, _vector(32, [0] * 4))
+    eights = builder.bitcast(words, ir.VectorType(ir.IntType(8), 32))
+    # Each byte comes from the nearest copy of the board: shuffles are fast within 16 bytes.
+    sources = _vector(32, (k & 16 | (start + k) // 8 for k in range(32)))
+    bit = _vector(8, (1 << (start + k) % 8 for k in range(32)))
+    flags = builder.and_(builder.shuffle_vector(eights, eights, sources), bit)
+    return builder.zext(builder.icmp_unsigned("==", flags, bit), bit.type)
+
+
+def _spreader(width: int) -> Any:
+    """An intrinsic `(out, at, first, second)` that stores `width` bytes: the boards' bit sums."""
+
+    @intrinsic
+    def spread(typing: Any, out: Any, at: Any, first: Any, second: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            # Two stores that overlap are cheaper than one of an odd size.
+            for start in (0, width - 32):
+                half = builder.add(*(_bytes_of(builder, board, start) for board in args[2:]))
+                offset = builder.add(args[1], WORD(start))
+                to = address(context, builder, signature.args[0], args[0], offset, half.type)
+                builder.store(half, to, align=1)
+            return context.get_dummy_value()
+
+        return types.void(out, types.int64, types.int64, types.int64), build
+
+    return spread
+
+
+spread_plane = _spreader(53)
+spread_word = _spreader(64)
+
+if TYPE_CHECKING:
+
+    def count(board: int) -> int: ...
+    def lowest(board: int) -> int: ...
+    def nth_bit(board: int, n: int) -> int: ...
+    def gather(row: Any, at: int, least: int) -> int: ...
+    def nonzero_words(row: Any) -> int: ...
+    def short_loop() -> None: ...
+    def unsigned(number: int) -> int: ...
+    def prefetch(row: Any, at: int) -> None: ...
+else:
+
+    @intrinsic
+    def count(typing, board):
+        """How many bits are set."""
+        return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
+
+    @intrinsic
+    def lowest(typing, board):
+        """The lowest set bit, or 64."""
+
+        def build(context, builder, signature, args):
+            return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
+
+        return types.int64(types.int64), build
+
+    @intrinsic
+    def nth_bit(typing, board, n):
+        """The set bit that has `n` others below it."""
+
+        def one_by_one(board, n):
+            for _ in range(n):
+                board &= board - 1
+            return lowest(board)
+
+        def build(context, builder, signature, args):
+            _, _, features = context.codegen().magic_tuple()
+            if "+bmi2" not in features:
+                return context.compile_internal(builder, one_by_one, signature, args)
+            kind = ir.FunctionType(WORD, [WORD, WORD])
+            deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
+            bit = builder.call(deposit, [builder.shl(WORD(1), args[1]), args[0]])
+            return builder.cttz(bit, ir.Constant(ir.IntType(1), 0))
+
+        return types.int64(types.int64, types.int64), build
+
+    @intrinsic
+    def gather(typing, row, at, least):
+        """Bit k says whether `row[at + k] >= least`, for 56 bytes of a contiguous row."""
+
+        def build(context, builder, signature, args):
+            lanes = ir.VectorType(ir.IntType(8), 56)
+            source = address(context, builder, signature.args[0], args[0], args[1], lanes)
+            floor = builder.insert_element(
+                lanes(None), builder.trunc(args[2], lanes.element), WORD(0)
+            )
+            floor = builder.shuffle_vector(floor, floor, ir.VectorType(ir.IntType(32), 56)(None))
+            flags = builder.icmp_signed(">=", builder.load(source, align=1), floor)
+            return builder.zext(builder.bitcast(flags, ir.IntType(56)), WORD)
+
+        return types.int64(row, types.int64, types.int64), build
+
+    @intrinsic
+    def nonzero_words(typing, row):
+        """Bit k says whether `row[k]` is not zero, for 16 int64 of a contiguous row."""
+
+        def build(context, builder, signature, args):
+            lanes = ir.VectorType(WORD, 16)
+            source = address(context, builder, signature.args[0], args[0], WORD(0), lanes)
+            flags = builder.icmp_signed("!=", builder.load(source, align=8), lanes(None))
+            return builder.zext(builder.bitcast(flags, ir.IntType(16)), WORD)
+
+        return types.int64(row), build
+
+    @intrinsic
+    def short_loop(typing):
+        """Keep the enclosing loop as written. Unrolling a few turns costs more than it saves."""
+
+        def build(context, builder, signature, args):
+            nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+            builder.call(nothing, [], attrs=("convergent", "nounwind"))
+            return context.get_dummy_value()
+
+        return types.void(), build
+
+    @intrinsic
+    def unsigned(typing, number):
+        """A number known not to be negative, so that indexing need not allow for counting back."""
+
+        def build(context, builder, signature, args):
+            return builder.and_(args[0], WORD((1 << 63) - 1))
+
+        return types.int64(types.int64), build
+
+    @intrinsic
+    def prefetch(typing, row, at):
+        """Start loading an array's byte `at`. A mere hint, so `at` may be out of range."""
+
+        def build(context, builder, signature, args):
+            first = address(context, builder, signature.args[0], args[0], WORD(0), ir.IntType(8))
+            where = builder.gep(first, [args[1]])
+            flag = ir.IntType(32)
+            kind = ir.FunctionType(ir.VoidType(), [where.type, flag, flag, flag])
+            hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(hint, [where, flag(0), flag(3), flag(1)])  # read, keep near, data
+            return context.get_dummy_value()
+
+        return types.void(row, types.int64), build

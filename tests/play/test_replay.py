@@ -1,0 +1,127 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from table_games import MATCH, owing, played, rummy
+
+from rummy_env import Game, Move, Rules
+from rummy_env.agents import scripted_agent
+from rummy_env.record import save_game
+from rummy_env.render.picture import draw_scene
+from rummy_training.play.advice import Adviser, Opinion
+from rummy_training.play.frames import frames_of
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    save_game(played(), "game.json")
+
+
+@pytest.mark.parametrize("rules", [MATCH, Rules.load("pagat"), Rules(target=50, max_turns=9)])
+def test_each_round_ends_on_a_frame_with_its_cards_and_totals(rules):
+    game = played(rules)
+    frames = list(frames_of(game))
+    endings = [frame.scene for frame in frames if frame.scene.to_play is None]
+    assert [frame.move for frame in frames if frame.move] == game.moves
+    assert len(endings) == len(game.round_scores) > 1
+    totals = np.cumsum(game.round_scores, axis=0).tolist()
+    assert [[seat.total for seat in scene.seats] for scene in endings] == totals
+    assert [scene.round_number for scene in endings] == list(range(1, len(endings) + 1))
+    assert [scene.winners for scene in endings] == [()] * (len(endings) - 1) + [game.winners]
+    assert all(scene.turns_left < rules.max_turns for scene in endings)
+    assert list(frames_of(game, round_number=2)) == [f for f in frames if f.scene.round_number == 2]
+
+
+def test_the_text_numbers_every_move(capsys):
+    status, out, _ = rummy(capsys, "replay", "game.json")
+    listed = re.findall(r"^ +(\d+)  seat \d: (.*?)(?: \(.*)?$", out, re.M)
+    assert status == 0 and "Game over" in out
+    assert listed == [(str(n), str(move)) for n, move in enumerate(played().moves, 1)]
+    tables = rummy(capsys, "replay", "game.json", "--tables")[1].count("Stock")
+    assert tables == out.count("discard") + len(played().round_scores)
+
+
+def test_a_seat_sees_only_its_own_draws_and_preferences(capsys):
+    _, out, _ = rummy(capsys, "replay", "game.json", "--seat", 1, "--agent", "expert")
+    assert set(re.findall(r"seat (\d): draw \(", out)) == {"1"}
+    assert set(re.findall(r"seat (\d): .*\n +expert ", out)) == {"1"}
+
+
+def test_the_marks_are_where_the_agent_would_have_played_otherwise(capsys):
+    save_game(record := played(Rules(max_turns=12), "random"), "random.json")
+    greedy, game, expected = scripted_agent("greedy", record.rules), record._rewind(), []
+    for number, move in enumerate(record.moves, 1):
+        if greedy.act(game.view(game.to_play)) != move:
+            expected.append(str(number))
+        game.play(move)
+    _, out, _ = rummy(capsys, "replay", "random.json", "--agent", "greedy")
+    assert re.findall(r"^! +(\d+)", out, re.M) == expected != []
+
+
+def test_an_agent_agrees_with_its_own_game():
+    frames = frames_of(played(agent="expert"), Adviser("expert", MATCH))
+    opinions = [frame.opinion for frame in frames if frame.opinion]
+    assert [opinion.choice for opinion in opinions] == played(agent="expert").moves
+    assert not any(opinion.differs for opinion in opinions)
+
+
+def test_probabilities_read_as_percentages_and_a_tie_is_no_difference():
+    draw, take = Move.parse("draw"), Move.parse("take 1")
+    network = Opinion("a", (draw, take), {draw: 0.75, take: 0.25}, played=take)
+    assert network.rating(take) == "25%" and network.differs
+    tied = Opinion("a", (draw, take), {draw: -2.0, take: -2.0}, played=take)
+    assert tied.rating(take) == "-2.0" and not tied.differs
+
+
+def test_the_gif_shows_every_frame(capsys):
+    assert rummy(capsys, "replay", "game.json", "--gif", "g.gif", "--round", 2, "--seat", 0)[0] == 0
+    frames = list(frames_of(played(), round_number=2))
+    with Image.open("g.gif") as gif:
+        assert gif.n_frames == len(frames) and gif.info["loop"] == 0
+        gif.seek(len(frames) - 2)
+        shown = np.asarray(gif.convert("RGB"), int)
+    drawn = np.asarray(draw_scene(frames[-2].scene.seen_by(0), frames[-2].caption(0)))
+    assert (abs(shown - drawn).max(axis=2) > 48).mean() < 0.001
+
+
+def test_unfinished_empty_and_forfeited_games_replay(capsys):
+    forfeited = owing()
+    forfeited.forfeit()
+    for game, last in [(owing(), "is owed"), (Game(seed=1), "Draw"), (forfeited, "0 forfeited")]:
+        save_game(game, "odd.json")
+        replay = ["replay", "odd.json", "--agent", "expert"]
+        assert last in rummy(capsys, *replay)[1].strip().splitlines()[-1]
+        assert rummy(capsys, *replay, "--html", "odd.html", "--gif", "odd.gif")[0] == 0
+
+
+def test_names_cannot_drive_the_terminal(capsys):
+    game = played()
+    game.names = ["\x1b[2Jann\r\n", "Zoë", ""]
+    save_game(game, "named.json")
+    _, out, _ = rummy(capsys, "replay", "named.json")
+    assert "?[2Jann: " in out and "seat 2: " in out and out.isascii()
+    assert "Zoë: " in rummy(capsys, "replay", "named.json", "--unicode")[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("--seat 3", "--seat must be from 0 to 2"),
+        ("--round 99 --html g.html", "there is no round 99"),
+        ("--agent exprt", "unknown agent"),
+        ("--html game.json", "named twice"),
+        ("--html g.html --gif g.html", "named twice"),
+        ("--html other.json", "named like a record"),
+        ("--html g.html --gif nowhere/g.gif", "no folder"),
+        ("--gif .", "a folder"),
+    ],
+)
+def test_a_mistake_is_one_message_and_writes_nothing(capsys, options, reason):
+    status, out, errors = rummy(capsys, "replay", "game.json", *options.split())
+    assert status == 1 and reason in errors and not out
+    assert [path.name for path in Path().iterdir()] == ["game.json"]
+    assert Path("game.json").read_text() == played().to_json()

@@ -1,0 +1,133 @@
+"""The replay page, driven with real keys and clicks in headless Chromium."""
+
+import os
+import shutil
+
+import pytest
+from chromium_tab import Tab
+from table_games import MATCH, played
+
+from rummy_env import Game, Rules
+from rummy_env.record import save_game
+from rummy_training.cli import main
+from rummy_training.play.advice import Adviser
+from rummy_training.play.frames import frames_of
+
+MARKUP = ["</script><script>a=1", "<img src=x onerror=a=1>", "{{7*7}} &amp; \"'<!--"]
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None and not os.environ.get("CI"):
+        pytest.skip("chromium is not on PATH")
+    assert chromium, "CI must install chromium"
+    tab = Tab(chromium, tmp_path_factory.mktemp("profile"))
+    yield tab
+    tab.close()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a game's page. Afterwards it must have raised nothing and fetched nothing."""
+    record, page = tmp_path / "game.json", tmp_path / "game.html"
+
+    def show(game, *options, width=1280):
+        save_game(game, record)
+        assert main(["replay", str(record), "--html", str(page), *options]) == 0
+        browser.open(page, width)
+        return browser
+
+    yield show
+    assert browser.events("Runtime.exceptionThrown") == []
+    urls = {event["request"]["url"] for event in browser.events("Network.requestWillBeSent")}
+    assert urls - {"data:,"} == {page.as_uri()}
+
+
+def moves_shown(tab):
+    return int(tab.each("#counter")[0].split()[0])
+
+
+def hand(tab, seat):
+    return tuple(tab.each(f".seat:nth-child({seat + 1}) .card", "dataset.card"))
+
+
+def test_keys_buttons_slider_and_chart_move_through_the_game(show):
+    game = played()
+    tab, total = show(game), len(game.moves)
+    tab.press("ArrowLeft", *["ArrowRight"] * 21, "ArrowLeft")
+    then = game._rewind(20)
+    assert moves_shown(tab) == 20
+    assert tuple(hand(tab, seat) for seat in range(3)) == then.hands
+    assert tuple(tab.each("#pile .card", "dataset.card")) == then.pile
+    assert tab.each("#melds .card", "dataset.card") == [c for m in then.melds for c in m.cards]
+    tab.press("PageDown")
+    assert "Round 2" in tab.each("#heading")[0]
+    tab.press("End", "ArrowRight")
+    assert moves_shown(tab) == total and "Winner" in tab.each("#caption")[0]
+    for control in ("#slider", "#chart"):
+        tab.click("#first")
+        assert moves_shown(tab) == 0
+        tab.click(control)
+        assert 0.4 < moves_shown(tab) / total < 0.6
+    heights = tab.each("#chart polyline", "points[e.points.length - 1].y")
+    assert len(heights) == 3 and heights.index(min(heights)) in game.winners
+
+
+def test_space_plays_and_pauses(show):
+    tab = show(played())
+    tab.press(" ")
+    tab.value(
+        "new Promise(done => new MutationObserver(() => done())"
+        ".observe(document.getElementById('counter'), {childList: true}))"
+    )
+    assert moves_shown(tab) > 0 and tab.each("#play") == ["Pause"]
+    tab.press(" ")
+    assert tab.each("#play") == ["Play"]
+
+
+def test_a_seat_sees_no_other_hand_draw_or_preference(show):
+    game = Game(Rules(), 1)
+    game.play("draw")
+    tab = show(game, "--seat", "1", "--agent", "expert")
+    tab.press("ArrowRight")
+    assert hand(tab, 0) == ("",) * 8 and hand(tab, 1) == game.hands[1]
+    assert tab.each("#caption") == ["seat 0: draw"] and not tab.each("#preferences li")
+    tab.press("v")
+    assert hand(tab, 0) == game.hands[0] and tab.each("#preferences li")
+    assert tab.each(".fresh", "dataset.card") == [game._rewind().stock[0]]
+
+
+def test_the_agents_differences_are_marked_and_found(show):
+    frames = frames_of(played(), Adviser("expert", MATCH))
+    differing = [frame for frame in frames if frame.opinion and frame.opinion.differs]
+    tab = show(played(), "--agent", "expert")
+    assert len(tab.each("#marks i")) == len(differing)
+    tab.press("d")
+    tab.click("#next-difference")
+    second = [frame for frame in differing if frame.moves][1]
+    assert moves_shown(tab) == second.moves
+    assert tab.each("#verdict") == [
+        f"expert prefers {second.opinion.choice} to {second.opinion.played}."
+    ]
+    assert tab.each("#preferences b") == ["played"]
+
+
+def test_names_stay_text(show):
+    game = played()
+    game.names = MARKUP
+    tab = show(game)
+    tab.press("End")
+    assert tab.each(".name") == MARKUP
+    assert tab.each("option")[1:] == [f"seen by {name}" for name in MARKUP]
+    assert tab.value("typeof a") == "undefined" and not tab.each("img")
+
+
+def test_nothing_overflows_a_phone(show):
+    game = played(Rules(players=8, max_turns=40), "random")
+    game.names = ["W" * 60] * 8
+    tab = show(game, "--agent", "expert", width=360)
+    for key in ("Home", "d", "End"):
+        tab.press(key)
+        assert tab.value("document.documentElement.scrollWidth") <= 360
+        assert max(tab.each(".card, button, output", "getBoundingClientRect().right")) <= 360

@@ -1,0 +1,1 @@
+"""Networks and policies, and the agents that play them."""

@@ -1,0 +1,51 @@
+"""The parts of the network that see hidden cards. They serve training, and never choose a move."""
+
+import torch
+from torch import Tensor, nn
+
+from rummy_env.encoding.features_v1 import Draws
+from rummy_env.encoding.features_v1.hidden import DRAWER_WIDTH, DRAWN_WIDTH, HIDDEN_WIDTH
+from rummy_env.engine.state import SEATS
+
+# The critic is also told whom the mover faces: itself, a snapshot, or another agent.
+COMPANY = 3
+
+
+class Critic(nn.Module):
+    """The reward still to come for every seat, clockwise from the mover."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(width + HIDDEN_WIDTH + COMPANY, width)
+        self.second = nn.Linear(width, width)
+        self.seats = nn.Linear(width, SEATS)
+        self.second.weight.data *= 0.1
+        self.seats.weight.data *= 0.1
+
+    def forward(self, context: Tensor, hidden: Tensor) -> Tensor:
+        known = self.first(torch.cat([context, hidden], 1)).relu_()
+        return self.seats(known + self.second(known).relu_())
+
+
+class Luck(nn.Module):
+    """How much better the stock's top card is for its drawer than the stock's average card.
+
+    Whatever the weights, this averages zero over the stock's orders. So taking it out of the
+    rewards removes noise and favours no move.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.drawer = nn.Linear(DRAWER_WIDTH, width)
+        self.card = nn.Linear(DRAWN_WIDTH, width, bias=False)
+        self.stakes = nn.Linear(width, width)
+        self.stakes.weight.data *= 0.1
+
+    def forward(self, draws: Draws) -> Tensor:
+        drawers, cards, sizes = (torch.from_numpy(a).to(self.card.weight.device) for a in draws)
+        owners = torch.repeat_interleave(sizes)
+        drawers = self.drawer(drawers)
+        cards = self.card(cards).add_(drawers.index_select(0, owners)).relu_()
+        means = torch.zeros_like(drawers).index_add_(0, owners, cards) / sizes[:, None]
+        tops = cards.index_select(0, sizes.cumsum(0) - sizes)
+        return ((tops - means) * self.stakes(drawers.relu())).sum(1)

@@ -1,0 +1,88 @@
+"""The policy: small layers shared by every card and every legal move."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rummy_env.encoding.features_v1 import Positions
+from rummy_env.encoding.features_v1.card_rows import CARD_WIDTH
+from rummy_env.encoding.features_v1.move_rows import MOVE_WIDTH
+from rummy_env.encoding.features_v1.table_rows import OPTION_WIDTH, TABLE_WIDTH
+from rummy_env.engine.state import Array
+from rummy_training.models.critics import Critic, Luck
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Layer widths."""
+
+    card: int = 32
+    table: int = 96
+    move: int = 64
+
+
+class Judgement(NamedTuple):
+    log_probs: Tensor  # of each legal move, in the order of `Positions.actions`
+    context: Tensor  # for each position, what the critics work from
+
+
+class Network(nn.Module):
+    """Encodes each card, sums the hand and the pile into a context, and scores each move in it."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+        self.card = nn.Linear(CARD_WIDTH, shape.card)
+        self.table = nn.Linear(TABLE_WIDTH + 2 * shape.card, shape.table)
+        self.context = nn.Linear(shape.table, shape.table)
+        self.move = nn.Linear(MOVE_WIDTH + shape.card, shape.move)
+        self.move_context = nn.Linear(shape.table, shape.move, bias=False)
+        self.compare = nn.Linear(shape.move, shape.move)
+        self.logit = nn.Linear(shape.move, 1, bias=False)
+        self.own_value = nn.Linear(shape.table, 1)
+        self.critic = Critic(shape.table)
+        self.luck = Luck(min(shape.card, 32))
+        with torch.no_grad():
+            for head in (self.logit, self.own_value):
+                head.weight *= 0.1
+            # An option that never varies in training then has no effect, rather than a random one.
+            self.table.weight[:, TABLE_WIDTH - OPTION_WIDTH : TABLE_WIDTH] = 0
+
+    def forward(self, positions: Positions) -> Judgement:
+        device = self.card.weight.device
+        tables, cards, groups, moves, owners, links = (
+            torch.from_numpy(rows).to(device) for rows in positions[:6]
+        )
+        size = len(tables)
+        cards = self.card(cards).relu_()
+        sums = cards.new_zeros(2 * size, self.shape.card).index_add_(0, groups, cards)
+        context = self.table(
+            torch.cat([tables, sums.view(size, 2 * self.shape.card) / 4], 1)
+        ).relu_()
+        context = context + self.context(context).relu_()
+
+        moves = self.move(torch.cat([moves, cards.index_select(0, links)], 1))
+        moves = moves.add_(self.move_context(context).index_select(0, owners)).relu_()
+        logits = self.logit(self.compare(moves).relu_()).squeeze(1)
+
+        # A softmax over each position's own moves.
+        top = logits.new_zeros(size).scatter_reduce_(
+            0, owners, logits.detach(), "amax", include_self=False
+        )
+        logits = logits - top[owners]
+        total = logits.new_zeros(size).index_add_(0, owners, logits.exp())
+        return Judgement(logits - total.index_select(0, owners).log(), context)
+
+    def value(self, context: Tensor) -> Tensor:
+        """The reward still to come for the mover, from its own view."""
+        return self.own_value(context).squeeze(1)
+
+
+def best_moves(scores: Array, positions: Positions) -> Array:
+    """For each position, the index of its move with the highest score: the first, in a tie."""
+    starts = positions.starts[:-1]
+    tops = np.flatnonzero(scores == np.maximum.reduceat(scores, starts)[positions.move_positions])
+    return tops[np.searchsorted(tops, starts)]

@@ -1,0 +1,127 @@
+"""The two networks that MaskablePPO can train here."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor
+
+from rummy_env.agents.base import checked_rows
+from rummy_env.encoding import features_v1 as features
+from rummy_env.engine.actions import ACTIONS, DRAW_AT
+from rummy_training.models.network import Network, Shape
+
+# What MaskablePPO gives a masked action.
+_NEVER = -1e8
+
+
+def describe_network(name: str, hidden: Sequence[int]) -> dict[str, Any]:
+    """What a checkpoint must say for `policy_for` to build its network again."""
+    if name == "mlp":
+        return {"name": name, "hidden": list(hidden)}
+    return {"name": name, "shape": dataclasses.asdict(Shape()), "features": features.VERSION}
+
+
+def policy_for(network: Mapping[str, Any]) -> tuple[type[MaskableActorCriticPolicy], dict]:
+    """The policy class and its keywords."""
+    if network["name"] == "mlp":
+        keywords = {"net_arch": network["hidden"], "features_extractor_class": Scaled}
+        return MaskableActorCriticPolicy, keywords
+    if network["name"] != "cards" or network["features"] != features.VERSION:
+        raise ValueError(f"this release does not know the network {network}")
+    return CardsPolicy, {"shape": Shape(**network["shape"])}
+
+
+class Scaled(BaseFeaturesExtractor):
+    """Shrinks depths, sizes and points, which would saturate the stock network's tanh."""
+
+    scale: Tensor
+
+    def __init__(self, observation_space: spaces.Box) -> None:
+        super().__init__(observation_space, observation_space.shape[0])
+        # Card counts, at most 4, stay as they are.
+        scale = np.minimum(1, 4 / observation_space.high.astype(np.float32))
+        self.register_buffer("scale", torch.from_numpy(scale))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return observations * self.scale
+
+
+class _Judged(NamedTuple):
+    """Each observation's value, and for each legal move its observation, id and log-probability."""
+
+    values: Tensor
+    rows: Tensor
+    actions: Tensor
+    log_probs: Tensor
+
+
+class CardsPolicy(MaskableActorCriticPolicy):
+    """The self-play learner's network, which scores legal moves only and so needs the masks.
+
+    It reads the environment's own observations, so it cannot follow `VecNormalize`.
+    """
+
+    def __init__(self, *args: Any, shape: Shape | None = None, **keywords: Any) -> None:
+        self.shape = shape or Shape()
+        super().__init__(*args, **keywords)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.network = Network(self.shape)
+        keywords = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **keywords)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"shape": self.shape}
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        judged = self._judge(obs, action_masks)
+        distribution = self._distribution(judged)
+        actions = distribution.get_actions(deterministic=deterministic)
+        return actions, judged.values, distribution.log_prob(actions)
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        return self._distribution(self._judge(obs, action_masks))
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        values, rows, legal, log_probs = self._judge(obs, action_masks)
+        entropy = log_probs.new_zeros(len(obs)).index_add(0, rows, -log_probs.exp() * log_probs)
+        return values, log_probs[legal == actions[rows]], entropy
+
+    def predict_values(self, obs: Any) -> Tensor:
+        # SB3 has no masks at hand here. The value does not depend on them, so any will do.
+        masks = np.zeros((len(obs), ACTIONS), np.bool_)
+        masks[:, DRAW_AT] = True
+        return self._judge(obs, masks).values
+
+    def _judge(self, obs: Tensor, masks: Any) -> _Judged:
+        if masks is None:
+            raise ValueError("the cards network needs action_masks")
+        space: Any = self.observation_space
+        seen = checked_rows(obs.cpu().numpy(), space.shape[0], "observations")
+        if ((seen.min(0) < space.low) | (seen.max(0) > space.high)).any():
+            raise ValueError("observations hold a value outside the range that `spec` gives")
+        masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
+        positions = features.describe(seen, (masks != 0).reshape(len(seen), ACTIONS))
+        log_probs, context = self.network(positions)
+        rows, legal = (
+            torch.from_numpy(ids).to(self.device)
+            for ids in (positions.move_positions, positions.actions)
+        )
+        return _Judged(self.network.value(context)[:, None], rows, legal, log_probs)
+
+    def _distribution(self, judged: _Judged) -> MaskableDistribution:
+        logits = judged.log_probs.new_full((len(judged.values), ACTIONS), _NEVER)
+        logits[judged.rows, judged.actions] = judged.log_probs
+        return self.action_dist.proba_distribution(action_logits=logits)

@@ -1,0 +1,79 @@
+"""A game as a series of frames: the table after each deal and each move, with what happened."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from rummy_env.game import Game
+from rummy_env.moves import Move
+from rummy_env.render.scene import Scene, scene_of
+from rummy_training.play.advice import Adviser, Opinion
+
+
+@dataclass(frozen=True)
+class Frame:
+    scene: Scene  # with every hand open
+    moves: int  # in a replay, how many have been played
+    mover: int | None = None  # None: a deal, or the position that the game starts from
+    move: Move | None = None  # None with a mover: a forfeit
+    gained: tuple[str, ...] = ()  # the cards that the move put in the mover's hand
+    opinion: Opinion | None = None  # of the decision to come
+
+    def action(self, viewer: int | None) -> str:
+        """The move, with the cards that the viewer saw go into the hand. None sees all."""
+        if self.move is None:
+            return "forfeit"
+        seen = self.gained and (self.move.kind == "take" or viewer in (None, self.mover))
+        return f"{self.move} ({' '.join(self.gained)})" if seen else str(self.move)
+
+    def caption(self, viewer: int | None) -> str:
+        if self.mover is None:
+            return f"Round {self.scene.round_number}" if self.moves else "The start"
+        return f"{self.scene.seats[self.mover].name}: {self.action(viewer)}"
+
+    def opinion_for(self, viewer: int | None) -> Opinion | None:
+        """An opinion gives the mover's hand away, so other seats do not get it."""
+        return self.opinion if viewer in (None, self.scene.to_play) else None
+
+
+def advance(game: Game, move: Move, number: int = 0) -> list[Frame]:
+    """Play a move. Return its frame, and the next deal's too if the move ended a round."""
+    before, mover = game.copy(), game.to_play
+    game.play(move)
+    gained: tuple[str, ...] = ()
+    if move.kind == "draw":
+        gained = before.stock[:1]
+    elif move.kind == "take":
+        gained = before.pile[-move.depth :]
+    frame = Frame(scene_of(game), number, mover, move, gained)
+    if game.round_number == before.round_number:
+        return [frame]
+    # The engine has dealt again already. In a last round it leaves the cards where they lie.
+    before._state["max_rounds"] = before.round_number
+    before.play(move)
+    ending = replace(scene_of(before), winners=())
+    return [replace(frame, scene=ending), Frame(frame.scene, frame.moves)]
+
+
+def frames_of(
+    record: Game, adviser: Adviser | None = None, round_number: int | None = None
+) -> Iterator[Frame]:
+    """A whole game, or one round of it, with the adviser's opinion before every move."""
+    game = record._rewind()
+    rounds = range(game.round_number, record.round_number + 1)
+    if round_number is not None and round_number not in rounds:
+        held = f"rounds {rounds[0]} to {rounds[-1]}" if len(rounds) > 1 else f"round {rounds[0]}"
+        raise ValueError(f"there is no round {round_number}: the record has {held}")
+
+    frames = [Frame(scene_of(game), 0)]
+    for number, move in enumerate([*record.moves, None], 1):
+        frames = [frame for frame in frames if round_number in (None, frame.scene.round_number)]
+        if adviser and frames and frames[-1].scene.to_play is not None:
+            opinion = adviser.opinion(game.view(game.to_play), played=move)
+            frames[-1] = replace(frames[-1], opinion=opinion)
+        yield from frames
+        if move is not None:
+            frames = advance(game, move, number)
+    if record.forfeited != game.forfeited and round_number in (None, record.round_number):
+        yield Frame(scene_of(record), len(record.moves), record.forfeited)

@@ -1,0 +1,74 @@
+"""Who sits where in `rummy play`, and how a record remembers it."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rummy_env.game import Game
+from rummy_training.play.advice import Adviser
+
+DEFAULT_AGENT = "expert"
+_NOTE = "play"
+_GUIDED = re.compile(r"^(search[^:]*:)+")
+
+
+class Seating(NamedTuple):
+    seat: int  # the person's
+    opponents: tuple[str, ...]  # clockwise from the person
+
+    def take_seats(self, game: Game) -> dict[int, Adviser]:
+        """Load the opponents, by seat, and write everyone into the game's record."""
+        players = game.rules.players
+        seats = [(self.seat + step) % players for step in range(1, players)]
+        named = dict(zip(seats, self.opponents, strict=True))
+        agents = {s: Adviser(name, game.rules, _agent_seed(game, s)) for s, name in named.items()}
+        game.names = [named.get(seat, "you") for seat in range(players)]
+        game.notes[_NOTE] = {"seat": self.seat, "against": list(self.opponents)}
+        return agents
+
+
+def new_seating(players: int, seat: int, against: Sequence[str]) -> Seating:
+    check_seat(seat, players)
+    against = tuple(against) or (DEFAULT_AGENT,)
+    if len(against) not in (1, players - 1):
+        raise ValueError(
+            f"{len(against)} opponents do not fit a table of {players}: "
+            "name one for all the other seats, or one for each"
+        )
+    return Seating(seat, against * (players - 1) if len(against) == 1 else against)
+
+
+def was_played(game: Game) -> bool:
+    """Whether `rummy play` wrote this record."""
+    return _NOTE in game.notes
+
+
+def resumed_seating(game: Game, path: Path, seat: int | None, against: Sequence[str]) -> Seating:
+    """The seating in a record, with whatever the command line changes."""
+    match game.notes.get(_NOTE, {"seat": 0, "against": []}):
+        case {"seat": int(saved), "against": list(names)} if all(type(n) is str for n in names):
+            pass
+        case _:
+            raise ValueError(f"{path}: the note {_NOTE!r} must hold a seat and a list of opponents")
+    for name in () if against else names:
+        # A record may come from anyone, and these two kinds of name run code.
+        if re.match(r"sb3:|[\w.]+:[\w.]+$", _GUIDED.sub("", name)):
+            raise ValueError(
+                f"{path} names the opponent {name[:80]!r}, which runs code; "
+                "if you trust it, name the opponents again with --against"
+            )
+    return new_seating(game.rules.players, saved if seat is None else seat, against or names)
+
+
+def check_seat(seat: int, players: int) -> None:
+    if not 0 <= seat < players:
+        raise ValueError(f"--seat must be from 0 to {players - 1}, not {seat}")
+
+
+def _agent_seed(game: Game, seat: int) -> int:
+    """Repeats with the game's seed, without handing an agent the seed of the deals."""
+    return int.from_bytes(hashlib.sha256(f"{game.seed} {seat}".encode()).digest()[:7])

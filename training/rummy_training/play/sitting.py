@@ -1,0 +1,169 @@
+"""One person at a table of agents, in the terminal."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from rummy_env.errors import IllegalMoveError
+from rummy_env.game import Game
+from rummy_env.moves import Move
+from rummy_env.record import save_game
+from rummy_env.render.scene import Scene, scene_of
+from rummy_env.render.text import COLUMNS, Style, scene_text
+from rummy_env.view import View
+from rummy_training.play.advice import Adviser
+from rummy_training.play.frames import Frame, advance
+
+_HELP = """\
+Type a move's number, or the move itself:
+  draw              draw from the stock
+  take 3            take the top three cards of the pile
+  meld 5h 6h 7h 8h  a run or a set, of any length; x is a joker, as in x=8h
+  layoff 9h         add a card to a meld; say low, high or set if several fit
+  discard 10c       end your turn; the card alone will do
+Or:
+  hint   what {adviser} would play
+  moves  every legal move
+  table  the table again
+  rules  the rules of this game
+  quit   save the game and leave"""
+
+_MOVES_SHOWN = 36  # a big hand with jokers has hundreds
+_HINTS_SHOWN = 5
+_KIND_ORDER = ("draw", "take", "meld", "layoff", "discard")
+
+
+class _Quit(Exception):
+    """The person asked to leave."""
+
+
+class Sitting:
+    def __init__(
+        self,
+        game: Game,
+        seat: int,
+        opponents: Mapping[int, Adviser],
+        adviser: Adviser,
+        style: Style,
+        path: Path,
+    ) -> None:
+        self._game = game
+        self._seat = seat
+        self._opponents = opponents
+        self._adviser = adviser
+        self._style = style
+        self._path = path
+
+    def run(self) -> None:
+        """Play until the game ends or the person leaves. However it stops, the game is saved."""
+        save_game(self._game, self._path)  # a place that cannot be written is found before play
+        self._say("Type a move or its number, or help, hint or quit.")
+        try:
+            while not self._game.is_over:
+                if self._game.to_play == self._seat:
+                    self._own_move()
+                else:
+                    self._opponents_turn()
+        except _Quit:
+            pass
+        except (EOFError, KeyboardInterrupt):
+            print()
+        finally:
+            save_game(self._game, self._path)
+            command = "replay" if self._game.is_over else "play --resume"
+            purpose = "watch it" if self._game.is_over else "go on"
+            line = f"\nSaved. To {purpose}: rummy {command} {shlex.quote(str(self._path))}"
+            print(line if self._style.unicode else self._style.spell(line))
+
+    def _own_move(self) -> None:
+        try:
+            save_game(self._game, self._path)  # so that even a closed terminal loses nothing
+        except OSError as error:
+            self._say(f"The game is not saved: {error}")
+        moves = self._ask(self._game.view(self._seat))
+        self._report([frame for move in moves for frame in advance(self._game, move)])
+
+    def _opponents_turn(self) -> None:
+        seat = self._game.to_play
+        frames: list[Frame] = []
+        while not frames or frames[-1].scene.drawn:
+            frames += advance(self._game, self._opponents[seat].choose(self._game.view(seat)))
+        self._report(frames)
+
+    def _report(self, frames: list[Frame]) -> None:
+        """One player's moves on one line, and the scores if they ended the round."""
+        first, *rest = moves = [frame for frame in frames if frame.move]
+        line = ", ".join([first.caption(self._seat), *(frame.action(self._seat) for frame in rest)])
+        print(self._style.paragraph(line, indent="  "))
+        if moves[-1].scene.to_play is None:
+            self._show(moves[-1].scene)
+            scores = zip(moves[-1].scene.seats, self._game.round_scores[-1], strict=True)
+            self._say("This round: " + ", ".join(f"{s.name} {score:+}" for s, score in scores))
+            print("=" * COLUMNS)
+
+    def _ask(self, view: View) -> list[Move]:
+        legal = sorted(view.legal_moves(), key=lambda m: (_KIND_ORDER.index(m.kind), m.depth))
+        self._show_choices(legal)
+        while True:
+            typed = input("> ").strip()
+            word = typed.lower()
+            if word in ("quit", "exit", "q"):
+                raise _Quit
+            if word in ("help", "?"):
+                print(self._style.spell(_HELP.format(adviser=self._adviser.name)))
+            elif word == "hint":
+                self._hint(view)
+            elif word == "moves":
+                print(*self._menu(legal), sep="\n")
+            elif word == "table":
+                self._show_choices(legal)
+            elif word == "rules":
+                for rule in view.rules.describe().splitlines():
+                    print(self._style.paragraph(rule, indent="  "))
+            elif word:
+                try:
+                    return _read_moves(typed, view, legal)
+                except IllegalMoveError as refusal:
+                    self._say(str(refusal))
+
+    def _hint(self, view: View) -> None:
+        try:
+            print(self._adviser.opinion(view).ranking(self._style, _HINTS_SHOWN))
+        except ValueError as failure:  # the game can go on without its adviser
+            self._say(str(failure))
+
+    def _show_choices(self, legal: list[Move]) -> None:
+        self._show(scene_of(self._game).seen_by(self._seat))
+        print(*self._menu(legal[:_MOVES_SHOWN]), sep="\n")
+        if len(legal) > _MOVES_SHOWN:
+            self._say(f"Type 'moves' for the other {len(legal) - _MOVES_SHOWN}.")
+
+    def _menu(self, moves: list[Move]) -> Iterator[str]:
+        items = [self._style.spell(f"{number:3}) {move}") for number, move in enumerate(moves, 1)]
+        width = max(map(len, items)) + 1
+        across = COLUMNS // width
+        for start in range(0, len(items), across):
+            row = "".join(item.ljust(width) for item in items[start : start + across])
+            yield self._style.paint(row.rstrip())
+
+    def _show(self, scene: Scene) -> None:
+        print(f"\n{scene_text(scene, self._style)}")
+
+    def _say(self, text: str) -> None:
+        print(self._style.paragraph(text))
+
+
+def _read_moves(typed: str, view: View, legal: list[Move]) -> list[Move]:
+    """What a line asks for: a move's number, a move, a long meld, or a card to discard."""
+    if re.fullmatch(r"[0-9]{1,9}\)?", typed):
+        number = int(typed.rstrip(")"))
+        if not 1 <= number <= len(legal):
+            raise IllegalMoveError(f"there is no move {number}: choose from 1 to {len(legal)}")
+        return [legal[number - 1]]
+    with suppress(IllegalMoveError):  # unless it is a lone card
+        typed = str(Move.parse(f"discard {typed}"))
+    return view.parse_line(typed)

@@ -1,0 +1,38 @@
+"""A replay as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from rummy_env.render.text import Style, scene_text
+from rummy_training.play.advice import Opinion
+from rummy_training.play.frames import Frame
+
+_INDENT = " " * 9
+
+
+def transcript(
+    frames: Iterable[Frame], viewer: int | None, style: Style, tables: bool = False
+) -> Iterator[str]:
+    """Numbered moves, with the table where a round starts or stops, or after every turn."""
+    opinion = unshown = None
+    for frame in frames:
+        if frame.mover is not None:
+            mark = "!" if opinion and opinion.differs else " "
+            number = frame.moves if frame.move else ""
+            yield style.paragraph(frame.caption(viewer), f"{mark}{number:4}  ", _INDENT)
+            if opinion and frame.move and (remark := _remark(opinion)):
+                yield style.paragraph(remark, _INDENT, _INDENT + "  ")
+        opinion, unshown = frame.opinion_for(viewer), frame
+        if frame.mover is None or frame.scene.to_play is None or (tables and not frame.scene.drawn):
+            yield f"\n{scene_text(frame.scene.seen_by(viewer), style)}\n"
+            unshown = None
+    if unshown:
+        yield f"\n{scene_text(unshown.scene.seen_by(viewer), style)}\n"
+
+
+def _remark(opinion: Opinion) -> str:
+    if opinion.values:
+        ratings = [f"{move} ({opinion.rating(move)})" for move in opinion.leaders(3)]
+        return f"{opinion.agent} {'prefers' if opinion.differs else 'agrees:'} {', '.join(ratings)}"
+    return f"{opinion.agent} prefers {opinion.choice}" if opinion.differs else ""
