@@ -1,25 +1,17 @@
 """Seven-card Rummy as a reinforcement-learning environment."""
 
 from rummy_env.batch import Batch
+from rummy_env.engine.state import Ending
 from rummy_env.envs import env, parallel_env, raw_env, sb3_vec_env
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.moves import Move
 from rummy_env.rules import Rules
-from rummy_env.specs import spec
-from rummy_env.view import View
+from rummy_env.specs import Spec, spec
+from rummy_env.view import Event, Meld, View
 
 __version__ = "0.1.0"
 __all__ = [
-    "Batch",
-    "Game",
-    "IllegalMoveError",
-    "Move",
-    "Rules",
-    "View",
-    "env",
-    "parallel_env",
-    "raw_env",
-    "sb3_vec_env",
-    "spec",
-]
+    "Batch", "Ending", "Event", "Game", "IllegalMoveError", "Meld", "Move", "Rules", "Spec", "View",
+    "env", "parallel_env", "raw_env", "sb3_vec_env", "spec",
+]  # fmt: skip

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rummy_env.rules import Rules
 
 __all__ = ["MAX_SEED", "checked_rules", "whole"]
@@ -43,3 +46,32 @@ def checked_rules(rules: Any) -> Rules:
             f"rules must be a Rules, such as Rules.load('match500'), not {reprlib.repr(rules)}"
         )
     return rules
+
+
+def checked_rows(values: Any, width: int | None, what: str) -> NDArray[np.int8]:
+    """`values` as read-only, contiguous int8 rows: one array type, so one compilation."""
+    rows = np.asarray(values)
+    if rows.ndim != 2 or width not in (None, rows.shape[1]):
+        raise ValueError(f"{what} must have shape (N, {width or 'size'}) here, not {rows.shape}")
+    if rows.dtype == np.bool_:
+        rows = rows.view(np.int8)
+    elif rows.dtype != np.int8:
+        if rows.dtype.kind not in "iuf":
+            raise TypeError(f"{what} must be numbers, not {rows.dtype}")
+        with np.errstate(invalid="ignore"):
+            given, rows = rows, rows.astype(np.int8)
+        if not np.array_equal(given, rows):
+            raise ValueError(f"{what} must be whole numbers from -128 to 127, as the game gives")
+    return read_only(np.ascontiguousarray(rows))
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+def switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {reprlib.repr(value)}")
+    return bool(value)

@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rummy_env.cards import FACES
-from rummy_env.checks import checked_rules
+from rummy_env.checks import checked_rules, read_only
+from rummy_env.encoding import Encoder, find_encoding
+from rummy_env.encoding.entry import Entry, offsets
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.engine import actions
 from rummy_env.rules import Rules
@@ -25,12 +27,12 @@ class Field:
 
     slice: slice
     shape: tuple[int, ...]
-    low: int
-    high: int
+    low: float
+    high: float
     meaning: str
 
     @property
-    def range(self) -> tuple[int, int]:
+    def range(self) -> tuple[float, float]:
         """The least and greatest value of an entry."""
         return self.low, self.high
 
@@ -56,32 +58,29 @@ class Spec:
     kinds: tuple[str, ...]
     action_kinds: NDArray[np.int8]
     action_cards: NDArray[np.int8]
+    encoding: str = "planes"
+    dtype: Any = np.int8
 
-    def bounds(self, state: bool = False) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+    def bounds(self, state: bool = False) -> tuple[NDArray[Any], NDArray[Any]]:
         """The least and greatest value of each entry of the observation, or of the state."""
         fields = (self.state if state else self.observation).values()
-        sizes = [math.prod(field.shape) for field in fields]
-        low, high = np.repeat(np.array([field.range for field in fields], np.int8), sizes, 0).T
+        ranges = np.array([field.range for field in fields], np.int8 if state else self.dtype)
+        low, high = np.repeat(ranges, [math.prod(field.shape) for field in fields], 0).T
         return low.copy(), high.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _spec, (self.players,)
+        return _spec, (self.players, find_encoding(f"{self.encoding}-{self.version}"))
 
 
-def spec(rules: Rules | None = None) -> Spec:
-    """The layout and actions for these rules. Only the number of players matters."""
-    return _spec((Rules() if rules is None else checked_rules(rules)).players)
+def spec(rules: Rules | None = None, encoding: str = "planes") -> Spec:
+    """The layout and actions of an encoding. Of the rules, only the number of players matters."""
+    players = (Rules() if rules is None else checked_rules(rules)).players
+    return _spec(players, find_encoding(encoding))
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
-def _fields(entries: tuple[layout.Entry, ...]) -> Mapping[str, Field]:
+def _fields(entries: tuple[Entry, ...]) -> Mapping[str, Field]:
     fields = {}
-    for entry, at in zip(entries, layout.offsets(entries).values(), strict=True):
+    for entry, at in zip(entries, offsets(entries).values(), strict=True):
         shape = (entry.size // FACES, FACES) if entry.name == "hands" else (entry.size,)
         where = slice(at, at + entry.size)
         fields[entry.name] = Field(where, shape, entry.low, entry.high, entry.meaning)
@@ -89,20 +88,18 @@ def _fields(entries: tuple[layout.Entry, ...]) -> Mapping[str, Field]:
 
 
 @functools.cache
-def _spec(players: int) -> Spec:
-    seen = layout.COMMON + tuple(
-        entry._replace(name=f"seat{place}.{entry.name}")
-        for place in range(players)
-        for entry in layout.SEAT
-    )
+def _spec(players: int, encoding: type[Encoder] = Encoder) -> Spec:
+    seen = encoding.entries(players)
     return Spec(
-        version=layout.VERSION,
+        version=encoding.version,
+        encoding=encoding.name,
+        dtype=encoding.dtype,
         players=players,
         observation=_fields(seen),
-        observation_size=layout.observation_size(players),
-        state=_fields(seen + layout.hidden_entries(players)),
+        observation_size=sum(entry.size for entry in seen),
+        state=_fields(layout.entries(players) + layout.hidden_entries(players)),
         state_size=layout.state_size(players),
-        num_actions=actions.ACTIONS,
+        num_actions=encoding.num_actions,
         kinds=actions.KINDS,
         action_kinds=read_only(actions.KIND.copy()),
         action_cards=read_only(actions.ACTION_CARDS.copy()),

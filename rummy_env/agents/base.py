@@ -1,4 +1,4 @@
-"""The boundary of the compiled agents: every array is checked here before a kernel reads it."""
+"""Agents that work on arrays. Every array is checked here before a kernel reads it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rummy_env.checks import checked_rows
 from rummy_env.encoding.planes_v0.layout import observation_size
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import NONE, Array
@@ -15,25 +16,6 @@ if TYPE_CHECKING:
     from rummy_env.moves import Move
     from rummy_env.rules import Rules
     from rummy_env.view import View
-
-
-def checked_rows(values: Array, width: int, what: str) -> Array:
-    """`values` as read-only, contiguous int8 rows: one array type, so one compilation."""
-    rows = np.asarray(values)
-    if rows.ndim != 2 or rows.shape[1] != width:
-        raise ValueError(f"{what} must have shape (N, {width}) at this table, not {rows.shape}")
-    if rows.dtype == np.bool_:
-        rows = rows.view(np.int8)
-    elif rows.dtype != np.int8:
-        if rows.dtype.kind not in "iuf":
-            raise TypeError(f"{what} must be numbers, not {rows.dtype}")
-        with np.errstate(invalid="ignore"):
-            given, rows = rows, rows.astype(np.int8)
-        if not np.array_equal(given, rows):
-            raise ValueError(f"{what} must be whole numbers from -128 to 127, as the game gives")
-    rows = np.ascontiguousarray(rows).view()
-    rows.setflags(write=False)
-    return rows
 
 
 def check_turn(view: View, rules: Rules) -> None:
@@ -48,7 +30,7 @@ def check_turn(view: View, rules: Rules) -> None:
         raise ValueError(f"seat {view.seat} has no move: it is not its turn, or the game is over")
 
 
-class CompiledAgent(ABC):
+class ArrayAgent(ABC):
     """An agent whose kernel gets observations and masks and nothing else of the game."""
 
     name: str
@@ -74,16 +56,49 @@ class CompiledAgent(ABC):
         slots: Array | None = None,
         first: Array | None = None,
     ) -> Array:
-        observations = checked_rows(observations, self._width, "observations")
-        masks = checked_rows(masks, ACTIONS, "masks")
-        if len(observations) != len(masks):
-            raise ValueError(f"got {len(observations)} observations but {len(masks)} masks")
+        observations, masks = self._checked(observations, masks)
         actions = np.empty(len(masks), np.int64)
         stuck = self._choose(observations, masks, slots, actions)
         if stuck != NONE:
             raise ValueError(f"mask {stuck} allows no action: that seat is not to move")
         return actions
 
+    def _checked(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        observations = checked_rows(observations, self._width, "observations")
+        masks = checked_rows(masks, ACTIONS, "masks")
+        if len(observations) != len(masks):
+            raise ValueError(f"got {len(observations)} observations but {len(masks)} masks")
+        return observations, masks
+
     @abstractmethod
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
         """Fill `out`, and return NONE or else the first row with no legal action."""
+
+
+class PolicyValueAgent(ArrayAgent):
+    """Plays the likeliest move of a model. Subclass it, with a `name`, and give `policy`."""
+
+    @abstractmethod
+    def policy(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        """As `evaluate_batch`, for up to 1,024 checked rows that each have a legal action."""
+
+    def evaluate_batch(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        """Each row's probabilities over all actions, and the reward that its mover expects."""
+        observations, masks = self._checked(observations, masks)
+        if not (movable := masks.any(1)).all():
+            raise ValueError(f"mask {movable.argmin()} allows no action: that seat is not to move")
+        chances, values = np.empty(masks.shape, np.float32), np.empty(len(masks), np.float32)
+        # Larger batches fall out of the cache and run slower.
+        for rows in (slice(start, start + 1024) for start in range(0, len(masks), 1024)):
+            chances[rows], values[rows] = self.policy(observations[rows], masks[rows] != 0)
+        return chances, values
+
+    def preferences(self, view: View) -> dict[Move, float]:
+        """The probability of each legal move."""
+        check_turn(view, self._rules)
+        (row,), _ = self.evaluate_batch(view.observation[None], view.action_mask[None])
+        return {move: float(row[view.action_id(move)]) for move in view.legal_moves()}
+
+    def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
+        out[:] = self.evaluate_batch(observations, masks)[0].argmax(1)
+        return NONE

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rummy_env.agents.base import CompiledAgent
+from rummy_env.agents.base import ArrayAgent
 from rummy_env.cards import FACES, JOKER
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.encoding.planes_v0.read import STRIDE, allowed, first_allowed, open_ends, plane
@@ -104,7 +104,7 @@ def _greedy_moves(observations: Array, masks: Array, out: Array) -> int:
     return NONE
 
 
-class Greedy(CompiledAgent):
+class Greedy(ArrayAgent):
     name = "greedy-v1"
 
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:

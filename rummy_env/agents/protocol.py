@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
-    import numpy as np
+    from collections.abc import Mapping
 
+    from rummy_env.engine.state import Array
     from rummy_env.moves import Move
     from rummy_env.view import View
 
@@ -17,7 +18,6 @@ class Agent(Protocol):
 
     def act(self, view: View) -> Move:
         """One of `view.legal_moves()`."""
-        ...
 
 
 @runtime_checkable
@@ -26,16 +26,39 @@ class BatchAgent(Agent, Protocol):
 
     def act_batch(
         self,
-        observations: np.ndarray,
-        masks: np.ndarray,
+        observations: Array,
+        masks: Array,
         *,
-        slots: np.ndarray | None = None,
-        first: np.ndarray | None = None,
-    ) -> np.ndarray:
+        slots: Array | None = None,
+        first: Array | None = None,
+    ) -> Array:
         """A legal action id for each row of `observations` and `masks`.
 
         The other two serve agents with a memory. `slots` gives each row a small non-negative
         number that stays with one seat of one game; `first` is true on that seat's first
         decision of an episode.
         """
-        ...
+
+
+@runtime_checkable
+class PreferenceAgent(Agent, Protocol):
+    """An agent that can explain itself in `rummy hint` and replays."""
+
+    def preferences(self, view: View) -> Mapping[Move, float]:
+        """A rating for some or all legal moves. Higher is better."""
+
+
+@runtime_checkable
+class ValueAgent(BatchAgent, Protocol):
+    """An agent from which search can take both moves to try and the values of positions."""
+
+    def evaluate_batch(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        """Each row's probabilities over all actions, and the reward that its mover expects."""
+
+
+@runtime_checkable
+class SeededAgent(Agent, Protocol):
+    """An agent with chance in its play, which an environment's seed should repeat."""
+
+    def reseed(self, slots: Array, seeds: Array) -> None:
+        """Restart each of these slots' random streams from its seed."""

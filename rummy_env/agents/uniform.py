@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rummy_env.agents.base import CompiledAgent
+from rummy_env.agents.base import ArrayAgent
 from rummy_env.encoding.planes_v0.read import STRIDE, allowed, first_allowed
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.compiled import helper, kernel
@@ -65,7 +65,7 @@ def _whole_numbers(values: Array, what: str, limit: int) -> Array:
     return numbers.astype(np.int64)
 
 
-class Random(CompiledAgent):
+class Random(ArrayAgent):
     """Each slot has its own stream, so its moves do not depend on what else is in the batch."""
 
     name = "random-v1"

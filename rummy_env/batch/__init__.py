@@ -1,13 +1,14 @@
 """Many games stepped in one compiled call."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rummy_env.batch import kernels
 from rummy_env.batch.threads import share_out, step_together
-from rummy_env.checks import MAX_SEED, checked_rules, whole
+from rummy_env.checks import MAX_SEED, checked_rules, listed, read_only, switch, whole
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
@@ -15,11 +16,9 @@ from rummy_env.engine.play import GIVE_UP
 from rummy_env.engine.reward import reward_mode
 from rummy_env.engine.state import CARDS, NONE, OVER, RESULT, STATE, Array, new_states
 from rummy_env.errors import IllegalMoveError
+from rummy_env.game import Game
 from rummy_env.rules import Rules
-from rummy_env.specs import read_only
-
-if TYPE_CHECKING:
-    from rummy_env.game import Game
+from rummy_env.view import View
 
 __all__ = ["Batch"]
 
@@ -63,10 +62,10 @@ class Batch:
         self._threads = whole("threads", threads, 1, MAX_THREADS)
         self._forfeit = on_illegal == "forfeit"
         self._options = (
-            reward_mode(reward, _switch("dense", dense)),
+            reward_mode(reward, switch("dense", dense)),
             bool(dense),
-            _switch("skip_forced", skip_forced),
-            _switch("autoreset", autoreset),
+            switch("skip_forced", skip_forced),
+            switch("autoreset", autoreset),
         )
         self._states = new_states(rules, games)
         self._legal = np.zeros((games, WORDS), np.int64)
@@ -79,10 +78,10 @@ class Batch:
         self._everywhere = np.ones(games, np.bool_)
         # Empty until `set_game` brings a game with stacked decks.
         self._decks = np.zeros((1, 0, CARDS), np.int8)
-        self._log = np.zeros((games * _switch("record", record), kernels.MOST_MOVES), np.int16)
+        self._log = np.zeros((games * switch("record", record), kernels.MOST_MOVES), np.int16)
         self._log_sizes = np.zeros(games, np.int32)
-        # Where the log of a game starts, if not at its deal.
-        self._origins: dict[int, Game] = {}
+        # Games that have been set or read, each with how much of its log it has played.
+        self._replays: dict[int, tuple[Game, int]] = {}
         self.reset(seed)
 
     def __len__(self) -> int:
@@ -97,7 +96,7 @@ class Batch:
             setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)
         self._states = self._states.view(STATE)
         self._results = self._results.view(RESULT)
-        self._origins = dict(self._origins)
+        self._replays = {i: (game.copy(), played) for i, (game, played) in self._replays.items()}
 
     @property
     def rules(self) -> Rules:
@@ -128,6 +127,18 @@ class Batch:
         return self._states["phase"] == OVER
 
     @property
+    def records(self) -> bool:
+        """Whether moves are logged."""
+        return len(self._log) > 0
+
+    @property
+    def winners(self) -> NDArray[np.bool_]:
+        """(N, players): the seats that won, or shared the win, in the games that are over."""
+        out = np.zeros(self._final_scores.shape, np.bool_)
+        kernels.find_winners(self._states, out)
+        return out
+
+    @property
     def scores(self) -> NDArray[np.int32]:
         """(N, players): totals of finished rounds, in points."""
         return self._states["totals"][:, : self._rules.players].copy()
@@ -141,16 +152,15 @@ class Batch:
     def round_results(self) -> NDArray[np.void]:
         """(N,) records of each slot's latest finished round.
 
-        `ended` says that the last step finished it. `ending` is 0 for going out, 1 for the empty
-        stock, 2 for the turn cap and 3 for a forfeit. `went_out` and `forfeited` are seats, or -1.
-        `melded` and `caught` are points, for eight seats.
+        `ended` says that the last step finished it, and `ending` is an `Ending`. `went_out` and
+        `forfeited` are seats, or -1. `melded` and `caught` are points, for eight seats.
         """
         return read_only(self._results)
 
     @property
     def legal_actions(self) -> NDArray[np.int64]:
         """(N, most): each game's legal actions in order, padded with -1."""
-        out = np.full((self._size, kernels.most_legal(self._legal)), -1, np.int64)
+        out = np.full((self._size, kernels.list_games(self._legal, self._legal[:0])), -1, np.int64)
         kernels.list_games(self._legal, out)
         return out
 
@@ -184,8 +194,8 @@ class Batch:
         is refused, no game changes.
         """
         rewards, done = self._run(kernels.STEP, *self._accepted(actions, where))
-        if self._origins and self._options[-1]:
-            self._forget_origins(done)
+        if self._replays and self._options[-1]:
+            self._forget_replays(done)
         return rewards, done
 
     def reset(self, seed: ArrayLike | None = None, where: ArrayLike | None = None) -> None:
@@ -200,46 +210,62 @@ class Batch:
         else:
             seeds = self._each("seed", seed, MAX_SEED)
             kernels.seed_games(self._states, self._streams, seeds, np.ndim(seed) == 0, chosen)
-        self._forget_origins(chosen)
+        self._forget_replays(chosen)
         self._run(kernels.RESTART, self._to_play, chosen)
 
-    def game(self, index: int) -> "Game":
+    def game(self, index: int) -> Game:
         """A copy of one game. It has its history only if the batch records."""
-        from rummy_env.game import Game
+        return self._game(index).copy()
 
+    def view(self, index: int, seat: int | None = None) -> View:
+        """What a seat of one game may know; by default the mover. History is as for `game`."""
+        game = self._game(index)
+        return game.view(game.to_play if seat is None else seat)
+
+    def set_game(self, index: int, game: Game) -> None:
+        """Put a copy of `game` in one slot."""
+        self.set_games([game], index)
+
+    def set_games(self, games: Sequence[Game], index: int = 0) -> None:
+        """Put copies of `games` in the slots from `index` on."""
+        games = listed("games", games, self._size)
+        index = whole("index", index, 0, self._size - len(games))
+        for game in games:
+            if not isinstance(game, Game):
+                raise TypeError(f"game must be a Game, not {type(game).__name__}")
+            if game.rules != self._rules:
+                raise ValueError(f"the game has {game.rules}, but the batch has {self._rules}")
+            if game.is_over and self._options[-1]:
+                raise ValueError("the game is over, and a batch with autoreset holds no such game")
+        for slot, game in enumerate(games, index):
+            self._stack(slot, game._decks)
+            if self.records:
+                self._replays[slot], self._log_sizes[slot] = (game.copy(), 0), 0
+        self._set_states(np.frombuffer(b"".join(game._bytes for game in games), STATE), index)
+
+    def start_recording(self) -> None:
+        """Log moves from now on. The history of a game in progress starts here."""
+        if not self.records:
+            self._replays = {index: (self._game(index), 0) for index in range(self._size)}
+            self._log = np.zeros((self._size, kernels.MOST_MOVES), np.int16)
+
+    def _game(self, index: int) -> Game:
         index = whole("index", index, 0, self._size - 1)
-        if not len(self._log):
-            game = Game._from_state(self._rules, self._states[index : index + 1].copy())
-            if self._decks.shape[1] and self._decks[index, 0, 0] != NONE:
-                decks = self._decks[index]
-                game._decks = decks[decks[:, 0] != NONE]
-            return game
-        origin = self._origins.get(index)
-        game = origin.copy() if origin else Game(self._rules, int(self._states["seed"][index]))
-        for action in self._log[index, : self._log_sizes[index]].tolist():
-            if action == GIVE_UP:
-                game.forfeit()
-            else:
-                game.play(game.move(action))
+        if not self.records:
+            decks = self._decks[index * (len(self._decks) > 1)]
+            state = self._states[index : index + 1]
+            return Game._from_state(self._rules, state, decks=decks[decks[:, 0] != NONE])
+        seed, logged = int(self._states["seed"][index]), int(self._log_sizes[index])
+        game, played = self._replays.get(index) or (Game(self._rules, seed), 0)
+        for action in self._log[index, played:logged].tolist():
+            game.forfeit() if action == GIVE_UP else game._play(action)
+        self._replays[index] = game, logged
         return game
 
-    def set_game(self, index: int, game: "Game") -> None:
-        """Put a copy of `game` in one slot."""
-        from rummy_env.game import Game
-
-        index = whole("index", index, 0, self._size - 1)
-        if not isinstance(game, Game):
-            raise TypeError(f"game must be a Game, not {type(game).__name__}")
-        if game.rules != self._rules:
-            raise ValueError(f"the game has {game.rules}, but the batch has {self._rules}")
-        if game.is_over and self._options[-1]:
-            raise ValueError("the game is over, and a batch with autoreset holds no such game")
-        self._stack(index, game._decks)
-        self._states[index] = game._state[0]
-        if len(self._log):
-            self._origins[index] = game.copy()
-            self._log_sizes[index] = 0
-        self._run(kernels.REFRESH, self._to_play, self._everywhere, only=index)
+    def _set_states(self, states: Array, index: int = 0) -> None:
+        """Take trusted records, which is far faster than making a `Game` of each."""
+        self._states[index : index + len(states)] = states
+        self._run(kernels.REFRESH, self._to_play, self._everywhere, (index, index + len(states)))
 
     def _accepted(self, actions: ArrayLike, where: ArrayLike | None) -> tuple[Array, Array]:
         """The actions and the games chosen, once every one of those can take its action."""
@@ -254,7 +280,7 @@ class Batch:
         return ids, chosen
 
     def _run(
-        self, task: int, actions: Array, chosen: Array, only: int | None = None
+        self, task: int, actions: Array, chosen: Array, only: tuple[int, int] | None = None
     ) -> tuple[Array, Array]:
         if len(self._log) and self._log_sizes.max() + kernels.MOST_MOVES > self._log.shape[1]:
             self._log = np.hstack([self._log, np.zeros_like(self._log)])
@@ -264,7 +290,7 @@ class Batch:
         if only is None:
             step_together(self._threads, self._size, args)
         else:
-            kernels.step_games(only, only + 1, *args)
+            kernels.step_games(*only, *args)
         return rewards, done
 
     def _buffers(self) -> tuple[Any, ...]:
@@ -285,8 +311,9 @@ class Batch:
             self._decks[index] = NONE
             self._decks[index, : len(decks)] = decks
 
-    def _forget_origins(self, dealt: Array) -> None:
-        self._origins = {i: game for i, game in self._origins.items() if not dealt[i]}
+    def _forget_replays(self, dealt: Array) -> None:
+        for index in dealt.nonzero()[0].tolist() if self._replays else ():
+            self._replays.pop(index, None)
 
     def _refusal(self, index: int, action: int) -> ValueError:
         if self._states["phase"][index] == OVER:
@@ -295,12 +322,7 @@ class Batch:
             return IllegalMoveError(
                 f"game {index}: action {action} is out of range (0 to {ACTIONS - 1})"
             )
-        reason = "it is masked"
-        try:
-            game = self.game(index)
-            game.play(game.move(action))
-        except IllegalMoveError as error:
-            reason = str(error)
+        reason = why_masked(self.game(index), action)
         return IllegalMoveError(f"game {index}: action {action} is illegal: {reason}")
 
     def _integers(self, name: str, values: ArrayLike) -> Array:
@@ -335,7 +357,10 @@ class Batch:
         return array
 
 
-def _switch(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
+def why_masked(position: Game | View, action: int) -> str:
+    """The rule that forbids an action."""
+    try:
+        position.parse(str(position.move(action)))
+    except ValueError as error:
+        return str(error)
+    return "it is masked"

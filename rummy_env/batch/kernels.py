@@ -17,6 +17,7 @@ from rummy_env.engine.legal import (
 )
 from rummy_env.engine.play import GIVE_UP, advance
 from rummy_env.engine.rng import mix
+from rummy_env.engine.score import leaders
 from rummy_env.engine.state import NONE, OVER, PLAYING, STATE, Array
 
 # What `step_games` does to each chosen game.
@@ -167,14 +168,16 @@ def critic_states(first: int, last: int, states: Array, out: Array) -> None:
 
 
 @kernel
-def most_legal(legal: Array) -> int:
+def list_games(legal: Array, out: Array) -> int:
+    """List each game's legal actions, if `out` has rows, and give the most that any has."""
     most = 0
     for i in range(len(legal)):
-        most = max(most, count_legal(legal[i]))
+        most = max(most, list_legal(legal[i], out[i]) if len(out) else count_legal(legal[i]))
     return most
 
 
 @kernel
-def list_games(legal: Array, out: Array) -> None:
-    for i in range(len(legal)):
-        list_legal(legal[i], out[i])
+def find_winners(states: Array, out: Array) -> None:
+    for i in range(len(states)):
+        for seat in range(out.shape[1] * (states[i].phase == OVER)):
+            out[i, seat] = leaders(states[i])[0] >> seat & 1

@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from rummy_env.engine.compiled import inline
+from rummy_env.engine.compiled import inline, kernel
+from rummy_env.engine.state import NONE, Array
+
+# Counters in the stream of an episode's seed, apart from those of its deals.
+_SEAT, _OPPONENT, _AGENTS = -201, -202, -203
 
 
 @inline
@@ -18,3 +22,18 @@ def mix(key: int, counter: int) -> int:
 def below(random: int, limit: int) -> int:
     """A number under `limit` from one of `mix`; the bias is under `limit` in 2**40."""
     return (random >> 23) * limit >> 40
+
+
+@kernel
+def agent_seeds(seeds: Array, out: Array) -> None:
+    """From each episode's seed, one for each seat's agent."""
+    for i in range(len(seeds)):
+        for seat in range(out.shape[1]):
+            out[i, seat] = mix(mix(seeds[i], _AGENTS), seat)
+
+
+@kernel
+def draw_seating(seed: int, seat: int, players: int, choices: int) -> tuple[int, int]:
+    """The learner's seat, unless it is fixed, and which opponent it meets in this episode."""
+    drawn = below(mix(seed, _SEAT), players)
+    return drawn if seat == NONE else seat, below(mix(seed, _OPPONENT), choices)

@@ -1,5 +1,6 @@
 """One game as one fixed-size record, and how to read its hands and pile."""
 
+from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,8 +22,15 @@ NONE = -1
 
 # Phases. A game is BETWEEN rounds only from scoring one to dealing the next.
 DRAWING, PLAYING, OVER, BETWEEN = range(4)
-# How a round ended.
-WENT_OUT, NO_STOCK, TURN_CAP, FORFEIT = range(4)
+
+
+class Ending(IntEnum):
+    """How a round ended."""
+
+    WENT_OUT, NO_STOCK, TURN_CAP, FORFEIT = range(4)
+
+
+WENT_OUT, NO_STOCK, TURN_CAP, FORFEIT = map(int, Ending)
 
 STATE = np.dtype(
     [

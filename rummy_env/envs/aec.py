@@ -8,9 +8,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
-from rummy_env.encoding.planes_v0 import layout
 from rummy_env.encoding.planes_v0.write import critic_state
-from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import Array
 from rummy_env.envs import common
 from rummy_env.errors import IllegalMoveError
@@ -26,7 +24,7 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
         dense: Pay points as they are melded. A round's rewards have the same sum.
         on_illegal: "raise", which changes nothing, or "forfeit", which ends the episode.
         render_mode: None, "ansi", "human" or "rgb_array".
-        **fields: Fields of `Rules`, such as `players=3`.
+        **fields: `encoding`, and fields of `Rules` such as `players=3`.
     """
 
     metadata = {
@@ -46,22 +44,22 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
         render_mode: str | None = None,
         **fields: Any,
     ) -> None:
-        self._settings = common.Settings.checked(rules, fields, reward, dense, on_illegal)
+        self._options = common.Options(rules, reward, dense, on_illegal, fields)
         self.render_mode = common.checked_render_mode(render_mode)
-        self.rules = self._settings.rules
+        self.rules = self._options.rules
         self._names = tuple(f"player_{seat}" for seat in range(self.rules.players))
         self._seats = {name: seat for seat, name in enumerate(self._names)}
-        self._size = layout.observation_size(self.rules.players)
+        self._encoder = self._options.encoding(self.rules)
         self._game: Game | None = None
         self._just_paid = False
         self.possible_agents = list(self._names)
         self.agents: list[str] = []
-        self.state_space = common.observation_space(self.rules, state=True)
-        self.action_spaces = {name: common.action_space() for name in self._names}
+        self.state_space = self._options.observation_space(state=True)
+        self.action_spaces = {name: self._options.action_space() for name in self._names}
         self.observation_spaces = {
             name: spaces.Dict(
-                observation=common.observation_space(self.rules),
-                action_mask=spaces.Box(0, 1, (ACTIONS,), np.int8),
+                observation=self._options.observation_space(),
+                action_mask=spaces.Box(0, 1, (self._encoder.num_actions,), np.int8),
             )
             for name in self._names
         }
@@ -83,6 +81,7 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
         """Deal `Game(rules, seed, options["decks"])`. With no seed, go on from the last one."""
         seed = common.episode_seed(seed, self._game)
         self._game = Game(self.rules, seed, common.stacked_decks(options))
+        self._encoder.restart()
         self._just_paid = False
         self.agents = list(self._names)
         self.agent_selection = self._names[self._game.to_play]
@@ -98,10 +97,8 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
         game, seat = self._game, self._seats.get(agent)
         if game is None or seat is None:
             game, seat = self.game, self._seat(agent)  # one of these says what is wrong
-        return {
-            "observation": common.observe(game, seat, self._size),
-            "action_mask": common.action_mask(game, seat),
-        }
+        observation, mask = self._encoder._observe(game._state, game._legal, seat)
+        return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
@@ -130,7 +127,7 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
                 raise IllegalMoveError(f"the episode is over: {agent} can only step(None)")
             self._was_dead_step(action)
             return
-        rewards = common.play(game, action, self._settings)
+        rewards = common.play(game, action, self._options, self._encoder)
         self._cumulative_rewards[agent] = 0.0
         if rewards is not None:
             self._pay(game, rewards)
@@ -142,7 +139,7 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
 
     def state(self) -> Array:
         """The mover's observation and then the hidden cards. For critics only."""
-        state = np.empty(layout.state_size(self.rules.players), np.int8)
+        state = np.empty(self._options.spec.state_size, np.int8)
         critic_state(self.game._state, state)
         return state
 

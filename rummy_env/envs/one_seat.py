@@ -6,8 +6,9 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from rummy_env.encoding.planes_v0.layout import observation_size
+from rummy_env.agents import Driver
 from rummy_env.engine.deal import next_seed
+from rummy_env.engine.rng import draw_seating
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
 from rummy_env.game import Game
@@ -24,7 +25,7 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         dense: Pay points as they are melded. A round's rewards have the same sum.
         on_illegal: "forfeit", which ends the episode and warns once, or "raise".
         render_mode: None, "ansi", "human" or "rgb_array".
-        **fields: Fields of `Rules`, such as `players=3`.
+        **fields: `encoding`, and fields of `Rules` such as `players=3`.
     """
 
     metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}
@@ -41,12 +42,12 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         render_mode: str | None = None,
         **fields: Any,
     ) -> None:
-        self._settings = common.Settings.checked(rules, fields, reward, dense, on_illegal)
+        self._options = common.Options(rules, reward, dense, on_illegal, fields)
         self.render_mode = common.checked_render_mode(render_mode)
-        self.rules = self._settings.rules
-        self.observation_space = common.observation_space(self.rules)
-        self.action_space = common.action_space()
-        self._size = observation_size(self.rules.players)
+        self.rules = self._options.rules
+        self.observation_space = self._options.observation_space()
+        self.action_space = self._options.action_space()
+        self._encoder = self._options.encoding(self.rules)
         self._fixed_seat = opponents.checked_seat(seat, self.rules)
         self._episode: _Episode | None = None
         self._playing = self._warned = False
@@ -68,7 +69,9 @@ class RummyEnv(gymnasium.Env[Array, Any]):
 
     def action_masks(self) -> Array:
         """Booleans: the legal actions. There are none once the episode is over."""
-        return common.action_mask(self.game, self.seat).view(np.bool_)
+        return self._encoder._observe(self.game._state, self.game._legal, self.seat)[1].view(
+            np.bool_
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -81,13 +84,14 @@ class RummyEnv(gymnasium.Env[Array, Any]):
             game = Game(self.rules, deal, decks)
             self._playing = False  # an opponent's streams and memory now belong to the new game
             episode = _Episode(game, self._fixed_seat, self._opponents)
-            episode.let_opponents_play(self._settings)
+            episode.let_opponents_play(self._options)
             if not game.is_over or decks is not None:
                 break
             deal = next_seed(deal)
         if game.is_over:
             raise opponents.no_first_move(stacked=decks is not None)
         super().reset(seed=given)
+        self._encoder.restart()
         self._episode, self._playing = episode, True
         return self._report(episode)
 
@@ -95,9 +99,9 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         episode = self._current()
         if not self._playing:
             raise ResetNeeded("the episode is over: call reset() first")
-        episode.collect(common.play(episode.game, action, self._settings))
+        episode.collect(common.play(episode.game, action, self._options, self._encoder))
         self._playing = False  # stays so if an opponent raises
-        episode.let_opponents_play(self._settings)
+        episode.let_opponents_play(self._options)
         self._playing = not episode.game.is_over
         reward, episode.unpaid = episode.unpaid, 0.0
         observation, info = self._report(episode)
@@ -119,8 +123,9 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         game, seat = episode.game, episode.seat
         if self.render_mode == "human":
             self.render()
-        return common.observe(game, seat, self._size), {
-            "action_mask": common.action_mask(game, seat),
+        observation, mask = self._encoder._observe(game._state, game._legal, seat)
+        return observation, {
+            "action_mask": mask,
             "seat": seat,
             "scores": np.array(game.scores, np.int32),
             "forfeited": game.is_over and game.forfeited is not None,
@@ -130,30 +135,19 @@ class RummyEnv(gymnasium.Env[Array, Any]):
 class _Episode:
     """A game, the learner's place in it and the agent in the other places."""
 
-    def __init__(self, game: Game, seat: int, choices: tuple[Any, ...]) -> None:
+    def __init__(self, game: Game, seat: int, choices: tuple[Driver, ...]) -> None:
         players, seed = game.rules.players, game.seed
         self.game = game
-        self.seat, choice = opponents.draw_company(seed, seat, players, len(choices))
+        self.seat, choice = draw_seating(seed, seat, players, len(choices))
         self.opponent = choices[choice]
         self.unpaid = 0.0
-        self._yet_to_move = [True] * players
-        opponents.restart_streams(self.opponent, np.array([0]), np.array([seed]), players)
+        self.opponent.begin([0], [seed])
 
     def collect(self, rewards: list[float] | None) -> None:
         if rewards is not None:
             self.unpaid += rewards[self.seat]
 
-    def let_opponents_play(self, settings: common.Settings) -> None:
+    def let_opponents_play(self, options: common.Options) -> None:
         game = self.game
         while game.to_play != self.seat and not game.is_over:
-            self.collect(game._play(self._opponents_action(), settings.mode, settings.dense))
-
-    def _opponents_action(self) -> int:
-        game, seat = self.game, self.game.to_play
-        if not opponents.is_batched(self.opponent):
-            return opponents.ask(self.opponent, game)
-        observations = common.observe(game, seat, observation_size(game.rules.players))[None]
-        masks = common.action_mask(game, seat).view(np.bool_)[None]
-        slots, first = np.array([seat]), np.array([self._yet_to_move[seat]])
-        self._yet_to_move[seat] = False
-        return int(opponents.ask_batch(self.opponent, observations, masks, slots, first)[0])
+            self.collect(game._play(self.opponent.action(game), options.mode, options.dense))

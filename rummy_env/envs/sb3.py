@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 from rummy_env.checks import MAX_SEED, whole
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
-from rummy_env.envs.tables import Tables
+from rummy_env.envs.one_seat_batch import OneSeatBatch
 
 
 class RummyVecEnv(VecEnv):
@@ -33,25 +33,25 @@ class RummyVecEnv(VecEnv):
         render_mode: str | None = None,
         **fields: Any,
     ) -> None:
-        settings = common.Settings.checked(rules, fields, reward, dense, on_illegal)
+        options = common.Options(rules, reward, dense, on_illegal, fields)
         self.render_mode = common.checked_render_mode(render_mode)
-        self.rules = settings.rules
-        self._tables = Tables(num_envs, settings, opponent, seat)
-        self.num_envs = self._tables.size
+        self.rules = options.rules
+        self._seated = OneSeatBatch(num_envs, options, opponent, seat)
+        self.num_envs = self._seated.size
         self._actions: Any = None
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._started = time.time()
-        super().__init__(self.num_envs, common.observation_space(self.rules), common.action_space())
+        super().__init__(self.num_envs, options.observation_space(), options.action_space())
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": common.RENDER_FPS}
 
     def set_opponent(self, opponent: opponents.Opponent) -> None:
         """Change the opponent, from each game's next episode."""
-        self._tables.set_opponent(opponent)
+        self._seated.set_opponent(opponent)
 
     def action_masks(self) -> Array:
         """Booleans, (num_envs, actions): the legal actions."""
-        return self._tables.masks()
+        return self._seated.masks()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Give game `i` the seed `seed + i` at the next `reset`."""
@@ -62,7 +62,7 @@ class RummyVecEnv(VecEnv):
         if len(self._options) != self.num_envs:
             raise ValueError(f"set_options needs one dict, or a list of {self.num_envs}")
         decks = enumerate(map(common.stacked_decks, self._options))
-        self._tables.reset(self._seeds, {i: stacked for i, stacked in decks if stacked is not None})
+        self._seated.reset(self._seeds, {i: stacked for i, stacked in decks if stacked is not None})
         self._reset_seeds()
         self._reset_options()
         self._returns.fill(0)
@@ -73,21 +73,21 @@ class RummyVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        rewards = self._tables.step(self._actions)
+        rewards = self._seated.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        ended = self._tables.is_over.copy()
+        ended = self._seated.is_over.copy()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if np.count_nonzero(ended):
             self._describe_endings(infos)
-            self._tables.deal_next(ended)
+            self._seated.deal_next(ended)
         return self._observations(), rewards, ended, infos
 
     def close(self) -> None:
         """There is nothing to release."""
 
     def get_images(self) -> Sequence[Array | None]:
-        return [self._tables.render(i, "rgb_array") for i in range(self.num_envs)]
+        return [self._seated.render(i, "rgb_array") for i in range(self.num_envs)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """All games share their attributes."""
@@ -110,7 +110,7 @@ class RummyVecEnv(VecEnv):
             masks = self.action_masks()
             return masks if indices is None else masks[self._games(indices)]
         if method_name == "render":
-            return [self._tables.render(i, self.render_mode) for i in self._games(indices)]
+            return [self._seated.render(i, self.render_mode) for i in self._games(indices)]
         if method_name == "set_opponent":
             self._check_all(indices, "opponent")
             self.set_opponent(*args, **keywords)
@@ -128,17 +128,17 @@ class RummyVecEnv(VecEnv):
     def _observations(self) -> Array:
         if self.render_mode == "human":
             self.env_method("render")
-        return self._tables.observations()
+        return self._seated.observations()
 
     def _describe_endings(self, infos: list[dict[str, Any]]) -> None:
-        games, observations, all_scores, forfeits = self._tables.endings()
+        games, observations, all_scores, forfeits = self._seated.endings()
         seconds = round(time.time() - self._started, 6)
         for i, observation, total, length, seat, scores, forfeited in zip(
             games.tolist(),
             observations,
             self._returns[games].tolist(),
             self._lengths[games].tolist(),
-            self._tables.seats[games].tolist(),
+            self._seated.seats[games].tolist(),
             all_scores,
             forfeits.tolist(),
             strict=True,

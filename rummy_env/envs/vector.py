@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
-from rummy_env.envs.tables import Tables
+from rummy_env.envs.one_seat_batch import OneSeatBatch
 
 
 class RummyVectorEnv(VectorEnv[Array, Array, Array]):
@@ -39,28 +39,28 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **fields: Any,
     ) -> None:
-        settings = common.Settings.checked(rules, fields, reward, dense, on_illegal)
+        options = common.Options(rules, reward, dense, on_illegal, fields)
         self.render_mode = common.checked_render_mode(render_mode)
         modes = [mode.value for mode in AutoresetMode]
         if getattr(autoreset_mode, "value", autoreset_mode) not in modes:
             raise ValueError(f"autoreset_mode must be one of {modes}, not {autoreset_mode!r}")
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._tables = Tables(num_envs, settings, opponent, seat)
-        self.rules = settings.rules
-        self.num_envs = self._tables.size
-        self.single_observation_space = common.observation_space(self.rules)
-        self.single_action_space = common.action_space()
+        self._seated = OneSeatBatch(num_envs, options, opponent, seat)
+        self.rules = options.rules
+        self.num_envs = self._seated.size
+        self.single_observation_space = options.observation_space()
+        self.single_action_space = options.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def set_opponent(self, opponent: opponents.Opponent) -> None:
         """Change the opponent, from each game's next episode."""
-        self._tables.set_opponent(opponent)
+        self._seated.set_opponent(opponent)
 
     def action_masks(self) -> Array:
         """Booleans, (num_envs, actions): the legal actions. A finished game has none."""
-        return self._tables.masks()
+        return self._seated.masks()
 
     def reset(
         self,
@@ -79,50 +79,50 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
                     f"not {where.dtype} of shape {where.shape}"
                 )
         stacked = {} if decks is None else dict.fromkeys(range(self.num_envs), decks)
-        self._tables.reset(seed, stacked, where)
+        self._seated.reset(seed, stacked, where)
         super().reset(seed=seed if isinstance(seed, int) else None)
         return self._report()
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        tables, last = self._tables, {}
-        tables.check_ready()
-        waiting = tables.is_over.copy()
+        seated, last = self._seated, {}
+        seated.check_ready()
+        waiting = seated.is_over.copy()
         if not waiting.any():
-            rewards = tables.step(actions)
+            rewards = seated.step(actions)
         elif self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            rewards = tables.step(actions, ~waiting)
-            tables.deal_next(waiting)
+            rewards = seated.step(actions, ~waiting)
+            seated.deal_next(waiting)
         else:
             raise ResetNeeded(
                 f"game {waiting.argmax()} is over: call reset(options={{'reset_mask': ...}}) first"
             )
-        ended = tables.is_over.copy()
+        ended = seated.is_over.copy()
         if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
             last = self._last_report(ended)
-            tables.deal_next(ended)
+            seated.deal_next(ended)
         observations, infos = self._report()
         return observations, rewards, ended, np.zeros(self.num_envs, np.bool_), infos | last
 
     def render(self) -> Any:
-        """Each table as its learner sees it."""
-        return tuple(self._tables.render(i, self.render_mode) for i in range(self.num_envs))
+        """Each game as its learner sees it."""
+        return tuple(self._seated.render(i, self.render_mode) for i in range(self.num_envs))
 
     def _report(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        return self._tables.observations(), self._infos(np.ones(self.num_envs, np.bool_))
+        return self._seated.observations(), self._infos(np.ones(self.num_envs, np.bool_))
 
     def _infos(self, present: Array) -> dict[str, Any]:
         infos = {
-            "action_mask": self._tables.masks().view(np.int8),
-            "seat": self._tables.seats.copy(),
-            "scores": self._tables.scores(),
-            "forfeited": self._tables.forfeited(),
+            "action_mask": self._seated.masks().view(np.int8),
+            "seat": self._seated.seats.copy(),
+            "scores": self._seated.scores(),
+            "forfeited": self._seated.forfeited(),
         }
         return infos | {f"_{key}": present.copy() for key in infos}
 
     def _last_report(self, ended: Array) -> dict[str, Any]:
-        endings = self._tables.endings()
+        endings = self._seated.endings()
         observations = np.full(self.num_envs, None, object)
         for i, row in zip(endings.games.tolist(), endings.observations, strict=True):
             observations[i] = row

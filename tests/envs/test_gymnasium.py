@@ -188,7 +188,7 @@ def test_replaced_opponents_are_let_go():
     for _ in range(20):
         env.set_opponent(Remembers(Rules()))
         env.reset()
-    assert len(env._tables._agents) <= 2
+    assert len(env._seated._agents) <= 2
 
 
 def test_an_opponent_is_told_its_slots_and_first_decisions():

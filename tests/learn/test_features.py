@@ -51,7 +51,7 @@ def test_rows_are_the_legal_moves_and_the_visible_cards(rules):
 
 def test_each_width_is_exactly_what_the_kernels_write(monkeypatch):
     for name in ("TABLE", "CARD", "MOVE", "HIDDEN", "DRAWER", "DRAWN"):
-        monkeypatch.setattr(features, f"{name}_WIDTH", getattr(features, f"{name}_WIDTH") + 4)
+        monkeypatch.setattr(features, name, getattr(features, name) + (None,) * 4)
     rules = Rules(players=4, target=300)
     batch, expert = Batch(rules, 2048), load_agent("expert", rules)
     for _ in range(40):
@@ -61,6 +61,34 @@ def test_each_width_is_exactly_what_the_kernels_write(monkeypatch):
     unseen = describe_hidden(batch.states, stocked), *describe_draws(batch.states, stocked)[:2]
     for rows in (positions.tables, positions.cards, positions.moves, *unseen):
         assert rows[:, -5].any() and not rows[:, -4:].any()
+
+
+@pytest.mark.parametrize("rules", TABLES)
+def test_every_feature_has_its_own_name_and_stays_in_its_range(rules):
+    batch = played(rules, moves=150)
+    positions, games = describe(batch.observations, batch.masks), np.arange(64)
+    stocked = np.flatnonzero(batch.states[:, spec(rules).state["stock_size"].slice])
+    found = *positions[:2], positions.moves, describe_hidden(batch.states, games)
+    found += describe_draws(batch.states, stocked)[:2]
+    for group, rows in zip(
+        ["TABLE", "CARD", "MOVE", "HIDDEN", "DRAWER", "DRAWN"], found, strict=True
+    ):
+        entries = getattr(features, group)
+        assert len({entry.name for entry in entries}) == len(entries) == rows.shape[1]
+        for entry, column in zip(entries, rows.T, strict=True):
+            assert ((entry.low - 1e-6 <= column) & (column <= entry.high + 1e-6)).all(), entry
+
+
+def test_features_mean_what_their_names_say():
+    game = Game.from_position(Rules(), ["5H 6H 9C KS", "3C 4S TD"], "7H JS 3D")
+    view = game.view(0)
+    positions = describe(view.observation[None], view.action_mask[None])
+    table = dict(zip((e.name for e in features.TABLE), positions.tables[0], strict=True))
+    row = positions.moves[positions.actions == view.action_id("take 3")][0]
+    take = dict(zip((e.name for e in features.MOVE), row, strict=True))
+    assert (table["pile_size"], table["rival_cards"]) == pytest.approx((3 / 10, 3 / 7))
+    assert (table["hand.deadwood"], table["hand.pickup_depth"]) == pytest.approx((25 / 40, 3 / 5))
+    assert (take["take"], take["change.cards"], take["hand.meldable"]) == (1, 3 / 4, 15 / 40)
 
 
 @pytest.mark.parametrize("rules", TABLES)

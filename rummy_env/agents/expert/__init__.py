@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rummy_env.agents.base import CompiledAgent, check_turn, checked_rows
+from rummy_env.agents.base import ArrayAgent, check_turn
 from rummy_env.agents.expert.card_count import CardCount, count_cards
 from rummy_env.agents.expert.heuristics import (
     DEEP,
@@ -30,6 +30,7 @@ from rummy_env.agents.expert.planning import (
 )
 from rummy_env.agents.expert.weights import Weights, frozen_weights
 from rummy_env.cards import FACES, JOKER
+from rummy_env.checks import checked_rows
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.encoding.planes_v0.read import STRIDE, allowed, first_allowed, open_ends, plane
 from rummy_env.engine import actions
@@ -251,7 +252,7 @@ def rate(view: View) -> tuple[int, Array]:
     return int(out[0]), ratings
 
 
-class Expert(CompiledAgent):
+class Expert(ArrayAgent):
     name = "expert-v1"
 
     def preferences(self, view: View) -> dict[Move, float]:

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 from rummy_env.agents.expert.weights import CLOCKS, Weights
-from rummy_env.cards import FACES, JOKER
+from rummy_env.cards import JOKER
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.encoding.planes_v0.layout import COMMON_SIZE, SEAT_SIZE
-from rummy_env.encoding.planes_v0.read import plane
-from rummy_env.engine.bitboards import NATURALS
+from rummy_env.encoding.planes_v0.read import number, plane, seat_at, total_of, unseen_cards
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.intrinsics import count
 from rummy_env.engine.state import Array
@@ -43,29 +42,23 @@ class CardCount(NamedTuple):
 
 
 @helper
-def _number(observation: Array, at: int) -> int:
-    return observation[at] * 100 + observation[at + 1]
-
-
-@helper
 def _standing(observation: Array, at: int) -> int:
     """A seat's match total, with the points that it has on the table."""
-    total = observation[at + layout.TOTAL] * 10000 + _number(observation, at + layout.TOTAL + 1)
-    return total + _number(observation, at + layout.POINTS)
+    return total_of(observation, at) + number(observation, at + layout.POINTS)
 
 
 @helper
 def _match_lead(observation: Array, players: int, in_hand: int) -> int:
     """About how far ahead going out would end the match; 0 if it would not end it."""
-    target = _number(observation, layout.TARGET)
+    target = number(observation, layout.TARGET)
     if target == 0:
         return 0
     mine, best = _standing(observation, COMMON_SIZE) + in_hand, -(1 << 30)
     for place in range(1, players):
-        at = COMMON_SIZE + place * SEAT_SIZE
+        at = seat_at(place)
         caught = _CARD_POINTS * observation[at + layout.HAND_SIZE]
         best = max(best, _standing(observation, at) - caught)
-    ends = max(mine, best) >= target or _number(observation, layout.ROUNDS_LEFT) == 0
+    ends = max(mine, best) >= target or number(observation, layout.ROUNDS_LEFT) == 0
     return mine - best if ends else 0
 
 
@@ -73,31 +66,23 @@ def _match_lead(observation: Array, players: int, in_hand: int) -> int:
 def count_cards(observation: Array, w: Weights) -> CardCount:
     players = (len(observation) - COMMON_SIZE) // SEAT_SIZE
     hand, twins = plane(observation, layout.HAND), plane(observation, layout.HAND, 2)
-    pile, table = plane(observation, layout.PILE), plane(observation, layout.TABLE)
-    once, twice = hand | pile | table, hand & pile | (hand | pile) & table | twins
-    twice |= plane(observation, layout.TABLE, 2) | plane(observation, layout.PILE + FACES)
     held = cards = 0
     smallest = CLOCKS
     for place in range(1, players):
-        at = COMMON_SIZE + place * SEAT_SIZE
-        known = plane(observation, at + layout.KNOWN)
-        twice |= once & known | plane(observation, at + layout.KNOWN, 2)
-        once |= known
-        held |= known
+        at = seat_at(place)
+        held |= plane(observation, at + layout.KNOWN)
         cards += observation[at + layout.HAND_SIZE]
         smallest = min(smallest, observation[at + layout.HAND_SIZE])
-    unseen = NATURALS & ~(twice if observation[layout.PACKS] > 1 else once)
+    unseen = unseen_cards(observation, players)
 
-    at = COMMON_SIZE + SEAT_SIZE
-    known, known_jokers = (
-        plane(observation, at + layout.KNOWN),
-        observation[at + layout.KNOWN + JOKER],
-    )
+    at = seat_at(1)
+    known = plane(observation, at + layout.KNOWN)
+    known_jokers = observation[at + layout.KNOWN + JOKER]
     hidden = max(observation[at + layout.HAND_SIZE] - count(known) - known_jokers, 0)
     shunned = plane(observation, at + layout.DISCARDED) | plane(observation, at + layout.PASSED)
 
     # Turns that it is sure to get, as far as the stock and the cap go.
-    turns = min(observation[layout.STOCK_SIZE], _number(observation, layout.TURNS_LEFT) - 1)
+    turns = min(observation[layout.STOCK_SIZE], number(observation, layout.TURNS_LEFT) - 1)
     last_turn = turns < players
     clock = max(min(smallest, 2 * turns // players) - 1, 0)
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rummy_env.agents.driver import Driver
 from rummy_env.agents.search import copies_of, expert_order
 from rummy_env.agents.search.determinization import align_stock, sample
 from rummy_env.agents.search.racing import Searcher, race
-from rummy_env.batch import Batch, kernels
+from rummy_env.batch import Batch
 from rummy_env.engine.compiled import kernel
 from rummy_env.engine.rng import mix
 from rummy_env.engine.state import Array
@@ -58,12 +59,11 @@ class GuidedSearch(Searcher):
     """
 
     def __init__(self, rules: Rules, seed: int, budget: int | None, guide: BatchAgent) -> None:
-        guide_name = getattr(guide, "name", type(guide).__name__)
-        if not callable(getattr(guide, "act_batch", None)):
-            raise TypeError(f"{guide_name} cannot guide search: it has no act_batch")
+        self._guide = Driver(guide, rules, "the guide")
+        if not self._guide.batched:
+            raise TypeError(f"{self._guide.name} cannot guide search: it has no act_batch")
         super().__init__(rules, seed, budget or _BUDGET)
-        self.name = f"search-v1@{self._budget}:{guide_name}"
-        self._guide: Any = guide
+        self.name = f"search-v1@{self._budget}:{self._guide.name}"
         self._values = hasattr(guide, "evaluate_batch")
 
     def _search(self, view: View, legal: Array, stream: int) -> tuple[Array, Array]:
@@ -87,48 +87,24 @@ class GuidedSearch(Searcher):
         """The legal actions, the guide's first, and the odds of each against that one."""
         observations, masks = view.observation[None], view.action_mask[None] != 0
         if self._values:
-            chances = self._evaluate(observations, masks)[0][0]
+            chances = self._guide.evaluate(observations, masks)[0][0]
             actions = legal[np.argsort(-chances[legal], kind="stable")]
             return actions, chances[actions] / chances[actions[0]]
-        own = self._act(observations, masks, np.array([view.seat]), np.ones(1, bool))
+        self._guide.begin([0])
+        own = self._guide.actions(self._batch_of(copies_of(view, 1)), [0])
         ranked, _ = expert_order(view, legal)
         return np.concatenate([own, ranked[ranked != own[0]]]), 0.5 ** np.arange(len(legal))
 
-    def _evaluate(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        chances, values = map(np.asarray, self._guide.evaluate_batch(observations, masks))
-        if chances.shape != masks.shape or values.shape != (len(masks),):
-            raise ValueError(
-                f"the guide's evaluate_batch must give shapes {masks.shape} and ({len(masks)},), "
-                f"not {chances.shape} and {values.shape}"
-            )
-        chances = chances * masks
-        if not (np.isfinite(values).all() and (chances.max(axis=1) > 0).all()):
-            raise ValueError(
-                "the guide's evaluate_batch gave a NaN, or no chance to any legal move"
-            )
-        return chances, values
-
-    def _act(self, observations: Array, masks: Array, slots: Array, first: Array) -> Array:
-        actions = np.asarray(self._guide.act_batch(observations, masks, slots=slots, first=first))
-        if (
-            actions.shape != (len(masks),)
-            or actions.dtype.kind not in "iu"
-            or not ((actions >= 0) & (actions < masks.shape[1])).all()
-            or not masks[np.arange(len(masks)), actions].all()
-        ):
-            raise ValueError("the guide's act_batch must give one legal action id for each row")
-        return actions.astype(np.int64)
+    def _batch_of(self, games: Array) -> Batch:
+        batch = Batch(self._rules, len(games), dense=True, skip_forced=True, autoreset=False)
+        batch._set_states(games)
+        return batch
 
     def _play_out(self, games: Array, actions: Array, seat: int) -> Array:
         """The points of margin that each game brings `seat`, from its action on."""
-        players = self._rules.players
-        batch = Batch(self._rules, len(games), dense=True, skip_forced=True, autoreset=False)
-        playing = np.ones(len(games), bool)
-        # One copy and one refresh, since `set_game` would cost as much as a rollout.
-        batch._states[:] = games
-        batch._run(kernels.REFRESH, actions, playing)
-        horizon = games["turns"] + _TURNS
-        margins, moved = np.zeros(len(games)), np.zeros(len(games) * players, bool)
+        batch, horizon = self._batch_of(games), games["turns"] + _TURNS
+        playing, margins = np.ones(len(games), bool), np.zeros(len(games))
+        self._guide.begin(np.arange(len(games)))
         while playing.any():
             _align_stocks(batch._states, actions, playing)
             margins += batch.step(actions, where=playing)[0][:, seat]
@@ -136,16 +112,12 @@ class GuidedSearch(Searcher):
             rows = np.flatnonzero(playing)
             if len(rows) == 0:
                 break
-            observations, masks = batch.observations[rows], batch.masks[rows]
-            movers = batch.to_play[rows]
             if self._values:
-                chances, values = self._evaluate(observations, masks)
+                chances, values = self._guide.evaluate(batch.observations[rows], batch.masks[rows])
                 actions[rows] = chances.argmax(axis=1)
-                due = (movers == seat) & (batch._states["turns"][rows] >= horizon[rows])
+                due = ((batch.to_play == seat) & (batch._states["turns"] >= horizon))[rows]
                 margins[rows[due]] += values[due]
                 playing[rows[due]] = False
             else:
-                slots = rows * players + movers
-                actions[rows] = self._act(observations, masks, slots, ~moved[slots])
-                moved[slots] = True
+                actions[rows] = self._guide.actions(batch, rows)
         return 100 * margins

@@ -1,28 +1,27 @@
-"""The network's inputs, made from observations by compiled code.
+"""Named features of a position, its cards and its legal moves, made from the planes.
 
-Trained weights depend on every number here, so a change needs a new VERSION beside this one.
-Inputs are trusted: the engine wrote them, or `NetworkAgent` has checked their ranges.
+Trained weights depend on every number here, so a change needs a new version beside this one.
 """
 
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rummy_env.cards import FACES
-from rummy_env.encoding.features_v1.card_rows import CARD_WIDTH
+from rummy_env.checks import checked_rows
 from rummy_env.encoding.features_v1.estimates import NOTES
-from rummy_env.encoding.features_v1.hidden import (
-    DRAWER_WIDTH,
-    DRAWN_WIDTH,
-    HIDDEN_WIDTH,
-    fill_draws,
-    fill_hidden,
-)
-from rummy_env.encoding.features_v1.move_rows import MOVE_WIDTH
+from rummy_env.encoding.features_v1.hidden import fill_draws, fill_hidden
+from rummy_env.encoding.features_v1.names import CARD, DRAWER, DRAWN, HIDDEN, MOVE, OPTIONS, TABLE
 from rummy_env.encoding.features_v1.rows import count_rows, fill_rows
-from rummy_env.encoding.features_v1.table_rows import TABLE_WIDTH
 from rummy_env.encoding.planes_v0 import layout
+from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import CARDS, Array
+
+__all__ = [
+    "CARD", "DRAWER", "DRAWN", "HIDDEN", "MOVE", "OPTIONS", "TABLE", "VERSION",
+    "Draws", "Positions", "describe", "describe_draws", "describe_hidden",
+]  # fmt: skip
 
 VERSION = 1
 
@@ -30,12 +29,12 @@ VERSION = 1
 class Positions(NamedTuple):
     """Positions as ragged rows: only the cards in play and the legal moves take any room."""
 
-    tables: Array
-    cards: Array
+    tables: Array  # a row of TABLE for each position
+    cards: Array  # a row of CARD for each card in a hand or a pile
     groups: Array  # for each card, 2 * its position, plus 1 if it is in the pile
-    moves: Array
+    moves: Array  # a row of MOVE for each legal move
     move_positions: Array
-    move_cards: Array
+    move_cards: Array  # for each move, the row of the card that it is about
     actions: Array
     starts: Array  # each position's first move, and then the number of moves
 
@@ -63,21 +62,40 @@ def _scratch() -> tuple[Array, Array]:
     return np.zeros(CARDS + 1, np.int64), np.zeros((len(NOTES), FACES))
 
 
-def _plain(array: Array) -> Array:
-    """One array type for the kernels, which would otherwise compile once for each."""
-    view = np.ascontiguousarray(array).view(np.int8)
-    view.flags.writeable = False
-    return view
+@functools.cache
+def _bounds(players: int, state: bool) -> Array:
+    entries = layout.entries(players) + layout.hidden_entries(players) * state
+    return np.repeat(np.int8([(e.low, e.high) for e in entries]), [e.size for e in entries], 0).T
+
+
+def _checked(values: Any, chosen: Any, state: bool) -> tuple[Array, Array]:
+    """Rows that the kernels can read safely, and the indices of those to describe."""
+    what = "states" if state else "observations"
+    rows = checked_rows(values, None, what)
+    indices = np.arange(len(rows))[slice(None) if chosen is None else chosen]
+    fits = rows.shape[1] >= layout.observation_size(2)
+    if fits and len(rows):
+        # Observations of smaller tables may be padded with zeros.
+        least, most = rows.min(0), rows.max(0)
+        low, high = _bounds(int(np.clip(most[layout.PLAYERS], 2, 8)), state)
+        size = len(low)
+        fits = size <= len(most) and (low <= least[:size]).all() and (most[:size] <= high).all()
+    if not fits:
+        raise ValueError(f"{what} are too short, or hold a value outside the range of `spec`")
+    return rows, indices
 
 
 def describe(observations: Array, masks: Array, chosen: Array | None = None) -> Positions:
     """The rows of all observations, or of those at the indices `chosen`."""
-    chosen = np.arange(len(observations)) if chosen is None else chosen
-    seen = _plain(observations), _plain(masks), chosen
+    observations, chosen = _checked(observations, chosen, state=False)
+    masks = checked_rows(masks, ACTIONS, "masks")
+    if len(observations) != len(masks):
+        raise ValueError(f"got {len(observations)} observations but {len(masks)} masks")
+    seen = observations, masks, chosen
     card_count, move_count = count_rows(*seen)
-    tables = np.zeros((len(chosen), TABLE_WIDTH), np.float32)
-    cards = np.zeros((card_count, CARD_WIDTH), np.float32)
-    moves = np.zeros((move_count, MOVE_WIDTH), np.float32)
+    tables = np.zeros((len(chosen), len(TABLE)), np.float32)
+    cards = np.zeros((card_count, len(CARD)), np.float32)
+    moves = np.zeros((move_count, len(MOVE)), np.float32)
     groups, links = np.empty(card_count, np.int64), np.empty((3, move_count), np.int64)
     starts = np.empty(len(chosen) + 1, np.int64)
     fill_rows(*seen, tables, cards, groups, moves, links, starts, *_scratch())
@@ -86,15 +104,30 @@ def describe(observations: Array, masks: Array, chosen: Array | None = None) -> 
 
 def describe_hidden(states: Array, chosen: Array) -> Array:
     """The critic's extra row for each of the states at `chosen`."""
-    rows = np.zeros((len(chosen), HIDDEN_WIDTH), np.float32)
-    fill_hidden(_plain(states), chosen, rows, *_scratch())
+    states, chosen = _checked(states, chosen, state=True)
+    rows = np.zeros((len(chosen), len(HIDDEN)), np.float32)
+    fill_hidden(states, chosen, rows, *_scratch())
     return rows
 
 
 def describe_draws(states: Array, chosen: Array) -> Draws:
     """The draws that the movers at `chosen` could make. No stock there may be empty."""
+    states, chosen = _checked(states, chosen, state=True)
     sizes = states[chosen, layout.STOCK_SIZE].astype(np.int64)
-    drawers = np.zeros((len(chosen), DRAWER_WIDTH), np.float32)
-    cards = np.zeros((sizes.sum(), DRAWN_WIDTH), np.float32)
-    fill_draws(_plain(states), chosen, drawers, cards, _scratch()[0])
+    drawers = np.zeros((len(chosen), len(DRAWER)), np.float32)
+    cards = np.zeros((sizes.sum(), len(DRAWN)), np.float32)
+    fill_draws(states, chosen, drawers, cards, _scratch()[0])
     return Draws(drawers, cards, sizes)
+
+
+def _widths() -> None:
+    """The widths, where the workbench still looks for them."""
+    from rummy_env.encoding.features_v1 import card_rows, hidden, move_rows, table_rows
+
+    vars(card_rows).update(CARD_WIDTH=len(CARD))
+    vars(move_rows).update(MOVE_WIDTH=len(MOVE))
+    vars(table_rows).update(TABLE_WIDTH=len(TABLE), OPTION_WIDTH=len(OPTIONS))
+    vars(hidden).update(HIDDEN_WIDTH=len(HIDDEN), DRAWER_WIDTH=len(DRAWER), DRAWN_WIDTH=len(DRAWN))
+
+
+_widths()

@@ -6,25 +6,25 @@ from rummy_env.encoding.features_v1.estimates import (
     WAYS,
     Hand,
     Table,
-    board,
     fits,
     lay_offs,
     left_over,
     partners,
     plus,
-    seat_at,
     write,
 )
 from rummy_env.encoding.features_v1.risk import danger
 from rummy_env.encoding.planes_v0 import layout
+from rummy_env.encoding.planes_v0.read import (
+    plane,
+    seat_at,
+)
 from rummy_env.engine.actions import WORTH
 from rummy_env.engine.bitboards import SPOTS, cards_at, spots
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, pairing
 from rummy_env.engine.intrinsics import count, lowest
 from rummy_env.engine.state import Array
-
-CARD_WIDTH = 49
 
 
 @helper
@@ -84,8 +84,8 @@ def fill_cards(
     """From row `first`, write the hand in order and then the pile from the top. Note DANGER."""
     left, c = left_over(hand, table), first
     told = (
-        board(seen, seat_at(1) + layout.DISCARDED, 1),
-        board(seen, seat_at(1) + layout.PASSED, 1),
+        plane(seen, seat_at(1) + layout.DISCARDED),
+        plane(seen, seat_at(1) + layout.PASSED),
     )
     rest = hand.cards | (hand.jokers > 0) << JOKER
     while rest:

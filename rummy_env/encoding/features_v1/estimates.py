@@ -1,4 +1,4 @@
-"""An observation as boards, and the estimates that a card player makes from them.
+"""An observation as bitboards, and the estimates that a card player makes from them.
 
 These are hints for a network. They may be rough, and never decide what is legal.
 """
@@ -7,6 +7,12 @@ from typing import NamedTuple
 
 from rummy_env.cards import FACES, JOKER
 from rummy_env.encoding.planes_v0 import layout
+from rummy_env.encoding.planes_v0.read import (
+    open_ends,
+    plane,
+    seat_at,
+    unseen_cards,
+)
 from rummy_env.engine.actions import TAKES, WORTH
 from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import helper
@@ -15,8 +21,6 @@ from rummy_env.engine.intrinsics import count, gather, lowest
 from rummy_env.engine.score import worth
 from rummy_env.engine.state import Array
 
-SUMMARY = 11
-PICKUP = 7
 # The rows of `notes`, which hold a number for each card while one position is described:
 # the chance that the rival hides it, the rival's hidden pairs that would meld with it, the pairs
 # in the stock that would, and the chance that the rival could play it.
@@ -53,23 +57,8 @@ def write(row: Array, at: int, values: tuple[float, ...]) -> int:
 
 
 @helper
-def board(seen: Array, at: int, least: int) -> int:
-    return gather(seen, at, least) & NATURALS
-
-
-@helper
-def seat_at(place: int) -> int:
-    return layout.COMMON_SIZE + place * layout.SEAT_SIZE
-
-
-@helper
-def number(seen: Array, at: int) -> int:
-    return seen[at] * 100 + seen[at + 1]
-
-
-@helper
 def read_hand(seen: Array, at: int) -> Hand:
-    cards, twins, jokers = board(seen, at, 1), board(seen, at, 2), seen[at + JOKER] + 0
+    cards, twins, jokers = plane(seen, at), plane(seen, at, 2), seen[at + JOKER] + 0
     pips = seen[layout.PIPS] + 0
     points = worth(cards, pips) + worth(twins, pips) + jokers * WORTH[0, JOKER]
     return Hand(cards, jokers, count(cards) + count(twins) + jokers, points)
@@ -84,34 +73,27 @@ def read_table(seen: Array, pile: Array) -> Table:
             index = lowest(found)
             found &= found - 1
             pile[seen[layout.PILE + at + index]] = min(index, JOKER)
-    piled = once = board(seen, layout.PILE, 1)
-    twice = board(seen, layout.PILE + FACES, 1)
     jokers = seen[layout.JOKERS] * seen[layout.PACKS]
+    jokers -= seen[layout.TABLE + JOKER] + seen[layout.HAND + JOKER]
     for depth in range(1, seen[layout.PILE_SIZE] + 1):
         jokers -= pile[depth] == JOKER
     hidden, rival_hidden = seen[layout.STOCK_SIZE] + 0, 0
-    for place in range(-1, seen[layout.PLAYERS]):
-        at = layout.TABLE if place < 0 else seat_at(place) + layout.KNOWN if place else layout.HAND
-        cards, twins = board(seen, at, 1), board(seen, at, 2)
-        twice |= twins | once & cards
-        once |= cards
-        jokers -= seen[at + JOKER]
-        if place > 0:
-            unknown = seen[seat_at(place) + layout.HAND_SIZE] - seen[at + JOKER]
-            unknown -= count(cards) + count(twins)
-            hidden += unknown
-            rival_hidden = unknown if place == 1 else rival_hidden
-    high = board(seen, layout.OPEN_HIGH, 1)
+    for place in range(1, seen[layout.PLAYERS]):
+        known = read_hand(seen, seat_at(place) + layout.KNOWN)
+        unknown = seen[seat_at(place) + layout.HAND_SIZE] - known.size
+        jokers, hidden = jokers - known.jokers, hidden + unknown
+        rival_hidden = unknown if place == 1 else rival_hidden
+    low, high, sets = open_ends(seen)
     odds = rival_hidden / max(hidden, 1)
     return Table(
-        board(seen, layout.OPEN_LOW, 1),
-        spots(high) & ~15,
-        board(seen, layout.OPEN_SET, 1),
+        low,
+        high,
+        sets,
         seen[layout.PIPS] + 0,
         seen[layout.FINAL_DISCARD] + 0,
-        piled,
+        plane(seen, layout.PILE),
         seen[layout.PILE_SIZE] + 0,
-        NATURALS & ~(once if seen[layout.PACKS] == 1 else twice),
+        unseen_cards(seen, seen[layout.PLAYERS] + 0),
         odds,
         odds * jokers,
     )
@@ -176,7 +158,7 @@ def left_over(hand: Hand, table: Table) -> Hand:
 
 @helper
 def summarise(row: Array, at: int, hand: Hand, table: Table) -> int:
-    """Write SUMMARY numbers: what a hand can put down, what is left, and its prospects."""
+    """Write SUMMARY: what a hand can put down, what is left, and its prospects."""
     left = left_over(hand, table)
     outs = completing(left.cards)
     values = (
@@ -204,7 +186,7 @@ def partners(card: int, cards: int) -> int:
 
 @helper
 def best_pickup(row: Array, at: int, hand: Hand, table: Table, pile: Array, top: int) -> int:
-    """Write PICKUP numbers: the deepest pickup, and the draws that would open a deeper one.
+    """Write PICKUP: the deepest pickup, and the draws that would open a deeper one.
 
     The pile starts at `pile[top]`: 0 after a discard, 1 as it lies, and more after a pickup.
     """

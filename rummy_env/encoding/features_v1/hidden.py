@@ -2,24 +2,23 @@
 
 from rummy_env.cards import FACES, JOKER
 from rummy_env.encoding.features_v1.estimates import (
-    PICKUP,
-    SUMMARY,
+    Hand,
     Table,
     best_pickup,
     left_over,
     plus,
     read_hand,
     read_table,
-    seat_at,
     summarise,
     write,
 )
-from rummy_env.encoding.features_v1.outlook import OUTLOOK, outlook
+from rummy_env.encoding.features_v1.outlook import outlook
 from rummy_env.encoding.features_v1.risk import note_pairs
 from rummy_env.encoding.planes_v0 import layout
-from rummy_env.engine.actions import (
-    WORTH,
+from rummy_env.encoding.planes_v0.read import (
+    seat_at,
 )
+from rummy_env.engine.actions import WORTH
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.fits import completing, pairing, playable
@@ -27,9 +26,6 @@ from rummy_env.engine.intrinsics import count
 from rummy_env.engine.state import Array
 
 _PLACES = 4
-HIDDEN_WIDTH = 2 + _PLACES * (SUMMARY + PICKUP) + 2 * OUTLOOK
-DRAWER_WIDTH = 2 * (SUMMARY + PICKUP) + 4
-DRAWN_WIDTH = SUMMARY + PICKUP + 10
 
 
 @helper
@@ -48,6 +44,11 @@ def _true_table(state: Array, pile: Array) -> tuple[Table, int]:
     return Table(*table[:7], stock & NATURALS, 0.0, 0.0), jokers
 
 
+@helper
+def _hand(row: Array, at: int, hand: Hand, table: Table, pile: Array) -> int:
+    return best_pickup(row, summarise(row, at, hand, table), hand, table, pile, 1)
+
+
 @kernel
 def fill_hidden(states: Array, chosen: Array, rows: Array, pile: Array, notes: Array) -> None:
     """The critic's rows. They leave out the stock's order, so that a draw stays a fair gamble."""
@@ -58,8 +59,7 @@ def fill_hidden(states: Array, chosen: Array, rows: Array, pile: Array, notes: A
         at = write(row, 0, (jokers / 2, jokers * 10 / (1 + state[layout.STOCK_SIZE])))
         for place in range(min(players, _PLACES)):
             hand = read_hand(state, seat_at(players) + place * FACES)
-            at = summarise(row, at, hand, table)
-            at = best_pickup(row, at, hand, table, pile, 1)
+            at = _hand(row, at, hand, table, pile)
             if place < 2:
                 note_pairs(notes, hand.cards, table)
                 at = outlook(row, at, hand, table, pile, 1, notes)
@@ -75,10 +75,8 @@ def fill_draws(states: Array, chosen: Array, drawers: Array, cards: Array, pile:
         table, jokers = _true_table(state, pile)
         hand = read_hand(state, seat_at(players))
         rival = read_hand(state, seat_at(players) + FACES)
-        at = summarise(row, 0, hand, table)
-        at = best_pickup(row, at, hand, table, pile, 1)
-        at = summarise(row, at, rival, table)
-        at = best_pickup(row, at, rival, table, pile, 1)
+        at = _hand(row, 0, hand, table, pile)
+        at = _hand(row, at, rival, table, pile)
         write(
             row,
             at,
@@ -92,8 +90,7 @@ def fill_draws(states: Array, chosen: Array, drawers: Array, cards: Array, pile:
             card, row = _in_stock(state, depth), cards[c]
             drawn = plus(hand, card, table.pips)
             left = left_over(drawn, table)
-            at = summarise(row, 0, drawn, table)
-            at = best_pickup(row, at, drawn, table, pile, 1)
+            at = _hand(row, 0, drawn, table, pile)
             values = (
                 WORTH[table.pips, card] / 10,
                 (card == JOKER) / 1,

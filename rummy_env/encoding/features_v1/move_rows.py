@@ -3,12 +3,9 @@
 from rummy_env.cards import JOKER
 from rummy_env.encoding.features_v1.estimates import (
     DANGER,
-    PICKUP,
-    SUMMARY,
     Hand,
     Table,
     best_pickup,
-    board,
     chance,
     lay_offs,
     left_over,
@@ -16,9 +13,12 @@ from rummy_env.encoding.features_v1.estimates import (
     summarise,
     write,
 )
-from rummy_env.encoding.features_v1.outlook import OUTLOOK, outlook
-from rummy_env.encoding.features_v1.risk import PERIL, pickup_risk
+from rummy_env.encoding.features_v1.outlook import outlook
+from rummy_env.encoding.features_v1.risk import pickup_risk
 from rummy_env.encoding.planes_v0 import layout
+from rummy_env.encoding.planes_v0.read import (
+    plane,
+)
 from rummy_env.engine import actions
 from rummy_env.engine.actions import (
     ACTION_BOARD,
@@ -36,8 +36,6 @@ from rummy_env.engine.fits import completing, meld_ends
 from rummy_env.engine.intrinsics import count, lowest
 from rummy_env.engine.score import worth
 from rummy_env.engine.state import Array
-
-MOVE_WIDTH = len(actions.KINDS) + SUMMARY + 14 + 4 + OUTLOOK + PERIL + 3 + 2 * PICKUP
 
 
 @helper
@@ -92,7 +90,7 @@ def fill_move(
     elif kind != actions.DRAW:
         played, jokers = ACTION_BOARD[action], ACTION_JOKERS[action]
         after = Hand(
-            hand.cards & (~played | board(seen, layout.HAND, 2)),
+            hand.cards & (~played | plane(seen, layout.HAND, 2)),
             hand.jokers - jokers,
             hand.size - count(played) - jokers,
             hand.points - worth(played, table.pips) - jokers * WORTH[0, JOKER],

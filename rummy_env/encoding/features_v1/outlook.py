@@ -13,16 +13,12 @@ from rummy_env.encoding.features_v1.estimates import (
     plus,
     write,
 )
-from rummy_env.engine.actions import (
-    WORTH,
-)
+from rummy_env.engine.actions import WORTH
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, playable
 from rummy_env.engine.intrinsics import count, lowest
 from rummy_env.engine.state import Array
-
-OUTLOOK = 19
 
 
 @helper
@@ -74,7 +70,7 @@ def _two_draws(row: Array, at: int, left: Hand, table: Table, notes: Array) -> i
 def outlook(
     row: Array, at: int, hand: Hand, table: Table, pile: Array, top: int, notes: Array
 ) -> int:
-    """Write OUTLOOK numbers, with the pile from `pile[top]` down."""
+    """Write OUTLOOK, with the pile from `pile[top]` down."""
     left = left_over(hand, table)
     outs = table.unseen & playable(hand.cards, hand.jokers, 2, table.low, table.high, table.sets)
     at = _draws(row, at, hand, left, outs, table, notes)

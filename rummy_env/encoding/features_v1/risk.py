@@ -7,15 +7,17 @@ from rummy_env.encoding.features_v1.estimates import (
     WAYS,
     Hand,
     Table,
-    board,
     chance,
     keys_to,
     lay_offs,
     plus,
-    seat_at,
     write,
 )
 from rummy_env.encoding.planes_v0 import layout
+from rummy_env.encoding.planes_v0.read import (
+    plane,
+    seat_at,
+)
 from rummy_env.engine.actions import WORTH
 from rummy_env.engine.bitboards import SPOTS, cards_at, spots
 from rummy_env.engine.compiled import helper
@@ -23,7 +25,6 @@ from rummy_env.engine.fits import can_play, completing, pairing
 from rummy_env.engine.intrinsics import count, lowest
 from rummy_env.engine.state import Array
 
-PERIL = 7
 # Players keep pairs, so two cards that go together are likelier than each alone suggests.
 _TOGETHER = 1.6
 
@@ -41,8 +42,8 @@ def guess(notes: Array, seen: Array, rival: Hand, table: Table) -> None:
 
     The factors are rounded from a log-linear fit to the hands of `expert` and a trained network.
     """
-    dropped = board(seen, seat_at(1) + layout.DISCARDED, 1)
-    passed = board(seen, seat_at(1) + layout.PASSED, 1)
+    dropped = plane(seen, seat_at(1) + layout.DISCARDED)
+    passed = plane(seen, seat_at(1) + layout.PASSED)
     unseen = table.unseen
     for card in range(JOKER):
         notes[HELD, card] = unseen >> card & 1
@@ -107,7 +108,7 @@ def danger(card: int, sure: Hand, table: Table, notes: Array) -> tuple[float, fl
 def pickup_risk(
     row: Array, at: int, rival: Hand, table: Table, pile: Array, top: int, notes: Array
 ) -> int:
-    """Write PERIL numbers on the pickup that the rival may make from `pile[top]` down."""
+    """Write RISK on the pickup that the rival may make from `pile[top]` down."""
     grown, keys = rival, 0
     taking = depth = points = deepest = by_pairs = by_jokers = later = 0.0
     for k in range(top, table.pile_size + 1):

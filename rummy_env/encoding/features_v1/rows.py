@@ -6,22 +6,21 @@ every card. Suit order only breaks ties, as in which card stands for a set.
 
 from rummy_env.cards import JOKER
 from rummy_env.encoding.features_v1.card_rows import fill_cards
-from rummy_env.encoding.features_v1.estimates import read_hand, read_table, seat_at
+from rummy_env.encoding.features_v1.estimates import read_hand, read_table
 from rummy_env.encoding.features_v1.move_rows import fill_move
 from rummy_env.encoding.features_v1.risk import guess, note_pairs
 from rummy_env.encoding.features_v1.table_rows import fill_table
 from rummy_env.encoding.planes_v0 import layout
+from rummy_env.encoding.planes_v0.read import (
+    STRIDE,
+    allowed,
+    seat_at,
+)
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_BOARD, ACTIONS, KIND
-from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.compiled import kernel
 from rummy_env.engine.intrinsics import count, gather, lowest
 from rummy_env.engine.state import Array
-
-
-@helper
-def _mask_bits(mask: Array, start: int) -> int:
-    at = min(start, ACTIONS - 56)
-    return gather(mask, at, 1) >> start - at
 
 
 @kernel
@@ -31,8 +30,8 @@ def count_rows(observations: Array, masks: Array, chosen: Array) -> tuple[int, i
     for i in chosen:
         seen = observations[i]
         cards += count(gather(seen, layout.HAND, 1) & (2 << JOKER) - 1) + seen[layout.PILE_SIZE]
-        for start in range(0, ACTIONS, 56):
-            moves += count(_mask_bits(masks[i], start))
+        for start in range(0, ACTIONS, STRIDE):
+            moves += count(allowed(masks[i], start, STRIDE))
     return cards, moves
 
 
@@ -68,8 +67,8 @@ def fill_rows(
             groups[k] = 2 * position + (k > pile_at)
 
         starts[position] = m
-        for start in range(0, ACTIONS, 56):
-            rest = _mask_bits(mask, start)
+        for start in range(0, ACTIONS, STRIDE):
+            rest = allowed(mask, start, STRIDE)
             while rest:
                 action = start + lowest(rest)
                 rest &= rest - 1

@@ -2,31 +2,28 @@
 
 from rummy_env.cards import JOKER
 from rummy_env.encoding.features_v1.estimates import (
-    PICKUP,
-    SUMMARY,
     Hand,
     Table,
     best_pickup,
     chance,
     lay_offs,
-    number,
     read_hand,
-    seat_at,
     summarise,
     write,
 )
-from rummy_env.encoding.features_v1.outlook import OUTLOOK, outlook
-from rummy_env.encoding.features_v1.risk import PERIL, pickup_risk
+from rummy_env.encoding.features_v1.outlook import outlook
+from rummy_env.encoding.features_v1.risk import pickup_risk
 from rummy_env.encoding.planes_v0 import layout
+from rummy_env.encoding.planes_v0.read import (
+    number,
+    seat_at,
+    total_of,
+)
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import pairing
 from rummy_env.engine.intrinsics import count, gather
 from rummy_env.engine.score import worth
 from rummy_env.engine.state import Array
-
-# The last of its numbers are zero in a single round under the default rules.
-OPTION_WIDTH = 13
-TABLE_WIDTH = PERIL + OUTLOOK + 2 * (SUMMARY + PICKUP) + 25 + OPTION_WIDTH
 
 
 @helper
@@ -46,10 +43,9 @@ def fill_table(
         fewest = min(fewest, seen[block + layout.HAND_SIZE])
         most_points = max(most_points, number(seen, block + layout.POINTS))
         all_points += number(seen, block + layout.POINTS)
-        total = number(seen, block + layout.TOTAL) * 100 + seen[block + layout.TOTAL + 2]
-        top_total = max(top_total, total)
+        top_total = max(top_total, total_of(seen, block))
     points, stock = number(seen, mine + layout.POINTS), seen[layout.STOCK_SIZE]
-    total = number(seen, mine + layout.TOTAL) * 100 + seen[mine + layout.TOTAL + 2]
+    total = total_of(seen, mine)
     rival_size, target = seen[seat_at(1) + layout.HAND_SIZE], number(seen, layout.TARGET)
     ends = lay_offs(table)
     turns_left = number(seen, layout.TURNS_LEFT)

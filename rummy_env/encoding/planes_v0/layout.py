@@ -3,21 +3,12 @@
 A number too large for int8 is written in base 100, highest digit first, each with its sign.
 """
 
-from typing import NamedTuple
-
 from rummy_env.cards import FACES
+from rummy_env.encoding.entry import Entry, offsets
 from rummy_env.engine.actions import TAKES
 from rummy_env.engine.state import CARDS, SEATS
 
 VERSION = "v0"
-
-
-class Entry(NamedTuple):
-    name: str
-    size: int
-    low: int
-    high: int
-    meaning: str
 
 
 COMMON = (
@@ -61,16 +52,17 @@ SEAT = (
 )
 
 
-def offsets(entries: tuple[Entry, ...]) -> dict[str, int]:
-    return {e.name: sum(before.size for before in entries[:k]) for k, e in enumerate(entries)}
-
-
 COMMON_SIZE = sum(entry.size for entry in COMMON)
 SEAT_SIZE = sum(entry.size for entry in SEAT)
 
 
 def observation_size(players: int) -> int:
     return COMMON_SIZE + players * SEAT_SIZE
+
+
+def entries(players: int) -> tuple[Entry, ...]:
+    seats = (e._replace(name=f"seat{place}.{e.name}") for place in range(players) for e in SEAT)
+    return *COMMON, *seats
 
 
 def hidden_entries(players: int) -> tuple[Entry, ...]:

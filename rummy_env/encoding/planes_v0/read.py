@@ -1,5 +1,6 @@
 """Reading observations and masks as boards. Safe for any bytes, given rows of the right length."""
 
+from rummy_env.cards import FACES
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.bitboards import NATURALS
@@ -43,3 +44,31 @@ def open_ends(observation: Array) -> tuple[int, int, int]:
         high & ~15 | (high & 15) << 52,
         plane(observation, layout.OPEN_SET),
     )
+
+
+@helper
+def seat_at(place: int) -> int:
+    """Where the block of the seat `place` seats after the observer starts."""
+    return layout.COMMON_SIZE + place * layout.SEAT_SIZE
+
+
+@helper
+def number(observation: Array, at: int) -> int:
+    return observation[at] * 100 + observation[at + 1]
+
+
+@helper
+def total_of(observation: Array, at: int) -> int:
+    """The match total of the seat whose block starts at `at`."""
+    return number(observation, at + layout.TOTAL) * 100 + observation[at + layout.TOTAL + 2]
+
+
+@helper
+def unseen_cards(observation: Array, players: int) -> int:
+    """The natural cards with a copy in the stock or hidden in a hand."""
+    once, twice = plane(observation, layout.PILE), plane(observation, layout.PILE + FACES)
+    for place in range(-1, players):
+        at = layout.TABLE if place < 0 else seat_at(place) + layout.KNOWN if place else layout.HAND
+        twice |= plane(observation, at, 2) | once & plane(observation, at)
+        once |= plane(observation, at)
+    return NATURALS & ~(twice if observation[layout.PACKS] > 1 else once)

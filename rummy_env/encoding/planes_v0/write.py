@@ -6,6 +6,7 @@ from rummy_env.engine.actions import DRAW_AT, LOW_AT
 from rummy_env.engine.bitboards import cards_at
 from rummy_env.engine.compiled import inline, kernel
 from rummy_env.engine.intrinsics import short_loop, spread_plane, unsigned
+from rummy_env.engine.legal import write_mask
 from rummy_env.engine.state import CARDS, NONE, Array, State
 
 # Parts of an observation that most moves leave alone, as bits. TURN includes the other seats.
@@ -159,3 +160,13 @@ def observe_game(state: Array, seat: int, out: Array) -> None:
 @kernel
 def critic_state(state: Array, out: Array) -> None:
     write_state(state[0], out)
+
+
+@kernel
+def observe_with_mask(state: Array, legal: Array, seat: int, out: Array, mask: Array) -> None:
+    """A seat's observation and its mask, which is all zero unless it is to move."""
+    observe_game(state, seat, out)
+    write_mask(legal, mask, -1)
+    if seat != state[0].to_play:
+        for action in range(len(mask)):
+            mask[action] = 0

@@ -9,74 +9,34 @@ from typing import Any
 import numpy as np
 import torch
 
-from rummy_env import Move, Rules, View, spec
-from rummy_env.agents import Agent
-from rummy_env.agents.base import CompiledAgent, check_turn, checked_rows
+from rummy_env import Rules
+from rummy_env.agents import Agent, PolicyValueAgent
 from rummy_env.encoding import features_v1 as features
-from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.state import NONE, Array
 from rummy_training import checkpoint
-from rummy_training.models.network import Network, Shape, best_moves
+from rummy_training.models.network import Network, Shape
 
 __all__ = ["CHAMPION", "NetworkAgent", "load_network_agent"]
 
 CHAMPION = Path(__file__).with_name("champion-v1.safetensors")
 KIND = "selfplay"
-# Larger batches fall out of the cache and run slower.
-_CHUNK = 1024
 
 
-class NetworkAgent(CompiledAgent):
+class NetworkAgent(PolicyValueAgent):
     """Plays the move that its network thinks likeliest, so its play repeats."""
 
     def __init__(self, network: Network, rules: Rules, name: str = "network") -> None:
         super().__init__(rules)
         self.network, self.name = network, name
-        self._bounds = spec(rules).bounds()
-
-    def evaluate_batch(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        """Each row's probabilities over all actions, and the reward that its mover expects."""
-        observations = checked_rows(observations, self._width, "observations")
-        masks = checked_rows(masks, ACTIONS, "masks")
-        if len(observations) != len(masks):
-            raise ValueError(f"got {len(observations)} observations but {len(masks)} masks")
-        probabilities = np.zeros(masks.shape, np.float32)
-        values = np.empty(len(masks), np.float32)
-        for rows in self._chunks(observations, np.arange(len(masks))):
-            positions, log_probs, values[rows] = self._judge(observations, masks, rows)
-            probabilities[rows[positions.move_positions], positions.actions] = np.exp(log_probs)
-        return probabilities, values
-
-    def preferences(self, view: View) -> dict[Move, float]:
-        """The probability that the network gives each legal move."""
-        check_turn(view, self._rules)
-        (row,), _ = self.evaluate_batch(view.observation[None], view.action_mask[None])
-        return {move: float(row[view.action_id(move)]) for move in view.legal_moves()}
-
-    def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
-        movable = masks.any(1)
-        if not movable.all():
-            return int(movable.argmin())
-        for rows in self._chunks(observations, np.arange(len(masks))):
-            positions, log_probs, _ = self._judge(observations, masks, rows)
-            out[rows] = positions.actions[best_moves(log_probs, positions)]
-        return NONE
-
-    def _chunks(self, observations: Array, rows: Array) -> list[Array]:
-        low, high = self._bounds
-        if len(rows) and ((observations.min(0) < low) | (observations.max(0) > high)).any():
-            raise ValueError("observations hold a value outside the range that `spec` gives")
-        return [rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK)]
 
     @torch.inference_mode()
-    def _judge(
-        self, observations: Array, masks: Array, rows: Array
-    ) -> tuple[features.Positions, Array, Array]:
-        positions = features.describe(observations, masks, rows)
+    def policy(self, observations: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        positions = features.describe(observations, masks)
         log_probs, context = self.network(positions)
         if not log_probs.isfinite().all():
             raise FloatingPointError(f"the probabilities of {self.name} are not numbers")
-        return positions, log_probs.cpu().numpy(), self.network.value(context).cpu().numpy()
+        chances = np.zeros(masks.shape, np.float32)
+        chances[positions.move_positions, positions.actions] = np.exp(log_probs.cpu().numpy())
+        return chances, self.network.value(context).cpu().numpy()
 
 
 def header_for(network: Network) -> dict[str, Any]:

@@ -1,0 +1,190 @@
+"""The one way to ask an agent for its moves. It trusts nothing that comes back."""
+
+import math
+import reprlib
+import traceback
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rummy_env.batch import Batch, why_masked
+from rummy_env.encoding.planes_v0.layout import observation_size
+from rummy_env.encoding.planes_v0.write import observe_with_mask
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.rng import agent_seeds
+from rummy_env.engine.state import NONE, Array
+from rummy_env.errors import IllegalMoveError
+from rummy_env.game import Game
+from rummy_env.moves import Move
+from rummy_env.rules import Rules
+from rummy_env.view import View
+
+
+class Fault(NamedTuple):
+    """What an agent did in place of a legal move, and its own exception if it raised one."""
+
+    problem: str
+    cause: BaseException | None = None
+
+
+class _BadAnswer(IllegalMoveError):
+    problem = ""
+
+
+class Driver:
+    """One agent, in any seats of any number of games. Its slot there is `game * players + seat`.
+
+    A bad answer raises IllegalMoveError, which calls the agent by its `role` and name.
+    """
+
+    def __init__(self, agent: Any, rules: Rules, role: str = "the agent") -> None:
+        self.batched = callable(getattr(agent, "act_batch", None))
+        if isinstance(agent, type) or not (self.batched or callable(getattr(agent, "act", None))):
+            raise TypeError(
+                f"{role} must be a name or an object with act(view), not {reprlib.repr(agent)}"
+            )
+        self.agent, self.name = agent, str(getattr(agent, "name", type(agent).__name__))
+        self._role, self._players = role, rules.players
+        self._width = observation_size(rules.players)
+        self._moved = np.zeros((1, rules.players), np.bool_)
+
+    def begin(self, games: Any, seeds: Any = None) -> None:
+        """Start episodes in these games. With their `seeds`, the agent's chance follows those."""
+        games = np.asarray(games, np.int64)
+        self._moved_in(games)[games] = False
+        if seeds is not None and hasattr(self.agent, "reseed"):
+            slots = games[:, None] * self._players + np.arange(self._players)
+            streams = np.empty_like(slots)
+            agent_seeds(np.broadcast_to(seeds, games.shape).astype(np.int64), streams)
+            self.agent.reseed(slots.ravel(), streams.ravel())
+
+    def actions(self, batch: Batch, games: Any, faults: dict[int, Fault] | None = None) -> Array:
+        """A legal action for each of these games. An agent with only `act` needs them recorded.
+
+        Given `faults`, nothing is raised. A game in which the agent fails is entered there, and
+        gets an illegal action, which forfeits it in a batch that allows that.
+        """
+        games = np.asarray(games, np.int64)
+        if not len(games):
+            return games
+        if not self.batched and not batch.records:
+            raise ValueError(f"{self.name} reads each view's history: use Batch(record=True)")
+        if faults is None:
+            return self._ask(batch, games)
+        found: dict[int, Fault] = {}
+        if self.batched:
+            actions = self._try(batch, games, found)
+        if not self.batched or (found and len(games) > 1):
+            # A failed call does not say which game it failed on, so ask about each alone.
+            alone: dict[int, Fault] = {}
+            actions = np.concatenate([self._try(batch, one, alone) for one in games[:, None]])
+            found = alone or found
+        is_legal = self._are_legal(batch.masks, games, actions) & ~np.isin(games, list(found))
+        for place in np.flatnonzero(~is_legal).tolist():
+            game = int(games[place])
+            faults[game] = found.get(game) or Fault(_illegal(batch.view(game), actions[place]))
+            actions[place] = batch.masks[game].argmin()
+        return actions
+
+    def action(self, game: Game) -> int:
+        """A legal action in a lone game, which counts as game 0."""
+        seat = game.to_play
+        if not self.batched:
+            return game.action_id(self.move(game.view(seat)))
+        observations, masks = np.empty((1, self._width), np.int8), np.empty((1, ACTIONS), np.int8)
+        observe_with_mask(game._state, game._legal, seat, observations[0], masks[0])
+        action = self._ask_batch(observations, masks.view(np.bool_), np.array([seat])).item()
+        if not (0 <= action < ACTIONS and game._allows(action)):
+            raise self._bad(_illegal(game.view(seat), action))
+        return int(action)
+
+    def move(self, view: View) -> Move:
+        """A legal move from this view."""
+        if not hasattr(self.agent, "act"):
+            seen = view.observation[None], view.action_mask[None] != 0
+            action = self._ask_batch(*seen, np.array([view.seat])).item()
+            if not (0 <= action < ACTIONS and view.action_mask[action]):
+                raise self._bad(_illegal(view, action))
+            return view.move(action)
+        answer = self.agent.act(view)
+        if not isinstance(answer, Move | str):
+            raise self._bad(f"returned {reprlib.repr(answer)}, not a move")
+        try:
+            return view.move(view._legal_id(answer))
+        except IllegalMoveError as error:
+            raise self._bad(f"played illegally: {error}") from None
+
+    def preferences(self, view: View) -> dict[Move, float]:
+        """The agent's finite ratings of legal moves; none if it does not rate them."""
+        given = self.agent.preferences(view) if hasattr(self.agent, "preferences") else {}
+        return {view.parse(str(move)): float(v) for move, v in given.items() if math.isfinite(v)}
+
+    def evaluate(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        """The agent's `evaluate_batch`, with no probability left on illegal actions."""
+        chances, values = map(np.asarray, self.agent.evaluate_batch(observations, masks))
+        if chances.shape != masks.shape or values.shape != (len(masks),):
+            raise self._bad(
+                f"must give shapes {masks.shape} and ({len(masks)},) from evaluate_batch, "
+                f"not {chances.shape} and {values.shape}"
+            )
+        chances = chances * masks
+        if not (np.isfinite(values).all() and (chances.max(axis=1) > 0).all()):
+            raise self._bad("gave a NaN from evaluate_batch, or no chance to any legal move")
+        return chances, values
+
+    def _ask(self, batch: Batch, games: Array) -> Array:
+        actions = self._answers(batch, games)
+        if not (is_legal := self._are_legal(batch.masks, games, actions)).all():
+            bad = is_legal.argmin()
+            raise self._bad(_illegal(batch.view(games[bad]), actions[bad]))
+        return actions
+
+    def _try(self, batch: Batch, games: Array, faults: dict[int, Fault]) -> Array:
+        try:
+            return self._answers(batch, games)
+        except _BadAnswer as error:
+            faults[int(games[0])] = Fault(error.problem)
+        except (Exception, SystemExit) as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(frame.filename).name}, line {frame.lineno}"
+            faults[int(games[0])] = Fault(
+                f"raised {type(error).__name__}: {error} ({where})", error
+            )
+        return np.full(len(games), NONE)
+
+    def _answers(self, batch: Batch, games: Array) -> Array:
+        if not self.batched:
+            return np.array([v.action_id(self.move(v)) for v in map(batch.view, games.tolist())])
+        self._moved_in(games)
+        slots = games * self._players + batch.to_play[games]
+        return self._ask_batch(batch.observations.take(games, 0), batch.masks.take(games, 0), slots)
+
+    def _ask_batch(self, observations: Array, masks: Array, slots: Array) -> Array:
+        moved = self._moved.reshape(-1)
+        first = ~moved[slots]
+        answer = self.agent.act_batch(observations, masks, slots=slots.copy(), first=first)
+        actions = np.asarray(answer)
+        if actions.dtype.kind not in "iu" or actions.shape != slots.shape:
+            wanted = f"{len(slots)} whole action ids"
+            raise self._bad(f"returned {actions.dtype} of shape {actions.shape}, not {wanted}")
+        moved[slots] = True
+        return actions.astype(np.int64)
+
+    @staticmethod
+    def _are_legal(masks: Array, games: Array, actions: Array) -> Array:
+        return (actions >= 0) & (actions < ACTIONS) & masks[games, actions % ACTIONS]
+
+    def _moved_in(self, games: Array) -> Array:
+        if (missing := games.max(initial=0) + 1 - len(self._moved)) > 0:
+            self._moved = np.pad(self._moved, ((0, missing), (0, 0)))
+        return self._moved
+
+    def _bad(self, problem: str) -> _BadAnswer:
+        error = _BadAnswer(f"{self._role} {self.name} {problem}")
+        error.problem = problem
+        return error
+
+
+def _illegal(view: View, action: Any) -> str:
+    return f"played the illegal action {action}: {why_masked(view, int(action))}"

@@ -1,0 +1,55 @@
+"""The interface between the environments and an encoding."""
+
+from typing import Any
+
+import numpy as np
+
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.encoding.planes_v0.write import observe_with_mask
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.state import Array
+from rummy_env.rules import Rules
+
+NO_MOVE = -1  # what an action stands for if it only changes what is shown
+
+
+class Encoder:
+    """What a learner sees in `size` games, and what its actions mean there.
+
+    An encoding is a function of the planes and their mask, so it cannot show a hidden card. This
+    class is the planes themselves, and other encodings override it. `games` gives the game of
+    each row, and the booleans `where` choose among all games; None is all of them.
+    """
+
+    name, version = "planes", layout.VERSION
+    dtype: Any = np.int8
+    num_actions = ACTIONS
+    entries = staticmethod(layout.entries)
+
+    def __init__(self, rules: Rules, size: int = 1) -> None:
+        self._planes_size = layout.observation_size(rules.players)
+
+    def restart(self, where: Array | None = None) -> None:
+        """Note that these games have been dealt anew."""
+
+    def observations(self, planes: Array, masks: Array, games: Array | None = None) -> Array:
+        """This encoding's observations. They may be `planes` itself."""
+        return planes
+
+    def masks(self, masks: Array) -> Array:
+        """This encoding's masks for the latest observations of all games, given the planes' own."""
+        return masks
+
+    def decode(self, actions: Any, where: Array | None = None) -> Any:
+        """The game's action, or NO_MOVE, for each one chosen from the latest observations."""
+        return actions
+
+    def _observe(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
+        """A seat's observation and int8 mask in a lone game, from the engine's own arrays."""
+        planes, mask = np.empty(self._planes_size, np.int8), np.empty(ACTIONS, np.int8)
+        observe_with_mask(state, legal, seat, planes, mask)
+        return planes, mask
+
+    def _decode(self, state: Array, legal: Array, action: int) -> int:
+        """As `decode`, in a lone game and for an action known to be in range."""
+        return action
