@@ -161,3 +161,11 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="cannot write .*saved: No space left"):
         files.write_atomic(tmp_path / "saved", b"new")
     assert [(p.name, p.read_bytes()) for p in tmp_path.iterdir()] == [("saved", b"old")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize(
+    "text", ["a=1", "players\u00a0=\u00a03\n", "#€\njokers=0\n", "# ÀÉÎÕÜ àéîõü\njokers=0"]
+)
+def test_short_files_that_look_nothing_like_prose_are_decoded(text, encoding):
+    assert files.decode(text.encode(encoding), "it") == text
