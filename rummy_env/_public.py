@@ -1,29 +1,22 @@
 """What a `Game` and a `View` share: all that lies open on the table, and reading moves."""
 
 import reprlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, SupportsIndex
 
 import numpy as np
 
-from rummy_env import moves
-from rummy_env._numbering import (
-    DEPTHS,
-    IDS,
-    MOVES,
-    PICKUPS,
-    TAKES,
-    pickup_depth,
-    pickup_id,
-    written,
-)
-from rummy_env.cards import CARD_TEXTS, parse_card
+from rummy_env import _numbering, moves
+from rummy_env._numbering import DEPTHS, IDS, MOVES, TAKES, pickup_depth, pickup_id, written
+from rummy_env.card_text import face, texts
+from rummy_env.cards import CARD_TEXTS
 from rummy_env.checks import whole
 from rummy_env.engine import single
 from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.ending import ending_of
 from rummy_env.engine.explain import why_illegal
 from rummy_env.engine.position import NOBODY, LaidMeld, read_known, read_melds
-from rummy_env.engine.state import NONE, OVER, STATE, Array
+from rummy_env.engine.state import NONE, OVER, STATE, Array, Ending
 from rummy_env.errors import IllegalMoveError
 from rummy_env.moves import Move
 from rummy_env.rules import Rules
@@ -31,7 +24,7 @@ from rummy_env.rules import Rules
 Phase = Literal["draw", "play", "over"]
 PHASES: tuple[Phase, ...] = ("draw", "play", "over")
 
-# Reading a byte of the record is ten times faster than reading a field of its array.
+# Reading a byte of the state is ten times faster than reading a field of its array.
 OFFSET = {name: field[1] for name, field in (STATE.fields or {}).items()}
 TO_PLAY, PHASE, CARDS_AT = OFFSET["to_play"], OFFSET["phase"], OFFSET["cards"]
 _TABLE_SIZE, _PILE_SIZE = OFFSET["table_size"], OFFSET["pile_size"]
@@ -51,10 +44,6 @@ class Meld(NamedTuple):
         return " ".join(self.cards)
 
 
-def texts(cards: Iterable[int]) -> tuple[str, ...]:
-    return tuple([CARD_TEXTS[card] for card in cards])
-
-
 def meld_in_words(meld: LaidMeld) -> Meld:
     scorers = tuple(None if seat == NOBODY else seat for seat in meld.scorers)
     if meld.is_set:
@@ -64,7 +53,7 @@ def meld_in_words(meld: LaidMeld) -> Meld:
 
 
 class PublicState:
-    """One engine record and its legal moves, read in card players' words."""
+    """One engine state and its legal moves, read in card players' words."""
 
     _rules: Rules
     _bytes: bytearray
@@ -72,8 +61,8 @@ class PublicState:
     _legal: Array
     _round_scores: tuple[tuple[int, ...], ...]
 
-    def _hold(self, record: bytes | bytearray) -> None:
-        self._bytes = bytearray(record)
+    def _hold(self, state: bytes | bytearray) -> None:
+        self._bytes = bytearray(state)
         self._state = np.frombuffer(self._bytes, STATE)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -172,6 +161,11 @@ class PublicState:
         seat = self._number("forfeited")
         return None if seat == NONE else seat
 
+    @property
+    def ending(self) -> Ending | None:
+        """How the last round ended; None until the game is over."""
+        return ending_of(self._state) if self.is_over else None
+
     def legal_moves(self) -> list[Move]:
         """Return the legal moves, in order of action id. A seat that is not to move has none."""
         ids = np.empty(ACTIONS, np.int64)
@@ -214,7 +208,7 @@ class PublicState:
             return move
         depth = pickup_depth(self._pile(), action)
         if depth == 0:
-            card, copy = PICKUPS[action]
+            card, copy = _numbering.PICKUPS[action]
             which = ("", "a second ", "a third ", "a fourth ")[copy] + CARD_TEXTS[card]
             raise IllegalMoveError(f"action {action} takes {which}, which the pile lacks")
         return TAKES[depth]
@@ -256,7 +250,7 @@ class PublicState:
     def _why_illegal(self, readings: Sequence[Move]) -> str:
         first = readings[0]
         ids = [action for action in map(self._id, readings) if action >= 0]
-        cards = [parse_card(moves.face(card)) for card in first.cards]
+        cards = [face(card) for card in first.cards]
         if first.depth and ids:
             cards = [self._pile()[-first.depth]]
         return why_illegal(self._state, first.kind, cards, ids)

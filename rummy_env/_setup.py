@@ -7,33 +7,28 @@ import hashlib
 import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from types import SimpleNamespace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from rummy_env import moves
-from rummy_env._public import PHASES, meld_in_words, texts
-from rummy_env.cards import CARD_TEXTS, JOKER, RANKS, parse_card
+from rummy_env._public import PHASES, meld_in_words
+from rummy_env.card_text import checked_card, face, texts, words_of
+from rummy_env.cards import CARD_TEXTS, JOKER, RANKS
 from rummy_env.checks import MAX_SEED, listed, whole
 from rummy_env.engine import position as engine
 from rummy_env.engine.actions import WORTH
+from rummy_env.engine.ending import ending_of, is_decided
 from rummy_env.engine.legal import WORDS
+from rummy_env.engine.melds import melds_of
 from rummy_env.engine.position import NOBODY, LaidMeld
 from rummy_env.engine.single import refresh_legal
-from rummy_env.engine.state import (
-    CARDS,
-    DRAWING,
-    MELDS,
-    NO_DECKS,
-    NONE,
-    OVER,
-    PLAYING,
-    Array,
-    new_states,
-)
+from rummy_env.engine.state import CARDS, MELDS, NO_DECKS, NONE, OVER, Array, new_states
 from rummy_env.rules import Rules
 
 Cards = str | Sequence[str]
+Position = SimpleNamespace  # the keywords of `Game.from_position`, as yet unchecked
 Item = TypeVar("Item")
 
 MAX_DECKS = 1_000
@@ -41,43 +36,19 @@ MAX_DECKS = 1_000
 _HEAD_START = 100_000
 
 
-class Position(NamedTuple):
-    """The keywords of `Game.from_position`, as yet unchecked."""
-
-    hands: Any
-    pile: Any = ()
-    melds: Any = ()
-    to_play: Any = 0
-    phase: Any = "draw"
-    owed: Any = None
-    taken: Any = None
-    points: Any = None
-    totals: Any = None
-    scorers: Any = None
-    stock_top: Any = ()
-    known: Any = None
-    discarded: Any = None
-    passed: Any = None
-    round_number: Any = 1
-    turns_played: Any = 0
-    new_melds: Any = 0
-    forfeited: Any = None
-
-
-def _words(name: str, cards: Any) -> list[Any]:
-    if isinstance(cards, str):
-        if len(cards) > 20 * CARDS:
-            raise ValueError(f"{name} is too long to be a list of cards")
-        cards = moves.words_of(cards)
-    return listed(name, cards, CARDS)
+def _words(name: str, cards: Any, declared: bool = False) -> list[str]:
+    """The cards in one text or in a list of texts. In a meld, jokers may be `declared`."""
+    if isinstance(cards, str) and len(cards) > 20 * CARDS:
+        raise ValueError(f"{name} is too long to be a list of cards")
+    words = listed(name, words_of(cards) if isinstance(cards, str) else cards, CARDS)
+    try:
+        return [checked_card(" ".join(words_of(word)), declared) for word in words]
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name}: {error}") from None
 
 
 def _cards(name: str, cards: Any) -> list[int]:
-    words = _words(name, cards)
-    try:
-        return [parse_card(word) for word in words]
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{name}: {error}") from None
+    return [face(word) for word in _words(name, cards)]
 
 
 def _full_deck(rules: Rules) -> list[int]:
@@ -127,11 +98,10 @@ def _by_seat(
 
 
 def _meld(rules: Rules, name: str, text: Any, scorers: Any) -> LaidMeld:
-    words = _words(name, text)
+    words = _words(name, text, declared=True)
     try:
-        words = moves.checked_cards([" ".join(moves.words_of(word)) for word in words])
-        readings = moves.melds_of(words)
-    except (TypeError, ValueError) as error:
+        readings = melds_of(words)
+    except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
     if tuple(words) in readings:
         readings = [tuple(words)]
@@ -140,8 +110,8 @@ def _meld(rules: Rules, name: str, text: Any, scorers: Any) -> LaidMeld:
         raise ValueError(f"{name}: say which you mean, such as {options}")
     meld, is_set = readings[0], moves.is_set(readings[0])
     # Scorers follow the cards as given, and a set keeps the order in which it was laid.
-    given = [parse_card(moves.face(word)) for word in words]
-    cards = given if is_set else [parse_card(moves.face(card)) for card in meld]
+    given = [face(word) for word in words]
+    cards = given if is_set else [face(card) for card in meld]
     if not isinstance(scorers, Iterable):
         scorers = [scorers] * len(cards)
     seats = [
@@ -152,7 +122,7 @@ def _meld(rules: Rules, name: str, text: Any, scorers: Any) -> LaidMeld:
         raise ValueError(f"{name} has {len(cards)} cards but {len(seats)} scorers")
     if given != cards and len(set(seats)) > 1:
         raise ValueError(f"{name} has several scorers, so write it in order: {' '.join(meld)}")
-    low = RANKS.index(meld[0][0]) * 4 if is_set else parse_card(meld[0][-2:])
+    low = RANKS.index(meld[0][0]) * 4 if is_set else face(meld[0][-2:])
     return LaidMeld(is_set, low, cards, seats)
 
 
@@ -210,13 +180,13 @@ def _write_scores(rules: Rules, position: Position, melds: list[LaidMeld], state
     if game["phase"] == OVER:
         most += _HEAD_START // 2
     totals = _by_seat(rules, "totals", position.totals, _within(-most, most), 0)
+    game["points"][: rules.players] = points[: rules.players]
+    game["totals"][: rules.players] = totals
     if game["phase"] != OVER:
         if rules.target is None and any(totals):
             raise ValueError("totals belong to a match, but these rules have no target")
-        if rules.target and max(totals) >= rules.target and totals.count(max(totals)) == 1:
+        if rules.target and is_decided(state):
             raise ValueError(f"a total of {max(totals)} has already won a match to {rules.target}")
-    game["points"][: rules.players] = points[: rules.players]
-    game["totals"][: rules.players] = totals
 
 
 def _within(low: int, high: int) -> Callable[[str, Any], int]:
@@ -251,7 +221,7 @@ def _write_cards(rules: Rules, position: Position, melds: list[LaidMeld], state:
             _rest_of_deck(rules, f"{name}[{seat}]", set(cards))
             game[name][seat] = engine.board_of(cards)
     new_melds = whole("new_melds", position.new_melds, 0, len(melds))
-    if new_melds and game["phase"] == DRAWING:
+    if new_melds and PHASES[game["phase"]] == "draw":
         raise ValueError("new_melds were made this turn, so the mover has drawn: phase='play'")
     game["first_open"] = len(melds) - new_melds if rules.layoffs == "none" else 0
     engine.write_table(state, melds, pile, stock + rest)
@@ -263,26 +233,26 @@ def _shuffled(cards: list[int], seed: int) -> list[int]:
     return [cards[k] for k in sorted(range(len(cards)), key=lambda k: keys[8 * k : 8 * k + 8])]
 
 
-def build_state(rules: Rules, position: Position, seed: int) -> Array:
-    """Return the engine's record of a position, or say why there can be no such position."""
+def build_state(rules: Rules, position: Position) -> Array:
+    """Return the engine's state for a position, or say why there can be no such position."""
     state = new_states(rules)
     game = state[0]
-    game["seed"] = whole("seed", seed, 0, MAX_SEED)
+    game["seed"] = whole("seed", position.seed, 0, MAX_SEED)
     _write_turn(rules, position, state)
     melds = _melds(rules, position)
     _write_cards(rules, position, melds, state)
     _write_scores(rules, position, melds, state)
-    if game["phase"] == DRAWING and rules.empty_stock == "stop" and not game["stock_size"]:
+    if PHASES[game["phase"]] == "draw" and ending_of(state) is not None:
         raise ValueError("the stock is empty, so under empty_stock='stop' the round would be over")
     legal = np.zeros(WORDS, np.int64)
     refresh_legal(state, legal)
-    if game["phase"] == PLAYING and not legal.any():
+    if game["phase"] != OVER and not legal.any():
         raise ValueError(f"{CARD_TEXTS[game['owed']]} is owed, but the mover cannot play it")
     return state
 
 
 def describe_state(rules: Rules, state: Array) -> dict[str, Any]:
-    """Return the keywords from which `build_state` makes this position, less idle ones."""
+    """Return the keywords from which `build_state` makes this position."""
     game, seats = state[0], range(rules.players)
     melds = [meld_in_words(meld) for meld in engine.read_melds(game)]
 
@@ -314,5 +284,4 @@ def describe_state(rules: Rules, state: Array) -> dict[str, Any]:
         new_melds=len(melds) - int(game["first_open"]) if closes_melds else 0,
         forfeited=None if game["forfeited"] == NONE else int(game["forfeited"]),
     )
-    defaults = Position._field_defaults
-    return {k: v for k, v in position._asdict().items() if k == "hands" or v != defaults[k]}
+    return vars(position)

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env import _setup
-from rummy_env._public import CARDS_AT, OFFSET, TO_PLAY, Phase, PublicState, texts
+from rummy_env import _record, _setup
+from rummy_env._public import CARDS_AT, OFFSET, TO_PLAY, Phase, PublicState
 from rummy_env._setup import Cards
+from rummy_env.card_text import texts
 from rummy_env.checks import MAX_SEED, checked_rules, whole
 from rummy_env.engine import single
 from rummy_env.engine.actions import DRAW_AT
@@ -61,12 +62,13 @@ class Game(PublicState):
         single.start_game(self._state, seed, self._decks, self._legal)
         self._log_deal()
 
-    def _begin(self, rules: Rules, record: bytes | bytearray, decks: Array) -> None:
+    def _begin(self, rules: Rules, state: bytes | bytearray, decks: Array) -> None:
         self._rules = rules
-        self._hold(record)
+        self._hold(state)
         self._decks = decks  # never written to, so copies share it
         self._legal = np.zeros(WORDS, np.int64)
-        self._origin: bytes | None = None  # the starting position, unless it is a deal
+        self._dealt = True  # the game starts at a deal, and not from a position
+        self._starts: tuple[bytes, ...] = ()  # the first position of each round
         self._log: list[Entry] = []
         self._received = [b""] * rules.players  # by seat, the cards dealt and drawn face down
         self._round_scores = ()
@@ -75,36 +77,20 @@ class Game(PublicState):
         self.notes: dict[str, Any] = {}
 
     @classmethod
-    def _from_record(
-        cls, rules: Rules, record: bytes | bytearray, decks: Array = NO_DECKS
-    ) -> "Game":
+    def _from_bytes(cls, rules: Rules, state: bytes | bytearray, decks: Array = NO_DECKS) -> "Game":
         game = cls.__new__(cls)
-        game._begin(rules, record, decks)
-        game._origin = bytes(record)
+        game._begin(rules, state, decks)
+        game._dealt, game._starts = False, (bytes(state),)
         single.refresh_legal(game._state, game._legal)
         return game
 
     @classmethod
-    def _from_state(
-        cls,
-        rules: Rules,
-        state: Array,
-        moves: Iterable[Move | str | int] = (),
-        decks: Array = NO_DECKS,
-    ) -> "Game":
-        """Return the game that starts at a trusted snapshot, after these moves or action ids."""
-        record = np.zeros(1, STATE)
+    def _from_state(cls, rules: Rules, state: Array, decks: Array = NO_DECKS) -> "Game":
+        """Return the game that starts at a trusted state."""
+        clean = np.zeros(1, STATE)
         for field in OFFSET:  # NumPy's copies leave stray memory in the padding between fields
-            record[field] = state[field]
-        game = cls._from_record(rules, record.tobytes(), decks)
-        for move in moves:
-            if isinstance(move, Move | str):
-                game.play(move)
-            elif move == GIVE_UP:
-                game.forfeit()
-            else:
-                game.play(game.move(move))
-        return game
+            clean[field] = state[field]
+        return cls._from_bytes(rules, clean.tobytes(), decks)
 
     @classmethod
     def from_position(
@@ -157,25 +143,17 @@ class Game(PublicState):
             forfeited: In a game that is over, the seat that gave up.
             seed: Shuffles the cards not named, and later deals.
         """
-        position = _setup.Position(
-            hands, pile, melds, to_play, phase, owed, taken, points, totals, scorers, stock_top,
-            known, discarded, passed, round_number, turns_played, new_melds, forfeited,
-        )  # fmt: skip
-        state = _setup.build_state(checked_rules(rules), position, seed)
-        return cls._from_record(rules, state.tobytes())
+        state = _setup.build_state(checked_rules(rules), _setup.Position(**locals()))
+        return cls._from_bytes(rules, state.tobytes())
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Game":
         """Return the game in a record, after all its moves. A faulty record raises ValueError."""
-        from rummy_env.record import read_record
-
-        return read_record(text)
+        return _record.read_record(cls, text, "the record")
 
     def to_json(self) -> str:
         """Return a record of this game. It holds the seed, so it shows every card."""
-        from rummy_env.record import write_record
-
-        return write_record(self)
+        return _record.write_record(self)
 
     @property
     def seed(self) -> int:
@@ -236,6 +214,44 @@ class Game(PublicState):
         other.notes = copy.deepcopy(self.notes) if self.notes else {}
         return other
 
+    def rewind(self, played: int = 0) -> "Game":
+        """Return a copy of this game as it was after its first `played` moves."""
+        moves = self.moves
+        game = Game._from_bytes(self._rules, self._starts[0], self._decks)
+        if self._dealt:
+            game._dealt, game._starts = True, ()
+            game._log_deal()
+        for move in moves[: whole("played", played, 0, len(moves))]:
+            game.play(move)
+        game.names, game.notes = copy.deepcopy((self.names, self.notes))
+        return game
+
+    def round_end(self, number: int) -> "Game":
+        """Return the last position of a finished round, numbered from 1, before the next deal.
+
+        It is that round alone, in a match cut short there: `winners` are the leaders so far.
+        """
+        first = self.round_number - len(self._starts) + 1
+        if not self._round_scores:
+            raise ValueError("no round has been played to its end")
+        number = whole("number", number, first, first + len(self._round_scores) - 1)
+        deals, moves = self.round_number - number, []
+        for _, move, _ in reversed(self._log):
+            deals -= move is None
+            if deals < 0:
+                break
+            if deals == 0 and move is not None:
+                moves.append(move)
+        start = np.frombuffer(bytearray(self._starts[number - first]), STATE)
+        start["max_rounds"] = number
+        game = Game._from_state(self._rules.replace(max_rounds=number), start)
+        game.names = copy.copy(self.names)
+        for move in reversed(moves):
+            game.play(move)
+        if not game.is_over:
+            game.forfeit()
+        return game
+
     def __copy__(self) -> "Game":
         return self.copy()
 
@@ -253,17 +269,6 @@ class Game(PublicState):
         now = "over" if self.is_over else f"seat {self.to_play} to {self.phase}"
         return f"<Game of {self._rules.players}, round {self.round_number}, {now}>"
 
-    def _rewind(self, played: int = 0) -> "Game":
-        """Return a copy of this game as it was after its first `played` moves."""
-        if self._origin is None:
-            game = Game(self._rules, self.seed, _setup.deck_texts(self._rules, self._decks))
-        else:
-            game = Game._from_record(self._rules, self._origin, self._decks)
-        for move in self.moves[:played]:
-            game.play(move)
-        game.names, game.notes = copy.deepcopy((self.names, self.notes))
-        return game
-
     def _step(self, action: int, mode: int = MARGIN, dense: bool = False) -> list[float] | None:
         if self._scratch is None:
             self._scratch = np.zeros(1, RESULT), np.zeros(self._rules.players, np.float32)
@@ -278,6 +283,7 @@ class Game(PublicState):
         return rewards.tolist() if dense else None
 
     def _log_deal(self) -> None:
+        self._starts += (bytes(self._bytes),)
         self._log.append((NONE, None, bytes(self._pile())))
         for seat in range(self._rules.players):
             self._received[seat] += bytes(read_hand(self._state[0], seat))

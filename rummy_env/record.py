@@ -1,117 +1,19 @@
-"""Game records: JSON that holds the rules, the start and the moves, and replays exactly."""
+"""Game records as files."""
 
-import json
 import os
-import reprlib
-from typing import Any
 
-from rummy_env import _setup, files
-from rummy_env.checks import listed, whole
+from rummy_env import files
+from rummy_env._record import VERSION, read_record
 from rummy_env.game import Game
-from rummy_env.rules import Rules
 
 __all__ = ["VERSION", "load_game", "save_game"]
-
-FORMAT = "rummy-record"
-VERSION = 1
-_KEYS = (
-    "format", "version", "rules", "names", "notes", "seed", "decks", "position", "moves", "forfeit",
-)  # fmt: skip
 
 
 def load_game(path: str | os.PathLike[str]) -> Game:
     """Return the game in a record file, after all its moves."""
-    return read_record(files.read_text(path), str(path))
+    return read_record(Game, files.read_text(path), str(path))
 
 
 def save_game(game: Game, path: str | os.PathLike[str]) -> None:
     """Write a game's record, whole or not at all."""
-    files.write_atomic(path, write_record(game).encode())
-
-
-def write_record(game: Game) -> str:
-    start = game._rewind()
-    record: dict[str, Any] = {"format": FORMAT, "version": VERSION, "rules": game.rules.to_dict()}
-    if game.names is not None:
-        record["names"] = _names(game.names, game.rules)
-    if game.notes:
-        record["notes"] = _notes(game.notes)
-    record["seed"] = game.seed
-    if len(game._decks):
-        record["decks"] = _setup.deck_texts(game.rules, game._decks)
-    if game._origin is not None:
-        record["position"] = _setup.describe_state(game.rules, start._state)
-    record["moves"] = [str(move) for move in game.moves]
-    if game.forfeited != start.forfeited:
-        record["forfeit"] = True
-    return json.dumps(record, indent=1) + "\n"
-
-
-def read_record(text: str | bytes, what: str = "the record") -> Game:
-    if isinstance(text, bytes | bytearray):
-        text = files.decode(text, what)
-    if not isinstance(text, str):
-        raise TypeError(f"a record is JSON text, not {reprlib.repr(text)}; load_game reads a file")
-    record = files.parse_json(text, what, verbatim=("notes",))
-    try:
-        return _replay(record)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{what}: {error}") from None
-
-
-def _replay(record: Any) -> Game:
-    if not isinstance(record, dict) or str(record.get("format")).strip().lower() != FORMAT:
-        raise ValueError(f'this is not a game record, which has "format": "{FORMAT}"')
-    version = whole("version", record.get("version", VERSION), 0, 2**31)
-    if version != VERSION:
-        raise ValueError(f"it has version {version}, and this release reads version {VERSION}")
-    files.check_keys(record, _KEYS)
-    for key in ("version", "rules", "seed", "moves"):
-        if record.get(key) is None:
-            raise ValueError(f"{key!r} is missing")
-    game = _start(record)
-    if record.get("names") is not None:
-        game.names = _names(record["names"], game.rules)
-    if record.get("notes") is not None:
-        game.notes = _notes(record["notes"])
-    for number, move in enumerate(listed("moves", record["moves"], files.MAX_FILE_BYTES), 1):
-        if not isinstance(move, str):
-            raise ValueError(f"move {number} must be text, not {reprlib.repr(move)}")
-        try:
-            game.play(move)
-        except ValueError as error:
-            raise ValueError(f"move {number}: {error}") from None
-    forfeit = record.get("forfeit")
-    if not isinstance(forfeit, bool | None):
-        raise ValueError(f"forfeit must be true or false, not {reprlib.repr(forfeit)}")
-    if forfeit:
-        game.forfeit()
-    return game
-
-
-def _start(record: dict[str, Any]) -> Game:
-    rules, position = Rules.from_dict(record["rules"]), record.get("position")
-    if position is None:
-        return Game(rules, record["seed"], record.get("decks"))
-    if not isinstance(position, dict):
-        raise ValueError(f"position must be a table, not {reprlib.repr(position)}")
-    files.check_keys(position, _setup.Position._fields, "position key")
-    if "hands" not in position:
-        raise ValueError("the position has no 'hands'")
-    state = _setup.build_state(rules, _setup.Position(**position), record["seed"])
-    return Game._from_state(rules, state, decks=_setup.stacked_decks(rules, record.get("decks")))
-
-
-def _names(names: Any, rules: Rules) -> tuple[str, ...]:
-    names = listed("names", names, rules.players)
-    if len(names) != rules.players or not all(isinstance(name, str) for name in names):
-        raise ValueError(f"names must be {rules.players} texts, one for each seat")
-    return tuple(names)
-
-
-def _notes(notes: Any) -> dict[str, Any]:
-    if not isinstance(notes, dict):
-        raise ValueError(f"notes must be a table, not {reprlib.repr(notes)}")
-    # What is written must be readable again, within the reader's limit on nesting.
-    files.parse_json(json.dumps({"notes": notes}), "notes", verbatim=("notes",))
-    return notes
+    files.write_atomic(path, game.to_json().encode())

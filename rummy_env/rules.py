@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from rummy_env import files
+from rummy_env.card_text import count_of
 
 __all__ = ["Rules"]
 
@@ -114,7 +115,7 @@ class Rules:
     def from_dict(cls, fields: Mapping[str, Any]) -> "Rules":
         """Return the rules with these fields. A misspelt one names the nearest right one."""
         if not isinstance(fields, Mapping):
-            raise ValueError(f"rules must be a table of options, not {reprlib.repr(fields)}")
+            raise ValueError(f"rules must map options to values, not {reprlib.repr(fields)}")
         files.check_keys(fields, _FIELDS, "rule")
         return cls(**fields)
 
@@ -132,7 +133,7 @@ class Rules:
     def describe(self) -> str:
         """Return these rules in plain words, one to a line."""
         packs = "one pack" if self.packs == 1 else "two packs"
-        jokers = _counted(self.packs * self.jokers, "joker")
+        jokers = count_of(self.packs * self.jokers, "joker") if self.jokers else "no jokers"
         lines = [
             f"Rummy for {self.players} players, with {packs} and {jokers}. "
             f"Each is dealt {self.hand_size} cards.",
@@ -168,7 +169,7 @@ class Rules:
         )
         lines += [
             f"The round ends when a hand is empty, when {stock}, "
-            f"or after {_counted(self.max_turns, 'turn')}.",
+            f"or after {count_of(self.max_turns, 'turn')}.",
             "You score the cards you put on the table, less those left in your hand.",
             "2-9 count 5; 10, J, Q and K count 10; aces and jokers count 15."
             if self.scoring == "simple"
@@ -177,7 +178,7 @@ class Rules:
             "The highest score in one round wins."
             if self.target is None
             else f"The highest total wins once a player leads alone with {self.target} or more, "
-            f"or after {_counted(self.max_rounds, 'round')}.",
+            f"or after {count_of(self.max_rounds, 'round')}.",
         ]
         return "\n".join(lines)
 
@@ -187,10 +188,6 @@ _FIELDS = tuple(field.name for field in dataclasses.fields(Rules))
 
 def _usual_packs(players: int) -> int:
     return 1 if players <= 4 else 2
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
 
 
 def _checked(name: str, value: Any) -> Any:

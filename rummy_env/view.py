@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rummy_env import moves
-from rummy_env._public import Meld, PublicState, texts
+from rummy_env._public import Meld, PublicState
+from rummy_env.card_text import texts
 from rummy_env.checks import MAX_SEED, whole
 from rummy_env.encoding.planes_v0.layout import observation_size
 from rummy_env.encoding.planes_v0.write import observe_game
@@ -17,6 +18,7 @@ from rummy_env.engine.legal import WORDS
 from rummy_env.engine.position import read_hand
 from rummy_env.errors import IllegalMoveError
 from rummy_env.moves import Move
+from rummy_env.render.text import table_text
 
 if TYPE_CHECKING:
     from rummy_env.game import Game
@@ -60,7 +62,7 @@ class View(PublicState):
 
     def __init__(self, game: "Game", seat: int) -> None:
         self._seat = seat = whole("seat", seat, 0, game._rules.players - 1)
-        self._rules = game._rules
+        self._rules, self._game_class = game._rules, type(game)
         self._hold(game._bytes)
         determinization.redact_game(self._state, seat)
         self._legal = game._legal.copy() if seat == self.to_play else np.zeros(WORDS, np.int64)
@@ -131,12 +133,9 @@ class View(PublicState):
 
         The game starts at this position, with no history.
         """
-        from rummy_env.game import Game
-
-        record = bytearray(self._bytes)
-        state = np.frombuffer(record, self._state.dtype)
+        state = np.frombuffer(bytearray(self._bytes), self._state.dtype)
         determinization.sample_game(state, self._seat, whole("seed", seed, 0, MAX_SEED))
-        return Game._from_record(self._rules, record)
+        return self._game_class._from_bytes(self._rules, state.tobytes())
 
     def _why_illegal(self, readings: Sequence[Move]) -> str:
         if self._seat != self.to_play and not self.is_over:
@@ -144,8 +143,6 @@ class View(PublicState):
         return super()._why_illegal(readings)
 
     def __str__(self) -> str:
-        from rummy_env.render.text import table_text
-
         return table_text(self)
 
     def __repr__(self) -> str:

@@ -1,1 +1,1 @@
-"""The table as text (`render.text`) and as a picture (`render.picture`, which imports Pillow)."""
+"""A position as text (`render.text`) and as a picture (`render.picture`, which imports Pillow)."""

@@ -1,7 +1,5 @@
 """Small pictures of cards. Suits are drawn as shapes, so no system font is needed."""
 
-from __future__ import annotations
-
 import math
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""The table as a picture, drawn without a display."""
+"""A position as a picture, drawn without a display."""
 
 from __future__ import annotations
 
@@ -7,29 +7,22 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from rummy_env.card_text import count_of
 from rummy_env.render.card_art import HEIGHT, INDEX_WIDTH, WIDTH, card_picture, font
-from rummy_env.render.scene import Scene, count_of, scene_of
+from rummy_env.render.scene import Scene, scene_of
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
     from rummy_env.game import Game
     from rummy_env.view import View
 
-__all__ = ["table_picture"]
+__all__ = ["SEAT_COLOURS", "draw_scene", "table_picture"]
 
 SEAT_COLOURS = (
-    "#6ec6ff",
-    "#ff9d6b",
-    "#d9a7ff",
-    "#b5e36b",
-    "#ff8fb8",
-    "#5fe0cf",
-    "#e8d9a8",
-    "#ffffff",
-)
+    "#6ec6ff", "#ff9d6b", "#d9a7ff", "#b5e36b", "#ff8fb8", "#5fe0cf", "#e8d9a8", "#ffffff",
+)  # fmt: skip
 
 _FELT, _PANEL, _TEXT, _FAINT, _GOLD = "#17573f", "#11432f", "#f4f7f2", "#b4d2c2", "#ffd257"
 # These keep both sides multiples of 16, which video encoders want.

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
-from rummy_env.game import Game
-from rummy_env.view import Meld, View
+from rummy_env._public import Meld, PublicState
+from rummy_env.card_text import count_of
+from rummy_env.engine.state import Ending
+
+if TYPE_CHECKING:
+    from rummy_env.game import Game
+    from rummy_env.view import View
+
+__all__ = ["Scene", "scene_of", "short_name"]
 
 _LONGEST_NAME = 24
 
@@ -37,6 +44,7 @@ class Scene:
     target: int | None
     winners: tuple[int, ...]
     forfeited: int | None
+    ending: Ending | None
 
     def seen_by(self, viewer: int | None) -> Scene:
         """This open scene with the other hands turned over. A round's end shows them all."""
@@ -70,13 +78,11 @@ class Scene:
         return f"{turn}{taken} Meld, lay off or discard."
 
     def _ending(self) -> str:
-        out = [seat.name for seat in self.seats if seat.size == 0]
+        how = "no turns are left" if self.ending == Ending.TURN_CAP else "the stock ran out"
         if self.forfeited is not None:
             how = f"{self.seats[self.forfeited].name} forfeited"
-        elif out:
-            how = f"{out[0]} went out"
-        else:
-            how = "no turns are left" if self.turns_left == 0 else "the stock ran out"
+        elif self.ending == Ending.WENT_OUT:
+            how = f"{min(self.seats, key=lambda seat: seat.size).name} went out"
         if not self.winners:
             return f"Round over: {how}."
         names = ", ".join(self.seats[seat].name for seat in self.winners)
@@ -84,41 +90,40 @@ class Scene:
         return f"Game over: {how}. {title}: {names}, with {self.seats[self.winners[0]].total}."
 
 
-def scene_of(table: View | Game) -> Scene:
+def scene_of(source: View | Game) -> Scene:
     """What a view's seat sees, or a game with every hand open."""
-    viewer: int | None = None
-    if isinstance(table, View):
-        viewer = table.seat
-        seats = range(table.rules.players)
-        names = [f"seat {seat} (you)" if seat == viewer else f"seat {seat}" for seat in seats]
-        hands = [table.hand if s == viewer else known for s, known in enumerate(table.known)]
-    elif isinstance(table, Game):
-        names, hands = names_of(table), list(table.hands)
+    if not isinstance(source, PublicState):
+        raise TypeError(f"expected a View or a Game, not {type(source).__name__}")
+    shown: Any = source  # both classes import this module, so they are told apart by `seat`
+    viewer = getattr(shown, "seat", None)
+    if viewer is None:
+        names, hands = _names(shown), shown.hands
     else:
-        raise TypeError(f"a table is a View or a Game, not {type(table).__name__}")
+        names = [f"seat {s}" + " (you)" * (s == viewer) for s in range(shown.rules.players)]
+        hands = [shown.hand if s == viewer else known for s, known in enumerate(shown.known)]
+    seats = map(Seat, names, shown.hand_sizes, hands, shown.known, shown.points, shown.scores)
     return Scene(
-        seats=tuple(
-            map(Seat, names, table.hand_sizes, hands, table.known, table.points, table.scores)
-        ),
+        seats=tuple(seats),
         viewer=viewer,
-        to_play=None if table.is_over else table.to_play,
-        drawn=table.phase == "play",
-        owed=table.owed,
-        taken=table.taken,
-        pile=table.pile,
-        stock=table.stock_size,
-        melds=table.melds,
-        round_number=table.round_number,
-        turns_left=table.turns_left,
-        target=table.rules.target,
-        winners=table.winners,
-        forfeited=table.forfeited,
+        to_play=None if shown.is_over else shown.to_play,
+        drawn=shown.phase == "play",
+        owed=shown.owed,
+        taken=shown.taken,
+        pile=shown.pile,
+        stock=shown.stock_size,
+        melds=shown.melds,
+        round_number=shown.round_number,
+        turns_left=shown.turns_left,
+        target=shown.rules.target,
+        winners=shown.winners,
+        forfeited=shown.forfeited,
+        ending=shown.ending,
     )
 
 
-def names_of(game: Game) -> list[str]:
+def _names(game: Game) -> list[str]:
     """The players' names, fit to show: one short line each, and no two alike."""
-    given: Sequence[str] = game.names or [""] * game.rules.players
+    given = game.names or [""] * game.rules.players
     names = [short_name(name) or f"seat {seat}" for seat, name in enumerate(given)]
     return [f"{name} {seat}" if names.count(name) > 1 else name for seat, name in enumerate(names)]
 
@@ -128,7 +133,3 @@ def short_name(name: str) -> str:
     name = name.removesuffix(".safetensors")
     name = "".join(c if c.isprintable() else "?" for c in " ".join(name[-200:].split()))
     return name if len(name) <= _LONGEST_NAME else "..." + name[3 - _LONGEST_NAME :]
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""The table as text, within 80 columns."""
+"""A position as text, within 80 columns."""
 
 from __future__ import annotations
 
@@ -6,12 +6,16 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from rummy_env.game import Game
-from rummy_env.render.scene import Scene, count_of, scene_of
-from rummy_env.view import Meld, View
+from rummy_env.card_text import count_of
+from rummy_env.render.scene import Scene, scene_of
 
-__all__ = ["table_text"]
+if TYPE_CHECKING:
+    from rummy_env.game import Game
+    from rummy_env.view import Meld, View
+
+__all__ = ["COLUMNS", "TextStyle", "scene_text", "table_text"]
 
 COLUMNS = 79
 _INDENT = " " * 7
@@ -22,7 +26,7 @@ _SHOWN_CARD = re.compile(r"(?<![\w/.=-])(?:(?:X=)?(?:10|[2-9TJQKA])[CDHS♣♦�
 
 
 @dataclass(frozen=True)
-class Style:
+class TextStyle:
     """How text is dressed. Lay it out after `spell`, which changes widths, and before `paint`."""
 
     colour: bool = False
@@ -68,10 +72,10 @@ def table_text(table: View | Game, colour: bool = False, unicode: bool = False) 
     By default it is plain ASCII, with cards as moves write them. `colour` adds ANSI colours and
     `unicode` suit symbols.
     """
-    return scene_text(scene_of(table), Style(colour, unicode))
+    return scene_text(scene_of(table), TextStyle(colour, unicode))
 
 
-def scene_text(scene: Scene, style: Style) -> str:
+def scene_text(scene: Scene, style: TextStyle) -> str:
     lines = [scene.heading(), "", *_seats(scene, style), "", *_melds(scene, style)]
     lines += [f"Stock  {count_of(scene.stock, 'card')}", *_pile(scene, style)]
     if scene.viewer is not None:
@@ -80,7 +84,7 @@ def scene_text(scene: Scene, style: Style) -> str:
     return "\n".join([*lines, "", style.bold(style.paragraph(scene.status()))])
 
 
-def _seats(scene: Scene, style: Style) -> Iterator[str]:
+def _seats(scene: Scene, style: TextStyle) -> Iterator[str]:
     names = [style.spell(seat.name) for seat in scene.seats]
     width = max(len("Player"), *map(len, names))
     last = "Hand" if scene.viewer is None else "Known to hold"
@@ -92,7 +96,7 @@ def _seats(scene: Scene, style: Style) -> Iterator[str]:
         yield style.paragraph(cards, label, " " * len(label)) or label.rstrip()
 
 
-def _melds(scene: Scene, style: Style) -> Iterator[str]:
+def _melds(scene: Scene, style: TextStyle) -> Iterator[str]:
     if not scene.melds:
         yield "Melds  none"
         return
@@ -117,7 +121,7 @@ def _scorers(scene: Scene, meld: Meld) -> str:
     return "; ".join(parts)
 
 
-def _pile(scene: Scene, style: Style) -> Iterator[str]:
+def _pile(scene: Scene, style: TextStyle) -> Iterator[str]:
     """The pile from bottom to top, and under each card how many must be taken to reach it."""
     if not scene.pile:
         yield "Pile   empty"

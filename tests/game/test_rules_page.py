@@ -4,7 +4,7 @@ import ast
 import re
 from pathlib import Path
 
-from rummy_env import Game, Move, Rules, _setup, files, moves, record
+from rummy_env import Game, Move, Rules, _record, _setup, files, moves
 from rummy_env import rules as rules_module
 
 PAGE = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
@@ -50,7 +50,7 @@ def test_the_public_names():
 
 
 def test_the_record():
-    assert tuple(code(key)[0] for key, _ in table("Key")) == record._KEYS
+    assert tuple(code(key)[0] for key, _ in table("Key")) == _record._KEYS
     assert len(Game.from_json(re.search("```json(.*?)```", PAGE, re.S)[1]).moves) == 3
 
 

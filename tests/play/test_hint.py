@@ -42,7 +42,7 @@ def test_a_position_in_the_middle_of_a_turn_of_a_match(capsys):
 
 
 def test_a_move_in_a_record(capsys):
-    before = played()._rewind(11)
+    before = played().rewind(11)
     view = before.view(before.to_play)
     _, out, _ = hint(capsys, "game.json --move 12")
     assert f"Hand   {' '.join(view.hand)}\n" in out

@@ -67,7 +67,7 @@ def test_a_crowded_table_keeps_its_size(where):
 
 
 def test_unseen_cards_change_neither_text_nor_picture():
-    game = played()._rewind(20)
+    game = played().rewind(20)
     view = game.view(1)
     other = view.sample_game(3)
     assert other.hands != game.hands
@@ -78,7 +78,7 @@ def test_unseen_cards_change_neither_text_nor_picture():
 
 def test_turning_hands_over_shows_what_the_view_shows():
     for moves in range(0, 40, 5):
-        game = played()._rewind(moves)
+        game = played().rewind(moves)
         for seat in range(3):
             turned, seen = scene_of(game).seen_by(seat), scene_of(game.view(seat))
             assert [s.cards for s in turned.seats] == [s.cards for s in seen.seats]

@@ -53,7 +53,7 @@ def test_a_seat_sees_only_its_own_draws_and_preferences(capsys):
 
 def test_the_marks_are_where_the_agent_would_have_played_otherwise(capsys):
     save_game(record := played(Rules(max_turns=12), "random"), "random.json")
-    greedy, game, expected = scripted_agent("greedy", record.rules), record._rewind(), []
+    greedy, game, expected = scripted_agent("greedy", record.rules), record.rewind(), []
     for number, move in enumerate(record.moves, 1):
         if greedy.act(game.view(game.to_play)) != move:
             expected.append(str(number))

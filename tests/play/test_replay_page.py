@@ -56,7 +56,7 @@ def test_keys_buttons_slider_and_chart_move_through_the_game(show):
     game = played()
     tab, total = show(game), len(game.moves)
     tab.press("ArrowLeft", *["ArrowRight"] * 21, "ArrowLeft")
-    then = game._rewind(20)
+    then = game.rewind(20)
     assert moves_shown(tab) == 20
     assert tuple(hand(tab, seat) for seat in range(3)) == then.hands
     assert tuple(tab.each("#pile .card", "dataset.card")) == then.pile
@@ -95,7 +95,7 @@ def test_a_seat_sees_no_other_hand_draw_or_preference(show):
     assert tab.each("#caption") == ["seat 0: draw"] and not tab.each("#preferences li")
     tab.press("v")
     assert hand(tab, 0) == game.hands[0] and tab.each("#preferences li")
-    assert tab.each(".fresh", "dataset.card") == [game._rewind().stock[0]]
+    assert tab.each(".fresh", "dataset.card") == [game.rewind().stock[0]]
 
 
 def test_the_agents_differences_are_marked_and_found(show):

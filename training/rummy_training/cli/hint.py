@@ -75,27 +75,21 @@ def hint(
         Suit symbols. By default, on in a UTF-8 terminal.
     """
     style = terminal_style(colour, unicode)
-    typed = (hand, pile, others, owed, taken, points, totals, rules)
+    typed = {"others": others, "owed": owed, "taken": taken, "points": points, "totals": totals}
     if record is not None:
-        if meld or drawn or any(value is not None for value in typed):
+        if (
+            meld
+            or drawn
+            or any(value is not None for value in (hand, pile, rules, *typed.values()))
+        ):
             raise ValueError("give a record or a typed position, not both")
         game, played = recorded_position(load_game(record), move)
         scene = scene_of(game).seen_by(game.to_play)
     elif hand is None or move is not None:
         raise ValueError("give a position with --hand and --pile, or a record with --move")
     else:
-        game = typed_position(
-            rules="round" if rules is None else rules,
-            hand=hand,
-            pile=pile or "",
-            melds=meld,
-            others=others,
-            drawn=drawn,
-            owed=owed,
-            taken=taken,
-            points=points,
-            totals=totals,
-        )
+        rules = "round" if rules is None else rules
+        game = typed_position(rules, hand, pile or "", meld, drawn, **typed)
         played, scene = None, scene_of(game.view(0))
     opinion = Adviser(agent, game.rules).opinion(game.view(game.to_play))
     print(scene_text(scene, style), opinion.ranking(style), sep="\n\n")

@@ -1,15 +1,13 @@
 """Asking an agent what it would play, and saying so in words."""
 
-from __future__ import annotations
-
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from rummy_env.agents import Driver
 from rummy_env.moves import Move
 from rummy_env.render.scene import short_name
-from rummy_env.render.text import Style
+from rummy_env.render.text import TextStyle
 from rummy_env.rules import Rules
 from rummy_env.view import View
 from rummy_training.loading import load_agent
@@ -54,7 +52,7 @@ class Opinion:
         rated = [move for move in self.moves if move in self.values]
         return [move for place, move in enumerate(rated) if place < count or move == self.played]
 
-    def ranking(self, style: Style, count: int | None = None) -> str:
+    def ranking(self, style: TextStyle, count: int | None = None) -> str:
         """The moves, best first, one to a line."""
         if self.forced:
             return style.paragraph(f"{self.choice} is the only legal move.")
@@ -74,26 +72,20 @@ class Adviser:
 
     def __init__(self, name: str, rules: Rules, seed: int = 0) -> None:
         self.name = short_name(name)
-        self._agent = load_agent(name, rules, seed)
+        self._driver = Driver(load_agent(name, rules, seed), rules)
 
     def choose(self, view: View) -> Move:
         with self._blamed():
-            return view.parse(str(self._agent.act(view)))
+            return self._driver.move(view)
 
     def opinion(self, view: View, played: Move | None = None) -> Opinion:
         legal = view.legal_moves()
-        values = self._preferences(view) if len(legal) > 1 else {}
-        best = sorted(values, key=lambda move: -values[move])
-        if not best and len(legal) > 1:
-            best = [self.choose(view)]
-        return Opinion(self.name, tuple(dict.fromkeys(best + legal)), values, played)
-
-    def _preferences(self, view: View) -> dict[Move, float]:
-        if not hasattr(self._agent, "preferences"):
-            return {}
+        if len(legal) == 1:
+            return Opinion(self.name, tuple(legal), {}, played)
         with self._blamed():
-            given = self._agent.preferences(view).items()
-            return {view.parse(str(move)): float(v) for move, v in given if math.isfinite(v)}
+            values = self._driver.preferences(view)
+        best = sorted(values, key=lambda move: -values[move]) or [self.choose(view)]
+        return Opinion(self.name, tuple(dict.fromkeys(best + legal)), values, played)
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:

@@ -1,7 +1,5 @@
 """A replay as an animated GIF."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

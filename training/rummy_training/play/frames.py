@@ -1,6 +1,4 @@
-"""A game as a series of frames: the table after each deal and each move, with what happened."""
-
-from __future__ import annotations
+"""A game as a series of frames: the position after each deal and each move, with what happened."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -39,20 +37,13 @@ class Frame:
 
 def advance(game: Game, move: Move, number: int = 0) -> list[Frame]:
     """Play a move. Return its frame, and the next deal's too if the move ended a round."""
-    before, mover = game.copy(), game.to_play
+    mover, round_number = game.to_play, game.round_number
+    gained = game.stock[:1] if move.kind == "draw" else game.pile[len(game.pile) - move.depth :]
     game.play(move)
-    gained: tuple[str, ...] = ()
-    if move.kind == "draw":
-        gained = before.stock[:1]
-    elif move.kind == "take":
-        gained = before.pile[-move.depth :]
     frame = Frame(scene_of(game), number, mover, move, gained)
-    if game.round_number == before.round_number:
+    if game.round_number == round_number:
         return [frame]
-    # The engine has dealt again already. In a last round it leaves the cards where they lie.
-    before._state["max_rounds"] = before.round_number
-    before.play(move)
-    ending = replace(scene_of(before), winners=())
+    ending = replace(scene_of(game.round_end(round_number)), winners=())
     return [replace(frame, scene=ending), Frame(frame.scene, frame.moves)]
 
 
@@ -60,7 +51,7 @@ def frames_of(
     record: Game, adviser: Adviser | None = None, round_number: int | None = None
 ) -> Iterator[Frame]:
     """A whole game, or one round of it, with the adviser's opinion before every move."""
-    game = record._rewind()
+    game = record.rewind()
     rounds = range(game.round_number, record.round_number + 1)
     if round_number is not None and round_number not in rounds:
         held = f"rounds {rounds[0]} to {rounds[-1]}" if len(rounds) > 1 else f"round {rounds[0]}"

@@ -1,7 +1,5 @@
 """A replay as one self-contained web page."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,14 +33,9 @@ def _frame(frame: Frame) -> dict[str, Any]:
     scene = frame.scene
     in_play = scene.to_play is not None
     seats = [
-        {
-            "size": seat.size,
-            "cards": " ".join(seat.cards),
-            "known": " ".join(seat.known),
-            "melded": seat.melded,
-            "total": seat.total,
-            "standing": seat.total + seat.melded * in_play,
-        }
+        vars(seat)
+        | {"cards": " ".join(seat.cards), "known": " ".join(seat.known)}
+        | {"standing": seat.total + seat.melded * in_play}
         for seat in scene.seats
     ]
     return {
@@ -70,6 +63,7 @@ def _opinion(opinion: Opinion) -> dict[str, Any]:
     low, high = min(values.values(), default=0), max(values.values(), default=0)
     if opinion.probabilities:
         low, high = 0, 1
+    span = high - low
     return {
         "choice": str(opinion.choice),
         "played": opinion.played and str(opinion.played),
@@ -77,11 +71,7 @@ def _opinion(opinion: Opinion) -> dict[str, Any]:
         "differs": opinion.differs,
         # Each move's text, its rating and the length of its bar.
         "moves": [
-            (
-                str(move),
-                opinion.rating(move),
-                1 if high == low else round((v - low) / (high - low), 2),
-            )
+            (str(move), opinion.rating(move), round((v - low) / span, 2) if span else 1)
             for move, v in values.items()
         ],
     }

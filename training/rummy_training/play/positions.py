@@ -1,10 +1,9 @@
 """The positions that `rummy hint` is asked about."""
 
-from __future__ import annotations
-
 import re
 import reprlib
 from collections.abc import Sequence
+from typing import Any
 
 from rummy_env.game import Game
 from rummy_env.moves import Move
@@ -22,45 +21,28 @@ def recorded_position(record: Game, move: int | None) -> tuple[Game, Move | None
     move = last if move is None else move
     if not 1 <= move <= last:
         raise ValueError(f"--move must be from 1 to {last}, not {move}")
-    return record._rewind(move - 1), moves[move - 1] if move <= len(moves) else None
+    return record.rewind(move - 1), moves[move - 1] if move <= len(moves) else None
 
 
 def typed_position(
-    *,
-    rules: str,
-    hand: str,
-    pile: str,
-    melds: Sequence[str],
-    others: str | None,
-    drawn: bool,
-    owed: str | None,
-    taken: str | None,
-    points: str | None,
-    totals: str | None,
+    rules: str, hand: str, pile: str, melds: Sequence[str], drawn: bool, **typed: str | None
 ) -> Game:
-    """A game that fits what someone at a real table can see. They are seat 0, and to move."""
-    sizes = _numbers("--others", others)
+    """A game that fits what someone with real cards can see. They are seat 0, and to move."""
+    owed, taken = typed["owed"], typed["taken"]
+    points, totals = _numbers("--points", typed["points"]), _numbers("--totals", typed["totals"])
+    sizes = _numbers("--others", typed["others"])
     if sizes is not None and not 1 <= len(sizes) <= 7:
         raise ValueError(f"--others needs a hand size for each of 1 to 7 others, not {len(sizes)}")
-    loaded = Rules.load(rules) if sizes is None else Rules.load(rules, players=len(sizes) + 1)
-    hands: list[str | int] = [hand, *(sizes or [loaded.hand_size] * (loaded.players - 1))]
+    chosen = Rules.load(rules) if sizes is None else Rules.load(rules, players=len(sizes) + 1)
+    hands: list[str | int] = [hand, *(sizes or [chosen.hand_size] * (chosen.players - 1))]
     drawn = drawn or owed is not None or taken is not None
-    game = Game.from_position(
-        loaded,
-        hands,
-        pile,
-        melds,
-        phase="play" if drawn else "draw",
-        owed=owed,
-        taken=taken,
-        points=_numbers("--points", points),
-        totals=_numbers("--totals", totals),
-    )
-    # A position set up for study may break these two; one from a real table cannot.
+    turn: dict[str, Any] = {"phase": "play" if drawn else "draw", "owed": owed, "taken": taken}
+    game = Game.from_position(chosen, hands, pile, melds, points=points, totals=totals, **turn)
+    # A position set up for study may break these two; one from a real game cannot.
     if not drawn and not game.pile:
         raise ValueError("a turn never starts with an empty pile: give --pile, or say --drawn")
     if points is not None:
-        worth = Game.from_position(loaded, hands, pile, melds, scorers=[0] * len(melds)).points[0]
+        worth = Game.from_position(chosen, hands, pile, melds, scorers=[0] * len(melds)).points[0]
         if sum(game.points) != worth:
             raise ValueError(f"--points add up to {sum(game.points)}, but the melds count {worth}")
     return game

@@ -1,7 +1,5 @@
 """Who sits where in `rummy play`, and how a record remembers it."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Sequence
@@ -36,7 +34,7 @@ def new_seating(players: int, seat: int, against: Sequence[str]) -> Seating:
     against = tuple(against) or (DEFAULT_AGENT,)
     if len(against) not in (1, players - 1):
         raise ValueError(
-            f"{len(against)} opponents do not fit a table of {players}: "
+            f"{len(against)} opponents do not fit a game of {players} players: "
             "name one for all the other seats, or one for each"
         )
     return Seating(seat, against * (players - 1) if len(against) == 1 else against)

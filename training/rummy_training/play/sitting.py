@@ -1,6 +1,4 @@
-"""One person at a table of agents, in the terminal."""
-
-from __future__ import annotations
+"""One person playing against agents, in the terminal."""
 
 import re
 import shlex
@@ -13,7 +11,7 @@ from rummy_env.game import Game
 from rummy_env.moves import Move
 from rummy_env.record import save_game
 from rummy_env.render.scene import Scene, scene_of
-from rummy_env.render.text import COLUMNS, Style, scene_text
+from rummy_env.render.text import COLUMNS, TextStyle, scene_text
 from rummy_env.view import View
 from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import Frame, advance
@@ -48,7 +46,7 @@ class Sitting:
         seat: int,
         opponents: Mapping[int, Adviser],
         adviser: Adviser,
-        style: Style,
+        style: TextStyle,
         path: Path,
     ) -> None:
         self._game = game

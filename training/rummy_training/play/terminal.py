@@ -6,12 +6,12 @@ from typing import Annotated
 from cyclopts import Parameter
 from rich.console import Console
 
-from rummy_env.render.text import Style
+from rummy_env.render.text import TextStyle
 
 Colour = Annotated[bool | None, Parameter(alias="--color", negative=("--no-colour", "--no-color"))]
 
 
-def terminal_style(colour: bool | None, unicode: bool | None) -> Style:
+def terminal_style(colour: bool | None, unicode: bool | None) -> TextStyle:
     """Fill in what the user left open. A pipe or a file gets plain ASCII."""
     console = Console()
     if colour is None:
@@ -21,4 +21,4 @@ def terminal_style(colour: bool | None, unicode: bool | None) -> Style:
         raise ValueError(f"--unicode needs UTF-8, but the output's encoding is {console.encoding}")
     if unicode is None:
         unicode = can_encode and sys.stdout.isatty()
-    return Style(colour, unicode)
+    return TextStyle(colour, unicode)

@@ -1,10 +1,8 @@
 """A replay as text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
-from rummy_env.render.text import Style, scene_text
+from rummy_env.render.text import TextStyle, scene_text
 from rummy_training.play.advice import Opinion
 from rummy_training.play.frames import Frame
 
@@ -12,9 +10,9 @@ _INDENT = " " * 9
 
 
 def transcript(
-    frames: Iterable[Frame], viewer: int | None, style: Style, tables: bool = False
+    frames: Iterable[Frame], viewer: int | None, style: TextStyle, tables: bool = False
 ) -> Iterator[str]:
-    """Numbered moves, with the table where a round starts or stops, or after every turn."""
+    """Numbered moves, with the position where a round starts or stops, or after every turn."""
     opinion = unshown = None
     for frame in frames:
         if frame.mover is not None:
