@@ -13,7 +13,7 @@ from rummy_training.arena import intervals
 from rummy_training.arena.blocks import Outcome, play_block
 from rummy_training.arena.entrants import Entrant
 from rummy_training.arena.ratings import fit_ratings
-from rummy_training.arena.settings import Settings
+from rummy_training.arena.schedule import Schedule
 
 SIZES = (5, 10, 30, 100, 1000)
 SAMPLES = 4000
@@ -21,9 +21,9 @@ RATING_SAMPLES = 100
 
 
 def play(agent: str, opponent: str, rules: Rules, deals: int) -> Outcome:
-    settings = Settings.checked(rules, deals, seed=1, workers=1, on_illegal="raise")
+    schedule = Schedule.checked(rules, deals, seed=1, workers=1, on_illegal="raise")
     pair = Entrant.of(agent, rules), Entrant.of(opponent, rules)
-    return Outcome.joined([play_block(settings.block(*pair, s)) for s in settings.spans(*pair)])
+    return Outcome.joined([play_block(schedule.block(*pair, s)) for s in schedule.spans(*pair)])
 
 
 def report(name: str, interval: Callable[..., intervals.Interval], *games: np.ndarray) -> None:

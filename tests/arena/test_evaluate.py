@@ -9,7 +9,7 @@ import pytest
 import arena_agents
 from rummy_env import Game, Rules, spec
 from rummy_training import AgentFaultError, evaluate, load_agent
-from rummy_training.arena import settings, workers
+from rummy_training.arena import schedule, workers
 from rummy_training.arena.entrants import deal_seed
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -76,7 +76,7 @@ def test_workers_change_nothing(monkeypatch):
     monkeypatch.setattr(workers, "_SECONDS_ALONE", 0)
     rules = Rules(max_turns=10)
     run = {"against": ["random", "arena_agents:Wanderer"], "rules": rules, "keep_games": 3}
-    monkeypatch.setattr(settings, "_BATCHED_GAMES", 8)
+    monkeypatch.setattr(schedule, "_BATCHED_GAMES", 8)
     alone, shared = (evaluate("random", **run, deals=20, workers=count) for count in (1, 2))
     assert alone.to_json() == shared.to_json()
     for one, two in zip(alone, shared, strict=True):
@@ -142,7 +142,7 @@ def test_a_comparison_uses_the_same_deals():
 
 
 def test_the_worst_games_come_first(monkeypatch):
-    monkeypatch.setattr(settings, "_BATCHED_GAMES", 8)
+    monkeypatch.setattr(schedule, "_BATCHED_GAMES", 8)
     few, every = (evaluate("greedy", "expert", deals=10, keep_games=n)[0] for n in (3, 20))
     assert [game.margin for game in few.worst_games] == sorted(g.margin for g in every.worst_games)[
         :3

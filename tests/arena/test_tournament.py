@@ -9,7 +9,7 @@ import pytest
 import arena_agents
 from rummy_env import Rules
 from rummy_training import evaluate, load_agent, loading, tournament
-from rummy_training.arena import ratings, settings
+from rummy_training.arena import ratings, schedule
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -117,7 +117,7 @@ def test_a_bad_field_is_refused(agents, cause):
 
 
 def test_a_run_that_is_still_training_is_played_as_it_was_found(run, monkeypatch):
-    monkeypatch.setattr(settings, "_BATCHED_GAMES", 8)
+    monkeypatch.setattr(schedule, "_BATCHED_GAMES", 8)
     best = run / "best.safetensors"
     best.write_text("expert")
     (result,) = evaluate(best, "greedy", deals=12, progress=lambda *_: best.write_text("random"))

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rummy_env import Batch, Game, Rules
-from rummy_training.arena.asking import Faults, ask_batch, ask_each, why_illegal
+from rummy_env.agents import Fault
 from rummy_training.arena.entrants import Entrant, deal_seed, derived_seed
 from rummy_training.arena.faults import AgentFaultError
-from rummy_training.arena.style import Scorer
+from rummy_training.arena.style import StyleCounter
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,13 @@ class Outcome:
 
 
 def play_block(block: Block) -> Outcome:
-    tables = _Tables(block)
-    while tables.playing.any():
-        tables.step()
-    return tables.outcome()
+    games = _Games(block)
+    while not games.batch.is_over.all():
+        games.step()
+    return games.outcome()
 
 
-class _Tables:
+class _Games:
     """A block in play. Game `deal * players + seat` has the agent in that seat."""
 
     def __init__(self, block: Block) -> None:
@@ -88,77 +88,36 @@ class _Tables:
         seeds = np.repeat([deal_seed(block.seed, deal) for deal in block.deals], players)
         self.block = block
         self.batch = Batch(
-            rules,
-            len(seeds),
-            seeds,
-            reward="win",
-            autoreset=False,
-            record=True,
-            on_illegal="forfeit",
+            rules, len(seeds), seeds, autoreset=False, record=True, on_illegal="forfeit"
         )
         self.seats = np.arange(len(seeds)) % players
-        self.playing = np.ones(len(seeds), np.bool_)
-        self.first = np.ones(len(seeds) * players, np.bool_)
-        self.wins = np.zeros(len(seeds))
-        self.scorer = Scorer(rules, self.seats)
+        self.style = StyleCounter(rules, self.seats)
         self.sides = [
-            (entrant, entrant.agent(rules, derived_seed(side, block.seed, block.deals.start)))
+            (entrant.name, entrant.driver(rules, derived_seed(side, block.seed, block.deals.start)))
             for side, entrant in (("agent", block.agent), ("opponent", block.opponent))
         ]
-        # A view carries its history, which a batch could only give by replaying the game.
-        is_batched = block.agent.batched and block.opponent.batched
-        self.games = [] if is_batched else [Game(rules, seed) for seed in seeds.tolist()]
 
     def step(self) -> None:
-        batch, live = self.batch, np.flatnonzero(self.playing)
-        is_agents = batch.to_play[live] == self.seats[live]
+        batch, playing = self.batch, ~self.batch.is_over
+        is_agents = playing & (batch.to_play == self.seats)
         actions = np.zeros(len(batch), np.int64)
-        is_legal = np.ones(len(batch), np.bool_)
-        for side, rows in enumerate((live[is_agents], live[~is_agents])):
-            if len(rows):
-                actions[rows], is_legal[rows] = self._ask(side, rows)
-        self.first[live * batch.rules.players + batch.to_play[live]] = False
+        faults: dict[int, Fault] = {}
+        for (name, driver), moves in zip(self.sides, (is_agents, playing ^ is_agents), strict=True):
+            actions[moves] = driver.actions(batch, np.flatnonzero(moves), faults)
+            if faults and not self.block.forfeit:
+                self._stop(name, *min(faults.items()))
+        is_agents[list(faults)] = False
 
-        piles = self.scorer.pile_sizes(batch.observations)
-        rewards, done = batch.step(actions, where=self.playing)
-        moved = live[is_agents & is_legal[live]]
-        taken = piles - self.scorer.pile_sizes(batch.observations)
-        self.scorer.count_moves(actions[moved], taken[moved])
-        self.scorer.count_rounds(batch.round_results)
-        if done.any():
-            # The winners are the seats that the engine pays most, and they share the win.
-            won = np.isclose(rewards[done], rewards[done].max(axis=1, keepdims=True), atol=1e-4)
-            self.wins[done] = won[np.arange(len(won)), self.seats[done]] / won.sum(axis=1)
-            self.playing &= ~done
-        if self.games:
-            for row in np.flatnonzero(self.playing).tolist():
-                self.games[row].play(self.games[row].move(int(actions[row])))
+        piles = self.style.pile_sizes(batch.observations)
+        batch.step(actions, where=playing)
+        taken = piles - self.style.pile_sizes(batch.observations)
+        self.style.count_moves(actions[is_agents], taken[is_agents])
+        self.style.count_rounds(batch.round_results)
 
-    def _ask(self, side: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One side's actions, and which are legal. The others make the engine forfeit the game."""
-        entrant, agent = self.sides[side]
-        masks = self.batch.masks
-        faults: Faults = {}
-        if entrant.batched:
-            actions = ask_batch(agent, self.batch, rows, self.first, faults)
-        else:
-            actions = ask_each(agent, self.games, rows, faults)
-        is_legal = (actions >= 0) & (actions < masks.shape[1])
-        is_legal[is_legal] = masks[rows[is_legal], actions[is_legal]]
-        if faults:
-            is_legal &= ~np.isin(rows, list(faults))
-        if not is_legal.all():
-            if not self.block.forfeit:
-                place = int(np.argmin(is_legal))
-                self._stop(entrant, int(rows[place]), int(actions[place]), faults)
-            actions[~is_legal] = masks[rows[~is_legal]].argmin(axis=1)
-        return actions, is_legal
-
-    def _stop(self, entrant: Entrant, row: int, action: int, faults: Faults) -> None:
+    def _stop(self, name: str, row: int, fault: Fault) -> None:
         game = self.batch.game(row)
-        problem, cause = faults.get(row) or (why_illegal(game, action), None)
-        deal = self.block.deals[row // game.rules.players]
-        raise AgentFaultError(entrant.name, problem, deal, game.to_play, game.to_json()) from cause
+        deal, seat = self.block.deals[row // game.rules.players], game.to_play
+        raise AgentFaultError(name, fault.problem, deal, seat, game.to_json()) from fault.cause
 
     def outcome(self) -> Outcome:
         players, rows = self.block.rules.players, np.arange(len(self.batch))
@@ -170,12 +129,13 @@ class _Tables:
         totals[forfeited[:, None] == np.arange(players)] = -np.inf
         own = totals[rows, self.seats][:, None]
         ahead = ((own > totals).sum(axis=1) + ((own == totals).sum(axis=1) - 1) / 2) / (players - 1)
+        winners = self.batch.winners
         worst = np.argsort(margins, kind="stable")[: self.block.keep].tolist()
         return Outcome(
             margins=margins.reshape(-1, players),
-            wins=self.wins.reshape(-1, players),
+            wins=(winners[rows, self.seats] / winners.sum(axis=1)).reshape(-1, players),
             ahead=ahead.reshape(-1, players),
-            tally=self.scorer.tally,
+            tally=self.style.tally,
             forfeits=int(np.sum(forfeited == self.seats)),
             opponent_forfeits=int(np.sum((forfeited >= 0) & (forfeited != self.seats))),
             worst_games=tuple(self._saved(row, float(margins[row])) for row in worst),

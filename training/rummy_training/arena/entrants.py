@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rummy_env import Rules
-from rummy_env.agents import Agent
+from rummy_env.agents import Agent, Driver
 from rummy_training.loading import load_agent, weights_of
 
 AgentOrName = Agent | str | os.PathLike[str]
@@ -39,18 +39,12 @@ class Entrant:
     @classmethod
     def of(cls, agent: AgentOrName, rules: Rules) -> Entrant:
         """Loads a named agent once, so that a bad name fails before anything is played."""
-        if isinstance(agent, str | os.PathLike):
-            return cls._named(agent, rules)
-        if isinstance(agent, type) or not callable(getattr(agent, "act", None)):
-            raise TypeError(f"an agent is a name or an object with act(view), not {agent!r}")
-        name = str(getattr(agent, "name", type(agent).__name__))
-        return cls(name, name, hasattr(agent, "act_batch"), agent)
-
-    @classmethod
-    def _named(cls, agent: str | os.PathLike[str], rules: Rules) -> Entrant:
+        if not isinstance(agent, str | os.PathLike):
+            driver = Driver(agent, rules)
+            return cls(driver.name, driver.name, driver.batched, agent)
         name = os.fspath(agent)
         loaded = load_agent(agent, rules)
-        batched = hasattr(loaded, "act_batch")
+        batched = Driver(loaded, rules).batched
         # A path is never a built-in name, even that of a run folder called "expert".
         weights = weights_of(name if isinstance(agent, str) else os.path.abspath(name))
         if weights is None:
@@ -70,9 +64,9 @@ class Entrant:
     def is_portable(self) -> bool:
         return isinstance(self.source, str)
 
-    def agent(self, rules: Rules, seed: int) -> Agent:
+    def driver(self, rules: Rules, seed: int) -> Driver:
         if not isinstance(self.source, str):
-            return self.source
+            return Driver(self.source, rules)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # `of` has given them already
-            return load_agent(self.source, rules, seed % 2**31)
+            return Driver(load_agent(self.source, rules, seed % 2**31), rules)

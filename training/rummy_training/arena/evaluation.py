@@ -17,10 +17,10 @@ from rummy_training.arena import intervals
 from rummy_training.arena.blocks import Outcome, SavedGame
 from rummy_training.arena.entrants import AgentOrName, Entrant
 from rummy_training.arena.intervals import Interval
-from rummy_training.arena.settings import DEFAULT_DEALS, MAX_DEALS, Progress, Settings
-from rummy_training.arena.style import Style
-from rummy_training.arena.summary import summary_json
+from rummy_training.arena.schedule import DEFAULT_DEALS, MAX_DEALS, Progress, Schedule
+from rummy_training.arena.style import PlayStyle
 from rummy_training.arena.workers import Workers
+from rummy_training.reports.summary import summary_json
 
 # A small sample that happens to vary little must not stop a run.
 _LEAST_DEALS_FOR_PRECISION = 100
@@ -42,7 +42,7 @@ class Result:
     margin_ci: Interval
     win_rate: float
     win_rate_ci: Interval
-    style: Style
+    style: PlayStyle
     forfeits: int
     opponent_forfeits: int
     margins: np.ndarray = field(repr=False)
@@ -133,30 +133,30 @@ def evaluate(
         precision = float(precision)
     if deals is None:
         deals = DEFAULT_DEALS if precision is None else MAX_DEALS
-    settings = Settings.checked(rules, deals, seed, workers, on_illegal)
+    schedule = Schedule.checked(rules, deals, seed, workers, on_illegal)
     keep = whole("the number of games to keep", keep_games, 0, MAX_DEALS)
     listed: list[Any] = list(against) if isinstance(against, list | tuple) else [against]
     if not listed:
         raise ValueError("against names no opponent")
     contenders = [agent] if compare is None else [agent, compare]
-    agents = [Entrant.of(each, settings.rules) for each in contenders]
-    opponents = [Entrant.of(each, settings.rules) for each in listed]
+    agents = [Entrant.of(each, schedule.rules) for each in contenders]
+    opponents = [Entrant.of(each, schedule.rules) for each in listed]
 
     results, compared, differences = [], [], []
-    with Workers(settings.workers) as pool:
+    with Workers(schedule.workers) as pool:
         for opponent in opponents:
-            outcomes = _play(agents, opponent, settings, precision, keep, pool, progress)
+            outcomes = _play(agents, opponent, schedule, precision, keep, pool, progress)
             results.append(_result(agents[0], opponent, outcomes[0]))
             if compare is not None:
                 compared.append(_result(agents[1], opponent, outcomes[1]))
                 differences.append(_difference(agents, opponent, *outcomes))
     return Evaluation(
         agent=agents[0].name,
-        rules=settings.rules,
-        seed=settings.seed,
+        rules=schedule.rules,
+        seed=schedule.seed,
         on_illegal=on_illegal,
         precision=precision,
-        versions=settings.versions(),
+        versions=schedule.versions(),
         agent_versions={each.name: each.version for each in agents + opponents},
         results=tuple(results),
         compared=tuple(compared),
@@ -167,7 +167,7 @@ def evaluate(
 def _play(
     agents: list[Entrant],
     opponent: Entrant,
-    settings: Settings,
+    schedule: Schedule,
     precision: float | None,
     keep: int,
     pool: Workers,
@@ -175,12 +175,12 @@ def _play(
 ) -> list[Outcome]:
     """Each agent's outcome against one opponent, over the same deals."""
     blocks = (
-        settings.block(agent, opponent, span, keep if place == 0 else 0)
-        for span in settings.spans(*agents, opponent)
+        schedule.block(agent, opponent, span, keep if place == 0 else 0)
+        for span in schedule.spans(*agents, opponent)
         for place, agent in enumerate(agents)
     )
     parts: list[list[Outcome]] = [[] for _ in agents]
-    played, expected = 0, settings.deals
+    played, expected = 0, schedule.deals
     next_look, is_precise = _LEAST_DEALS_FOR_PRECISION, False
     with closing(pool.play(blocks)) as outcomes:
         for count, outcome in enumerate(outcomes):
@@ -193,7 +193,7 @@ def _play(
                 reach = _reach(*(each[0] for each in parts))
                 is_precise = reach <= precision
                 needed = played * min(reach / precision, MAX_DEALS) ** 2
-                expected = max(played, min(settings.deals, math.ceil(needed)))
+                expected = max(played, min(schedule.deals, math.ceil(needed)))
                 next_look = (played + expected) // 2
             if progress is not None:
                 progress(f"against {opponent.name}", played, expected)
@@ -222,7 +222,7 @@ def _result(agent: Entrant, opponent: Entrant, outcome: Outcome) -> Result:
         margin_ci=intervals.mean_interval(outcome.margins),
         win_rate=float(outcome.wins.mean()),
         win_rate_ci=intervals.rate_interval(outcome.wins),
-        style=Style.of(outcome.tally, outcome.margins.size),
+        style=PlayStyle.of(outcome.tally, outcome.margins.size),
         forfeits=outcome.forfeits,
         opponent_forfeits=outcome.opponent_forfeits,
         margins=outcome.margins.mean(axis=1),

@@ -17,10 +17,11 @@ from rummy_training.arena.blocks import Outcome
 from rummy_training.arena.entrants import AgentOrName, Entrant, derived_seed
 from rummy_training.arena.intervals import Interval
 from rummy_training.arena.ratings import fit_ratings
-from rummy_training.arena.settings import DEFAULT_DEALS, Progress, Settings
-from rummy_training.arena.summary import summary_json
+from rummy_training.arena.schedule import DEFAULT_DEALS, Progress, Schedule
 from rummy_training.arena.workers import Workers
 from rummy_training.loading import is_built_in
+from rummy_training.reports.files import write_report
+from rummy_training.reports.summary import summary_json
 
 _CHECKPOINT = re.compile(r"step-(\d+)\.safetensors")
 
@@ -82,8 +83,6 @@ class Tournament:
 
     def write_report(self, folder: str | os.PathLike[str]) -> None:
         """Write tournament.json, ratings.csv, pairings.csv and index.html into `folder`."""
-        from rummy_training.reports.files import write_report
-
         write_report(self, Path(folder))
 
 
@@ -99,18 +98,18 @@ def tournament(
 ) -> Tournament:
     """Play a round robin and rate the agents. A run folder enters all its checkpoints.
 
-    With more than two players, each of a pair plays once alone at a table of the other. The other
-    arguments are as for `evaluate`.
+    With more than two players, each of a pair plays once with the other in all other seats. The
+    other arguments are as for `evaluate`.
     """
-    settings = Settings.checked(rules, deals, seed, workers, on_illegal)
+    schedule = Schedule.checked(rules, deals, seed, workers, on_illegal)
     if not isinstance(agents, list | tuple):
         raise TypeError(f"agents must be a list of names or agents, not {agents!r}")
     field = [entry for agent in agents for entry in _entries(agent)]
     if len(field) < 2:
         raise ValueError("a tournament needs two agents or more, or a run with two checkpoints")
-    entrants = _told_apart([Entrant.of(agent, settings.rules) for agent, _, _ in field])
-    pairings, ahead = _play(entrants, settings, progress)
-    values, bounds = fit_ratings(ahead, len(entrants), derived_seed("bootstrap", settings.seed))
+    entrants = _told_apart([Entrant.of(agent, schedule.rules) for agent, _, _ in field])
+    pairings, ahead = _play(entrants, schedule, progress)
+    values, bounds = fit_ratings(ahead, len(entrants), derived_seed("bootstrap", schedule.seed))
     ratings = [
         Rating(entrant.name, entrant.version, float(value), (float(low), float(high)), run, steps)
         for entrant, (_, run, steps), value, (low, high) in zip(
@@ -118,11 +117,11 @@ def tournament(
         )
     ]
     return Tournament(
-        rules=settings.rules,
-        deals=settings.deals,
-        seed=settings.seed,
+        rules=schedule.rules,
+        deals=schedule.deals,
+        seed=schedule.seed,
         on_illegal=on_illegal,
-        versions=settings.versions(),
+        versions=schedule.versions(),
         ratings=tuple(sorted(ratings, key=lambda each: -each.rating)),
         pairings=tuple(pairings),
     )
@@ -159,29 +158,29 @@ def _told_apart(entrants: list[Entrant]) -> list[Entrant]:
 
 
 def _play(
-    entrants: list[Entrant], settings: Settings, progress: Progress | None
+    entrants: list[Entrant], schedule: Schedule, progress: Progress | None
 ) -> tuple[list[Pairing], dict[tuple[int, int], np.ndarray]]:
     pairs = list(combinations(range(len(entrants)), 2))
     # Between two players, one side's games are the other's too.
-    sides = 1 if settings.rules.players == 2 else 2
-    tables = [pair for i, j in pairs for pair in [(i, j), (j, i)][:sides]]
+    sides = 1 if schedule.rules.players == 2 else 2
+    matchups = [pair for i, j in pairs for pair in [(i, j), (j, i)][:sides]]
     blocks = (
-        settings.block(entrants[i], entrants[j], span)
-        for i, j in tables
-        for span in settings.spans(entrants[i], entrants[j])
+        schedule.block(entrants[i], entrants[j], span)
+        for i, j in matchups
+        for span in schedule.spans(entrants[i], entrants[j])
     )
     pairings, ahead, played = [], {}, 0
-    with Workers(settings.workers) as pool:
+    with Workers(schedule.workers) as pool:
         outcomes = pool.play(blocks)
         for i, j in pairs:
             both = []
             for _ in range(sides):
                 parts = []
-                for span in settings.spans(entrants[i], entrants[j]):
+                for span in schedule.spans(entrants[i], entrants[j]):
                     parts.append(next(outcomes))
                     played += len(span)
                     if progress is not None:
-                        progress("round robin", played, len(tables) * settings.deals)
+                        progress("round robin", played, len(matchups) * schedule.deals)
                 both.append(Outcome.joined(parts))
             pairing, ahead[i, j] = _pairing(entrants[i].name, entrants[j].name, *both)
             pairings += [pairing, pairing._reversed()]

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rummy_env import Rules, spec
-from rummy_env.engine.state import FORFEIT, TURN_CAP
+from rummy_env import Ending, Rules, spec
 
 
 @dataclass(frozen=True)
-class Style:
+class PlayStyle:
     """Means over the rounds that were not forfeited; None where there was nothing to count.
 
     Attributes:
@@ -34,7 +33,7 @@ class Style:
     turn_cap: float | None
 
     @classmethod
-    def of(cls, tally: Counter[str], games: int) -> Style:
+    def of(cls, tally: Counter[str], games: int) -> PlayStyle:
         def ratio(part: str, whole: str) -> float | None:
             return tally[part] / tally[whole] if tally[whole] else None
 
@@ -49,7 +48,7 @@ class Style:
         )
 
 
-class Scorer:
+class StyleCounter:
     """Tallies what one seat of each game does. `seats` says which."""
 
     def __init__(self, rules: Rules, seats: np.ndarray) -> None:
@@ -71,12 +70,10 @@ class Scorer:
         self.tally["cards taken"] += int(taken[is_take].sum())
 
     def count_rounds(self, results: np.ndarray) -> None:
-        games = np.flatnonzero(results["ended"] & (results["ending"] != FORFEIT))
-        if not len(games):
-            return
-        seats = self._seats[games]
+        games = np.flatnonzero(results["ended"] & (results["ending"] != Ending.FORFEIT))
+        seats, endings = self._seats[games], results["ending"][games]
         self.tally["rounds"] += len(games)
         self.tally["went out"] += int(np.count_nonzero(results["went_out"][games] == seats))
-        self.tally["capped"] += int(np.count_nonzero(results["ending"][games] == TURN_CAP))
+        self.tally["capped"] += int(np.count_nonzero(endings == Ending.TURN_CAP))
         self.tally["melded"] += int(results["melded"][games, seats].sum())
         self.tally["caught"] += int(results["caught"][games, seats].sum())

@@ -13,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 if TYPE_CHECKING:
     from rummy_env import Rules
-    from rummy_training.arena import settings
+    from rummy_training.arena import schedule
 
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 
@@ -25,7 +25,7 @@ def load_rules(source: str, players: int | None) -> Rules:
 
 
 @contextmanager
-def playing() -> Iterator[settings.Progress]:
+def playing() -> Iterator[schedule.Progress]:
     """Show progress, keep agents' prints out of the results, and save the record of a fault."""
     from rummy_training.arena.faults import AgentFaultError
     from rummy_training.reports.files import write_fault

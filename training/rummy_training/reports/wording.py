@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from rummy_env import Rules
-from rummy_training.arena.intervals import Interval
 
 if TYPE_CHECKING:
+    from rummy_training.arena.intervals import Interval
     from rummy_training.arena.round_robin import Rating
 
 POINTS, PERCENT, ELO = "+.1f", ".1%", ".0f"
 
 
-def span(interval: Interval, style: str) -> str:
-    return f"{interval[0]:{style}} to {interval[1]:{style}}"
+def span(interval: Interval, how: str) -> str:
+    return f"{interval[0]:{how}} to {interval[1]:{how}}"
 
 
 def label(agent: Rating) -> str:
@@ -23,7 +23,7 @@ def label(agent: Rating) -> str:
 
 
 def rules_in_brief(rules: Rules) -> str:
-    """The table, the length of a game, and whatever differs from the default."""
+    """The players, the length of a game, and whatever differs from the default."""
     usual = Rules(players=rules.players, target=rules.target).to_dict()
     changes = [f"{key}={value}" for key, value in rules.to_dict().items() if usual[key] != value]
     length = "one round" if rules.target is None else f"match to {rules.target}"

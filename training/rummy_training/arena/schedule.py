@@ -1,4 +1,4 @@
-"""The checked settings that evaluations and tournaments share."""
+"""Which deals an evaluation or a tournament plays, and in what blocks."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _GAME_BY_GAME = 16
 
 
 @dataclass(frozen=True)
-class Settings:
+class Schedule:
     rules: Rules
     deals: int
     seed: int
@@ -35,7 +35,7 @@ class Settings:
     @classmethod
     def checked(
         cls, rules: Rules | str | None, deals: int, seed: int, workers: int | None, on_illegal: str
-    ) -> Settings:
+    ) -> Schedule:
         if not isinstance(rules, Rules):
             rules = Rules() if rules is None else Rules.load(rules)
         if on_illegal not in ("raise", "forfeit"):
