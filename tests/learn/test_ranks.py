@@ -11,7 +11,7 @@ from rummy_training import checkpoint
 RANK = """
 import hashlib, os, signal, sys
 from rummy_training.cli import main
-from rummy_training.learn.learner import Learner
+from rummy_training.learn.train import Learner
 
 iterate = Learner.iterate
 

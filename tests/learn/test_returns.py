@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from rummy_env import Rules
-from rummy_training.learn.collect import Rollout, clockwise
 from rummy_training.learn.config import Config
-from rummy_training.learn.learner import Learner
+from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.ppo import estimate_returns
-from rummy_training.learn.ranks import Ranks
+from rummy_training.learn.rollout import Rollout, clockwise
+from rummy_training.learn.train import Learner
 
 
 def one_game(*steps):
@@ -22,7 +22,7 @@ def one_game(*steps):
 
 def test_each_seat_keeps_its_own_return_whoever_moves():
     rollout = one_game((True, 9, 1, False), (True, 4, 2, False), (True, 8, -6, True))
-    returns, usable = estimate_returns(rollout, trace=0.5, others_trace=0.5)
+    returns, usable = estimate_returns(rollout, gae_lambda=0.5, others_gae_lambda=0.5)
     # -6; then 2 + (8 - 6) / 2; then 1 + (4 + 3) / 2
     assert returns[:, 0, 0].tolist() == [4.5, 3, -6]
     assert returns[:, 0, 1].tolist() == [-4.5, -3, 6]
@@ -32,21 +32,21 @@ def test_each_seat_keeps_its_own_return_whoever_moves():
 def test_a_seat_can_ignore_the_values_at_other_seats_moves():
     rollout = one_game((True, 9, 1, False), (True, 4, 2, False), (True, 8, -6, True))
     rollout.movers[:, 0] = 0, 1, 0
-    returns, _ = estimate_returns(rollout, trace=0.5, others_trace=1)
+    returns, _ = estimate_returns(rollout, gae_lambda=0.5, others_gae_lambda=1)
     assert returns[:, 0, 0].tolist() == [4, 3, -6]
     assert returns[:, 0, 1].tolist() == [-1, 4, 6]
 
 
 def test_an_opponent_who_ends_the_round_pays_the_learners_last_move():
     rollout = one_game((True, 0, 1, False), (False, 99, -3, True), (True, 7, 5, True))
-    returns, usable = estimate_returns(rollout, trace=0.5, others_trace=0.5)
+    returns, usable = estimate_returns(rollout, gae_lambda=0.5, others_gae_lambda=0.5)
     assert returns[0, 0, 0] == -2
     assert usable[:, 0].tolist() == [True, True, True]
 
 
 def test_the_last_move_of_an_unfinished_round_only_lends_its_value():
     rollout = one_game((True, 0, 1, False), (True, 4, 50, False), (False, 99, 50, False))
-    returns, usable = estimate_returns(rollout, trace=0.5, others_trace=0.5)
+    returns, usable = estimate_returns(rollout, gae_lambda=0.5, others_gae_lambda=0.5)
     assert returns[0, 0, 0] == 5
     assert usable[:, 0].tolist() == [True, False, False]
 
@@ -54,7 +54,7 @@ def test_the_last_move_of_an_unfinished_round_only_lends_its_value():
 def test_a_lucky_draw_is_taken_from_the_drawer_and_given_to_the_others():
     rollout = one_game((True, 0, 0, False), (False, 0, 0, True))
     rollout.players[:], rollout.movers[:, 0], rollout.luck[:, 0] = 3, (0, 2), (4, 2)
-    returns, _ = estimate_returns(rollout, trace=1, others_trace=1)
+    returns, _ = estimate_returns(rollout, gae_lambda=1, others_gae_lambda=1)
     assert returns[:, 0, :3].tolist() == [[-3, 3, 0], [1, 1, -2]]
 
 
@@ -62,10 +62,10 @@ def test_removing_luck_makes_returns_less_noisy():
     learner = Learner(Config(games=256, rollout=16, steps=10**6), Ranks())
     for _ in range(25):
         learner.iterate()
-    rollout = learner._collector.collect(learner.network, learner.network)
+    rollout = learner.collector.collect(learner.network, learner.network)
 
     def noise():
-        returns, trusted = estimate_returns(rollout, trace=1, others_trace=1)
+        returns, trusted = estimate_returns(rollout, gae_lambda=1, others_gae_lambda=1)
         return (returns - rollout.values)[trusted & rollout.learning, 0].var()
 
     without_luck = noise()
@@ -76,7 +76,7 @@ def test_removing_luck_makes_returns_less_noisy():
 def test_the_kept_moves_give_the_probabilities_that_were_recorded():
     learner = Learner(Config(games=64, rollout=8), Ranks())
     learner.network.logit.weight.data *= 20_000  # sure enough of itself that moves are left out
-    rollout = learner._collector.collect(learner.network, learner.network)
+    rollout = learner.collector.collect(learner.network, learner.network)
     for step, positions in enumerate(rollout.positions):
         rows = step, rollout.learning[step]
         log_probs = learner.network(positions).log_probs.detach().numpy()

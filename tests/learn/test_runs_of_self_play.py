@@ -13,12 +13,11 @@ import torch
 from rummy_env import Rules
 from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
-from rummy_training.learn import train as training
 from rummy_training.learn.config import Config
-from rummy_training.learn.learner import Learner
-from rummy_training.learn.ranks import Ranks
-from rummy_training.learn.train import train
+from rummy_training.learn.distributed import Ranks
+from rummy_training.learn.train import Learner, train
 from rummy_training.models.network_agent import NetworkAgent
+from rummy_training.runs import harness, state
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-selfplay-v1"
 TINY = Config(
@@ -82,11 +81,11 @@ def test_a_seed_and_a_step_budget_repeat_a_run(finished, tmp_path):
     def weights(folder):
         return checkpoint.load(folder / "latest.safetensors")[1]
 
-    state = torch.get_rng_state()
+    generator = torch.get_rng_state()
     assert same(weights(finished), weights(train(TINY, tmp_path / "again", quiet=True)))
     other = train(dataclasses.replace(TINY, seed=1), tmp_path / "other", quiet=True)
     assert not same(weights(finished), weights(other))
-    assert state.equal(torch.get_rng_state())
+    assert generator.equal(torch.get_rng_state())
 
 
 def test_slow_evaluations_do_not_eat_a_budget_of_minutes(tmp_path, monkeypatch):
@@ -99,8 +98,8 @@ def test_slow_evaluations_do_not_eat_a_budget_of_minutes(tmp_path, monkeypatch):
 
         return timed
 
-    monkeypatch.setattr(training, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(training, "evaluate", slow(training.evaluate, 20))
+    monkeypatch.setattr(harness, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(harness, "evaluate", slow(harness.evaluate, 20))
     monkeypatch.setattr(Learner, "iterate", slow(Learner.iterate, 5))
     config = dataclasses.replace(TINY, steps=0, minutes=1, evaluations=6)
     rows = runs.read_log(train(config, tmp_path, quiet=True))
@@ -120,16 +119,18 @@ def test_a_run_is_never_overwritten_unasked(finished):
     assert (finished / "latest.safetensors").read_bytes() == before
 
 
-def test_saved_state_holds_the_optimiser_the_pool_and_the_schedule():
+def test_saved_state_holds_the_optimiser_the_pool_and_the_schedule(tmp_path):
     first, second = Learner(TINY, Ranks()), Learner(TINY, Ranks())
     for _ in range(3):
         first.iterate()
-    tally, tensors = first.saved()
-    second.restore(tally, {name: tensor.clone() for name, tensor in tensors.items()})
+    state.save_state(first, tmp_path)
+    runs.write_config(tmp_path, TINY)
+    state.restore(second, *state.read_state(tmp_path, TINY))
     assert (len(second.pool), second.progress) == (4, first.progress)
     first._deal()
     assert first.iterate() == second.iterate()
-    assert same(first.saved()[1], second.saved()[1])
+    assert first.state().keys() == second.state().keys()
+    assert all(map(same, first.state().values(), second.state().values()))
 
 
 def test_ctrl_c_saves_and_resume_finishes(tmp_path, monkeypatch):
@@ -183,7 +184,7 @@ def test_nan_stops_the_run_and_spares_the_checkpoint(tmp_path, monkeypatch, caps
     ("words", "message"),
     [
         (["--set", "entrpy=1"], "entropy"),
-        (["--set", "trace=2"], "trace must be from 0 to 1"),
+        (["--set", "trace=2"], "gae_lambda must be from 0 to 1"),
         (["--set", "device=abacus"], "cannot use device"),
         (["--set", "tables=[2,9]"], "players"),
         (["--set", "start_from=nowhere"], "nowhere"),
@@ -195,6 +196,13 @@ def test_a_bad_setting_is_named_and_leaves_nothing(tmp_path, capsys, words, mess
     assert main(["train", "--out", str(tmp_path / "run"), *words]) == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
+
+
+def test_released_keys_mean_the_renamed_settings(tmp_path):
+    (tmp_path / "old.toml").write_text("trace = 0.5")
+    wanted = Config(gae_lambda=0.5, others_gae_lambda=1)
+    assert runs.load_config(Config, tmp_path / "old.toml", ["others-trace=1"]) == wanted
+    assert dataclasses.replace(Config(trace=0.5), others_trace=1) == wanted
 
 
 def test_a_checkpoint_refuses_other_tables_and_warns_of_other_rules(finished):

@@ -1,10 +1,11 @@
 """The settings of a self-play run."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from rummy_env import Rules
 from rummy_training.models.network import Shape
+from rummy_training.runs.config import OLD_KEYS
 
 _RANGES = {
     "seed": (0, 2**63 - 1),
@@ -19,8 +20,8 @@ _RANGES = {
     "weight_decay": (0, 10),
     "entropy": (0, 100),
     "final_entropy": (0, 100),
-    "trace": (0, 1),
-    "others_trace": (0, 1),
+    "gae_lambda": (0, 1),
+    "others_gae_lambda": (0, 1),
     "clip": (1e-3, 10),
     "value_weight": (0, 1000),
     "averaging": (0, 0.9999),
@@ -37,8 +38,14 @@ _RANGES = {
 _MOST_DECISIONS = 2**22  # in one rollout: about 15 GB
 
 
+class _TakesOldKeys(type):
+    def __call__(cls, *args: Any, **settings: Any) -> Any:
+        old = {new: settings.pop(key) for key, new in OLD_KEYS.items() if key in settings}
+        return super().__call__(*args, **settings | old)
+
+
 @dataclass(frozen=True)
-class Config:
+class Config(metaclass=_TakesOldKeys):
     """Every setting, with its default. `docs/training.md` says what each does."""
 
     rules: Rules = field(default_factory=Rules)
@@ -59,8 +66,8 @@ class Config:
     weight_decay: float = 0.05
     entropy: float = 0.1
     final_entropy: float = 0.02
-    trace: float = 0.88
-    others_trace: float = 0.88
+    gae_lambda: float = 0.88
+    others_gae_lambda: float = 0.88
     clip: float = 0.2
     value_weight: float = 2.0
     all_seeing: bool = True

@@ -6,9 +6,9 @@
 import torch
 from torch import Tensor
 
-from rummy_env.engine.state import SEATS
 from rummy_training.learn.config import Config
-from rummy_training.learn.ranks import Ranks
+from rummy_training.learn.distributed import Ranks
+from rummy_training.models.critics import SEATS
 from rummy_training.models.network import Network
 
 _MOMENTUM = 0.9
@@ -39,10 +39,11 @@ class Optimiser:
         self._adam = torch.optim.Adam(self._others.values(), betas=(0.9, 0.99), fused=True)
         self.slow_to(1.0)
 
-    def slow_to(self, share: float) -> None:
-        """Set both learning rates to a share of their settings."""
+    def slow_to(self, share: float) -> float:
+        """Set both learning rates to a share of their settings, and return Adam's."""
         self._matrix_rate = self._config.matrix_rate * share
-        self._adam.param_groups[0]["lr"] = self._config.learning_rate * share
+        self._adam.param_groups[0]["lr"] = rate = self._config.learning_rate * share
+        return rate
 
     def step(self, loss: Tensor, ranks: Ranks) -> None:
         """Step down the gradient, averaged over the ranks. One that is not finite is refused."""

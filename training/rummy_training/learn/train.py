@@ -1,38 +1,30 @@
-"""A self-play run from start to finish: iterate, evaluate, save."""
+"""Self-play: an iteration plays a `rollout`, and then `ppo` learns from it."""
 
-import os
-import time
-from collections.abc import Callable
+import copy
+import dataclasses
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from rummy_training import checkpoint, runs
-from rummy_training.arena.evaluation import evaluate
 from rummy_training.learn.config import Config
-from rummy_training.learn.curve import draw_curve
-from rummy_training.learn.learner import Learner
-from rummy_training.learn.process import stop_requests, tuned_process
-from rummy_training.learn.ranks import Ranks
-from rummy_training.learn.starting import RESUME, open_run, starting_weights
-from rummy_training.loading import load_agent
-from rummy_training.models.network_agent import NetworkAgent, header_for
+from rummy_training.learn.distributed import Ranks
+from rummy_training.learn.optimiser import Optimiser
+from rummy_training.learn.ppo import update
+from rummy_training.learn.rollout import Collector
+from rummy_training.models.network import Network
+from rummy_training.models.network_agent import CHAMPION, NetworkAgent, header_for, load_network
+from rummy_training.runs import harness
+from rummy_training.runs.folder import Out
+from rummy_training.runs.trainer import Tensors, Trainer
 
 __all__ = ["train"]
-
-SAVE_SECONDS = 15
-LOG_SECONDS = 2
-EVALUATION_SHARE = 0.1
-# The deals that choose the best checkpoint. Report on others.
-VALIDATION_SEED = 2**40
 
 
 def train(
     config: Config,
-    out: str | os.PathLike[str] | None = None,
+    out: Out = None,
     *,
     resume: bool = False,
     overwrite: bool = False,
@@ -40,139 +32,93 @@ def train(
     ranks: Ranks | None = None,
 ) -> Path:
     """Train until the budget is spent, and return the run's folder."""
-    ranks = ranks or Ranks()
-    ranks.use_device(config.device)
-    with tuned_process(config.threads):
-        # All that can be refused comes before the folder is touched.
-        start = None if resume else ranks.from_first(lambda: starting_weights(config))
-        baselines = [load_agent(name, config.rules, VALIDATION_SEED) for name in config.baselines]
-        learner = Learner(config, ranks, start)
-        with open_run(learner, out, resume, overwrite) as folder:
-            if ranks.rank:
-                run(learner, lambda terms, stopping: None)
-                return folder
-            logged = learner.tally.steps if resume else None
-            with runs.RunLog(folder, logged) as log, _progress_bar(quiet) as bar:
-                keeper = _Keeper(learner, folder, log, baselines, bar)
-                run(learner, keeper.after_iteration)
-                keeper.finish()
-    return folder
+    return harness.run(Learner(config, ranks or Ranks()), out, resume, overwrite, quiet)
 
 
-def run(learner: Learner, after_iteration: Callable[[dict[str, float], bool], None]) -> None:
-    """The loop that every rank runs. They share one clock, so they all stop together."""
-    tally, ranks = learner.tally, learner.ranks
-    origin = None
-    with stop_requests() as asked_to_stop:
-        while learner.progress < 1:
-            terms = learner.iterate()
-            # The first iteration may have had to compile, which is no part of the budget.
-            origin = origin or time.monotonic() - tally.seconds
-            shared = torch.tensor([time.monotonic() - origin, asked_to_stop()], device=ranks.device)
-            tally.seconds, stopping = ranks.average(shared).tolist()
-            after_iteration(terms, stopping > 0)
-            if stopping and learner.progress < 1:
-                raise KeyboardInterrupt
+class Learner(Trainer):
+    """The network, its running average, the optimiser, the pool of snapshots and the games."""
 
+    kind, evaluations_count = "selfplay", True
+    config: Config
+    ranks: Ranks
 
-class _Keeper:
-    """Rank 0's extra duties: the log, the evaluations and the checkpoints."""
+    def __init__(self, config: Config, ranks: Ranks) -> None:
+        super().__init__(config, ranks, config.evaluation_deals)
+        ranks.use_device(config.device)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(config.seed)
+            self.network = Network(config.shape).to(ranks.device)
+        self.average = copy.deepcopy(self.network).requires_grad_(False)
+        self._snapshot = copy.deepcopy(self.average)
+        self.pool = [copy.deepcopy(self.network.state_dict())]
+        self.optimiser = Optimiser(self.network, config)
+        self._deal()
 
-    def __init__(
-        self, learner: Learner, folder: Path, log: runs.RunLog, baselines: list[Any], bar: Progress
-    ) -> None:
-        self._learner, self._folder, self._log, self._baselines = learner, folder, log, baselines
-        self._bar, self._task = bar, bar.add_task("starting", total=1)
-        self._logged: tuple[int, float] | None = None
-        self._progress = learner.progress
-        self._standing, self._evaluating = "", 0.0
-        self._save()
+    def _deal(self) -> None:
+        """Games in progress are not saved, so a resumed run deals new ones."""
+        stream = [self.config.seed, self.ranks.rank, self.tally.iterations]
+        self._random = np.random.default_rng(stream)
+        self.collector = Collector(self.config, self._random)
 
-    def after_iteration(self, terms: dict[str, float], stopping: bool) -> None:
-        learner, tally = self._learner, self._learner.tally
-        marks = learner.config.evaluations
-        due = int(learner.progress * marks) > int(self._progress * marks)
-        self._progress = learner.progress
-        if learner.progress < 1 and not learner.config.steps:
-            # On a slow or busy machine, evaluations would otherwise eat a budget of minutes.
-            due &= self._evaluating <= EVALUATION_SHARE * tally.seconds
-        if due or stopping or time.monotonic() - self._saved_at >= SAVE_SECONDS:
-            self._save()
-        if self._logged is None:
-            self._logged = tally.steps, tally.seconds
-        speed = (tally.steps - self._logged[0]) / max(tally.seconds - self._logged[1], 1e-9)
-        if due or tally.seconds - self._logged[1] >= LOG_SECONDS:
-            row = {"seconds": tally.seconds, "decisions_per_second": speed} | terms
-            self._log.write(tally.steps, row | (self._evaluate() if due else {}))
-            self._logged = tally.steps, tally.seconds
-            self._bar.update(self._task, description=f"{speed:,.0f} decisions/s {self._standing}")
-        if due:
-            draw_curve(self._log.rows, self._folder / "curve.png")
-        self._bar.update(self._task, completed=learner.progress)
+    def iterate(self) -> dict[str, float]:
+        self.tally.iterations += 1
+        config, number, left = self.config, self.tally.iterations, 1 - self.progress
+        self._snapshot.load_state_dict(self.pool[self._random.integers(len(self.pool))])
+        rollout = self.collector.collect(self.network, self._snapshot)
 
-    def finish(self) -> None:
-        """Evaluate the last weights, if the run was killed before it could."""
-        tally = self._learner.tally
-        if tally.evaluated < tally.steps:
-            self._log.write(tally.steps, {"seconds": tally.seconds} | self._evaluate())
-            draw_curve(self._log.rows, self._folder / "curve.png")
+        # The first steps are small, since the optimiser knows nothing yet.
+        rate = self.optimiser.slow_to(left * min(1.0, number / 3))
+        entropy = config.final_entropy + left * (config.entropy - config.final_entropy)
+        with self.collector.watch("learning"):
+            row = update(
+                self.network, self.optimiser, rollout, config, entropy, self._random, self.ranks
+            )
 
-    def _evaluate(self) -> dict[str, float]:
-        learner, config, tally = self._learner, self._learner.config, self._learner.tally
-        agent = NetworkAgent(learner.average, config.rules)
-        row, standing, began = {}, [], time.monotonic()
-        for name, baseline in zip(config.baselines, self._baselines, strict=True):
-            result = evaluate(
-                agent, baseline, config.rules, config.evaluation_deals, VALIDATION_SEED
-            )[0]
-            label = Path(name).name.replace(",", " ")
-            row[f"margin/{label}"] = result.margin
-            row[f"interval/{label}"] = (result.margin_ci[1] - result.margin_ci[0]) / 2
-            row[f"win_rate/{label}"] = result.win_rate
-            standing.append(f"{label} {result.margin:+.1f}")
-        self._evaluating += time.monotonic() - began
-        # The last baseline decides: put the strongest there.
-        score = result.win_rate if config.reward == "win" else result.margin
-        (self._folder / "checkpoints").mkdir(exist_ok=True)
-        self._save_player(f"checkpoints/step-{tally.steps:010}.safetensors")
-        if tally.best_score is None or score >= tally.best_score:
-            self._save_player("best.safetensors")
-            tally.best_score = score
-        tally.evaluated = tally.steps
-        self._save()
-        self._standing = "  ".join(standing)
-        self._bar.console.out(
-            f"{tally.seconds:6.0f} s {tally.steps:13,} decisions   margin: {self._standing}",
-            highlight=False,
-        )
-        return row
+        self.tally.steps += round(self.ranks.mean(rollout.learning.sum())[0] * self.ranks.size)
+        # The average spans at most a tenth of the run so far, or it would lag early on.
+        weight = min(1.0, max(1 - config.averaging, 10 / number))
+        for mean, latest in zip(self.average.parameters(), self.network.parameters(), strict=True):
+            mean.lerp_(latest.detach(), weight)
+        if number % config.snapshot_every == 0:
+            self.pool = [*self.pool, copy.deepcopy(self.network.state_dict())][-config.snapshots :]
+        return row | {"learning_rate": rate} | self.collector.recent_episodes()
 
-    def _save(self) -> None:
-        tally, tensors = self._learner.saved()
-        if not all(tensor.isfinite().all() for tensor in tensors.values()):
-            raise FloatingPointError("the weights are no longer numbers")
-        self._write(RESUME, tensors, kind="resume", tally=tally)
-        self._save_player("latest.safetensors")
-        self._saved_at = time.monotonic()
+    def evaluations_due(self) -> int:
+        return int(self.progress * self.config.evaluations)
 
-    def _save_player(self, name: str) -> None:
-        average = self._learner.average
-        self._write(name, average.state_dict(), **header_for(average))
+    def agent(self) -> NetworkAgent:
+        return NetworkAgent(self.average, self.config.rules)
 
-    def _write(self, name: str, tensors: dict[str, torch.Tensor], **header: Any) -> None:
-        config, tally = self._learner.config, self._learner.tally
-        checkpoint.save(
-            self._folder / name,
-            tensors,
-            rules=config.rules,
-            players={config.rules.players, *config.tables},
-            steps=tally.steps,
-            seconds=tally.seconds,
-            **header,
-        )
+    def weights(self) -> Tensors:
+        return self.average.state_dict()
 
+    def header(self) -> dict[str, Any]:
+        players = {self.config.rules.players, *self.config.tables}
+        return header_for(self.average) | {"players": players}
 
-def _progress_bar(quiet: bool) -> Progress:
-    columns = BarColumn(20), TaskProgressColumn(), TimeElapsedColumn()
-    standing = TextColumn("{task.description}", markup=False)
-    return Progress(*columns, standing, console=Console(stderr=True, quiet=quiet), transient=True)
+    def state(self) -> dict[str, Tensors]:
+        return {
+            "network": self.network.state_dict(),
+            "average": self.average.state_dict(),
+            "optimiser": self.optimiser.state_dict(),
+        } | {f"pool{number}": weights for number, weights in enumerate(self.pool)}
+
+    def restore(self, parts: dict[str, Tensors]) -> None:
+        self.network.load_state_dict(parts.pop("network"))
+        self.average.load_state_dict(parts.pop("average"))
+        self.optimiser.load_state_dict(parts.pop("optimiser", {}))
+        self.pool = [parts.pop(f"pool{number}") for number in range(len(parts))]
+        self._deal()
+
+    def start(self) -> None:
+        if self.config.start_from:
+            weights = self.ranks.from_first(self._starting_weights)
+            self.restore(dict.fromkeys(("network", "average", "pool0"), weights))
+
+    def _starting_weights(self) -> Tensors:
+        name = self.config.start_from
+        _, network = load_network(CHAMPION if name in ("champion", "champion-v1") else name)
+        if network.shape != self.config.shape:
+            widths = [f"{part}_width={n}" for part, n in dataclasses.asdict(network.shape).items()]
+            raise ValueError(f"to start from {name}, set {', '.join(widths)}")
+        return network.state_dict()

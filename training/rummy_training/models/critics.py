@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from rummy_env.encoding.features_v1 import Draws
-from rummy_env.encoding.features_v1.hidden import DRAWER_WIDTH, DRAWN_WIDTH, HIDDEN_WIDTH
-from rummy_env.engine.state import SEATS
+from rummy_env.encoding.features_v1 import DRAWER, DRAWN, HIDDEN, Draws
 
+# The critic's outputs, of which a game with fewer players uses the first.
+SEATS = 8
 # The critic is also told whom the mover faces: itself, a snapshot, or another agent.
-COMPANY = 3
+OPPONENT_KINDS = 3
 
 
 class Critic(nn.Module):
@@ -16,7 +16,7 @@ class Critic(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first = nn.Linear(width + HIDDEN_WIDTH + COMPANY, width)
+        self.first = nn.Linear(width + len(HIDDEN) + OPPONENT_KINDS, width)
         self.second = nn.Linear(width, width)
         self.seats = nn.Linear(width, SEATS)
         self.second.weight.data *= 0.1
@@ -27,7 +27,7 @@ class Critic(nn.Module):
         return self.seats(known + self.second(known).relu_())
 
 
-class Luck(nn.Module):
+class ControlVariate(nn.Module):
     """How much better the stock's top card is for its drawer than the stock's average card.
 
     Whatever the weights, this averages zero over the stock's orders. So taking it out of the
@@ -36,8 +36,8 @@ class Luck(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.drawer = nn.Linear(DRAWER_WIDTH, width)
-        self.card = nn.Linear(DRAWN_WIDTH, width, bias=False)
+        self.drawer = nn.Linear(len(DRAWER), width)
+        self.card = nn.Linear(len(DRAWN), width, bias=False)
         self.stakes = nn.Linear(width, width)
         self.stakes.weight.data *= 0.1
 

@@ -7,12 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_env.encoding.features_v1 import Positions
-from rummy_env.encoding.features_v1.card_rows import CARD_WIDTH
-from rummy_env.encoding.features_v1.move_rows import MOVE_WIDTH
-from rummy_env.encoding.features_v1.table_rows import OPTION_WIDTH, TABLE_WIDTH
-from rummy_env.engine.state import Array
-from rummy_training.models.critics import Critic, Luck
+from rummy_env.encoding.features_v1 import CARD, MOVE, OPTIONS, TABLE, Positions
+from rummy_training.models.critics import ControlVariate, Critic
 
 
 @dataclass(frozen=True)
@@ -24,7 +20,7 @@ class Shape:
     move: int = 64
 
 
-class Judgement(NamedTuple):
+class PolicyOutput(NamedTuple):
     log_probs: Tensor  # of each legal move, in the order of `Positions.actions`
     context: Tensor  # for each position, what the critics work from
 
@@ -35,23 +31,23 @@ class Network(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
-        self.card = nn.Linear(CARD_WIDTH, shape.card)
-        self.table = nn.Linear(TABLE_WIDTH + 2 * shape.card, shape.table)
+        self.card = nn.Linear(len(CARD), shape.card)
+        self.table = nn.Linear(len(TABLE) + 2 * shape.card, shape.table)
         self.context = nn.Linear(shape.table, shape.table)
-        self.move = nn.Linear(MOVE_WIDTH + shape.card, shape.move)
+        self.move = nn.Linear(len(MOVE) + shape.card, shape.move)
         self.move_context = nn.Linear(shape.table, shape.move, bias=False)
         self.compare = nn.Linear(shape.move, shape.move)
         self.logit = nn.Linear(shape.move, 1, bias=False)
         self.own_value = nn.Linear(shape.table, 1)
         self.critic = Critic(shape.table)
-        self.luck = Luck(min(shape.card, 32))
+        self.luck = ControlVariate(min(shape.card, 32))
         with torch.no_grad():
             for head in (self.logit, self.own_value):
                 head.weight *= 0.1
             # An option that never varies in training then has no effect, rather than a random one.
-            self.table.weight[:, TABLE_WIDTH - OPTION_WIDTH : TABLE_WIDTH] = 0
+            self.table.weight[:, len(TABLE) - len(OPTIONS) : len(TABLE)] = 0
 
-    def forward(self, positions: Positions) -> Judgement:
+    def forward(self, positions: Positions) -> PolicyOutput:
         device = self.card.weight.device
         tables, cards, groups, moves, owners, links = (
             torch.from_numpy(rows).to(device) for rows in positions[:6]
@@ -74,14 +70,14 @@ class Network(nn.Module):
         )
         logits = logits - top[owners]
         total = logits.new_zeros(size).index_add_(0, owners, logits.exp())
-        return Judgement(logits - total.index_select(0, owners).log(), context)
+        return PolicyOutput(logits - total.index_select(0, owners).log(), context)
 
     def value(self, context: Tensor) -> Tensor:
         """The reward still to come for the mover, from its own view."""
         return self.own_value(context).squeeze(1)
 
 
-def best_moves(scores: Array, positions: Positions) -> Array:
+def best_moves(scores: np.ndarray, positions: Positions) -> np.ndarray:
     """For each position, the index of its move with the highest score: the first, in a tie."""
     starts = positions.starts[:-1]
     tops = np.flatnonzero(scores == np.maximum.reduceat(scores, starts)[positions.move_positions])

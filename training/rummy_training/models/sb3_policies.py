@@ -13,9 +13,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from rummy_env.agents.base import checked_rows
 from rummy_env.encoding import features_v1 as features
-from rummy_env.engine.actions import ACTIONS, DRAW_AT
 from rummy_training.models.network import Network, Shape
 
 # What MaskablePPO gives a masked action.
@@ -54,7 +52,7 @@ class Scaled(BaseFeaturesExtractor):
         return observations * self.scale
 
 
-class _Judged(NamedTuple):
+class _Scores(NamedTuple):
     """Each observation's value, and for each legal move its observation, id and log-probability."""
 
     values: Tensor
@@ -84,44 +82,47 @@ class CardsPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        judged = self._judge(obs, action_masks)
-        distribution = self._distribution(judged)
+        scores = self._score(obs, action_masks)
+        distribution = self._distribution(scores)
         actions = distribution.get_actions(deterministic=deterministic)
-        return actions, judged.values, distribution.log_prob(actions)
+        return actions, scores.values, distribution.log_prob(actions)
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        return self._distribution(self._judge(obs, action_masks))
+        return self._distribution(self._score(obs, action_masks))
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        values, rows, legal, log_probs = self._judge(obs, action_masks)
+        values, rows, legal, log_probs = self._score(obs, action_masks)
         entropy = log_probs.new_zeros(len(obs)).index_add(0, rows, -log_probs.exp() * log_probs)
         return values, log_probs[legal == actions[rows]], entropy
 
     def predict_values(self, obs: Any) -> Tensor:
         # SB3 has no masks at hand here. The value does not depend on them, so any will do.
-        masks = np.zeros((len(obs), ACTIONS), np.bool_)
-        masks[:, DRAW_AT] = True
-        return self._judge(obs, masks).values
+        masks = np.zeros((len(obs), self.action_dist.action_dim), np.bool_)
+        masks[:, 0] = True
+        return self._score(obs, masks).values
 
-    def _judge(self, obs: Tensor, masks: Any) -> _Judged:
+    def _score(self, obs: Tensor, masks: Any) -> _Scores:
         if masks is None:
             raise ValueError("the cards network needs action_masks")
-        space: Any = self.observation_space
-        seen = checked_rows(obs.cpu().numpy(), space.shape[0], "observations")
-        if ((seen.min(0) < space.low) | (seen.max(0) > space.high)).any():
-            raise ValueError("observations hold a value outside the range that `spec` gives")
+        seen, wanted = obs.cpu().numpy(), self.observation_space.shape
+        if seen.shape[1:] != wanted:
+            raise ValueError(f"observations must each have shape {wanted}, not {seen.shape[1:]}")
         masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
-        positions = features.describe(seen, (masks != 0).reshape(len(seen), ACTIONS))
+        positions = features.describe(
+            seen, (masks != 0).reshape(len(seen), self.action_dist.action_dim)
+        )
         log_probs, context = self.network(positions)
         rows, legal = (
             torch.from_numpy(ids).to(self.device)
             for ids in (positions.move_positions, positions.actions)
         )
-        return _Judged(self.network.value(context)[:, None], rows, legal, log_probs)
+        return _Scores(self.network.value(context)[:, None], rows, legal, log_probs)
 
-    def _distribution(self, judged: _Judged) -> MaskableDistribution:
-        logits = judged.log_probs.new_full((len(judged.values), ACTIONS), _NEVER)
-        logits[judged.rows, judged.actions] = judged.log_probs
+    def _distribution(self, scores: _Scores) -> MaskableDistribution:
+        logits = scores.log_probs.new_full(
+            (len(scores.values), self.action_dist.action_dim), _NEVER
+        )
+        logits[scores.rows, scores.actions] = scores.log_probs
         return self.action_dist.proba_distribution(action_logits=logits)

@@ -24,7 +24,7 @@ class Config(msgspec.Struct, kw_only=True):
     reward: Literal["margin", "score", "win"]
     dense: bool
     minutes: Positive
-    steps: Annotated[int, Meta(ge=1)] | None = None
+    steps: Annotated[int, Meta(ge=0)] | None = None
     seed: Annotated[int, Meta(ge=0, lt=2**32)]
     device: Literal["auto", "cpu", "cuda"]
     threads: Annotated[int, Meta(ge=1, le=1024)]
@@ -41,6 +41,7 @@ class Config(msgspec.Struct, kw_only=True):
     ent_coef: Annotated[float, Meta(ge=0)]
     eval_every: Annotated[float, Meta(ge=0)]
     eval_deals: Annotated[int, Meta(ge=2, le=10**6)]
+    baselines: Annotated[tuple[str, ...], Meta(min_length=1)] = ("greedy",)
 
     def __post_init__(self) -> None:
         if is_scripted(self.opponent.lower()):

@@ -3,22 +3,19 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed
 
-Value = TypeVar("Value")
+from rummy_training.runs.trainer import OneProcess, Value
 
 
-@dataclass
-class Ranks:
-    """This process's place among the others. Rank 0 alone reads and writes the run folder."""
+class Ranks(OneProcess):
+    """This process's place among the others, and its device."""
 
-    rank: int = 0
-    size: int = 1
-    device: torch.device = torch.device("cpu")
+    def __init__(self, rank: int = 0, size: int = 1) -> None:
+        self.rank, self.size, self.device = rank, size, torch.device("cpu")
 
     def average(self, tensor: Tensor) -> Tensor:
         """Replace a tensor by its mean over the ranks."""
@@ -28,8 +25,10 @@ class Ranks:
             tensor /= self.size
         return tensor
 
+    def mean(self, *values: float) -> list[float]:
+        return self.average(torch.tensor(values, dtype=torch.float64)).tolist()
+
     def from_first(self, work: Callable[[], Value]) -> Value:
-        """Do `work` on rank 0, and give every rank its result or its error."""
         if self.size == 1:
             return work()
         box: list[Any] = [None, None]

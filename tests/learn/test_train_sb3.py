@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -41,11 +42,11 @@ def test_a_run_holds_its_config_logs_and_a_checkpoint_that_plays(tmp_path):
     rows = runs.read_log(tmp_path)
     assert [row["steps"] for row in rows] == [64, 128]
     assert rows[1]["learning_rate"] == pytest.approx(rows[0]["learning_rate"] / 2)
-    assert all("margin_greedy" in row for row in rows)
+    assert all("margin/greedy" in row for row in rows)
     assert any((tmp_path / "tensorboard").iterdir())
 
     rules = Rules(players=3, max_turns=9)
-    header = checkpoint.read_header(tmp_path)
+    header = checkpoint.read_header(tmp_path / "latest.safetensors")
     assert (header["kind"], header["observation_version"], header["steps"]) == ("sb3", "v0", 128)
     assert Rules.from_dict(header["rules"]) == rules
     view = Game(rules, 0).view(0)
@@ -62,7 +63,8 @@ def test_a_seed_and_a_step_budget_repeat_a_run_whatever_is_evaluated(tmp_path):
     changes = {"a": [], "b": ["eval_every=1e-6", "eval_deals=2"], "c": ["seed=1"]}
     for name in changes:
         command(tmp_path / name, "max_turns=9", *changes[name])
-    a, b, c = (checkpoint.load(tmp_path / name)[1]["action_net.weight"] for name in changes)
+    latest = (checkpoint.load(tmp_path / name / "latest.safetensors")[1] for name in changes)
+    a, b, c = (weights["action_net.weight"] for weights in latest)
     assert torch.equal(a, b) and not torch.equal(a, c)
 
 
@@ -128,7 +130,7 @@ def test_a_bad_setting_is_one_line_and_leaves_no_folder(tmp_path, capsys, change
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize(("fault", "status", "steps"), [("nan", 1, 0), ("ctrl-c", 130, 64)])
+@pytest.mark.parametrize(("fault", "status", "steps"), [("nan", 1, 0), ("ctrl-c", 130, 128)])
 def test_a_run_that_stops_early_leaves_a_good_checkpoint(
     tmp_path, monkeypatch, fault, status, steps
 ):
@@ -137,12 +139,12 @@ def test_a_run_that_stops_early_leaves_a_good_checkpoint(
     def faulty(model):
         update(model)
         if model.num_timesteps > 64 and fault == "ctrl-c":
-            raise KeyboardInterrupt
-        if model.num_timesteps > 64:
+            signal.raise_signal(signal.SIGINT)
+        elif model.num_timesteps > 64:
             model.policy.value_net.bias.data.fill_(np.nan)
 
     monkeypatch.setattr(MaskablePPO, "train", faulty)
-    assert command(tmp_path) == status
+    assert command(tmp_path, "steps=256") == status
     header, weights = checkpoint.load(tmp_path)
     assert header["steps"] == steps and all(w.isfinite().all() for w in weights.values())
 

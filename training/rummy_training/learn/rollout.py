@@ -1,34 +1,32 @@
 """Playing games to learn from."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy import ndarray as Array
 
 from rummy_env import Batch, Rules, spec
+from rummy_env.agents import Driver
 from rummy_env.encoding.features_v1 import (
+    HIDDEN,
     Draws,
     Positions,
     describe,
     describe_draws,
     describe_hidden,
 )
-from rummy_env.encoding.features_v1.hidden import HIDDEN_WIDTH
-from rummy_env.encoding.planes_v0 import layout
-from rummy_env.engine.actions import DRAW_AT
-from rummy_env.engine.state import SEATS, Array
-from rummy_env.envs.opponents import ask, ask_batch, is_batched
 from rummy_training.learn.config import Config
 from rummy_training.loading import load_agent
-from rummy_training.models.critics import COMPANY
-from rummy_training.models.network import Judgement, Network, best_moves
+from rummy_training.models.critics import OPPONENT_KINDS, SEATS
+from rummy_training.models.network import Network, PolicyOutput, best_moves
 
 # Who fills a game's other seats. Numbers from AGENT up index `Config.opponents`.
-SELF, SNAPSHOT, AGENT = range(COMPANY)
+SELF, SNAPSHOT, AGENT = range(OPPONENT_KINDS)
 # Moves less likely than this are not learned from: their gradients are as small, and most are so.
 _LEAST_CHANCE = 0.002
 
@@ -48,7 +46,7 @@ class Stopwatch:
 
 @dataclass
 class Rollout:
-    """Arrays over (step, game). Seats are numbered as at the table."""
+    """Arrays over (step, game). Seats keep their numbers in the game."""
 
     positions: list[Positions]  # for each step, of the games that are `learning`
     draws: list[Draws]  # for each step, of the games that are `drawing`
@@ -57,7 +55,7 @@ class Rollout:
     movers: Array
     learning: Array  # the policy in training made this move
     drawing: Array  # the move drew a card from the stock
-    luck: Array  # what that card was worth to its drawer, beyond the average
+    luck: Array  # the control variate: what that card was worth to its drawer, beyond the average
     picks: Array  # the move's row in its step's positions
     log_probs: Array
     values: Array  # for each seat
@@ -72,7 +70,7 @@ class Rollout:
         return cls(
             positions=[],
             draws=[],
-            hidden=zeros(np.float32, HIDDEN_WIDTH + COMPANY),
+            hidden=zeros(np.float32, len(HIDDEN) + OPPONENT_KINDS),
             players=zeros(np.int64),
             movers=zeros(np.int64),
             learning=zeros(np.bool_),
@@ -86,61 +84,76 @@ class Rollout:
         )
 
 
-class Table:
-    """The games with one number of players, and who sits in them."""
+class Games:
+    """The games that have one number of players, and who sits in them."""
 
-    def __init__(self, config: Config, rules: Rules, games: slice, seed: int) -> None:
-        size = games.stop - games.start
-        self.games = games
-        dense = config.reward == "margin"
-        self.batch = Batch(rules, size, seed, reward=config.reward, dense=dense, skip_forced=True)
-        self.agents = [load_agent(name, rules, seed) for name in config.opponents]
+    def __init__(self, config: Config, rules: Rules, rows: slice, seed: int) -> None:
+        size, self.rows = rows.stop - rows.start, rows
+        self.drivers = [
+            Driver(load_agent(name, rules, seed), rules, "the opponent")
+            for name in config.opponents
+        ]
+        self.batch = Batch(
+            rules,
+            size,
+            seed,
+            reward=config.reward,
+            dense=config.reward == "margin",
+            skip_forced=True,
+            record=not all(driver.batched for driver in self.drivers),
+        )
         index = np.arange(size)
         self.seats = index % rules.players
-        self.company = np.full(size, SELF)
+        self.opponents = np.full(size, SELF)
         with_agents = round(size * config.opponent_share)
-        self.company[: with_agents + round(size * config.snapshot_share)] = SNAPSHOT
+        self.opponents[: with_agents + round(size * config.snapshot_share)] = SNAPSHOT
         # In runs of `players` games, so that each agent meets the learner in every seat.
         turns = index[:with_agents] // rules.players
-        self.company[:with_agents] = AGENT + turns % max(len(self.agents), 1)
-        self.unmoved = np.ones((size, rules.players), np.bool_)
+        self.opponents[:with_agents] = AGENT + turns % max(len(self.drivers), 1)
+        self._episodes = np.zeros((size, 2))  # the reward and the decisions so far, of `seats`
 
-    def move_agents(self, actions: Array) -> None:
+    def step(self, actions: Array, episodes: deque[Array]) -> tuple[Array, Array]:
+        """Fill in the agents' actions and play them all. Finished episodes join `episodes`."""
         batch = self.batch
         waiting = batch.to_play != self.seats
-        for number, agent in enumerate(self.agents):
-            rows = np.flatnonzero(waiting & (self.company == AGENT + number))
-            seats = batch.to_play[rows]
-            if not is_batched(agent):
-                actions[rows] = [ask(agent, batch.game(row)) for row in rows.tolist()]
-            elif len(rows):
-                slots, first = rows * batch.rules.players + seats, self.unmoved[rows, seats]
-                seen, masks = batch.observations[rows], batch.masks[rows]
-                actions[rows] = ask_batch(agent, seen, masks, slots, first)
-            self.unmoved[rows, seats] = False
+        for number, driver in enumerate(self.drivers):
+            rows = np.flatnonzero(waiting & (self.opponents == AGENT + number))
+            actions[rows] = driver.actions(batch, rows)
+        rewards, done = batch.step(actions)
+        for driver in self.drivers:
+            driver.begin(np.flatnonzero(done))
+        self._episodes += np.column_stack([rewards[np.arange(len(done)), self.seats], ~waiting])
+        episodes.extend(self._episodes[done])
+        self._episodes[done] = 0
+        return rewards, done
 
 
 class Collector:
     """Keeps games running from one rollout to the next."""
 
-    def __init__(self, config: Config, random: np.random.Generator, watch: Stopwatch) -> None:
-        self._config, self._random, self._watch = config, random, watch
+    def __init__(self, config: Config, random: np.random.Generator) -> None:
+        self._config, self._random, self.watch = config, random, Stopwatch()
+        self._episodes: deque[Array] = deque(maxlen=1000)
         shares = Counter(config.table_rules)
         edges = np.cumsum([0, *shares.values()]) * config.games // shares.total()
-        self._tables = [
-            Table(config, rules, slice(int(start), int(stop)), int(random.integers(2**63)))
+        self._groups = [
+            Games(config, rules, slice(int(start), int(stop)), int(random.integers(2**63)))
             for rules, start, stop in zip(shares, edges, edges[1:], strict=False)
         ]
-        # Smaller tables' observations are padded with zeros.
+        # Observations of fewer players are padded with zeros.
         largest = spec(max(shares, key=lambda rules: rules.players))
         self._observations = np.zeros((config.games, largest.observation_size), np.int8)
         self._masks = np.zeros((config.games, largest.num_actions), np.bool_)
+        self._draw = np.argmax(largest.action_kinds == largest.kinds.index("draw"))
+        self._stock_size = largest.state["stock_size"].slice.start
         self._rollout = Rollout.empty(config.rollout, config.games)
-        self._seats = np.concatenate([table.seats for table in self._tables])
-        self._company = np.concatenate([table.company for table in self._tables])
-        self._rollout.hidden[..., HIDDEN_WIDTH:] = np.eye(COMPANY)[np.minimum(self._company, AGENT)]
-        for table in self._tables:
-            self._rollout.players[:, table.games] = table.batch.rules.players
+        self._seats = np.concatenate([games.seats for games in self._groups])
+        self._opponents = np.concatenate([games.opponents for games in self._groups])
+        self._rollout.hidden[..., len(HIDDEN) :] = np.eye(OPPONENT_KINDS)[
+            np.minimum(self._opponents, AGENT)
+        ]
+        for games in self._groups:
+            self._rollout.players[:, games.rows] = games.batch.rules.players
 
     @torch.inference_mode()
     def collect(self, network: Network, snapshot: Network) -> Rollout:
@@ -149,36 +162,41 @@ class Collector:
         self._rollout.positions.clear()
         self._rollout.draws.clear()
         for step in range(self._config.rollout):
-            with self._watch("engine"):
+            with self.watch("engine"):
                 states = self._look(step)
-            with self._watch("inference"):
+            with self.watch("inference"):
                 self._choose(step, network, snapshot, states, actions)
-            with self._watch("engine"):
+            with self.watch("engine"):
                 self._play(step, actions)
-            with self._watch("inference"):
-                self._weigh_luck(step, network, states, actions)
+            with self.watch("inference"):
+                self._rate_draws(step, network, states, actions)
         return self._rollout
 
+    def recent_episodes(self) -> dict[str, float]:
+        """The mean reward and number of decisions of the learner's seat, once an episode ended."""
+        means = np.mean(self._episodes, 0) if self._episodes else ()
+        return dict(zip(("episode_reward", "episode_length"), means, strict=False))
+
     def _look(self, step: int) -> list[Array]:
-        """Gather what the movers see, and give each table's states."""
+        """Gather what the movers see, and give each group's states."""
         out = self._rollout
-        for table in self._tables:
-            seen = table.batch.observations
-            self._observations[table.games, : seen.shape[1]] = seen
-            self._masks[table.games] = table.batch.masks
-            out.movers[step, table.games] = table.batch.to_play
-        out.learning[step] = (self._company == SELF) | (out.movers[step] == self._seats)
-        return [table.batch.states for table in self._tables]
+        for games in self._groups:
+            seen = games.batch.observations
+            self._observations[games.rows, : seen.shape[1]] = seen
+            self._masks[games.rows] = games.batch.masks
+            out.movers[step, games.rows] = games.batch.to_play
+        out.learning[step] = (self._opponents == SELF) | (out.movers[step] == self._seats)
+        return [games.batch.states for games in self._groups]
 
     def _choose(
         self, step: int, network: Network, snapshot: Network, states: list[Array], actions: Array
     ) -> None:
         out = self._rollout
         if self._config.all_seeing:
-            for table, own in zip(self._tables, states, strict=True):
-                rows = np.flatnonzero(out.learning[step, table.games])
-                out.hidden[step, table.games][rows, :HIDDEN_WIDTH] = describe_hidden(own, rows)
-        rows = np.flatnonzero(~out.learning[step] & (self._company == SNAPSHOT))
+            for games, own in zip(self._groups, states, strict=True):
+                rows = np.flatnonzero(out.learning[step, games.rows])
+                out.hidden[step, games.rows][rows, : len(HIDDEN)] = describe_hidden(own, rows)
+        rows = np.flatnonzero(~out.learning[step] & (self._opponents == SNAPSHOT))
         if len(rows):
             positions, _, moves = self._sample(snapshot, rows)
             actions[rows] = positions.actions[moves]
@@ -197,21 +215,21 @@ class Collector:
         seats = clockwise(out.movers[step, rows], out.players[step, rows])
         out.values[step, rows[:, None], seats] = network.critic(context, hidden).cpu().numpy()
 
-    def _sample(self, player: Network, rows: Array) -> tuple[Positions, Judgement, Array]:
+    def _sample(self, player: Network, rows: Array) -> tuple[Positions, PolicyOutput, Array]:
         positions = describe(self._observations, self._masks, rows)
-        judged = player(positions)
-        log_probs = judged.log_probs.cpu().numpy()
+        output = player(positions)
+        log_probs = output.log_probs.cpu().numpy()
         if not np.isfinite(log_probs).all():
             raise FloatingPointError("the policy's probabilities are no longer numbers")
         # The best move after adding Gumbel noise is a sample of the policy.
         noisy = log_probs + self._random.gumbel(size=len(log_probs))
-        return positions, judged, best_moves(noisy, positions)
+        return positions, output, best_moves(noisy, positions)
 
-    def _weigh_luck(self, step: int, network: Network, states: list[Array], actions: Array) -> None:
+    def _rate_draws(self, step: int, network: Network, states: list[Array], actions: Array) -> None:
         out, parts = self._rollout, []
-        for table, own in zip(self._tables, states, strict=True):
-            drawing = (actions[table.games] == DRAW_AT) & (own[:, layout.STOCK_SIZE] > 0)
-            out.drawing[step, table.games] = drawing = drawing & self._config.remove_luck
+        for games, own in zip(self._groups, states, strict=True):
+            drawing = (actions[games.rows] == self._draw) & (own[:, self._stock_size] > 0)
+            out.drawing[step, games.rows] = drawing = drawing & self._config.remove_luck
             parts.append(describe_draws(own, np.flatnonzero(drawing)))
         out.draws.append(Draws(*map(np.concatenate, zip(*parts, strict=True))))
         out.luck[step] = 0
@@ -219,18 +237,16 @@ class Collector:
 
     def _play(self, step: int, actions: Array) -> None:
         out = self._rollout
-        for table in self._tables:
-            batch, games = table.batch, table.games
-            table.move_agents(actions[games])
-            rewards, done = batch.step(actions[games])
-            table.unmoved[done] = True
-            out.rewards[step, games, : batch.rules.players] = rewards
+        for games in self._groups:
+            batch, rows = games.batch, games.rows
+            rewards, done = games.step(actions[rows], self._episodes)
+            out.rewards[step, rows, : batch.rules.players] = rewards
             # A round's play does not change the margins of later rounds, but does change who wins.
             whole_match = self._config.reward == "win"
-            out.ends[step, games] = done if whole_match else batch.round_results["ended"]
+            out.ends[step, rows] = done if whole_match else batch.round_results["ended"]
 
 
 def clockwise(movers: Array, players: Array) -> Array:
-    """(N, SEATS): the seat at each place from the mover. Places beyond the table stay put."""
+    """(N, SEATS): the seat at each place from the mover. Unused places stay put."""
     places, players = np.arange(SEATS), players[:, None]
     return np.where(places < players, (movers[:, None] + places) % players, places)

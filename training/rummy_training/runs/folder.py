@@ -1,0 +1,125 @@
+"""A run's folder: making it, opening it again, and keeping other trainers out meanwhile."""
+
+import json
+import os
+import platform
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+import rummy_env
+from rummy_env import Rules, files
+from rummy_training.runs.config import write_config
+
+FORMAT = 1
+Out = str | os.PathLike[str] | None
+
+_PACKAGES = ("rummy-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
+_WRITTEN = ("config.toml", "log.csv", "curve.png", "tensorboard", "checkpoints", "*.safetensors")
+
+
+def create_run(out: Out, config: Any, *, kind: str, overwrite: bool = False) -> Path:
+    """Make a run's folder, holding config.toml and run.json. With no `out`, a new one in runs/.
+
+    A folder with anything in it is refused. `overwrite` removes an earlier run's files only.
+    """
+    with new_run(out, config, kind, overwrite) as folder:
+        return folder
+
+
+@contextmanager
+def new_run(out: Out, config: Any, kind: str, overwrite: bool) -> Iterator[Path]:
+    """`create_run`, which keeps the folder locked."""
+    folder = new_folder(kind) if out is None else Path(out).expanduser()
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f"{folder} is a file; a run needs a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "run.json").is_file() and any(folder.iterdir()):
+        raise FileExistsError(f"{folder} holds other files; choose an empty or new folder")
+    with locked(folder):
+        if (folder / "run.json").is_file():
+            if not overwrite:
+                raise FileExistsError(
+                    f"{folder} already holds a run; choose another --out, or pass --overwrite"
+                )
+            _remove_run(folder)
+        facts = {
+            "format": FORMAT,
+            "kind": kind,
+            "seed": config.seed,
+            "started": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
+            "observation_version": rummy_env.spec(Rules()).version,
+            "machine": platform.platform(),
+            "versions": _versions(),
+        }
+        files.write_atomic(folder / "run.json", json.dumps(facts, indent=2).encode() + b"\n")
+        write_config(folder, config)
+        yield folder
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other trainers out. The system frees the lock if this process dies."""
+    try:
+        held = filelock.FileLock(folder / ".lock", timeout=0).acquire()
+    except filelock.Timeout:
+        raise FileExistsError(f"another process is training in {folder}") from None
+    with held:
+        yield
+
+
+def saved_config(out: Out, kind: str) -> Path:
+    """The settings file of the run in a folder, which must be this trainer's."""
+    if out is None:
+        raise ValueError("--resume needs --out to name the run")
+    folder = Path(out).expanduser()
+    if not (folder / "config.toml").is_file():
+        raise FileNotFoundError(f"{folder} holds no run to resume")
+    if (found := read_facts(folder).get("kind")) != kind:
+        raise ValueError(f"{folder} holds a run of the trainer {found!r}, not of {kind!r}")
+    return folder / "config.toml"
+
+
+def read_facts(folder: Path) -> dict[str, Any]:
+    """Return a run's run.json, unless a later release wrote it."""
+    path = folder / "run.json"
+    facts = files.parse_json(files.read_text(path), str(path))
+    found = facts.get("format") if isinstance(facts, dict) else None
+    if found != FORMAT:
+        raise ValueError(f"{path} has run format {found!r}, but this release reads {FORMAT}")
+    return dict(facts)
+
+
+def new_folder(kind: str) -> Path:
+    """Make a folder in runs/, named for the trainer and the time."""
+    Path("runs").mkdir(exist_ok=True)
+    folder = wanted = Path("runs") / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+    tries = 1
+    while True:
+        with suppress(FileExistsError):
+            folder.mkdir()
+            return folder
+        tries += 1
+        folder = wanted.with_name(f"{wanted.name}-{tries}")
+
+
+def _remove_run(folder: Path) -> None:
+    for path in [path for pattern in _WRITTEN for path in folder.glob(pattern)]:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions

@@ -1,0 +1,65 @@
+"""Saving all that a run needs to go on, and reading it back."""
+
+import dataclasses
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from rummy_training import checkpoint
+from rummy_training.runs.config import load_config
+from rummy_training.runs.trainer import Tally, Tensors, Trainer
+
+RESUME, LATEST, BEST = "resume.safetensors", "latest.safetensors", "best.safetensors"
+# What a resumed run may change: none of it alters what the saved state means.
+_MAY_CHANGE = ("minutes", "steps", "device", "threads", "learning_rate", "matrix_rate")
+
+Saved = tuple[dict[str, Any], Tensors]
+
+
+def save_agent(trainer: Trainer, path: Path) -> None:
+    _save(trainer, path, trainer.weights())
+
+
+def save_state(trainer: Trainer, folder: Path) -> None:
+    """Write the state and the latest agent, unless the weights are spoilt."""
+    parts = trainer.state()
+    tensors = {f"{part}/{name}": t for part in parts for name, t in parts[part].items()}
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise FloatingPointError("the weights are no longer numbers")
+    _save(trainer, folder / RESUME, tensors, kind="resume", tally=dataclasses.asdict(trainer.tally))
+    save_agent(trainer, folder / LATEST)
+
+
+def _save(trainer: Trainer, path: Path, tensors: Tensors, **header: Any) -> None:
+    tally, header = trainer.tally, {"kind": trainer.kind} | trainer.header() | header
+    rules = trainer.config.rules
+    checkpoint.save(path, tensors, rules=rules, steps=tally.steps, seconds=tally.seconds, **header)
+
+
+def read_state(folder: Path, config: Any) -> Saved | None:
+    """The tally and tensors of a run that may go on under `config`. None if it saved nothing."""
+    before = load_config(type(config), folder / "config.toml")
+    for name in type(config).__annotations__:
+        was, now = getattr(before, name), getattr(config, name)
+        if was != now and name not in _MAY_CHANGE:
+            raise ValueError(f"a resumed run keeps its {name}, {was!r}; it cannot be {now!r}")
+        if name == "matrix_rate" and bool(was) != bool(now):
+            raise ValueError(f"a resumed run keeps its optimiser, so {name} cannot go to or from 0")
+    if not (folder / RESUME).exists():
+        if (folder / LATEST).exists():
+            raise FileNotFoundError(f"{folder} has no {RESUME}, so it cannot go on")
+        return None
+    header, tensors = checkpoint.load(folder / RESUME)
+    return header.get("tally", {}), tensors
+
+
+def restore(trainer: Trainer, tally: dict[str, Any], tensors: Tensors) -> None:
+    parts: dict[str, Tensors] = defaultdict(dict)
+    for label, tensor in tensors.items():
+        part, _, name = label.partition("/")
+        parts[part][name] = tensor
+    try:
+        trainer.tally = Tally(**tally)
+        trainer.restore(parts)
+    except (KeyError, TypeError, RuntimeError):
+        raise ValueError("the saved state does not fit the run's config.toml") from None

@@ -1,0 +1,86 @@
+"""What a learning algorithm gives the harness."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+from torch import Tensor
+
+Value = TypeVar("Value")
+Tensors = dict[str, Tensor]
+
+
+@dataclass
+class Tally:
+    """How far a run has come."""
+
+    iterations: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    evaluated: int = 0  # the steps at the latest evaluation
+    best_score: float | None = None
+
+
+class OneProcess:
+    """The processes of a run that has just one. Rank 0 alone reads and writes the run's folder."""
+
+    rank, size = 0, 1
+
+    def mean(self, *values: float) -> list[float]:
+        """Each value's mean over the ranks."""
+        return list(values)
+
+    def from_first(self, work: Callable[[], Value]) -> Value:
+        """Do `work` on rank 0, and give every rank its result or its error."""
+        return work()
+
+
+class Trainer(ABC):
+    """Its config has `rules`, `reward`, `seed`, `minutes`, `steps`, `threads` and `baselines`."""
+
+    kind: ClassVar[str]
+    # Whether the budget of minutes includes evaluations. If so, it leaves out the first iteration.
+    evaluations_count: ClassVar[bool]
+
+    def __init__(self, config: Any, ranks: OneProcess, evaluation_deals: int) -> None:
+        self.config, self.ranks, self.tally = config, ranks, Tally()
+        self.evaluation_deals = evaluation_deals  # 0: never evaluate
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent."""
+        config, tally = self.config, self.tally
+        spent = tally.steps / config.steps if config.steps else tally.seconds / 60 / config.minutes
+        return min(spent, 1.0)
+
+    def start(self) -> None:  # noqa: B027
+        """Prepare a run that has no saved state."""
+
+    @abstractmethod
+    def iterate(self) -> dict[str, float]:
+        """Play a rollout and learn from it. Counts it in the tally, and gives a row to log."""
+
+    @abstractmethod
+    def evaluations_due(self) -> int:
+        """How many points of the schedule of evaluations the run has passed."""
+
+    @abstractmethod
+    def agent(self) -> Any:
+        """The present policy, to evaluate."""
+
+    @abstractmethod
+    def weights(self) -> Tensors:
+        """The tensors of that agent's checkpoint."""
+
+    @abstractmethod
+    def header(self) -> dict[str, Any]:
+        """What its header needs, beyond the rules and the tally."""
+
+    @abstractmethod
+    def state(self) -> dict[str, Tensors]:
+        """All that a resumed run needs, in named parts."""
+
+    @abstractmethod
+    def restore(self, parts: dict[str, Tensors]) -> None:
+        """Go on from a `state`, once the tally is restored."""
