@@ -11,7 +11,7 @@ from rummy_training.learn.train import Learner
 
 def one_game(*steps):
     """Each step is (the learner moved, seat 0's value, seat 0's reward, the round ended)."""
-    rollout = Rollout.empty(len(steps), 1)
+    rollout = Rollout(len(steps), 1)
     rollout.players[:] = 2
     for step, (learning, value, reward, ends) in enumerate(steps):
         rollout.learning[step], rollout.ends[step] = learning, ends

@@ -1,40 +1,12 @@
 """The settings of a self-play run."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from rummy_env import Rules
 from rummy_training.models.network import Shape
 from rummy_training.runs.config import OLD_KEYS
 
-_RANGES = {
-    "seed": (0, 2**63 - 1),
-    "minutes": (1e-3, 1e6),
-    "steps": (0, 10**15),
-    "threads": (0, 1024),
-    "games": (8, 65_536),
-    "rollout": (2, 1024),
-    "epochs": (1, 100),
-    "learning_rate": (0, 1e30),
-    "matrix_rate": (0, 1e30),
-    "weight_decay": (0, 10),
-    "entropy": (0, 100),
-    "final_entropy": (0, 100),
-    "gae_lambda": (0, 1),
-    "others_gae_lambda": (0, 1),
-    "clip": (1e-3, 10),
-    "value_weight": (0, 1000),
-    "averaging": (0, 0.9999),
-    "opponent_share": (0, 1),
-    "snapshot_share": (0, 1),
-    "snapshot_every": (1, 10**9),
-    "snapshots": (1, 100),
-    "card_width": (1, 2048),
-    "table_width": (1, 2048),
-    "move_width": (1, 2048),
-    "evaluations": (1, 10_000),
-    "evaluation_deals": (2, 10**6),
-}
 _MOST_DECISIONS = 2**22  # in one rollout: about 15 GB
 
 
@@ -46,54 +18,53 @@ class _TakesOldKeys(type):
 
 @dataclass(frozen=True)
 class Config(metaclass=_TakesOldKeys):
-    """Every setting, with its default. `docs/training.md` says what each does."""
+    """Every setting, with its range and default. `docs/training.md` says what each does."""
 
     rules: Rules = field(default_factory=Rules)
     tables: tuple[int, ...] = ()
     reward: Literal["margin", "win"] = "margin"
-    seed: int = 0
-    minutes: float = 3.0
-    steps: int = 0
+    seed: Annotated[int, 0, 2**63 - 1] = 0
+    minutes: Annotated[float, 1e-3, 1e6] = 3.0
+    steps: Annotated[int, 0, 10**15] = 0
     device: str = "auto"
-    threads: int = 0
+    threads: Annotated[int, 0, 1024] = 0
     start_from: str = ""
 
-    games: int = 1024
-    rollout: int = 24
-    epochs: int = 1
-    learning_rate: float = 3e-3
-    matrix_rate: float = 0.015
-    weight_decay: float = 0.05
-    entropy: float = 0.1
-    final_entropy: float = 0.02
-    gae_lambda: float = 0.88
-    others_gae_lambda: float = 0.88
-    clip: float = 0.2
-    value_weight: float = 2.0
+    games: Annotated[int, 8, 65_536] = 1024
+    rollout: Annotated[int, 2, 1024] = 24
+    epochs: Annotated[int, 1, 100] = 1
+    learning_rate: Annotated[float, 0, 1e30] = 3e-3
+    matrix_rate: Annotated[float, 0, 1e30] = 0.015
+    weight_decay: Annotated[float, 0, 10] = 0.05
+    entropy: Annotated[float, 0, 100] = 0.1
+    final_entropy: Annotated[float, 0, 100] = 0.02
+    gae_lambda: Annotated[float, 0, 1] = 0.88
+    others_gae_lambda: Annotated[float, 0, 1] = 0.88
+    clip: Annotated[float, 1e-3, 10] = 0.2
+    value_weight: Annotated[float, 0, 1000] = 2.0
     all_seeing: bool = True
     remove_luck: bool = True
-    averaging: float = 0.0
+    averaging: Annotated[float, 0, 0.9999] = 0.0
 
     opponents: tuple[str, ...] = ("expert",)
-    opponent_share: float = 0.25
-    snapshot_share: float = 0.125
-    snapshot_every: int = 25
-    snapshots: int = 8
+    opponent_share: Annotated[float, 0, 1] = 0.25
+    snapshot_share: Annotated[float, 0, 1] = 0.125
+    snapshot_every: Annotated[int, 1, 10**9] = 25
+    snapshots: Annotated[int, 1, 100] = 8
 
-    card_width: int = 32
-    table_width: int = 96
-    move_width: int = 64
+    card_width: Annotated[int, 1, 2048] = 32
+    table_width: Annotated[int, 1, 2048] = 96
+    move_width: Annotated[int, 1, 2048] = 64
 
     baselines: tuple[str, ...] = ("greedy", "expert")
-    evaluations: int = 6
-    evaluation_deals: int = 1000
+    evaluations: Annotated[int, 1, 10_000] = 6
+    evaluation_deals: Annotated[int, 2, 10**6] = 1000
 
     def __post_init__(self) -> None:
-        for name, (least, most) in _RANGES.items():
-            if not least <= getattr(self, name) <= most:
-                raise ValueError(
-                    f"{name} must be from {least} to {most}, not {getattr(self, name)}"
-                )
+        for name, kind in Config.__annotations__.items():
+            limits, value = getattr(kind, "__metadata__", None), getattr(self, name)
+            if limits and not limits[0] <= value <= limits[1]:
+                raise ValueError(f"{name} must be from {limits[0]} to {limits[1]}, not {value}")
         if self.opponent_share + self.snapshot_share > 1:
             raise ValueError("opponent_share and snapshot_share must add up to 1 or less")
         if self.opponent_share and not self.opponents:

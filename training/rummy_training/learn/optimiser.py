@@ -27,8 +27,8 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, network: Network, config: Config) -> None:
-        self._config = config
+    def __init__(self, network: Network, config: Config, ranks: Ranks) -> None:
+        self._config, self.ranks = config, ranks
         self._weights = dict(network.named_parameters())
         self._momenta = {
             name: torch.zeros_like(weight)
@@ -45,13 +45,12 @@ class Optimiser:
         self._adam.param_groups[0]["lr"] = rate = self._config.learning_rate * share
         return rate
 
-    def step(self, loss: Tensor, ranks: Ranks) -> None:
+    def step(self, loss: Tensor) -> None:
         """Step down the gradient, averaged over the ranks. One that is not finite is refused."""
         weights = list(self._weights.values())
-        flat = torch.cat(
-            [part.view(-1) for part in torch.autograd.grad(loss, weights, materialize_grads=True)]
-        )
-        norm = ranks.average(flat).norm()
+        gradients = torch.autograd.grad(loss, weights, materialize_grads=True)
+        flat = torch.cat([part.reshape(-1) for part in gradients])
+        norm = self.ranks.average(flat).norm()
         if not norm.isfinite():
             raise FloatingPointError("the loss is no longer a number")
         flat /= max(1.0, norm.item() / _MOST_NORM)

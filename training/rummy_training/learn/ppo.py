@@ -8,7 +8,6 @@ from numpy import ndarray as Array
 from torch import Tensor
 
 from rummy_training.learn.config import Config
-from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.optimiser import Optimiser
 from rummy_training.learn.rollout import Rollout, clockwise
 from rummy_training.models.critics import SEATS
@@ -25,12 +24,11 @@ def update(
     config: Config,
     entropy_weight: float,
     random: np.random.Generator,
-    ranks: Ranks,
 ) -> dict[str, float]:
     """Learn from one rollout, and return the mean of each term of the loss, with diagnostics."""
 
     def tensor(array: Array, dtype: torch.dtype = torch.float32) -> Tensor:
-        return torch.as_tensor(array, dtype=dtype, device=ranks.device)
+        return torch.as_tensor(array, dtype=dtype, device=optimiser.ranks.device)
 
     # Generalised advantage estimation, normalised over the moves that are learned from.
     returns, valid = estimate_returns(rollout, config.gae_lambda, config.others_gae_lambda)
@@ -77,7 +75,7 @@ def update(
             errors = (network.luck(rollout.draws[step]) - tensor(residuals[draws])).square()
             critics_loss = critics_loss + errors @ tensor(valid[draws]) / max(len(errors), 1)
 
-        optimiser.step(policy_loss + critics_loss - entropy_weight * entropy, ranks)
+        optimiser.step(policy_loss + critics_loss - entropy_weight * entropy)
         for name, term in (
             ("policy_loss", policy_loss),
             ("value_loss", value_loss),

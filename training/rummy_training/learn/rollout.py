@@ -2,9 +2,6 @@
 
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -12,14 +9,8 @@ from numpy import ndarray as Array
 
 from rummy_env import Batch, Rules, spec
 from rummy_env.agents import Driver
-from rummy_env.encoding.features_v1 import (
-    HIDDEN,
-    Draws,
-    Positions,
-    describe,
-    describe_draws,
-    describe_hidden,
-)
+from rummy_env.encoding import features_v1 as features
+from rummy_env.encoding.features_v1 import HIDDEN, Draws, Positions
 from rummy_training.learn.config import Config
 from rummy_training.loading import load_agent
 from rummy_training.models.critics import OPPONENT_KINDS, SEATS
@@ -36,52 +27,34 @@ class Stopwatch:
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
+        self._since = time.perf_counter()
 
-    @contextmanager
-    def __call__(self, work: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self.seconds[work] += time.perf_counter() - start
+    def lap(self, work: str) -> None:
+        """Count the time since the last lap as this work."""
+        before, self._since = self._since, time.perf_counter()
+        self.seconds[work] += self._since - before
 
 
-@dataclass
 class Rollout:
     """Arrays over (step, game). Seats keep their numbers in the game."""
 
-    positions: list[Positions]  # for each step, of the games that are `learning`
-    draws: list[Draws]  # for each step, of the games that are `drawing`
-    hidden: Array
-    players: Array
-    movers: Array
-    learning: Array  # the policy in training made this move
-    drawing: Array  # the move drew a card from the stock
-    luck: Array  # the control variate: what that card was worth to its drawer, beyond the average
-    picks: Array  # the move's row in its step's positions
-    log_probs: Array
-    values: Array  # for each seat
-    rewards: Array  # for each seat
-    ends: Array  # no later reward depends on this move
-
-    @classmethod
-    def empty(cls, steps: int, games: int) -> "Rollout":
+    def __init__(self, steps: int, games: int) -> None:
         def zeros(dtype: type, *shape: int) -> Array:
             return np.zeros((steps, games, *shape), dtype)
 
-        return cls(
-            positions=[],
-            draws=[],
-            hidden=zeros(np.float32, len(HIDDEN) + OPPONENT_KINDS),
-            players=zeros(np.int64),
-            movers=zeros(np.int64),
-            learning=zeros(np.bool_),
-            drawing=zeros(np.bool_),
-            luck=zeros(np.float32),
-            picks=zeros(np.int64),
-            log_probs=zeros(np.float32),
-            values=zeros(np.float32, SEATS),
-            rewards=zeros(np.float32, SEATS),
-            ends=zeros(np.bool_),
-        )
+        self.positions: list[Positions] = []  # for each step, of the games that are `learning`
+        self.draws: list[Draws] = []  # for each step, of the games that are `drawing`
+        self.hidden = zeros(np.float32, len(HIDDEN) + OPPONENT_KINDS)
+        self.players = zeros(np.int64)
+        self.movers = zeros(np.int64)
+        self.learning = zeros(np.bool_)  # the policy in training made this move
+        self.drawing = zeros(np.bool_)  # the move drew a card from the stock
+        self.luck = zeros(np.float32)  # the control variate for that card
+        self.picks = zeros(np.int64)  # the move's row in its step's positions
+        self.log_probs = zeros(np.float32)
+        self.values = zeros(np.float32, SEATS)
+        self.rewards = zeros(np.float32, SEATS)
+        self.ends = zeros(np.bool_)  # no later reward depends on this move
 
 
 class Games:
@@ -146,12 +119,11 @@ class Collector:
         self._masks = np.zeros((config.games, largest.num_actions), np.bool_)
         self._draw = np.argmax(largest.action_kinds == largest.kinds.index("draw"))
         self._stock_size = largest.state["stock_size"].slice.start
-        self._rollout = Rollout.empty(config.rollout, config.games)
+        self._rollout = Rollout(config.rollout, config.games)
         self._seats = np.concatenate([games.seats for games in self._groups])
         self._opponents = np.concatenate([games.opponents for games in self._groups])
-        self._rollout.hidden[..., len(HIDDEN) :] = np.eye(OPPONENT_KINDS)[
-            np.minimum(self._opponents, AGENT)
-        ]
+        kinds = np.minimum(self._opponents, AGENT)
+        self._rollout.hidden[..., len(HIDDEN) :] = np.eye(OPPONENT_KINDS)[kinds]
         for games in self._groups:
             self._rollout.players[:, games.rows] = games.batch.rules.players
 
@@ -162,14 +134,14 @@ class Collector:
         self._rollout.positions.clear()
         self._rollout.draws.clear()
         for step in range(self._config.rollout):
-            with self.watch("engine"):
-                states = self._look(step)
-            with self.watch("inference"):
-                self._choose(step, network, snapshot, states, actions)
-            with self.watch("engine"):
-                self._play(step, actions)
-            with self.watch("inference"):
-                self._rate_draws(step, network, states, actions)
+            states = self._look(step)
+            self.watch.lap("engine")
+            self._choose(step, network, snapshot, states, actions)
+            self.watch.lap("inference")
+            self._play(step, actions)
+            self.watch.lap("engine")
+            self._rate_draws(step, network, states, actions)
+            self.watch.lap("inference")
         return self._rollout
 
     def recent_episodes(self) -> dict[str, float]:
@@ -195,7 +167,8 @@ class Collector:
         if self._config.all_seeing:
             for games, own in zip(self._groups, states, strict=True):
                 rows = np.flatnonzero(out.learning[step, games.rows])
-                out.hidden[step, games.rows][rows, : len(HIDDEN)] = describe_hidden(own, rows)
+                hidden_rows = features.describe_hidden(own, rows)
+                out.hidden[step, games.rows][rows, : len(HIDDEN)] = hidden_rows
         rows = np.flatnonzero(~out.learning[step] & (self._opponents == SNAPSHOT))
         if len(rows):
             positions, _, moves = self._sample(snapshot, rows)
@@ -216,7 +189,7 @@ class Collector:
         out.values[step, rows[:, None], seats] = network.critic(context, hidden).cpu().numpy()
 
     def _sample(self, player: Network, rows: Array) -> tuple[Positions, PolicyOutput, Array]:
-        positions = describe(self._observations, self._masks, rows)
+        positions = features.describe(self._observations, self._masks, rows)
         output = player(positions)
         log_probs = output.log_probs.cpu().numpy()
         if not np.isfinite(log_probs).all():
@@ -230,7 +203,7 @@ class Collector:
         for games, own in zip(self._groups, states, strict=True):
             drawing = (actions[games.rows] == self._draw) & (own[:, self._stock_size] > 0)
             out.drawing[step, games.rows] = drawing = drawing & self._config.remove_luck
-            parts.append(describe_draws(own, np.flatnonzero(drawing)))
+            parts.append(features.describe_draws(own, np.flatnonzero(drawing)))
         out.draws.append(Draws(*map(np.concatenate, zip(*parts, strict=True))))
         out.luck[step] = 0
         out.luck[step, out.drawing[step]] = network.luck(out.draws[step]).cpu().numpy()

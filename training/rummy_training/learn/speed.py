@@ -16,8 +16,8 @@ def measure(seconds: float) -> dict[str, float]:
     """Train with the default settings on one thread, after a warm-up, and time the parts."""
     with tuned_process(threads=1):
         learner, sb3 = Learner(Config(), Ranks()), Sb3Trainer(load_config(Sb3Config, "sb3"))
-        learner.iterate()
         sb3.iterate()
+        learner.iterate()
         parts = learner.collector.watch.seconds
         parts.clear()
         speed, spent = _speed(learner, seconds)

@@ -51,7 +51,7 @@ class Learner(Trainer):
         self.average = copy.deepcopy(self.network).requires_grad_(False)
         self._snapshot = copy.deepcopy(self.average)
         self.pool = [copy.deepcopy(self.network.state_dict())]
-        self.optimiser = Optimiser(self.network, config)
+        self.optimiser = Optimiser(self.network, config, ranks)
         self._deal()
 
     def _deal(self) -> None:
@@ -69,10 +69,8 @@ class Learner(Trainer):
         # The first steps are small, since the optimiser knows nothing yet.
         rate = self.optimiser.slow_to(left * min(1.0, number / 3))
         entropy = config.final_entropy + left * (config.entropy - config.final_entropy)
-        with self.collector.watch("learning"):
-            row = update(
-                self.network, self.optimiser, rollout, config, entropy, self._random, self.ranks
-            )
+        row = update(self.network, self.optimiser, rollout, config, entropy, self._random)
+        self.collector.watch.lap("learning")
 
         self.tally.steps += round(self.ranks.mean(rollout.learning.sum())[0] * self.ranks.size)
         # The average spans at most a tenth of the run so far, or it would lag early on.
@@ -89,12 +87,9 @@ class Learner(Trainer):
     def agent(self) -> NetworkAgent:
         return NetworkAgent(self.average, self.config.rules)
 
-    def weights(self) -> Tensors:
-        return self.average.state_dict()
-
-    def header(self) -> dict[str, Any]:
+    def checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
         players = {self.config.rules.players, *self.config.tables}
-        return header_for(self.average) | {"players": players}
+        return self.average.state_dict(), header_for(self.average) | {"players": players}
 
     def state(self) -> dict[str, Tensors]:
         return {

@@ -93,11 +93,10 @@ def _parse_change(change: str) -> tuple[str, Any]:
 
 def write_config(folder: Path, config: Any) -> None:
     """Write config.toml, which `load_config` reads back. TOML has no None: those are left out."""
-    text = tomli_w.dumps(_without_none(msgspec.to_builtins(config)))
-    files.write_atomic(folder / "config.toml", text.encode())
+    settings = _without_none(msgspec.to_builtins(config))
+    files.write_atomic(folder / "config.toml", tomli_w.dumps(settings).encode())
 
 
-def _without_none(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    return {key: _without_none(item) for key, item in value.items() if item is not None}
+def _without_none(table: dict[str, Any]) -> dict[str, Any]:
+    given = {key: item for key, item in table.items() if item is not None}
+    return {k: _without_none(v) if isinstance(v, dict) else v for k, v in given.items()}

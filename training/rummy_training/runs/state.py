@@ -1,6 +1,5 @@
 """Saving all that a run needs to go on, and reading it back."""
 
-import dataclasses
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,11 @@ _MAY_CHANGE = ("minutes", "steps", "device", "threads", "learning_rate", "matrix
 Saved = tuple[dict[str, Any], Tensors]
 
 
-def save_agent(trainer: Trainer, path: Path) -> None:
-    _save(trainer, path, trainer.weights())
+def save_agent(trainer: Trainer, path: Path, tensors: Tensors | None = None, **more: Any) -> None:
+    """Write the agent's checkpoint, or other `tensors` under its header."""
+    weights, header = trainer.checkpoint()
+    facts = {"kind": trainer.kind, "steps": trainer.tally.steps, "seconds": trainer.tally.seconds}
+    checkpoint.save(path, tensors or weights, rules=trainer.config.rules, **facts | header | more)
 
 
 def save_state(trainer: Trainer, folder: Path) -> None:
@@ -26,14 +28,8 @@ def save_state(trainer: Trainer, folder: Path) -> None:
     tensors = {f"{part}/{name}": t for part in parts for name, t in parts[part].items()}
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise FloatingPointError("the weights are no longer numbers")
-    _save(trainer, folder / RESUME, tensors, kind="resume", tally=dataclasses.asdict(trainer.tally))
+    save_agent(trainer, folder / RESUME, tensors, kind="resume", tally=trainer.tally)
     save_agent(trainer, folder / LATEST)
-
-
-def _save(trainer: Trainer, path: Path, tensors: Tensors, **header: Any) -> None:
-    tally, header = trainer.tally, {"kind": trainer.kind} | trainer.header() | header
-    rules = trainer.config.rules
-    checkpoint.save(path, tensors, rules=rules, steps=tally.steps, seconds=tally.seconds, **header)
 
 
 def read_state(folder: Path, config: Any) -> Saved | None:

@@ -70,12 +70,8 @@ class Trainer(ABC):
         """The present policy, to evaluate."""
 
     @abstractmethod
-    def weights(self) -> Tensors:
-        """The tensors of that agent's checkpoint."""
-
-    @abstractmethod
-    def header(self) -> dict[str, Any]:
-        """What its header needs, beyond the rules and the tally."""
+    def checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
+        """That agent's tensors, and what its header needs beyond the rules and the tally."""
 
     @abstractmethod
     def state(self) -> dict[str, Tensors]:

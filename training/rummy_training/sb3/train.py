@@ -49,7 +49,8 @@ class Sb3Trainer(Trainer):
             reward=config.reward,
             dense=config.dense and config.reward != "win",
         )
-        policy, keywords = policy_for(self.header()["network"])
+        self._network = describe_network(config.network, config.hidden)
+        policy, keywords = policy_for(self._network)
         self.model = MaskablePPO(
             policy,
             self._env,
@@ -99,15 +100,12 @@ class Sb3Trainer(Trainer):
     def agent(self) -> PolicyAgent:
         return PolicyAgent(self.model.policy, self.config.rules)
 
-    def weights(self) -> Tensors:
-        return self.model.policy.state_dict()
-
-    def header(self) -> dict[str, Any]:
-        return {"network": describe_network(self.config.network, self.config.hidden)}
+    def checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
+        return self.model.policy.state_dict(), {"network": self._network}
 
     def state(self) -> dict[str, Tensors]:
         moments = self.model.policy.optimizer.state_dict()["state"]
-        return {"policy": self.weights()} | {f"adam{n}": each for n, each in moments.items()}
+        return {"policy": self.checkpoint()[0]} | {f"adam{n}": each for n, each in moments.items()}
 
     def restore(self, parts: dict[str, Tensors]) -> None:
         policy = self.model.policy
