@@ -40,6 +40,8 @@ class Batch:
         on_illegal: "raise", which changes no game, or "forfeit", which ends the offender's.
     """
 
+    STATE_BYTES = STATE.itemsize  # of one game, without its observation and mask
+
     def __init__(
         self,
         rules: Rules | None = None,

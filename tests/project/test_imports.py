@@ -1,4 +1,4 @@
-"""Data flows one way, and nothing is imported that an install would lack."""
+"""Nothing is imported that an install would lack. `lint-imports` checks the layers."""
 
 import ast
 import re
@@ -13,22 +13,8 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
-# A module belongs to the longest of these names that it starts with, and may import only from
-# its own layer and earlier ones.
-LAYERS = [
-    ["rummy_env.cards", "rummy_env.errors", "rummy_env.files", "rummy_env.rules"],
-    ["rummy_env.engine"],
-    ["rummy_env", "rummy_env.render"],
-    ["rummy_env.agents"],
-    ["rummy_env.envs"],
-    ["rummy_training"],
-    ["rummy_training.reports", "rummy_training.play", "rummy_training.bench"],
-    ["rummy_training.cli", "rummy_training.__main__"],
-]
 # The packages' front doors, which gather public names from every layer.
 FRONT_DOORS = {"rummy_env", "rummy_training"}
-# A tournament's result has a method that writes its report, and imports the writer when called.
-SHORTCUTS = {("rummy_training.arena.round_robin", "rummy_training.reports.files")}
 # Only here may the extras be imported.
 EXTRAS = {
     "train": ("rummy_env.envs.sb3", "rummy_training"),
@@ -67,19 +53,8 @@ def within(module, package):
     return f"{module}.".startswith(f"{package}.")
 
 
-def layer(module):
-    homes = [(len(n), k) for k, names in enumerate(LAYERS) for n in names if within(module, n)]
-    return max(homes)[1]
-
-
 def canonical(requirement):
     return re.match(r"[\w.-]+", requirement)[0].lower().replace("_", "-")
-
-
-def test_no_module_imports_from_a_later_layer():
-    inner = [(m, name) for m, name in IMPORTS if name in MODULES and m not in FRONT_DOORS]
-    assert len(inner) > 100
-    assert {(module, name) for module, name in inner if layer(name) > layer(module)} <= SHORTCUTS
 
 
 def test_the_game_never_imports_the_workbench_or_torch():

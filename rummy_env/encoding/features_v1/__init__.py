@@ -118,16 +118,3 @@ def describe_draws(states: Array, chosen: Array) -> Draws:
     cards = np.zeros((sizes.sum(), len(DRAWN)), np.float32)
     fill_draws(states, chosen, drawers, cards, _scratch()[0])
     return Draws(drawers, cards, sizes)
-
-
-def _widths() -> None:
-    """The widths, where the workbench still looks for them."""
-    from rummy_env.encoding.features_v1 import card_rows, hidden, move_rows, table_rows
-
-    vars(card_rows).update(CARD_WIDTH=len(CARD))
-    vars(move_rows).update(MOVE_WIDTH=len(MOVE))
-    vars(table_rows).update(TABLE_WIDTH=len(TABLE), OPTION_WIDTH=len(OPTIONS))
-    vars(hidden).update(HIDDEN_WIDTH=len(HIDDEN), DRAWER_WIDTH=len(DRAWER), DRAWN_WIDTH=len(DRAWN))
-
-
-_widths()

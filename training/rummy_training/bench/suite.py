@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import rummy_env
-from rummy_env import Rules
-from rummy_env.engine.state import STATE
+from rummy_env import Batch, Rules
 from rummy_training.bench import peers as other
 from rummy_training.bench import startup
 from rummy_training.bench import workloads as ours
@@ -205,7 +204,7 @@ def _speeds(results: Results, keys: list[str], announce: Callable[[str], None]) 
 
 def _memory(results: Results, keys: set[str]) -> None:
     if "state_bytes" in keys:
-        results.add("state_bytes", "State, under any rules", "bytes", [STATE.itemsize])
+        results.add("state_bytes", "State, under any rules", "bytes", [Batch.STATE_BYTES])
     for players in (2, 8):
         if (key := f"batch_bytes_{players}") in keys:
             size = ours.batch_bytes(Rules(players=players))
