@@ -229,7 +229,7 @@ def _start_up(results: Results, keys: set[str], announce: Callable[[str], None])
 
 def _learners(results: Results) -> None:
     try:
-        from rummy_training.learn.speed import measure
+        from rummy_training.bench.learners import measure
 
         figures = measure(6 * results.seconds * results.repeats)
     except ImportError as error:
