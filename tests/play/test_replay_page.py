@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 from chromium_tab import Tab
@@ -19,7 +20,9 @@ MARKUP = ["</script><script>a=1", "<img src=x onerror=a=1>", "{{7*7}} &amp; \"'<
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None and not os.environ.get("CI"):
+    if sys.platform == "win32":
+        pytest.skip("the pipe to Chromium needs a POSIX shell")
+    if chromium is None and not (os.environ.get("CI") and sys.platform == "linux"):
         pytest.skip("chromium is not on PATH")
     assert chromium, "CI must install chromium"
     tab = Tab(chromium, tmp_path_factory.mktemp("profile"))
