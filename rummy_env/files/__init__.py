@@ -1,6 +1,14 @@
 """The one reader and writer of users' files: rules, configs and game records."""
 
-from rummy_env.files.names import check_keys, find_config, nearest, preset_names, preset_path
+from rummy_env.files.names import (
+    check_keys,
+    expand_path,
+    find_config,
+    nearest,
+    preset_names,
+    preset_path,
+    shell_quote,
+)
 from rummy_env.files.reading import (
     MAX_CONFIG_BYTES,
     MAX_FILE_BYTES,
@@ -9,11 +17,24 @@ from rummy_env.files.reading import (
     parse_json,
     read_text,
     read_toml,
-)  # fmt: skip
-from rummy_env.files.writing import write_atomic
+)
+from rummy_env.files.writing import check_writable, write_atomic
 
 __all__ = [
-    "MAX_CONFIG_BYTES", "MAX_FILE_BYTES", "MAX_NESTING", "check_keys", "decode", "find_config",
-    "nearest", "parse_json", "preset_names", "preset_path", "read_text", "read_toml",
+    "MAX_CONFIG_BYTES",
+    "MAX_FILE_BYTES",
+    "MAX_NESTING",
+    "check_keys",
+    "check_writable",
+    "decode",
+    "expand_path",
+    "find_config",
+    "nearest",
+    "parse_json",
+    "preset_names",
+    "preset_path",
+    "read_text",
+    "read_toml",
+    "shell_quote",
     "write_atomic",
-]  # fmt: skip
+]

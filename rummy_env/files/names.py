@@ -1,9 +1,11 @@
-"""Looking up what users name: keys and presets. An unknown name gets the nearest right one."""
+"""Looking up what users name: keys, paths and presets. An unknown name gets the nearest one."""
 
 import difflib
 import os
 import re
 import reprlib
+import shlex
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,19 @@ def check_keys(settings: Mapping[str, Any], known: Iterable[str], what: str = "k
     for key in settings:
         if key not in names:
             raise ValueError(f"unknown {what} {reprlib.repr(key)}; {nearest(key, names)}")
+
+
+def expand_path(path: str | os.PathLike[str]) -> Path:
+    """Return a path with ``~`` expanded. As in a shell, ``~nobody`` is just a name."""
+    return Path(os.path.expanduser(path))
+
+
+def shell_quote(word: str | os.PathLike[str]) -> str:
+    """Return a path or other word as it must stand in a command printed for this system's shell."""
+    text = os.fspath(word)
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w.:\\/-]+", text) else '"' + text.replace('"', '""') + '"'
 
 
 def _preset_folder(kind: str) -> Path:
@@ -49,4 +64,4 @@ def find_config(kind: str, source: str | os.PathLike[str]) -> Path:
         is_name = not re.search(r"[./\\]", source) and not os.path.isfile(source)
         if is_name or source.strip().lower() in preset_names(kind):
             return preset_path(kind, source)
-    return Path(source)
+    return expand_path(source)

@@ -8,8 +8,9 @@ import re
 import reprlib
 import tomllib
 from collections.abc import Callable, Container, Iterable
-from pathlib import Path
 from typing import Any
+
+from rummy_env.files.names import expand_path
 
 MAX_FILE_BYTES = 64 * 2**20
 MAX_CONFIG_BYTES = 256 * 2**10
@@ -20,14 +21,16 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # begin: with an ASCII character, one of whose two bytes is NUL.
 _WIDE_ENCODINGS = ["utf_16_le", "utf_16_be", "utf_32"]
 _BOOLEAN_LINE = re.compile(r"^([ \t]*+[\w.-]++[ \t]*+=[ \t]*+)(true|false)\b", re.I | re.M)
-_DEEP_KEY = re.compile(rf"^[ \t\[]*+(?:[\w\"' \t-]++\.){{{MAX_NESTING}}}", re.M)
+# A key starts a line, a [header] or an entry of an {inline, table}; its parts may be quoted.
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:[ \t]*+{_KEY_PART}[ \t]*+\.){{{MAX_NESTING}}}", re.M)
 # Editors and word processors put these in place of the plain characters that were typed.
 _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ", "\u200b\ufeff\x1a")
 
 
 def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> str:
     """Return a file's text with ``\\n`` line ends, whatever its encoding or byte-order mark."""
-    path = Path(path).expanduser()
+    path = expand_path(path)
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -53,11 +56,15 @@ def decode(data: bytes | bytearray, what: str) -> str:
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Return a TOML file's settings, with every key in lower case."""
     text = read_text(path, MAX_CONFIG_BYTES)
-    if _DEEP_KEY.search(text):  # tomllib takes quadratic time over a long dotted key
-        raise ValueError(f"{path} is nested deeper than the limit of {MAX_NESTING} levels")
     text = _BOOLEAN_LINE.sub(lambda line: line[1] + line[2].lower(), text)
-    settings: dict[str, Any] = _parse(tomllib.loads, text, str(path), "TOML")
+    settings: dict[str, Any] = _parse(_load_toml, text, str(path), "TOML")
     return settings
+
+
+def _load_toml(text: str) -> dict[str, Any]:
+    if _DEEP_KEY.search(text):  # tomllib takes quadratic time and memory over a long dotted key
+        raise RecursionError
+    return tomllib.loads(text)
 
 
 def parse_json(text: str, what: str, verbatim: Container[str] = ()) -> Any:

@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+import os
 import re
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -169,3 +171,47 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
 )
 def test_short_files_that_look_nothing_like_prose_are_decoded(text, encoding):
     assert files.decode(text.encode(encoding), "it") == text
+
+
+@pytest.mark.parametrize("part", ["a", '"a"', "'a.=#'", ' "\\"" ', "\u201ca\u201d"])
+@pytest.mark.parametrize("frame", ["{} = 1", "[{}]", "[[{}]]", "x={{{}=1}}", "x=[{{b=1,{}=1}}]"])
+def test_a_long_dotted_key_never_reaches_the_parser(tmp_path, monkeypatch, frame, part):
+    parsed, loads = [], tomllib.loads
+    monkeypatch.setattr(tomllib, "loads", lambda text: parsed.append(text) or loads(text))
+    with pytest.raises(ValueError, match="nested deeper"):
+        load(tmp_path, frame.format(".".join([part] * 200)))
+    assert all("\u201c" in text for text in parsed)  # which it refuses at the first such quote
+
+
+def test_dots_outside_keys_are_no_nesting(tmp_path):
+    (tmp_path / "a.toml").write_text(f"# {'.' * 80}\nrates = {[0.5] * 40}\nname = '{'a.' * 40}'")
+    assert files.read_toml(tmp_path / "a.toml")["rates"] == [0.5] * 40
+
+
+@pytest.mark.parametrize("refusals", [3, 100])
+def test_a_write_waits_while_windows_holds_the_file(tmp_path, monkeypatch, refusals):
+    waits, replace = [], os.replace
+
+    def held(source, target):
+        if len(waits) >= refusals:
+            return replace(source, target)
+        error = PermissionError(13, "Access is denied")
+        error.winerror = 5
+        raise error
+
+    files.write_atomic(tmp_path / "saved", b"old")
+    monkeypatch.setattr("os.replace", held)
+    monkeypatch.setattr("time.sleep", waits.append)
+    fails = pytest.raises(PermissionError, match="cannot write .*saved: .*another program")
+    with fails if refusals == 100 else contextlib.nullcontext():
+        files.write_atomic(tmp_path / "saved", b"new")
+    left = [(path.name, path.read_bytes()) for path in tmp_path.iterdir()]
+    assert left == [("saved", b"old" if refusals == 100 else b"new")] and sum(waits) < 6
+
+
+def test_a_printed_path_is_quoted_for_the_systems_shell(monkeypatch):
+    paths = ["runs\\a.json", "my games\\a&b.json"]
+    monkeypatch.setattr("sys.platform", "win32")
+    assert [*map(files.shell_quote, paths)] == [paths[0], f'"{paths[1]}"']
+    monkeypatch.setattr("sys.platform", "linux")
+    assert [*map(files.shell_quote, paths)] == [f"'{path}'" for path in paths]
