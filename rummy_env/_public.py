@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, SupportsIndex
 import numpy as np
 
 from rummy_env import _numbering, moves
+from rummy_env._history import Chain, chain_of, in_order
 from rummy_env._numbering import DEPTHS, IDS, MOVES, TAKES, pickup_depth, pickup_id, written
 from rummy_env.card_text import face, texts
 from rummy_env.cards import CARD_TEXTS
@@ -59,6 +60,7 @@ class PublicState:
     _bytes: bytearray
     _state: Array  # one STATE record that shares its memory with _bytes
     _legal: Array
+    _log: Chain
     _round_scores: tuple[tuple[int, ...], ...]
 
     def _hold(self, state: bytes | bytearray) -> None:
@@ -66,11 +68,13 @@ class PublicState:
         self._state = np.frombuffer(self._bytes, STATE)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_state"}
+        fields = {name: value for name, value in vars(self).items() if name != "_state"}
+        return fields | {"_log": in_order(self._log)}  # pickle would recurse along the chain
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
         self._hold(self._bytes)
+        self._log = chain_of(fields["_log"])
         self._legal = np.array(self._legal.tolist(), np.int64)
 
     @property
@@ -232,20 +236,30 @@ class PublicState:
                 f"a move is a Move or its text, not {reprlib.repr(move)}; "
                 "move(action_id) gives the Move of an action id"
             )
-        lines = moves.readings(str(move))
-        return [moves.single(line) for line in lines]
+        readings = [moves.single(line) for line in moves.readings(str(move))]
+        if readings[0].kind != "take" or not readings[0].cards:
+            return readings
+        (card,) = readings[0].cards
+        takes = [(TAKES[depth],) for depth, c in enumerate(self.pile[::-1], 1) if c == card]
+        if not takes:
+            raise IllegalMoveError(f"'take {card}' is illegal: the pile holds no {card}")
+        return list(moves.only(takes))
+
+    def _legal_readings(self, move: Move | str) -> list[Move]:
+        """The legal readings of a move: at least one, or IllegalMoveError with the reason."""
+        readings = self._readings(move)
+        legal = [reading for reading in readings if self._allows(self._id(reading))]
+        if not legal:
+            shown = readings[0] if len(readings) == 1 else " ".join(str(move).split())
+            raise IllegalMoveError(f"'{shown}' is illegal: {self._why_illegal(readings)}")
+        return legal
 
     def _legal_id(self, move: Move | str) -> int:
         """The id of the one legal reading of a move."""
         action = self._id(move)
         if self._allows(action):
             return action
-        readings = self._readings(move)
-        legal = [(reading,) for reading in readings if self._allows(self._id(reading))]
-        if not legal:
-            shown = readings[0] if len(readings) == 1 else " ".join(str(move).split())
-            raise IllegalMoveError(f"'{shown}' is illegal: {self._why_illegal(readings)}")
-        return self._id(moves.only(legal)[0])
+        return self._id(moves.only([(reading,) for reading in self._legal_readings(move)])[0])
 
     def _why_illegal(self, readings: Sequence[Move]) -> str:
         first = readings[0]

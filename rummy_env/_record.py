@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import re
 import reprlib
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 FORMAT = "rummy-record"
 VERSION = 1
+_MAX_EXACT = 2**53 - 1  # JavaScript and jq hold numbers as doubles, and round larger ones
 _KEYS = (
     "format", "version", "rules", "names", "notes", "seed", "decks", "position", "moves", "forfeit",
 )  # fmt: skip
@@ -28,7 +30,7 @@ def write_record(game: Game) -> str:
         record["names"] = _names(game.names, game.rules)
     if game.notes:
         record["notes"] = _notes(game.notes)
-    record["seed"] = game.seed
+    record["seed"] = game.seed if game.seed <= _MAX_EXACT else str(game.seed)
     if len(game._decks):
         record["decks"] = _setup.deck_texts(game.rules, game._decks)
     if not game._dealt:
@@ -47,9 +49,22 @@ def read_record(cls: type[Game], text: str | bytes, what: str) -> Game:
         raise TypeError(f"a record is JSON text, not {reprlib.repr(text)}; load_game reads a file")
     record = files.parse_json(text, what, verbatim=("notes",))
     try:
-        return _replay(cls, record)
+        return _replay(cls, _with_integers(record))
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{what}: {error}") from None
+        seed = record.get("seed") if isinstance(record, dict) else None
+        is_large = isinstance(seed, int | float) and seed > _MAX_EXACT
+        hint = " (a program that rewrote the file may have rounded its large seed)" * is_large
+        raise ValueError(f"{what}: {error}{hint}") from None
+
+
+def _with_integers(value: Any) -> Any:
+    """Undo what programs that hold numbers as doubles write: 7.0 for 7. Notes stay as they are."""
+    if isinstance(value, dict):
+        return {key: v if key == "notes" else _with_integers(v) for key, v in value.items()}
+    if isinstance(value, list):
+        return [_with_integers(item) for item in value]
+    is_exact = isinstance(value, float) and value.is_integer() and abs(value) <= _MAX_EXACT
+    return int(value) if is_exact else value
 
 
 def _replay(cls: type[Game], record: Any) -> Game:
@@ -84,14 +99,17 @@ def _replay(cls: type[Game], record: Any) -> Game:
 
 def _start(cls: type[Game], record: dict[str, Any]) -> Game:
     rules, position = Rules.from_dict(record["rules"]), record.get("position")
+    seed = record["seed"]
+    if isinstance(seed, str) and re.fullmatch("[0-9]{1,30}", seed):
+        seed = int(seed)
     if position is None:
-        return cls(rules, record["seed"], record.get("decks"))
+        return cls(rules, seed, record.get("decks"))
     if not isinstance(position, dict):
         raise ValueError(f"position must be a JSON object, not {reprlib.repr(position)}")
     files.check_keys(position, _keywords(cls), "position key")
     if "hands" not in position:
         raise ValueError("the position has no 'hands'")
-    game = cls.from_position(rules, **position, seed=record["seed"])
+    game = cls.from_position(rules, **position, seed=seed)
     game._decks = _setup.stacked_decks(rules, record.get("decks"))
     return game
 

@@ -6,7 +6,8 @@ All of it comes from users, so all of it is checked here.
 import hashlib
 import reprlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -14,14 +15,13 @@ import numpy as np
 
 from rummy_env import moves
 from rummy_env._public import PHASES, meld_in_words
-from rummy_env.card_text import checked_card, face, texts, words_of
+from rummy_env.card_text import card_readings, face, not_a_card, read_cards, texts
 from rummy_env.cards import CARD_TEXTS, JOKER, RANKS
 from rummy_env.checks import MAX_SEED, listed, whole
 from rummy_env.engine import position as engine
 from rummy_env.engine.actions import WORTH
 from rummy_env.engine.ending import ending_of, is_decided
 from rummy_env.engine.legal import WORDS
-from rummy_env.engine.melds import melds_of
 from rummy_env.engine.position import NOBODY, LaidMeld
 from rummy_env.engine.single import refresh_legal
 from rummy_env.engine.state import CARDS, MELDS, NO_DECKS, NONE, OVER, Array, new_states
@@ -36,19 +36,35 @@ MAX_DECKS = 1_000
 _HEAD_START = 100_000
 
 
-def _words(name: str, cards: Any, declared: bool = False) -> list[str]:
-    """The cards in one text or in a list of texts. In a meld, jokers may be `declared`."""
-    if isinstance(cards, str) and len(cards) > 20 * CARDS:
-        raise ValueError(f"{name} is too long to be a list of cards")
-    words = listed(name, words_of(cards) if isinstance(cards, str) else cards, CARDS)
+@contextmanager
+def _about(name: str) -> Iterator[None]:
     try:
-        return [checked_card(" ".join(words_of(word)), declared) for word in words]
+        yield
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name}: {error}") from None
 
 
+def _text(cards: Any) -> str:
+    """Cards as one text, whether they came so or as a list with a card in each entry."""
+    if isinstance(cards, str):
+        if len(cards) > 20 * CARDS:
+            raise ValueError("this is too long to be a list of cards")
+        return cards
+    words: list[str] = []
+    for entry in listed("the cards", cards, CARDS):
+        if len(found := read_cards(_text(entry) if isinstance(entry, str) else entry)) != 1:
+            raise not_a_card(entry)
+        words += found
+    return " ".join(words)
+
+
 def _cards(name: str, cards: Any) -> list[int]:
-    return [face(word) for word in _words(name, cards)]
+    with _about(name):
+        words = read_cards(_text(cards))
+        for word in words:
+            if "=" in word:  # only a joker in a meld stands for a card
+                raise not_a_card(word)
+    return [face(word) for word in listed(name, words, CARDS)]
 
 
 def _full_deck(rules: Rules) -> list[int]:
@@ -98,19 +114,17 @@ def _by_seat(
 
 
 def _meld(rules: Rules, name: str, text: Any, scorers: Any) -> LaidMeld:
-    words = _words(name, text, declared=True)
-    try:
-        readings = melds_of(words)
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
-    if tuple(words) in readings:
-        readings = [tuple(words)]
+    with _about(name):
+        options = card_readings(_text(text))
+        readings = moves.melds_among(options)
+    if len(options) == 1 and options[0] in readings:
+        readings = options
     if len(readings) > 1:
-        options = " or ".join(repr(" ".join(reading)) for reading in readings[:2])
-        raise ValueError(f"{name}: say which you mean, such as {options}")
+        shown = " or ".join(repr(" ".join(reading)) for reading in readings[:2])
+        raise ValueError(f"{name}: say which you mean, such as {shown}")
     meld, is_set = readings[0], moves.is_set(readings[0])
     # Scorers follow the cards as given, and a set keeps the order in which it was laid.
-    given = [face(word) for word in words]
+    given = [face(word) for word in next(o for o in options if len(o) == len(meld))]
     cards = given if is_set else [face(card) for card in meld]
     if not isinstance(scorers, Iterable):
         scorers = [scorers] * len(cards)

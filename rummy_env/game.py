@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rummy_env import _record, _setup
+from rummy_env._history import Chain, backwards, chain_of, in_order
 from rummy_env._public import CARDS_AT, OFFSET, TO_PLAY, Phase, PublicState
 from rummy_env._setup import Cards
 from rummy_env.card_text import texts
@@ -23,7 +24,7 @@ from rummy_env.engine.state import CARDS, NO_DECKS, NONE, RESULT, STATE, Array, 
 from rummy_env.errors import IllegalMoveError
 from rummy_env.moves import Move
 from rummy_env.rules import Rules
-from rummy_env.view import Entry, View
+from rummy_env.view import View
 
 __all__ = ["Game"]
 
@@ -69,8 +70,11 @@ class Game(PublicState):
         self._legal = np.zeros(WORDS, np.int64)
         self._dealt = True  # the game starts at a deal, and not from a position
         self._starts: tuple[bytes, ...] = ()  # the first position of each round
-        self._log: list[Entry] = []
-        self._received = [b""] * rules.players  # by seat, the cards dealt and drawn face down
+        # Each entry is a seat, its move and the cards shown. A deal has no move and shows the card
+        # turned up. A card drawn face down shows None.
+        self._log = None
+        # By seat, each hand dealt and each card drawn face down.
+        self._received: list[Chain] = [None] * rules.players
         self._round_scores = ()
         self._scratch: tuple[Array, Array] | None = None
         self.names: Sequence[str] | None = None
@@ -172,7 +176,7 @@ class Game(PublicState):
     @property
     def moves(self) -> list[Move]:
         """The moves played so far."""
-        return [move for _, move, _ in self._log if move is not None]
+        return [move for _, move, _ in in_order(self._log) if move is not None]
 
     def view(self, seat: int) -> View:
         """Return all that this seat may know now, and nothing else."""
@@ -190,9 +194,9 @@ class Game(PublicState):
             shown = bytes(self._pile()[-move.depth :])
         elif action == DRAW_AT and self._bytes[_STOCK_SIZE]:
             top = CARDS_AT + CARDS - self._bytes[_STOCK_SIZE]
-            self._received[seat] += self._bytes[top : top + 1]
+            self._received[seat] = (self._bytes[top],), self._received[seat]
             shown = None
-        self._log.append((seat, move, shown))
+        self._log = (seat, move, shown), self._log
         return self._step(action, mode, dense)
 
     def forfeit(self) -> None:
@@ -207,7 +211,6 @@ class Game(PublicState):
         other.__dict__ = self.__dict__.copy()
         other._hold(self._bytes)
         other._legal = self._legal.copy()
-        other._log = self._log.copy()
         other._received = self._received.copy()
         other._scratch = None
         other.names = self.names and copy.copy(self.names)
@@ -236,7 +239,7 @@ class Game(PublicState):
             raise ValueError("no round has been played to its end")
         number = whole("number", number, first, first + len(self._round_scores) - 1)
         deals, moves = self.round_number - number, []
-        for _, move, _ in reversed(self._log):
+        for _, move, _ in backwards(self._log):
             deals -= move is None
             if deals < 0:
                 break
@@ -259,10 +262,12 @@ class Game(PublicState):
         return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_scratch": None}
+        received = [in_order(chain) for chain in self._received]
+        return super().__getstate__() | {"_scratch": None, "_received": received}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         super().__setstate__(fields)
+        self._received = [chain_of(items) for items in fields["_received"]]
         self._decks = np.array(self._decks, np.int8)  # a read-only one would compile kernels anew
 
     def __repr__(self) -> str:
@@ -284,6 +289,6 @@ class Game(PublicState):
 
     def _log_deal(self) -> None:
         self._starts += (bytes(self._bytes),)
-        self._log.append((NONE, None, bytes(self._pile())))
+        self._log = (NONE, None, bytes(self._pile())), self._log
         for seat in range(self._rules.players):
-            self._received[seat] += bytes(read_hand(self._state[0], seat))
+            self._received[seat] = tuple(read_hand(self._state[0], seat)), self._received[seat]

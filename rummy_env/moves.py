@@ -7,9 +7,10 @@ import dataclasses
 import re
 import reprlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal, get_args
 
-from rummy_env.card_text import checked_card, face, words_of
+from rummy_env.card_text import Reading, card_readings, face, tidy
 from rummy_env.cards import RANKS, SUITS
 from rummy_env.engine.melds import NEW_MELDS, melds_of
 from rummy_env.errors import IllegalMoveError
@@ -49,11 +50,18 @@ class Move:
     @staticmethod
     def parse(text: str) -> "Move":
         """Read a move that needs no position to be understood; `View.parse` reads the rest."""
-        return single(only(readings(text)))
+        move = single(only(readings(text)))
+        if move.kind == "take" and move.cards:
+            raise IllegalMoveError(f"'{move}' depends on the pile: read it with view.parse")
+        return move
 
 
 Line = tuple[Move, ...]
-"""What one line of text asks for: a move, or a long meld as a meld and its lay-offs."""
+"""What one line of text asks for: a move, a long meld as a meld and its lay-offs, or lay-offs.
+
+Two are left for the position to settle: a take that names its deepest card, and several lay-offs,
+whose order and places are open.
+"""
 
 
 def readings(text: str) -> list[Line]:
@@ -67,29 +75,63 @@ def readings(text: str) -> list[Line]:
 
 
 def _readings(text: str) -> list[Line]:
-    line = re.sub(r"^LAY[ _-]OFF\b", "LAYOFF", " ".join(words_of(text)))
-    verb, *words = re.sub(r"^TAKE(?=\d)", "TAKE ", line).split() or [""]
+    verb, rest = _verb_and_rest(text)
     match verb:
-        case "DRAW" if not words:
+        case "DRAW" if not rest.strip("* "):
             return [(Move("draw"),)]
         case "DRAW":
-            raise IllegalMoveError("'draw' stands alone; for cards from the pile, write 'take 1'")
+            raise ValueError("'draw' stands alone; for cards from the pile, write 'take 1'")
         case "TAKE":
-            count = " ".join(words) or "1"
-            if not re.fullmatch("0*[1-9][0-9]{0,2}", count):
-                raise IllegalMoveError("'take' needs a number of cards from 1 up, as in 'take 2'")
-            return [(Move("take", depth=int(count)),)]
+            return [(_take(rest),)]
         case "MELD":
-            return [_in_steps(meld) for meld in melds_of([*map(checked_card, words)])]
+            return [_in_steps(meld) for meld in melds_among(card_readings(rest))]
         case "LAYOFF":
-            return [(move,) for move in _layoffs(words)]
+            return _layoff_lines(rest)
         case "DISCARD":
-            if len([*map(checked_card, words)]) != 1 or "=" in words[0]:
-                raise IllegalMoveError("'discard' needs one card, as in 'discard 9C'")
-            return [(Move("discard", (words[0],)),)]
-    raise IllegalMoveError(
-        f"{reprlib.repr(text.strip())} is not a move; {nearest(verb, get_args(Kind))}"
+            cards = card_readings(rest)[0]
+            if len(cards) != 1 or "=" in cards[0]:
+                raise ValueError("'discard' needs one card, as in 'discard 9C'")
+            return [(Move("discard", cards),)]
+    raise ValueError(f"{reprlib.repr(text.strip())} is not a move; {nearest(verb, get_args(Kind))}")
+
+
+def _verb_and_rest(text: str) -> tuple[str, str]:
+    """Split a line, dropping Markdown's bullet and emphasis but no star that could be a joker."""
+    line = tidy(text)
+    body = line.lstrip("*\"'`. ")
+    opened = line[: len(line) - len(body)].rpartition(" ")[2].count("*")
+    if opened:  # emphasis closes with as many stars, straight after a word
+        body = tidy(re.sub(rf"(?<! )\*{{{opened}}}$", "", body))
+    found = re.match(r"(LAY[ _-]OFF\b|[A-Z]*)(.*)", body)
+    assert found
+    return re.sub("[ _-]", "", found[1]), found[2].strip()
+
+
+def _take(rest: str) -> Move:
+    count = re.sub(r"(?<=\d)\*+$", "", rest) or "1"
+    if re.fullmatch("0*[1-9][0-9]{0,2}", count):
+        return Move("take", depth=int(count))
+    with suppress(ValueError):
+        cards = card_readings(rest)[0]
+        if len(cards) == 1 and "=" not in cards[0]:
+            return Move("take", cards)
+    raise ValueError(
+        "'take' needs a number of cards from 1 up, as in 'take 2', "
+        "or the deepest card to take, as in 'take 8H'"
     )
+
+
+def melds_among(readings: Sequence[Reading]) -> list[tuple[str, ...]]:
+    """Return each meld that any reading of some cards could be, or say why there is none."""
+    melds = []
+    for cards in readings:
+        try:
+            melds += melds_of(cards)
+        except ValueError as error:
+            refusal = error
+    if not melds:
+        raise refusal
+    return melds
 
 
 def only(lines: Sequence[Line]) -> Line:
@@ -102,9 +144,11 @@ def only(lines: Sequence[Line]) -> Line:
 
 
 def single(line: Line) -> Move:
-    """Return the one move of a reading, refusing a long meld."""
+    """Return the one move of a reading, refusing a long meld or several lay-offs."""
     if len(line) > 1:
         steps = ", then ".join(repr(str(move)) for move in line)
+        if line[0].kind == "layoff":
+            raise IllegalMoveError(f"a lay-off is one card: play {steps}, in an order that fits")
         raise IllegalMoveError(f"a meld is made with exactly three cards: play {steps}")
     return line[0]
 
@@ -127,15 +171,21 @@ def _in_steps(meld: tuple[str, ...]) -> Line:
     )
 
 
-def _layoffs(words: list[str]) -> list[Move]:
-    places = [word.lower() for word in words if word.lower() in _PLACES]
-    cards = [checked_card(word) for word in words if word.lower() not in _PLACES]
-    if len(cards) != 1 or len(places) > 1:
-        raise IllegalMoveError(
-            "'layoff' needs one card and, if several fit, its place: low, high or set, "
+def _layoff_lines(rest: str) -> list[Line]:
+    places = [word.lower() for word in rest.split() if word.lower() in _PLACES]
+    options = card_readings(" ".join(word for word in rest.split() if word.lower() not in _PLACES))
+    if not options[0] or len(places) > 1:
+        raise ValueError(
+            "'layoff' needs one card or more and, if several places fit, one of low, high or set, "
             "as in 'layoff 8H high'"
         )
-    prefix, meant = ("X=", cards[0][2:]) if cards[0][0] == "X" else ("", cards[0])
+    if len(options[0]) == 1:
+        return [(move,) for move in _layoffs(options[0][0], places)]
+    return [tuple(Move("layoff", (c,), place="".join(places)) for c in cards) for cards in options]
+
+
+def _layoffs(card: str, places: list[str]) -> list[Move]:
+    prefix, meant = ("X=", card[2:]) if card[0] == "X" else ("", card)
     moves = []
     for rank in meant[:1] or RANKS:
         for place in places or _PLACES:
@@ -145,5 +195,5 @@ def _layoffs(words: list[str]) -> list[Move]:
                 written = [meant]
             else:  # a joker declared with a suit is meant for a run, unless "set" is said
                 written = [prefix + rank] if places or len(meant) < 2 else []
-            moves += [Move("layoff", (card,), place=place) for card in written]
+            moves += [Move("layoff", (text,), place=place) for text in written]
     return moves

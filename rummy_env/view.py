@@ -1,12 +1,13 @@
 """What one seat may know."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rummy_env import moves
+from rummy_env._history import chain_of, in_order
 from rummy_env._public import Meld, PublicState
 from rummy_env.card_text import texts
 from rummy_env.checks import MAX_SEED, whole
@@ -17,7 +18,7 @@ from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
 from rummy_env.engine.position import read_hand
 from rummy_env.errors import IllegalMoveError
-from rummy_env.moves import Move
+from rummy_env.moves import Line, Move
 from rummy_env.render.text import table_text
 
 if TYPE_CHECKING:
@@ -25,11 +26,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Event", "Meld", "View"]
 
-Entry = tuple[int, Move | None, bytes | None]
-"""A line of the public log: the seat, its move and the cards shown.
-
-A deal has no move and shows the card turned up. A card drawn face down shows None.
-"""
+_MOST_WAYS = 64  # to lay off the cards of one line; jokers multiply them
 
 
 class Event(NamedTuple):
@@ -57,7 +54,7 @@ class View(PublicState):
     """All that one seat may know, and nothing else. `Game.view` makes one.
 
     It is a copy with every unseen card blanked. It holds no game and no seed, and does not change
-    as the game goes on.
+    as the game goes on. Views are equal if the seat, rules, position and history are.
     """
 
     def __init__(self, game: "Game", seat: int) -> None:
@@ -67,7 +64,7 @@ class View(PublicState):
         determinization.redact_game(self._state, seat)
         self._legal = game._legal.copy() if seat == self.to_play else np.zeros(WORDS, np.int64)
         self._round_scores = game._round_scores
-        self._log = tuple(game._log)
+        self._log = game._log
         self._received = game._received[seat]
 
     @property
@@ -96,32 +93,30 @@ class View(PublicState):
     @property
     def history(self) -> tuple[Event, ...]:
         """Everything that this seat has seen, in order, since the deal or the starting position."""
-        events = []
-        number = self.round_number - sum(move is None for _, move, _ in self._log)
-        received = iter(self._received)
-        for seat, move, shown in self._log:
+        events, log = [], in_order(self._log)
+        number = self.round_number - sum(move is None for _, move, _ in log)
+        received = iter(in_order(self._received))
+        for seat, move, shown in log:
             if move is None:
                 number += 1
-                dealt = sorted(next(received) for _ in range(self._rules.hand_size))
-                events.append(Event(number, self._seat, None, texts(dealt)))
+                events.append(Event(number, self._seat, None, texts(next(received))))
             if shown is None:
-                shown = bytes([next(received)] if seat == self._seat else [])
+                shown = next(received) if seat == self._seat else ()
             events.append(Event(number, seat if move else None, move, texts(shown)))
         return tuple(events)
 
     def parse_line(self, text: str) -> list[Move]:
-        """Like `parse`, but a meld of four or more cards becomes a meld and its lay-offs."""
+        """Like `parse`, but a long meld or several lay-offs become a list of moves."""
         lines = moves.readings(text)
-        if len(lines[0]) == 1:
+        if len(lines[0]) == 1 == len(lines[-1]):
             return [self.parse(text)]
+        if self._seat != self.to_play:
+            self._legal_readings(lines[0][0])  # raises, from this seat's knowledge alone
         legal, refusals = [], []
         for line in lines:
             try:
-                self._legal_id(line[0])
                 trial = self.sample_game(0)  # within a turn, unseen cards make no difference
-                for move in line:
-                    trial.play(move)
-                legal.append(line)
+                legal += (_ways_to_lay_off if line[0].kind == "layoff" else _played)(trial, line)
             except IllegalMoveError as refusal:
                 refusals.append(refusal)
         if not legal:
@@ -142,8 +137,58 @@ class View(PublicState):
             return f"it is seat {self.to_play}'s turn"
         return super()._why_illegal(readings)
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, View):
+            return NotImplemented
+        return self._summary() == other._summary() and self.history == other.history
+
+    def __hash__(self) -> int:
+        return hash(self._summary())
+
+    def _summary(self) -> tuple[Any, ...]:
+        return self._seat, self._rules, bytes(self._bytes), self._round_scores
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_received": in_order(self._received)}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        super().__setstate__(fields)
+        self._received = chain_of(fields["_received"])
+
     def __str__(self) -> str:
         return table_text(self)
 
     def __repr__(self) -> str:
         return f"<View of seat {self._seat}, holding {' '.join(self.hand) or 'nothing'}>"
+
+
+def _played(game: "Game", line: Line) -> list[Line]:
+    for move in line:
+        game.play(move)
+    return [line]
+
+
+def _ways_to_lay_off(start: "Game", line: Line) -> list[Line]:
+    """Each way to lay off all these cards, always going on with the first of them that fits."""
+    ways = [(start, list(line))]
+    for _ in line:
+        longer, refusals = [], []
+        for game, left in ways:
+            for place, card in enumerate(left):
+                try:
+                    fitting = game._legal_readings(card)
+                except IllegalMoveError as refusal:
+                    refusals.append(refusal)
+                    continue
+                for move in fitting:
+                    after = game.copy()
+                    after.play(move)
+                    longer.append((after, left[:place] + left[place + 1 :]))
+                break
+        if not longer:
+            raise refusals[0]
+        if len(longer) > _MOST_WAYS:
+            raise IllegalMoveError("these cards fit in too many ways: lay them off one at a time")
+        ways = longer
+    # Orders that leave the same table are one way.
+    return list({game.melds: tuple(game.moves) for game, _ in ways[::-1]}.values())[::-1]

@@ -27,6 +27,14 @@ def _natural_melds(size: int) -> list[tuple[int, int, list[str]]]:
     ]
 
 
+def _run(places: list[str], naturals: list[str]) -> tuple[str, ...]:
+    """Each natural card in its first place, and jokers in the others."""
+    run = ["X=" + card for card in places]
+    for card in naturals:
+        run[run.index("X=" + card)] = card
+    return tuple(run)
+
+
 def melds_of(cards: Sequence[str]) -> list[tuple[str, ...]]:
     """Return each meld that these cards could be, as moves write it, or say why there is none."""
     naturals = sorted(card for card in cards if card[0] != "X")
@@ -43,12 +51,11 @@ def melds_of(cards: Sequence[str]) -> list[tuple[str, ...]]:
             continue
         if is_set and one_rank:
             return [(*naturals, *["X"] * (len(cards) - len(naturals)))]
-        run = ["X=" + card for card in meld]
-        for card in naturals:
-            run[run.index("X=" + card)] = card
-        jokers = Counter(card[2] for card in run if card[0] == "X")
-        if not is_set and one_suit and not Counter(card[0] for card in declared) - jokers:
-            runs.append(tuple(run))
+        # A run from ace to ace has two places for one natural ace.
+        for run in dict.fromkeys((_run(meld, naturals), _run(meld[::-1], naturals)[::-1])):
+            jokers = Counter(card[2] for card in run if card[0] == "X")
+            if not is_set and one_suit and not Counter(card[0] for card in declared) - jokers:
+                runs.append(run)
     if runs:
         return runs
     if one_rank:

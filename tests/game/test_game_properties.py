@@ -4,6 +4,7 @@ import copy
 import gc
 import pickle
 import random
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -279,3 +280,32 @@ def test_games_leave_the_global_generators_alone():
     Game().view(0).sample_game(1).play("draw")
     Game.from_position(Rules(), [7, 7])
     assert (random.getstate(), pickle.dumps(np.random.get_state())) == before
+
+
+@examples(15)
+@given(seeds)
+def test_views_compare_and_hash_by_content(seed):
+    game = somewhere(seed)
+    view = game.view(0)
+    alike = [game.view(0), Game.from_json(game.to_json()).view(0), pickle.loads(pickle.dumps(view))]
+    assert {view, *alike} == {view} and view != game.view(1) and view != game
+    assert view != view.sample_game(0).view(0)  # the same position, without the history
+    if game.moves:
+        assert view != game.rewind(len(game.moves) - 1).view(0)
+
+
+def test_a_view_of_a_long_game_is_as_small_as_the_first_and_pickles():
+    game, sizes = Game(Rules(rediscard=True, max_turns=10_000), seed=0), []
+    for turns in (1, 3000):
+        for _ in range(turns):
+            top = game.pile[-1]
+            game.play("take 1")
+            game.play(f"discard {top}")
+        game.view(0), game.copy()
+        tracemalloc.start()
+        view, _ = game.view(0), game.copy()
+        sizes.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert sizes[1] < 2 * sizes[0]
+    assert pickle.loads(pickle.dumps(view)) == copy.deepcopy(view) == view
+    assert pickle.loads(pickle.dumps(game)).view(0) == view

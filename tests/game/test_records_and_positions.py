@@ -212,3 +212,25 @@ def test_any_damaged_record_gives_a_sound_game_or_a_value_error(data):
         return
     assert Game.from_json(game.to_json()).to_json() == game.to_json()
     assert bool(game.legal_moves()) != game.is_over
+
+
+@pytest.mark.parametrize("seed", [7, 2**53 - 1, 2**53 + 1, 2**63 - 1])
+@pytest.mark.parametrize(
+    "start", [Game, lambda rules, seed: Game.from_position(rules, [7, 7], seed=seed)]
+)
+def test_a_record_survives_a_reader_that_uses_doubles(start, seed):
+    game = start(Rules(target=300), seed)
+    game.play("draw")
+    rewritten = json.dumps(json.loads(game.to_json(), parse_int=float))
+    again = Game.from_json(rewritten)
+    assert (again.seed, again.stock, again.to_json()) == (seed, game.stock, game.to_json())
+
+
+def test_a_large_seed_opens_as_text_and_as_a_number():
+    record = sample("record_v1_large_seed.json")
+    game = load_game(SAMPLES / "record_v1_large_seed.json")
+    assert game.seed == 2**62 + 1 and len(game.moves) == 4
+    assert Game.from_json(json.dumps(record | {"seed": 2**62 + 1})).hands == game.hands
+    for rounded in (2**62, float(2**62)):
+        with pytest.raises(ValueError, match="may have rounded its large seed"):
+            Game.from_json(json.dumps(record | {"seed": rounded}))

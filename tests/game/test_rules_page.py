@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rummy_env import Game, Move, Rules, _record, _setup, files, moves
 from rummy_env import rules as rules_module
+from rummy_env.card_text import read_cards
 
 PAGE = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
 
@@ -41,6 +42,23 @@ def test_the_presets():
 def test_the_notation():
     for written, _ in table("Written"):
         assert [str(Move.parse(text)) for text in code(written)] == code(written)
+
+
+def test_the_spellings():
+    for typed, read in table("Typed"):
+        assert {" ".join(read_cards(text)) for text in code(typed)} == set(code(read))
+
+
+def test_the_departures_that_change_play():
+    assert {"Bicycle", "Pagat", "Both"} == {source for _, source, _ in table("Departure")}
+    rules = Rules.load("bicycle")
+    game = Game.from_position(rules, ["8S 8D 4H 2C", 3], "8H KC", ["AH 2H 3H", "5H 6H 7H"])
+    for move in ("take 2", "layoff 4H low", "meld 8D 8H 8S"):  # the owed card comes last
+        game.play(move)
+    melds = ["4H 5H 6H", "4H 5H 6H"]
+    game = Game.from_position(Rules.load("pagat", packs=2), ["7H 2C", 3], "", melds, phase="play")
+    game.play("layoff 7H")
+    assert [len(meld.cards) for meld in game.melds] == [4, 3]
 
 
 def test_the_public_names():

@@ -70,6 +70,9 @@ def test_a_move_in_a_record(capsys):
         (f"{EXAMPLE} --points 15,0", "the melds count 0"),
         (f"{EXAMPLE} --totals 15,0", "no target"),
         ("game.json --hand 8S", "not both"),
+        (f"{EXAMPLE} --meld 5H 6H 7H", "put quotes"),
+        (f"{EXAMPLE} --others 4 2", "put quotes"),
+        ("--hand 9C-QC --pile 2C", "could mark a range"),
         ("game.json", "choose a move"),
         ("game.json --move 0", "--move must be from 1"),
     ],
@@ -77,3 +80,10 @@ def test_a_move_in_a_record(capsys):
 def test_an_impossible_position_is_refused_with_the_reason(capsys, options, reason):
     status, out, errors = hint(capsys, options)
     assert status == 1 and reason in errors and not out
+
+
+def test_cards_need_no_quotes_and_a_star_is_a_joker(capsys):
+    quoted = hint(capsys, '--hand "9S TS 4D X" --pile "2C 3C"')
+    assert "Hand   4D 9S TS X\n" in quoted[1]
+    assert hint(capsys, "--hand 9S TS 4D * --pile 2C 3C") == quoted
+    assert hint(capsys, '--hand "9S TS 4D *" --pile 2c3c') == quoted

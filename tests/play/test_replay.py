@@ -125,3 +125,46 @@ def test_a_mistake_is_one_message_and_writes_nothing(capsys, options, reason):
     assert status == 1 and reason in errors and not out
     assert [path.name for path in Path().iterdir()] == ["game.json"]
     assert Path("game.json").read_text() == played().to_json()
+
+
+def test_notes_are_copied_once_however_many_moves_there_are():
+    class Note:
+        copies = 0
+
+        def __deepcopy__(self, memo):
+            Note.copies += 1
+
+    game = played()
+    game.notes = {"first": Note()}
+    assert len(list(frames_of(game))) > len(game.moves)
+    assert Note.copies == 1
+
+
+def test_every_path_may_start_with_a_tilde(capsys, monkeypatch, tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    (home / "short.toml").write_text("max_turns = 2")
+    for command in [
+        "play --rules=~/short.toml --save=~/a.json",
+        "play --resume=~/a.json",
+        "play --resume=~/a.json --save=~/b.json",
+        "hint ~/a.json",
+        "hint --hand 2C --pile 3C --rules=~/short.toml",
+        "replay ~/a.json --html=~/a.html --gif=~/a.gif",
+    ]:
+        assert rummy(capsys, *command.split())[0] == 0, command
+    made = {path.name for path in home.iterdir()}
+    assert made == {"short.toml", "a.json", "b.json", "a.html", "a.gif"}
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["game.json", "home"]
+    assert "no folder" in rummy(capsys, "replay", "game.json", "--gif=~no-such-user/a.gif")[2]
+
+
+def test_a_folder_that_takes_no_files_is_found_before_the_work(capsys, monkeypatch):
+    def refuse(**_):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr("tempfile.TemporaryFile", refuse)
+    errors = rummy(capsys, "replay", "game.json", "--agent", "exprt", "--html", "g.html")[2]
+    assert "cannot write g.html: Permission denied" in errors

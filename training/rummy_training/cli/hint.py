@@ -13,14 +13,17 @@ from rummy_training.play.positions import recorded_position, typed_position
 from rummy_training.play.seating import DEFAULT_AGENT
 from rummy_training.play.terminal import Colour, terminal_style
 
+# Cards may follow their option without quotes.
+Cards = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
+
 
 def hint(
     record: Path | None = None,
     /,
-    *,
+    *stray: Annotated[str, Parameter(show=False)],
     move: int | None = None,
-    hand: str | None = None,
-    pile: str | None = None,
+    hand: Cards = None,
+    pile: Cards = None,
     meld: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = (),
     others: str | None = None,
     drawn: Annotated[bool, Parameter(negative=())] = False,
@@ -76,6 +79,11 @@ def hint(
     """
     style = terminal_style(colour, unicode)
     typed = {"others": others, "owed": owed, "taken": taken, "points": points, "totals": totals}
+    if stray or (record is not None and hand and not record.suffix):
+        raise ValueError(
+            f"{str(record)!r} belongs to no option: put quotes around a value that has spaces, "
+            'as in --meld "5H 6H 7H"'
+        )
     if record is not None:
         if (
             meld
@@ -89,7 +97,7 @@ def hint(
         raise ValueError("give a position with --hand and --pile, or a record with --move")
     else:
         rules = "round" if rules is None else rules
-        game = typed_position(rules, hand, pile or "", meld, drawn, **typed)
+        game = typed_position(rules, " ".join(hand), " ".join(pile or ()), meld, drawn, **typed)
         played, scene = None, scene_of(game.view(0))
     opinion = Adviser(agent, game.rules).opinion(game.view(game.to_play))
     print(scene_text(scene, style), opinion.ranking(style), sep="\n\n")

@@ -9,6 +9,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from rummy_env.files import check_writable, expand_path
 from rummy_env.game import Game
 from rummy_env.record import load_game
 from rummy_env.rules import Rules
@@ -75,7 +76,8 @@ def play(
         if game.is_over:
             raise ValueError(f"the game in {resume} is over; `rummy replay` shows it")
         seating = resumed_seating(game, resume, seat, against)
-    path = _record_path(save, resume if was_played(game) else None)
+    resumed = expand_path(resume) if resume and was_played(game) else None
+    path = check_writable(_record_path(save, resumed))
     opponents = seating.take_seats(game)
     _prepare_input()
     Sitting(game, seating.seat, opponents, Adviser(adviser, game.rules), style, path).run()
@@ -87,8 +89,8 @@ def _record_path(save: Path | None, resumed: Path | None) -> Path:
         return resumed
     if save is None:
         return next(path for n in count(1) if not (path := Path(f"rummy-{n}.json")).exists())
-    save = save.expanduser()
-    if save.is_file() and not (resumed and save.samefile(resumed.expanduser())):
+    save = expand_path(save)
+    if save.is_file() and not (resumed and save.samefile(resumed)):
         raise FileExistsError(f"{save} exists; give --save a new file, or go on with --resume")
     return save
 

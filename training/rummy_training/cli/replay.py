@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from rummy_env.files import write_atomic
+from rummy_env.files import check_writable, expand_path, write_atomic
 from rummy_env.record import load_game
 from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import frames_of
@@ -93,15 +93,11 @@ def replay(
 
 def _check_outputs(record: Path, outputs: list[Path]) -> None:
     """Refuse now what would fail, or lose a record, after a slow agent has had its say."""
-    used = [record.expanduser().resolve()]
+    used = [expand_path(record).resolve()]
     for output in outputs:
-        path = output.expanduser().resolve()
+        path = check_writable(output).resolve()
         if path in used:
             raise ValueError(f"{output} is named twice; each output needs a file of its own")
         if path.suffix.lower() == ".json":
             raise ValueError(f"{output} is named like a record; end it in .html or .gif")
-        if path.is_dir():
-            raise IsADirectoryError(f"cannot write {output}: it is a folder")
-        if not path.parent.is_dir():
-            raise FileNotFoundError(f"cannot write {output}: there is no folder {output.parent}")
         used.append(path)

@@ -1,12 +1,12 @@
 """One person playing against agents, in the terminal."""
 
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from rummy_env.errors import IllegalMoveError
+from rummy_env.files import shell_quote
 from rummy_env.game import Game
 from rummy_env.moves import Move
 from rummy_env.record import save_game
@@ -19,9 +19,9 @@ from rummy_training.play.frames import Frame, advance
 _HELP = """\
 Type a move's number, or the move itself:
   draw              draw from the stock
-  take 3            take the top three cards of the pile
+  take 3, take 8h   take the top three cards of the pile, or those down to 8h
   meld 5h 6h 7h 8h  a run or a set, of any length; x is a joker, as in x=8h
-  layoff 9h         add a card to a meld; say low, high or set if several fit
+  layoff 9h 10h     add cards to melds; say low, high or set if several fit
   discard 10c       end your turn; the card alone will do
 Or:
   hint   what {adviser} would play
@@ -58,7 +58,7 @@ class Sitting:
 
     def run(self) -> None:
         """Play until the game ends or the person leaves. However it stops, the game is saved."""
-        save_game(self._game, self._path)  # a place that cannot be written is found before play
+        save_game(self._game, self._path)
         self._say("Type a move or its number, or help, hint or quit.")
         try:
             while not self._game.is_over:
@@ -74,7 +74,7 @@ class Sitting:
             save_game(self._game, self._path)
             command = "replay" if self._game.is_over else "play --resume"
             purpose = "watch it" if self._game.is_over else "go on"
-            line = f"\nSaved. To {purpose}: rummy {command} {shlex.quote(str(self._path))}"
+            line = f"\nSaved. To {purpose}: rummy {command} {shell_quote(self._path)}"
             print(line if self._style.unicode else self._style.spell(line))
 
     def _own_move(self) -> None:

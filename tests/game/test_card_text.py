@@ -1,0 +1,202 @@
+"""Cards as people write them, in moves, positions and decks."""
+
+import contextlib
+import re
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rummy_env import Game, IllegalMoveError, Move, Rules
+from rummy_env.card_text import card_readings
+from rummy_env.cards import CARD_TEXTS
+
+SPELLINGS = [
+    "9sTsJs", "9♠10♠J♠", "[9s, Ts, Js]", "S9 ST SJ", "9S-10S-JS", "♠9♠10♠J", "9s – 10s – js",
+    "['9S', 'TS', 'JS']", "(9S;TS;JS)", "9s-j", "9-JS", "**9S TS JS**", "９Ｓ ＴＳ ＪＳ",
+]  # fmt: skip
+
+
+def holding(hand, melds=(), pile="2D", phase="play", **rules):
+    return Game.from_position(Rules(**rules), [hand, "2H"], pile, melds, phase=phase)
+
+
+def line(game, text):
+    return ", ".join(map(str, game.view(0).parse_line(text)))
+
+
+@pytest.mark.parametrize("text", SPELLINGS)
+def test_every_place_that_reads_cards_reads_every_spelling(text):
+    cards = ("9S", "TS", "JS")
+    assert Move.parse(f"meld {text}").cards == cards
+    assert holding(text).hands[0] == holding("2C", pile=text).pile == cards
+    assert holding("2C", [text]).melds[0].cards == cards
+    assert Game.from_position(Rules(), [7, 7], stock_top=text).stock[:3] == cards
+
+
+def test_a_deck_and_single_cards_take_the_same_spellings():
+    written = "".join(card.lower().replace("t", "10") for card in CARD_TEXTS) + " *"
+    assert Game(decks=[written]).stock == Game(decks=[[*CARD_TEXTS, "X"]]).stock
+    game = Game.from_position(Rules(), [["♠10", "*"], 7], phase="play", taken="s10")
+    assert (game.hands[0], game.taken) == (("TS", "X"), "TS")
+    with pytest.raises(ValueError, match="'9S TS' is not a card"):
+        holding(["9S TS"])
+
+
+@pytest.mark.parametrize("hand", ["9S TS 4D *", "* 9S TS 4D", "9S * TS 4D", '"9S TS 4D *".'])
+def test_a_star_in_a_hand_is_a_joker(hand):
+    assert holding(hand).hands[0] == ("4D", "9S", "TS", "X")
+
+
+@pytest.mark.parametrize("hand", ["9S TS*", "*9S TS*", "9S **", "9S ?", "9S _", "9S -", "X(9H)"])
+def test_a_mark_that_could_be_a_card_is_never_dropped(hand):
+    with pytest.raises(ValueError, match="is not a card"):
+        holding(hand)
+
+
+@pytest.mark.parametrize(
+    "text", ["meld 9S TS JS *=QS", "**meld 9S TS JS *=QS**", "* meld 9S TS JS *=QS"]
+)
+def test_a_star_in_a_move_is_a_joker(text):
+    game = holding("9S TS JS X 2C")
+    assert line(game, text) == "meld 9S TS JS, layoff X=QS high"
+    with pytest.raises(IllegalMoveError, match="say which.*X=8S.*X=QS"):
+        line(game, text.replace("=QS", ""))
+
+
+@pytest.mark.parametrize("text", ["**draw**", "*draw*", "* draw", "**Draw.**", "`**draw**`"])
+def test_markdown_around_a_move_is_dropped(text):
+    assert Move.parse(text) == Move("draw")
+    assert Move.parse(text.lower().replace("draw", "discard 9c")).cards == ("9C",)
+
+
+@pytest.mark.parametrize("text", ["9c-q", "9C-QC", "9C - QC", "QC-9C", "C9-CQ", "9C-JC QC"])
+def test_a_range_is_a_run(text):
+    assert line(holding("9C TC JC QC 2C"), f"meld {text}") == "meld 9C TC JC, layoff QC high"
+    assert str(holding("2C", [text]).melds[0]) == "9C TC JC QC"
+
+
+def test_an_ace_is_low_at_the_start_of_a_range_and_high_at_its_end():
+    assert [str(Move.parse(f"meld {text}")) for text in ("ac-3", "qc-a")] == [
+        "meld AC 2C 3C",
+        "meld QC KC AC",
+    ]
+
+
+def test_a_dash_that_could_be_either_gets_a_message():
+    with pytest.raises(ValueError, match="could mark a range or separate"):
+        holding("9C-QC")
+    with pytest.raises(IllegalMoveError, match="say which you mean"):
+        line(holding("5H 6H 7H X 2C"), "meld 5H-7H X")
+    assert holding("9C-QD 2S-5S-9S").hand_sizes[0] == 5
+
+
+@pytest.mark.parametrize(
+    ("text", "moves"),
+    [
+        ("layoff 4h 3h", "layoff 4H low, layoff 3H low"),
+        ("layoff 3h 4h low", "layoff 4H low, layoff 3H low"),
+        ("layoff 9h, 8h", "layoff 8H high, layoff 9H high"),  # 8H on the set would strand 9H
+        ("layoff x 9h", "layoff X=8H high, layoff 9H high"),
+        ("layoff 8h-10h", "layoff 8H high, layoff 9H high, layoff TH high"),
+    ],
+)
+def test_several_cards_are_laid_off_in_an_order_that_fits(text, moves):
+    assert line(holding("3H 4H 8H 9H TH X 2C", ["5H 6H 7H", "8C 8D 8S"]), text) == moves
+
+
+def test_several_layoffs_are_refused_whole():
+    game = holding("3H 4H 8H X 2C", ["5H 6H 7H", "8C 8D 8S"])
+    for text, reason in [("layoff 4h 2c", "2C.*no meld"), ("layoff 4h 8h", "say which you mean")]:
+        with pytest.raises(IllegalMoveError, match=reason):
+            line(game, text)
+    with pytest.raises(IllegalMoveError, match="a lay-off is one card"):
+        game.play("layoff 4h 3h")
+    with pytest.raises(IllegalMoveError, match="seat 0's turn"):
+        game.view(1).parse_line("layoff 4h 3h")
+
+
+def test_a_take_may_name_its_deepest_card():
+    game = holding("8S 8D 2C", pile="8H KC 3S QD", phase="draw")
+    assert (line(game, "take 8h"), line(game, "Take Q♦")) == ("take 4", "take 1")
+    assert game.action_id("take 8h") == game.action_id("take 4")
+    for text, reason in [("take kc", "'take 3' is illegal"), ("take 9h", "holds no 9H")]:
+        with pytest.raises(IllegalMoveError, match=reason):
+            game.play(text)
+    with pytest.raises(IllegalMoveError, match="'take 2' or 'take 4'"):
+        holding("8S 8D 2C", pile="8H KC 8H QD", phase="draw", packs=2).play("take 8h")
+    with pytest.raises(IllegalMoveError, match="depends on the pile"):
+        Move.parse("take 8h")
+
+
+def test_a_run_from_ace_to_ace_keeps_its_joker_where_it_is_written():
+    run = "X=AH 2H 3H 4H 5H 6H 7H 8H 9H TH JH QH KH AH"
+    assert str(holding("2C", [run], packs=2).melds[0]) == run
+
+
+def spell(card, style):
+    if card == "X":
+        return ["X", "joker", "🃏"][style % 3]
+    rank = card[0].replace("T", "10") if style & 1 else card[0]
+    suit = "♣♦♥♠"["CDHS".index(card[1])] if style & 2 else card[1].lower()
+    return suit + rank if style & 4 else rank + suit
+
+
+SEEDED = settings(max_examples=300, deadline=None, derandomize=True, database=None)
+
+
+@SEEDED
+@given(
+    st.lists(st.sampled_from(CARD_TEXTS), max_size=8),
+    st.integers(0, 7),
+    st.sampled_from(["", " ", ",", ", ", "-", " - ", ";", "\t"]),
+    st.sampled_from(["{}", "[{}]", '"{}"', " {}.", "`{}`"]),
+)
+def test_cards_in_any_style_are_read_back(cards, style, gap, frame):
+    text = frame.format(gap.join(spell(card, style) for card in cards))
+    assert card_readings(text)[0] == tuple(cards)
+
+
+PIECES = [
+    *[
+        "9S",
+        "TS",
+        "10♥",
+        "AC",
+        "QC",
+        "S9",
+        "X",
+        "*",
+        "**",
+        "joker",
+        "9",
+        "S",
+        "?",
+        "[",
+        "]",
+        "(",
+        ")",
+        "'",
+        ".",
+        ",",
+        "-",
+    ],
+    " ",
+    " ",
+    " ",
+    " ",
+]
+
+
+@SEEDED
+@given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join))
+def test_any_accepted_text_keeps_every_card_that_it_names(text):
+    plain = text.replace("10", "T").replace("♥", "H").replace("joker", "X")
+    stars = len(re.findall(r"(?<!\*)\*(?!\*)", plain))
+    named = Counter(re.findall("[9TAQ]", plain)) + Counter(X=plain.count("X") + stars)
+    with contextlib.suppress(ValueError):
+        for cards in card_readings(text):
+            assert not named - Counter(card[0] for card in cards)
+            assert not Counter(re.findall("[CHS]", plain)) - Counter(card[1:] for card in cards)
+            assert "-" in text or len(cards) == named.total()
