@@ -12,7 +12,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
 .PHONY: help install quickstart test lint types pytest test-newest test-lowest test-install \
-	test-libraries bench soak
+	test-libraries learning-table bench soak
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -57,11 +57,17 @@ test-install: $(INSTALLED) ## Install from a wheel and a git URL into clean envi
 
 # An environment of their own, because RLlib pins an older Gymnasium. Ray is never started.
 LIBRARIES_VENV ?= $(VENV)-libraries
-test-libraries: ## Train from the TorchRL and Tianshou examples, and check RLlib's wrappers
+$(LIBRARIES_VENV)/.installed: pyproject.toml
 	test -x $(LIBRARIES_VENV)/bin/python || $(PYTHON) -m venv $(LIBRARIES_VENV)
 	$(LIBRARIES_VENV)/bin/python -m pip install --quiet -e . $(TORCH) pytest \
-		"torchrl==0.15.*" "tianshou==2.1.*" "ray[rllib]==2.61.*"
+		"torchrl==0.15.*" "tianshou==2.1.*" "ray[rllib]==2.61.*" "minari[create,hdf5]==0.5.*"
+	@touch $@
+
+test-libraries: $(LIBRARIES_VENV)/.installed ## Run the TorchRL, Tianshou, RLlib and Minari examples
 	RAY_ENABLE_AUTO_CONNECT=0 $(LIBRARIES_VENV)/bin/python -m pytest tests/envs/other_libraries.py
+
+learning-table: $(INSTALLED) $(LIBRARIES_VENV)/.installed ## Train every example and rewrite its row in docs/libraries.md
+	$(BIN)/python scripts/learning_table.py --libraries-python $(LIBRARIES_VENV)/bin/python
 
 bench: $(INSTALLED) ## Time everything, peers included, and rewrite the results in docs/benchmarks.md
 	$(BIN)/python -m pip install --quiet -e ".[peers]"

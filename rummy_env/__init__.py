@@ -1,5 +1,6 @@
 """Seven-card Rummy as a reinforcement-learning environment."""
 
+from rummy_env.agents.models import as_agent
 from rummy_env.batch import Batch
 from rummy_env.engine.state import Ending
 from rummy_env.envs import env, parallel_env, raw_env, sb3_vec_env
@@ -13,5 +14,5 @@ from rummy_env.view import Event, Meld, View
 __version__ = "0.1.0"
 __all__ = [
     "Batch", "Ending", "Event", "Game", "IllegalMoveError", "Meld", "Move", "Rules", "Spec", "View",
-    "env", "parallel_env", "raw_env", "sb3_vec_env", "spec",
+    "as_agent", "env", "parallel_env", "raw_env", "sb3_vec_env", "spec",
 ]  # fmt: skip

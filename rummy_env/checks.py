@@ -1,6 +1,7 @@
 """Checks on what callers pass in, before any of it reaches a compiled kernel."""
 
 import numbers
+import os
 import reprlib
 from collections.abc import Iterable, Mapping
 from itertools import islice
@@ -75,3 +76,8 @@ def switch(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {reprlib.repr(value)}")
     return bool(value)
+
+
+def fresh_seed() -> int:
+    """A seed from the system, small enough for any JSON reader to keep exactly."""
+    return int.from_bytes(os.urandom(6))

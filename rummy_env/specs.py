@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rummy_env.cards import FACES
 from rummy_env.checks import checked_rules, read_only
-from rummy_env.encoding import Encoder, find_encoding
+from rummy_env.encoding import find_encoding
 from rummy_env.encoding.entry import Entry, offsets
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.engine import actions
@@ -61,6 +61,17 @@ class Spec:
     encoding: str = "planes"
     dtype: Any = np.int8
 
+    @property
+    def table_size(self) -> int:
+        """The inputs before a menu's slots; for the planes, all of them."""
+        first = self.observation.get("slot0.next_page")
+        return self.observation_size if first is None else int(first.slice.start)
+
+    @property
+    def slot_size(self) -> int:
+        """The inputs of each of a menu's `num_actions` slots; 0 for the planes."""
+        return (self.observation_size - self.table_size) // self.num_actions
+
     def bounds(self, state: bool = False) -> tuple[NDArray[Any], NDArray[Any]]:
         """The least and greatest value of each entry of the observation, or of the state."""
         fields = (self.state if state else self.observation).values()
@@ -69,13 +80,14 @@ class Spec:
         return low.copy(), high.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _spec, (self.players, find_encoding(f"{self.encoding}-{self.version}"))
+        return _spec, (self.players, self.encoding, self.version)
 
 
 def spec(rules: Rules | None = None, encoding: str = "planes") -> Spec:
     """The layout and actions of an encoding. Of the rules, only the number of players matters."""
     players = (Rules() if rules is None else checked_rules(rules)).players
-    return _spec(players, find_encoding(encoding))
+    found = find_encoding(encoding)
+    return _spec(players, found.name, found.version)
 
 
 def _fields(entries: tuple[Entry, ...]) -> Mapping[str, Field]:
@@ -88,7 +100,8 @@ def _fields(entries: tuple[Entry, ...]) -> Mapping[str, Field]:
 
 
 @functools.cache
-def _spec(players: int, encoding: type[Encoder] = Encoder) -> Spec:
+def _spec(players: int, name: str = "planes", version: str = "v0") -> Spec:
+    encoding = find_encoding(f"{name}-{version}")
     seen = encoding.entries(players)
     return Spec(
         version=encoding.version,

@@ -1,14 +1,15 @@
 """Play a billion decisions over random rule options, checking invariants and memory.
 
 At every step each mover must have a move, and each finished episode's rewards must agree with its
-scores. Every 32nd step the games are inspected in full. The first part runs in a child process
-with Numba's bounds checking on. A failure names the seed that repeats it with `--first`.
+scores. Every 32nd step the games are inspected in full, and some of them through a menu. The first
+part runs in a child process with Numba's bounds checking on. A failure names the seed that repeats
+it with `--first`.
 """
 
 import argparse
+import math
 import os
 import random
-import resource
 import subprocess
 import sys
 import time
@@ -19,9 +20,11 @@ import rummy_env
 from rummy_env import Batch, Rules
 from rummy_env.agents import scripted_agent
 from rummy_env.cards import FACES, JOKER
+from rummy_env.encoding import NO_MOVE, find_encoding
 from rummy_env.engine.actions import DISCARD, KIND, TAKE
 
 INSPECT_EVERY = 32
+MENU_GAMES = 100
 MOST_GROWTH_MB = 16
 # Taking much and melding little makes the huge hands that other play never reaches.
 HOARDING = np.select([KIND == TAKE, KIND == DISCARD], [2, 1], 0)
@@ -78,6 +81,23 @@ def inspect(batch: Batch) -> None:
     assert masked_in and np.count_nonzero(batch.masks) == len(rows), "a mask is stale"
 
 
+def inspect_menus(batch: Batch, encoding: str, games: int) -> None:
+    """Turn every page of the first games' menus: they must offer each legal move just once."""
+    planes, masks = batch.observations[:games], batch.masks[:games]
+    games, spec = len(planes), rummy_env.spec(batch.rules, encoding)
+    encoder, (least, most) = find_encoding(encoding)(batch.rules, games), spec.bounds()
+    offered, turning = np.zeros(masks.shape, np.int64), np.ones(games, np.bool_)
+    while len(rows := turning.nonzero()[0]):
+        seen = encoder.observations(planes[rows], masks[rows], rows)
+        assert (least <= seen).all() and (seen <= most).all(), "a menu's input is out of its range"
+        actions, distinct = encoder._actions[rows], encoder.masks(masks)[rows]
+        assert (actions[:, :-1] != NO_MOVE).all(), "a slot is empty"
+        assert (masks[rows[:, None], actions] | (actions == NO_MOVE)).all(), "a slot is illegal"
+        np.add.at(offered, (rows[:, None], actions), distinct & (actions != NO_MOVE))
+        turning &= encoder.decode(np.full(games, spec.num_actions - 1), turning) == NO_MOVE
+    assert np.array_equal(offered, masks), "a menu's pages are not the legal moves"
+
+
 def check_returns(returns: np.ndarray, scores: np.ndarray, reward: str) -> None:
     due = scores / 100
     if reward == "win":
@@ -95,7 +115,7 @@ def soak_one(seed: int, games: int, steps: int) -> int:
     dense, record = reward != "win" and dice.random() < 0.5, dice.random() < 0.1
     style = dice.choices(["random", "greedy", "hoarding"], [6, 1, 1])[0]
     options = {"reward": reward, "dense": dense, "skip_forced": dice.random() < 0.25}
-    batch = Batch(rules, games, seed, record=record, **options)
+    batch = Batch(rules, games, seed, record=record, history=dice.choice([0, 0, 5]), **options)
     greedy = scripted_agent("greedy", rules, seed)
     returns, episodes = np.zeros((games, rules.players)), 0
     for step in range(steps):
@@ -114,6 +134,7 @@ def soak_one(seed: int, games: int, steps: int) -> int:
             episodes += len(ended)
         if step % INSPECT_EVERY == INSPECT_EVERY - 1:
             inspect(batch)
+            inspect_menus(batch, ("menu", "full_menu")[step // INSPECT_EVERY % 2], MENU_GAMES)
     for index in range(4 * record):
         game = batch.game(index)
         replayed = game.view(game.to_play).observation
@@ -122,6 +143,10 @@ def soak_one(seed: int, games: int, steps: int) -> int:
 
 
 def peak_megabytes() -> float:
+    if sys.platform == "win32":  # which has no `resource`, so growth goes unchecked
+        return math.nan
+    import resource
+
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / (2**20 if sys.platform == "darwin" else 2**10)
 

@@ -74,3 +74,9 @@ class Remembers:
     def act_batch(self, observations, masks, *, slots=None, first=None):
         self.calls += zip(slots.tolist(), first.tolist(), strict=True)
         return self.greedy.act_batch(observations, masks)
+
+
+def comparable(step):
+    """A vector environment's step without its rewards, in a form that NumPy can compare."""
+    seen, _, terminated, truncated, infos = step
+    return seen, terminated, truncated, infos | {"final_obs": list(infos.get("final_obs", ()))}

@@ -11,11 +11,19 @@ from rummy_env.checks import checked_rows
 from rummy_env.encoding.planes_v0.layout import observation_size
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import NONE, Array
+from rummy_env.errors import IllegalMoveError
 
 if TYPE_CHECKING:
     from rummy_env.moves import Move
     from rummy_env.rules import Rules
     from rummy_env.view import View
+
+
+class BadAnswer(IllegalMoveError):
+    """Who answered, and what was wrong with the answer."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
 
 
 def check_turn(view: View, rules: Rules) -> None:

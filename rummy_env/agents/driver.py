@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rummy_env.agents.base import BadAnswer
+from rummy_env.agents.models import ModelAgent, as_agent
 from rummy_env.batch import Batch, why_masked
 from rummy_env.encoding.planes_v0.layout import observation_size
 from rummy_env.encoding.planes_v0.write import observe_with_mask
@@ -28,10 +30,6 @@ class Fault(NamedTuple):
     cause: BaseException | None = None
 
 
-class _BadAnswer(IllegalMoveError):
-    problem = ""
-
-
 class Driver:
     """One agent, in any seats of any number of games. Its slot there is `game * players + seat`.
 
@@ -39,11 +37,10 @@ class Driver:
     """
 
     def __init__(self, agent: Any, rules: Rules, role: str = "the agent") -> None:
+        agent = as_agent(agent)
+        if isinstance(agent, ModelAgent):
+            agent.check_rules(rules)
         self.batched = callable(getattr(agent, "act_batch", None))
-        if isinstance(agent, type) or not (self.batched or callable(getattr(agent, "act", None))):
-            raise TypeError(
-                f"{role} must be a name or an object with act(view), not {reprlib.repr(agent)}"
-            )
         self.agent, self.name = agent, str(getattr(agent, "name", type(agent).__name__))
         self._role, self._players = role, rules.players
         self._width = observation_size(rules.players)
@@ -101,13 +98,11 @@ class Driver:
 
     def move(self, view: View) -> Move:
         """A legal move from this view."""
-        if not hasattr(self.agent, "act"):
-            seen = view.observation[None], view.action_mask[None] != 0
-            action = self._ask_batch(*seen, np.array([view.seat])).item()
-            if not (0 <= action < ACTIONS and view.action_mask[action]):
-                raise self._bad(_illegal(view, action))
-            return view.move(action)
         answer = self.agent.act(view)
+        if _is_id(answer):
+            if not (0 <= answer < ACTIONS and view._allows(int(answer))):
+                raise self._bad(_illegal(view, answer))
+            return view.move(int(answer))
         if not isinstance(answer, Move | str):
             raise self._bad(f"returned {reprlib.repr(answer)}, not a move")
         try:
@@ -143,8 +138,8 @@ class Driver:
     def _try(self, batch: Batch, games: Array, faults: dict[int, Fault]) -> Array:
         try:
             return self._answers(batch, games)
-        except _BadAnswer as error:
-            faults[int(games[0])] = Fault(error.problem)
+        except BadAnswer as error:
+            faults[int(games[0])] = Fault(error.args[1])
         except (Exception, SystemExit) as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             where = f"{Path(frame.filename).name}, line {frame.lineno}"
@@ -163,7 +158,12 @@ class Driver:
     def _ask_batch(self, observations: Array, masks: Array, slots: Array) -> Array:
         moved = self._moved.reshape(-1)
         first = ~moved[slots]
-        answer = self.agent.act_batch(observations, masks, slots=slots.copy(), first=first)
+        try:
+            answer = self.agent.act_batch(observations, masks, slots=slots.copy(), first=first)
+        except BadAnswer as error:
+            raise (
+                self._bad(error.args[1]) if isinstance(self.agent, ModelAgent) else error
+            ) from None
         actions = np.asarray(answer)
         if actions.dtype.kind not in "iu" or actions.shape != slots.shape:
             wanted = f"{len(slots)} whole action ids"
@@ -180,11 +180,14 @@ class Driver:
             self._moved = np.pad(self._moved, ((0, missing), (0, 0)))
         return self._moved
 
-    def _bad(self, problem: str) -> _BadAnswer:
-        error = _BadAnswer(f"{self._role} {self.name} {problem}")
-        error.problem = problem
-        return error
+    def _bad(self, problem: str) -> BadAnswer:
+        return BadAnswer(f"{self._role} {self.name}", problem)
 
 
 def _illegal(view: View, action: Any) -> str:
     return f"played the illegal action {action}: {why_masked(view, int(action))}"
+
+
+def _is_id(answer: Any) -> bool:
+    number = answer.item() if getattr(answer, "shape", None) == () else answer
+    return isinstance(number, int) and not isinstance(number, bool)

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from rummy_env.batch import kernels
 from rummy_env.batch.threads import share_out, step_together
-from rummy_env.checks import MAX_SEED, checked_rules, listed, read_only, switch, whole
+from rummy_env.checks import MAX_SEED, checked_rules, fresh_seed, listed, read_only, switch, whole
+from rummy_env.encoding import history_v0
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
@@ -32,12 +33,14 @@ class Batch:
     The arrays that attributes give are read-only and reused: copy what must outlive a step.
 
     Args:
+        seed: One for the batch, one for each game, or None for fresh entropy.
         reward: "margin", "score" or "win".
         dense: Pay points as they are melded. A round's rewards have the same sum.
         skip_forced: Play a lone legal move unasked.
         autoreset: Deal a new game as soon as one ends.
         record: Log moves, so that `game(i)` has its history.
         on_illegal: "raise", which changes no game, or "forfeit", which ends the offender's.
+        history: How many of each game's latest public events to keep.
     """
 
     STATE_BYTES = STATE.itemsize  # of one game, without its observation and mask
@@ -46,7 +49,7 @@ class Batch:
         self,
         rules: Rules | None = None,
         num_games: int = 1024,
-        seed: ArrayLike = 0,
+        seed: ArrayLike | None = 0,
         *,
         threads: int = 1,
         reward: str = "margin",
@@ -55,6 +58,7 @@ class Batch:
         autoreset: bool = True,
         record: bool = False,
         on_illegal: str = "raise",
+        history: int = 0,
     ) -> None:
         rules = Rules() if rules is None else checked_rules(rules)
         if on_illegal not in ("raise", "forfeit"):
@@ -84,7 +88,10 @@ class Batch:
         self._log_sizes = np.zeros(games, np.int32)
         # Games that have been set or read, each with how much of its log it has played.
         self._replays: dict[int, tuple[Game, int]] = {}
-        self.reset(seed)
+        self._finished: dict[int, tuple[Game | int, Array]] = {}
+        self._events = whole("history", history, 0, history_v0.MOST_EVENTS)
+        self._rings = history_v0.new_rings(games, self._events)
+        self.reset(fresh_seed() if seed is None else seed)
 
     def __len__(self) -> int:
         return self._size
@@ -98,6 +105,7 @@ class Batch:
             setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)
         self._states = self._states.view(STATE)
         self._results = self._results.view(RESULT)
+        self._finished = dict(self._finished)
         self._replays = {i: (game.copy(), played) for i, (game, played) in self._replays.items()}
 
     @property
@@ -180,6 +188,16 @@ class Batch:
         share_out(self._threads, self._size, kernels.observe_games, self._states, chosen, out)
         return out
 
+    def history(self, seats: ArrayLike | None = None) -> NDArray[np.int8]:
+        """(N, history, 6): the latest public events. Seats count from each mover, or `seats`."""
+        if not self._events:
+            raise ValueError("no events are kept: give the keyword history=N")
+        last = self._rules.players - 1
+        observers = self._to_play if seats is None else self._each("seats", seats, last)
+        out = np.empty((self._size, self._events, len(history_v0.COLUMNS)), np.int8)
+        history_v0.write_history(self._rings, observers, self._rules.players, out)
+        return out
+
     def sample_actions(self) -> NDArray[np.int64]:
         """A uniform legal action for each game, or -1 for a finished one."""
         out = np.empty(self._size, np.int64)
@@ -196,8 +214,14 @@ class Batch:
         is refused, no game changes.
         """
         rewards, done = self._run(kernels.STEP, *self._accepted(actions, where))
-        if self._replays and self._options[-1]:
-            self._forget_replays(done)
+        if self._options[-1] and self.records and done.any():
+            for index in done.nonzero()[0].tolist():
+                start, played = self._replays.get(index) or (int(self._states["seed"][index]), 0)
+                self._finished[index] = (
+                    start,
+                    self._log[index, played : self._log_sizes[index]].copy(),
+                )
+            self.reset(None, done)
         return rewards, done
 
     def reset(self, seed: ArrayLike | None = None, where: ArrayLike | None = None) -> None:
@@ -218,6 +242,17 @@ class Batch:
     def game(self, index: int) -> Game:
         """A copy of one game. It has its history only if the batch records."""
         return self._game(index).copy()
+
+    def final_game(self, index: int) -> Game:
+        """A copy of the game that last finished in a slot of a batch that records."""
+        index = whole("index", index, 0, self._size - 1)
+        if self._states["phase"][index] == OVER:
+            return self.game(index)
+        if index not in self._finished:
+            raise ValueError(f"no finished game is kept in slot {index}; that needs record=True")
+        start, actions = self._finished[index]
+        game = start.copy() if isinstance(start, Game) else Game(self._rules, start)
+        return _replayed(game, actions)
 
     def view(self, index: int, seat: int | None = None) -> View:
         """What a seat of one game may know; by default the mover. History is as for `game`."""
@@ -259,9 +294,7 @@ class Batch:
             return Game._from_state(self._rules, state, decks=decks[decks[:, 0] != NONE])
         seed, logged = int(self._states["seed"][index]), int(self._log_sizes[index])
         game, played = self._replays.get(index) or (Game(self._rules, seed), 0)
-        for action in self._log[index, played:logged].tolist():
-            game.forfeit() if action == GIVE_UP else game._play(action)
-        self._replays[index] = game, logged
+        self._replays[index] = _replayed(game, self._log[index, played:logged]), logged
         return game
 
     def _set_states(self, states: Array, index: int = 0) -> None:
@@ -300,7 +333,8 @@ class Batch:
         return (
             *(self._states, self._legal, self._observations, self._masks.view(np.int8)),
             *(self._to_play, self._results, self._final_scores, self._decks),
-            *(self._log, self._log_sizes, *self._options),
+            *(self._log, self._log_sizes, self._rings, *self._options[:-1]),
+            self._options[-1] and not self.records,  # or `step` deals, once it has kept the log
         )
 
     def _stack(self, index: int, decks: Array) -> None:
@@ -357,6 +391,12 @@ class Batch:
         if array.shape != (self._size,):
             raise ValueError(f"where must have shape ({self._size},), not {array.shape}")
         return array
+
+
+def _replayed(game: Game, actions: Array) -> Game:
+    for action in actions.tolist():
+        game.forfeit() if action == GIVE_UP else game._play(action)
+    return game
 
 
 def why_masked(position: Game | View, action: int) -> str:

@@ -1,7 +1,9 @@
 """Kernels for a batch. Those that take `first` and `last` work on that range of games."""
 
+from rummy_env.encoding.history_v0 import note_deal, note_move
+from rummy_env.encoding.planes_v0.layout import DEAL_SIZE
 from rummy_env.encoding.planes_v0.write import EVERYTHING, changed_by, observe, redraw, write_state
-from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.actions import ACTIONS, DRAW_AT
 from rummy_env.engine.compiled import inline, kernel
 from rummy_env.engine.deal import BATCH, NEXT_EPISODE, SAMPLING, start
 from rummy_env.engine.intrinsics import prefetch, short_loop, unsigned
@@ -18,7 +20,7 @@ from rummy_env.engine.legal import (
 from rummy_env.engine.play import GIVE_UP, advance
 from rummy_env.engine.rng import mix
 from rummy_env.engine.score import leaders
-from rummy_env.engine.state import NONE, OVER, PLAYING, STATE, Array
+from rummy_env.engine.state import DRAWING, NONE, OVER, PLAYING, STATE, Array, State
 
 # What `step_games` does to each chosen game.
 STEP, RESTART, REFRESH = range(3)
@@ -65,6 +67,16 @@ def _log(log: Array, log_sizes: Array, i: int, action: int) -> None:
         log_sizes[i] += 1
 
 
+@inline
+def _overwritten(game: State, observation: Array, mask: Array, action: int) -> bool:
+    """Whether a user has scaled, clipped or filled these rows, as torch allows in spite of NumPy.
+
+    They must then be written whole. One entry that is above 2, one 1 and one 0 show it.
+    """
+    never = 0 if game.phase == DRAWING else DRAW_AT
+    return observation[DEAL_SIZE] != game.deal_size or mask[never] >= mask[unsigned(action)]
+
+
 @kernel
 def step_games(
     first: int,
@@ -84,6 +96,7 @@ def step_games(
     decks: Array,
     log: Array,
     log_sizes: Array,
+    rings: Array,
     mode: int,
     dense: bool,
     skip_forced: bool,
@@ -112,12 +125,19 @@ def step_games(
             moving, dealing, fresh = task == STEP, task == RESTART, False
             if moving and not is_legal(legal[i], action):
                 action = GIVE_UP
-            parts = 0 if moving else EVERYTHING
+            parts = 0
+            if not moving or _overwritten(states[i], observations[i], masks[i], actions[i]):
+                parts, stale = EVERYTHING, -1
+            if len(rings) and task == REFRESH:
+                rings[i, 0] = 0
         i = unsigned(i)
         game, moves = states[i], legal[i]
         played += 1
         if moving:
             _log(log, log_sizes, i, action)
+            round_before = game.round
+            if len(rings) and action != GIVE_UP:
+                note_move(rings[i], game, action)
             advance(game, action, decks[i * (len(decks) > 1)], results[i], rewards[i], mode, dense)
             parts |= EVERYTHING if results[i].ended else changed_by(game, action)
             if game.phase == OVER:
@@ -128,6 +148,8 @@ def step_games(
                 if autoreset:
                     game.seed = mix(game.seed, NEXT_EPISODE)
                     dealing = True
+            elif len(rings) and game.round != round_before:
+                note_deal(rings[i], game)
         if dealing:
             stacked = decks[i * (len(decks) > 1)]
             for row in range(len(stacked)):
@@ -135,6 +157,9 @@ def step_games(
                 stacked[row, 0] = NONE
             start(game, game.seed, stacked)
             log_sizes[i] = 0
+            if len(rings):
+                rings[i, 0] = 0
+                note_deal(rings[i], game)
             dealing, fresh = False, True
         find_legal(game, moves)
         # A new episode stops at its first discard, so that it cannot end unseen.

@@ -3,11 +3,14 @@
 import reprlib
 
 from rummy_env.encoding.base import NO_MOVE, Encoder
+from rummy_env.encoding.menu_v0 import FullMenu, Menu
 from rummy_env.files import nearest
 
 __all__ = ["ENCODINGS", "NO_MOVE", "Encoder", "find_encoding"]
 
-ENCODINGS: dict[str, type[Encoder]] = {f"{e.name}-{e.version}": e for e in (Encoder,)}
+ENCODINGS: dict[str, type[Encoder]] = {
+    f"{e.name}-{e.version}": e for e in (Encoder, Menu, FullMenu)
+}
 
 
 def find_encoding(name: str) -> type[Encoder]:

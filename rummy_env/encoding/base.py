@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rummy_env.encoding.entry import Entry
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.encoding.planes_v0.write import observe_with_mask
 from rummy_env.engine.actions import ACTIONS
@@ -24,17 +25,22 @@ class Encoder:
     name, version = "planes", layout.VERSION
     dtype: Any = np.int8
     num_actions = ACTIONS
-    entries = staticmethod(layout.entries)
 
-    def __init__(self, rules: Rules, size: int = 1) -> None:
+    @classmethod
+    def entries(cls, players: int) -> tuple[Entry, ...]:
+        """Every input, in order."""
+        return layout.entries(players)
+
+    def __init__(self, rules: Rules, size: int = 1, dtype: Any = None) -> None:
         self._planes_size = layout.observation_size(rules.players)
+        self._dtype = None if dtype is None or dtype == self.dtype else dtype
 
     def restart(self, where: Array | None = None) -> None:
         """Note that these games have been dealt anew."""
 
     def observations(self, planes: Array, masks: Array, games: Array | None = None) -> Array:
         """This encoding's observations. They may be `planes` itself."""
-        return planes
+        return self._cast(planes)
 
     def masks(self, masks: Array) -> Array:
         """This encoding's masks for the latest observations of all games, given the planes' own."""
@@ -44,11 +50,22 @@ class Encoder:
         """The game's action, or NO_MOVE, for each one chosen from the latest observations."""
         return actions
 
-    def _observe(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
-        """A seat's observation and int8 mask in a lone game, from the engine's own arrays."""
+    def actions_for(self, actions: Any) -> Any:
+        """The action that makes each of these moves of the game, or that leads towards it."""
+        return actions
+
+    def _cast(self, observations: Array) -> Array:
+        return observations if self._dtype is None else observations.astype(self._dtype)
+
+    def _planes(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
         planes, mask = np.empty(self._planes_size, np.int8), np.empty(ACTIONS, np.int8)
         observe_with_mask(state, legal, seat, planes, mask)
         return planes, mask
+
+    def _observe(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
+        """A seat's observation and int8 mask in a lone game, from the engine's own arrays."""
+        seen = self._planes(state, legal, seat)
+        return seen if self._dtype is None else (self._cast(seen[0]), seen[1])
 
     def _decode(self, state: Array, legal: Array, action: int) -> int:
         """As `decode`, in a lone game and for an action known to be in range."""

@@ -1,5 +1,6 @@
 """One named input: how every encoding says what its numbers are."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 
@@ -12,4 +13,5 @@ class Entry(NamedTuple):
 
 
 def offsets(entries: tuple[Entry, ...]) -> dict[str, int]:
-    return {e.name: sum(before.size for before in entries[:k]) for k, e in enumerate(entries)}
+    starts = accumulate((entry.size for entry in entries), initial=0)
+    return dict(zip((entry.name for entry in entries), starts, strict=False))

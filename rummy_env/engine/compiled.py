@@ -9,13 +9,18 @@ import re
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
+
+if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    raise ImportError("NUMBA_DISABLE_JIT is unsupported: rummy-env's engine runs only compiled")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,11 +34,12 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # Numba notices edits to the function's own file only, so the name carries the rest.
     function.__qualname__ += "_" + _fingerprint(Path(inspect.getfile(function)))
+    dispatcher = numba.njit(**_OPTIONS)(function)
     try:
-        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+        dispatcher._cache = _ForgivingCache(function)
         lock = Path(dispatcher.stats.cache_path, f"{function.__module__}.{function.__name__}.lock")
     except RuntimeError:  # no writable folder
-        dispatcher, lock = numba.njit(**_OPTIONS)(function), None
+        lock = None
     dispatcher.compile = functools.partial(_load_or_compile, dispatcher.compile, lock)
     return cast(Function, dispatcher)
 
@@ -88,6 +94,22 @@ def _load_or_compile(compile: Callable[[Any], Any], lock: Path | None, signature
                 held.enter_context(FileLock(lock))
         held.enter_context(event.install_listener("numba:compile", _Notice(cached=bool(lock))))
         return compile(signature)
+
+
+class _ForgivingCache(FunctionCache):
+    """A damaged file or a full disk costs a compilation, and nothing more."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().save_overload(signature, data)
 
 
 class _Notice(event.Listener):

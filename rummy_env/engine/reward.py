@@ -14,7 +14,9 @@ def reward_mode(reward: str, dense: bool = False) -> int:
     if not isinstance(reward, str) or reward not in REWARDS:
         raise ValueError(f"reward must be 'margin', 'score' or 'win', not {reward!r}")
     if dense and reward == "win":
-        raise ValueError("dense=True pays points as they are melded, so it cannot go with 'win'")
+        raise ValueError(
+            "dense=True pays points when melded, so it cannot go with 'win': turn it off"
+        )
     return REWARDS.index(reward)
 
 

@@ -32,8 +32,13 @@ def sb3_vec_env(num_envs: int = 256, **keywords: Any) -> "RummyVecEnv":
 
 pettingzoo.register("aec", "rummy_env/rummy-v0", entry_point="rummy_env.envs:env")
 pettingzoo.register("parallel", "rummy_env/rummy-v0", entry_point="rummy_env.envs:parallel_env")
-gymnasium.register(
-    "rummy_env/Rummy-v0",
-    entry_point="rummy_env.envs.one_seat:RummyEnv",
-    vector_entry_point="rummy_env.envs.vector:RummyVectorEnv",
-)
+for _id, _keywords in {"Rummy-v0": {}, "RummyMenu-v0": {"encoding": "menu", "dense": True}}.items():
+    gymnasium.register(
+        f"rummy_env/{_id}",
+        entry_point="rummy_env.envs.one_seat:RummyEnv",
+        vector_entry_point="rummy_env.envs.vector:RummyVectorEnv",
+        kwargs=_keywords,
+        # The environment makes these checks itself, and their wrappers would hide `action_masks`.
+        order_enforce=False,
+        disable_env_checker=True,
+    )

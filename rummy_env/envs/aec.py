@@ -8,14 +8,16 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
+from rummy_env.checks import switch
 from rummy_env.encoding.planes_v0.write import critic_state
 from rummy_env.engine.state import Array
 from rummy_env.envs import common
+from rummy_env.envs.lone_game import LoneGame
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 
 
-class RummyAEC(AECEnv[str, dict[str, Array], Any]):
+class RummyAEC(AECEnv[str, Any, Any]):
     """Every seat is an agent, `player_0` and so on. A turn takes several steps.
 
     Args:
@@ -24,7 +26,8 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
         dense: Pay points as they are melded. A round's rewards have the same sum.
         on_illegal: "raise", which changes nothing, or "forfeit", which ends the episode.
         render_mode: None, "ansi", "human" or "rgb_array".
-        **fields: `encoding`, and fields of `Rules` such as `players=3`.
+        flat: Observe a plain array, and give the mask in the info.
+        **fields: `encoding`, `dtype`, `history`, and fields of `Rules` such as `players=3`.
     """
 
     metadata = {
@@ -42,6 +45,7 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
         dense: bool = False,
         on_illegal: str = "raise",
         render_mode: str | None = None,
+        flat: bool = False,
         **fields: Any,
     ) -> None:
         self._options = common.Options(rules, reward, dense, on_illegal, fields)
@@ -49,20 +53,15 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
         self.rules = self._options.rules
         self._names = tuple(f"player_{seat}" for seat in range(self.rules.players))
         self._seats = {name: seat for seat, name in enumerate(self._names)}
-        self._encoder = self._options.encoding(self.rules)
+        self._encoder = self._options.encoder()
         self._game: Game | None = None
+        self._flat = switch("flat", flat)
         self._just_paid = False
         self.possible_agents = list(self._names)
         self.agents: list[str] = []
         self.state_space = self._options.observation_space(state=True)
         self.action_spaces = {name: self._options.action_space() for name in self._names}
-        self.observation_spaces = {
-            name: spaces.Dict(
-                observation=self._options.observation_space(),
-                action_mask=spaces.Box(0, 1, (self._encoder.num_actions,), np.int8),
-            )
-            for name in self._names
-        }
+        self.observation_spaces = {name: self._new_space() for name in self._names}
 
     @property
     def game(self) -> Game:
@@ -81,6 +80,7 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
         """Deal `Game(rules, seed, options["decks"])`. With no seed, go on from the last one."""
         seed = common.episode_seed(seed, self._game)
         self._game = Game(self.rules, seed, common.stacked_decks(options))
+        self._lone = LoneGame(self._game, self._options, self._encoder)
         self._encoder.restart()
         self._just_paid = False
         self.agents = list(self._names)
@@ -89,16 +89,23 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
         self._cumulative_rewards = dict.fromkeys(self._names, 0.0)
         self.terminations = dict.fromkeys(self._names, False)
         self.truncations = dict.fromkeys(self._names, False)
-        self.infos = {name: {"score": 0} for name in self._names}
+        self.infos: dict[str, Any] = {name: {"score": 0} for name in self._names}
+        if self._flat:
+            self._give_masks()
         if self.render_mode == "human":
             self.render()
 
-    def observe(self, agent: str) -> dict[str, Array]:
-        game, seat = self._game, self._seats.get(agent)
-        if game is None or seat is None:
-            game, seat = self.game, self._seat(agent)  # one of these says what is wrong
-        observation, mask = self._encoder._observe(game._state, game._legal, seat)
-        return {"observation": observation, "action_mask": mask}
+    def observe(self, agent: str) -> Any:
+        seat = self._seats.get(agent)
+        if self._game is None or seat is None:
+            _, seat = self.game, self._seat(agent)  # one of these says what is wrong
+        observation, mask = self._lone.observe(seat)
+        return observation if self._flat else {"observation": observation, "action_mask": mask}
+
+    def history(self, agent: str) -> Array:
+        """(history, 6): the latest public events, with seats counted from this agent's."""
+        _, seat = self.game, self._seat(agent)
+        return self._lone.history(seat)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
@@ -127,13 +134,15 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
                 raise IllegalMoveError(f"the episode is over: {agent} can only step(None)")
             self._was_dead_step(action)
             return
-        rewards = common.play(game, action, self._options, self._encoder)
+        rewards = self._lone.step(action)
         self._cumulative_rewards[agent] = 0.0
         if rewards is not None:
             self._pay(game, rewards)
         elif self._just_paid:
             self.rewards, self._just_paid = dict.fromkeys(self._names, 0.0), False
         self.agent_selection = self._names[game.to_play]
+        if self._flat:
+            self._give_masks()
         if self.render_mode == "human":
             self.render()
 
@@ -149,6 +158,19 @@ class RummyAEC(AECEnv[str, dict[str, Array], Any]):
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _new_space(self) -> spaces.Space[Any]:
+        seen = self._options.observation_space()
+        mask = spaces.Box(0, 1, (self._encoder.num_actions,), np.int8)
+        return seen if self._flat else spaces.Dict(observation=seen, action_mask=mask)
+
+    def _give_masks(self) -> None:
+        mover = self.game.to_play
+        mask = self._lone.observe(mover)[1]
+        self.infos = {
+            name: self.infos[name] | {"action_mask": mask if seat == mover else np.zeros_like(mask)}
+            for seat, name in enumerate(self._names)
+        }
 
     def _turns(self, left: int) -> Iterator[str]:
         while self.agents and left > 0:

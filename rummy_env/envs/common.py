@@ -1,7 +1,9 @@
 """What every environment shares: its keywords, spaces, seeds, checked moves and rendering."""
 
+import difflib
 import os
 import reprlib
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,13 +11,11 @@ import numpy as np
 from gymnasium import logger, spaces
 
 from rummy_env import files
-from rummy_env.batch import why_masked
-from rummy_env.checks import MAX_SEED, switch, whole
-from rummy_env.encoding import NO_MOVE, Encoder, find_encoding
+from rummy_env.checks import MAX_SEED, fresh_seed, switch, whole
+from rummy_env.encoding import Encoder, find_encoding
+from rummy_env.encoding.history_v0 import MOST_EVENTS
 from rummy_env.engine.deal import next_seed
-from rummy_env.engine.play import GIVE_UP
 from rummy_env.engine.reward import reward_mode
-from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.rules import Rules
 from rummy_env.specs import spec
@@ -26,7 +26,7 @@ RENDER_FPS = 2
 RulesSource = Rules | str | os.PathLike[str] | None
 _KEYWORDS = (
     "rules", "reward", "dense", "on_illegal", "render_mode", "encoding", "opponent", "seat",
-    "autoreset_mode",
+    "autoreset_mode", "dtype", "history", "flat", "max_episode_steps",
 )  # fmt: skip
 
 
@@ -37,35 +37,52 @@ class Options:
         self, rules: RulesSource, reward: str, dense: bool, on_illegal: str, more: dict[str, Any]
     ) -> None:
         self.encoding = find_encoding(name := more.pop("encoding", "planes"))
+        dtype, history = more.pop("dtype", None), more.pop("history", 0)
         known = list(Rules().to_dict())
         for key in more:
             if key not in known:
                 others = [keyword for keyword in _KEYWORDS if keyword != key]
-                raise TypeError(f"unknown keyword {key!r}; {files.nearest(key, known + others)}")
+                # In Python's own words, which TorchRL looks for when it probes for a keyword.
+                raise TypeError(
+                    f"got an unexpected keyword argument {key!r}; "
+                    f"{files.nearest(key, known + others)}"
+                )
         if not isinstance(on_illegal, str) or on_illegal not in ("raise", "forfeit"):
             raise ValueError(f"on_illegal must be 'raise' or 'forfeit', not {on_illegal!r}")
         self.reward, self.dense, self.on_illegal = reward, switch("dense", dense), on_illegal
         self.mode = reward_mode(reward, dense)
         self.rules = Rules(**more) if rules is None else Rules.load(rules, **more)
         self.spec = spec(self.rules, name)
+        self.history = whole("history", history, 0, MOST_EVENTS)
+        self.dtype = _checked_dtype(dtype, self.spec.dtype)
+
+    def encoder(self, size: int = 1) -> Encoder:
+        return self.encoding(self.rules, size, self.dtype)
 
     def observation_space(self, state: bool = False) -> spaces.Box:
+        dtype = np.int8 if state else self.dtype
         low, high = self.spec.bounds(state)
-        return spaces.Box(low, high, dtype=low.dtype.type)
+        return spaces.Box(low.astype(dtype), high.astype(dtype), dtype=dtype)
 
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.spec.num_actions)
+
+
+def _checked_dtype(given: Any, own: Any) -> Any:
+    try:
+        dtype = np.dtype(own if given is None else given)
+    except TypeError:
+        dtype = np.dtype(object)
+    if dtype.kind not in ("f", np.dtype(own).kind):
+        kinds = "a float" if np.dtype(own).kind == "f" else "a float or a signed integer"
+        raise ValueError(f"dtype must be {kinds} type, such as 'float32', not {given!r}")
+    return dtype.type
 
 
 def checked_render_mode(render_mode: str | None) -> str | None:
     if render_mode is not None and render_mode not in RENDER_MODES:
         raise ValueError(f"render_mode must be None or one of {RENDER_MODES}, not {render_mode!r}")
     return render_mode
-
-
-def fresh_seed() -> int:
-    """A seed from the system, small enough for any JSON reader to keep exactly."""
-    return int.from_bytes(os.urandom(6))
 
 
 def episode_seed(seed: int | None, last: Game | None) -> int:
@@ -79,27 +96,10 @@ def stacked_decks(options: Mapping[str, Any] | None) -> Any:
     """The one option of `reset`. The libraries' tests require that others are ignored."""
     if options is not None and not isinstance(options, Mapping):
         raise TypeError(f"options must be a dict, not {reprlib.repr(options)}")
+    for key in options or ():
+        if key != "decks" and difflib.get_close_matches(str(key).lower(), ["decks"]):
+            warnings.warn(f"reset ignores the option {key!r}; did you mean 'decks'?", stacklevel=3)
     return None if options is None else options.get("decks")
-
-
-def play(game: Game, action: Any, options: Options, encoder: Encoder) -> list[float] | None:
-    """Check and play a learner's action. Return each seat's reward, if any is due."""
-    if type(action) is np.int64:  # the usual case, and `whole` would take a microsecond
-        action = int(action)
-    if type(action) is not int or not 0 <= action < encoder.num_actions:
-        try:
-            action = whole("an action", action, 0, encoder.num_actions - 1)
-        except ValueError as error:
-            raise IllegalMoveError(str(error)) from None
-    action = encoder._decode(game._state, game._legal, action)
-    if action == NO_MOVE:
-        return None
-    if game._allows(action):
-        return game._play(action, options.mode, options.dense)
-    if options.on_illegal == "forfeit":
-        return game._step(GIVE_UP, options.mode, options.dense)
-    reason = why_masked(game, action)
-    raise IllegalMoveError(f"seat {game.to_play} cannot play action {action}: {reason}")
 
 
 def render(game: Game, seat: int, mode: str | None) -> Any:

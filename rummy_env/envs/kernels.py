@@ -4,18 +4,29 @@ from rummy_env.encoding.planes_v0.write import observe
 from rummy_env.engine.compiled import kernel
 from rummy_env.engine.legal import write_mask
 from rummy_env.engine.rng import draw_seating
-from rummy_env.engine.state import NONE, Array
+from rummy_env.engine.state import NONE, OVER, Array
 
 
 @kernel
-def read_endings(
-    states: Array, seats: Array, games: Array, observations: Array, scores: Array, forfeited: Array
-) -> None:
+def observe_chosen(states: Array, seats: Array, games: Array, observations: Array) -> None:
     for k, i in enumerate(games):
         observe(states[i], seats[i], observations[k])
-        for seat in range(scores.shape[1]):
-            scores[k, seat] = states[i].totals[seat]
-        forfeited[k] = states[i].forfeited != NONE
+
+
+@kernel
+def read_outcomes(
+    states: Array, results: Array, seats: Array, games: Array, scores: Array, outcomes: Array
+) -> None:
+    """The totals, and for the learner a row each of seat, melded, caught, went out, forfeited."""
+    for k, i in enumerate(games):
+        game, result, seat = states[i], results[i], seats[i]
+        for other in range(scores.shape[1]):
+            scores[k, other] = game.totals[other]
+        scored = game.round > 0 or game.phase == OVER  # else the result is an older episode's
+        outcomes[0, k] = seat
+        outcomes[1, k], outcomes[2, k] = result.melded[seat] * scored, result.caught[seat] * scored
+        outcomes[3, k] = result.went_out if scored else NONE
+        outcomes[4, k] = game.forfeited != NONE
 
 
 @kernel

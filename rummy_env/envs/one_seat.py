@@ -7,10 +7,12 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from rummy_env.agents import Driver
+from rummy_env.encoding import Encoder
 from rummy_env.engine.deal import next_seed
 from rummy_env.engine.rng import draw_seating
-from rummy_env.engine.state import Array
+from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common, opponents
+from rummy_env.envs.lone_game import LoneGame
 from rummy_env.game import Game
 
 
@@ -25,7 +27,7 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         dense: Pay points as they are melded. A round's rewards have the same sum.
         on_illegal: "forfeit", which ends the episode and warns once, or "raise".
         render_mode: None, "ansi", "human" or "rgb_array".
-        **fields: `encoding`, and fields of `Rules` such as `players=3`.
+        **fields: `encoding`, `dtype`, `history`, and fields of `Rules` such as `players=3`.
     """
 
     metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}
@@ -47,7 +49,7 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         self.rules = self._options.rules
         self.observation_space = self._options.observation_space()
         self.action_space = self._options.action_space()
-        self._encoder = self._options.encoding(self.rules)
+        self._encoder = self._options.encoder()
         self._fixed_seat = opponents.checked_seat(seat, self.rules)
         self._episode: _Episode | None = None
         self._playing = self._warned = False
@@ -69,9 +71,12 @@ class RummyEnv(gymnasium.Env[Array, Any]):
 
     def action_masks(self) -> Array:
         """Booleans: the legal actions. There are none once the episode is over."""
-        return self._encoder._observe(self.game._state, self.game._legal, self.seat)[1].view(
-            np.bool_
-        )
+        episode = self._current()
+        return episode.observe(episode.seat)[1].view(np.bool_)
+
+    def history(self) -> Array:
+        """(history, 6): the latest public events, with seats counted from the learner's."""
+        return self._current().history(self.seat)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -83,8 +88,10 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         for _ in range(opponents.MOST_DEALS):
             game = Game(self.rules, deal, decks)
             self._playing = False  # an opponent's streams and memory now belong to the new game
-            episode = _Episode(game, self._fixed_seat, self._opponents)
-            episode.let_opponents_play(self._options)
+            episode = _Episode(
+                game, self._options, self._encoder, self._fixed_seat, self._opponents
+            )
+            episode.let_opponents_play()
             if not game.is_over or decks is not None:
                 break
             deal = next_seed(deal)
@@ -99,9 +106,9 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         episode = self._current()
         if not self._playing:
             raise ResetNeeded("the episode is over: call reset() first")
-        episode.collect(common.play(episode.game, action, self._options, self._encoder))
+        episode.collect(episode.step(action))
         self._playing = False  # stays so if an opponent raises
-        episode.let_opponents_play(self._options)
+        episode.let_opponents_play()
         self._playing = not episode.game.is_over
         reward, episode.unpaid = episode.unpaid, 0.0
         observation, info = self._report(episode)
@@ -123,31 +130,48 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         game, seat = episode.game, episode.seat
         if self.render_mode == "human":
             self.render()
-        observation, mask = self._encoder._observe(game._state, game._legal, seat)
+        observation, mask = episode.observe(seat)
         return observation, {
             "action_mask": mask,
             "seat": seat,
-            "scores": np.array(game.scores, np.int32),
+            "scores": episode.scores.copy(),
             "forfeited": game.is_over and game.forfeited is not None,
+            **episode.outcome,
         }
 
 
-class _Episode:
+class _Episode(LoneGame):
     """A game, the learner's place in it and the agent in the other places."""
 
-    def __init__(self, game: Game, seat: int, choices: tuple[Driver, ...]) -> None:
+    def __init__(
+        self,
+        game: Game,
+        options: common.Options,
+        encoder: Encoder,
+        seat: int,
+        choices: tuple[Driver, ...],
+    ) -> None:
+        super().__init__(game, options, encoder)
         players, seed = game.rules.players, game.seed
-        self.game = game
         self.seat, choice = draw_seating(seed, seat, players, len(choices))
         self.opponent = choices[choice]
-        self.unpaid = 0.0
+        self.unpaid, self._rounds = 0.0, 0
+        self.scores = np.zeros(players, np.int32)
+        self.outcome = {"melded": 0, "caught": 0, "went_out": NONE}
         self.opponent.begin([0], [seed])
 
     def collect(self, rewards: list[float] | None) -> None:
-        if rewards is not None:
-            self.unpaid += rewards[self.seat]
+        if rewards is None:
+            return
+        self.unpaid += rewards[self.seat]
+        if len(self.game.round_scores) > self._rounds:
+            self._rounds += 1
+            self.scores = np.array(self.game.scores, np.int32)
+            result = self.game._scratch[0][0]  # type: ignore[index]
+            self.outcome = {key: int(result[key][self.seat]) for key in ("melded", "caught")}
+            self.outcome["went_out"] = int(result["went_out"])
 
-    def let_opponents_play(self, options: common.Options) -> None:
+    def let_opponents_play(self) -> None:
         game = self.game
         while game.to_play != self.seat and not game.is_over:
-            self.collect(game._play(self.opponent.action(game), options.mode, options.dense))
+            self.collect(self.play(self.opponent.action(game)))

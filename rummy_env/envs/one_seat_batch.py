@@ -1,7 +1,7 @@
 """One seat in each of many games: what the two vector environments share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -10,21 +10,12 @@ from rummy_env.agents import Driver
 from rummy_env.agents.greedy import Greedy
 from rummy_env.agents.turns import play_greedy_turns
 from rummy_env.batch import MAX_GAMES, Batch, kernels
-from rummy_env.checks import MAX_SEED, listed, whole
+from rummy_env.checks import MAX_SEED, fresh_seed, listed, whole
 from rummy_env.encoding import NO_MOVE
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common, opponents
-from rummy_env.envs.kernels import read_endings, take_seats, write_masks
+from rummy_env.envs.kernels import observe_chosen, read_outcomes, take_seats, write_masks
 from rummy_env.game import Game
-
-
-class Endings(NamedTuple):
-    """The games that are over, and for each the learner's last view and the outcome."""
-
-    games: Array
-    observations: Array
-    scores: Array
-    forfeited: Array
 
 
 class OneSeatBatch:
@@ -43,11 +34,12 @@ class OneSeatBatch:
         self._batch = Batch(
             rules,
             size,
-            common.fresh_seed(),
+            fresh_seed(),
             reward=options.reward,
             dense=options.dense,
             autoreset=False,
             on_illegal=options.on_illegal,
+            history=options.history,
         )
         self.seats = np.zeros(size, np.int64)
         self.is_over = np.zeros(size, np.bool_)
@@ -55,7 +47,7 @@ class OneSeatBatch:
         self._agents: list[Driver] = []
         self._agent_at = np.zeros(size, np.int64)
         self._offer(choices)
-        self._encoder = options.encoding(rules, size)
+        self._encoder = options.encoder(size)
         self._unpaid = np.zeros((size, rules.players), np.float32)
         self._every_game = np.arange(size)
         self._ready = self._warned = False
@@ -104,7 +96,7 @@ class OneSeatBatch:
         self._ready = True
         paid = self._unpaid[self._every_game, self.seats]
         self._unpaid.fill(0)
-        if not self._warned and self.forfeited().any():
+        if not self._warned and (self._batch._states["forfeited"] != NONE).any():
             self._warned = True
             opponents.warn_of_forfeit()
         return paid
@@ -113,26 +105,37 @@ class OneSeatBatch:
         """A fresh array of what the learner sees."""
         planes = self._batch.observations.copy()
         if np.count_nonzero(self.is_over):  # there the batch shows the last mover's view
-            endings = self._endings()
-            planes[endings.games] = endings.observations
+            games = self.is_over.nonzero()[0]
+            planes[games] = self._planes(games)
         return self._encoder.observations(planes, self._batch.masks)
 
-    def endings(self) -> Endings:
-        games, planes, *outcome = self._endings()
-        seen = self._encoder.observations(planes, self._batch.masks[games], games)
-        return Endings(games, seen, *outcome)
+    def last_observations(self, games: Array) -> Array:
+        """The same for a few games, before they are dealt anew."""
+        return self._encoder.observations(self._planes(games), self._batch.masks[games], games)
+
+    def infos(self, games: Array) -> dict[str, Array]:
+        """The one-seat environment's info, less its mask, with a row for each of these games."""
+        scores = np.empty((len(games), self.rules.players), np.int32)
+        outcomes = np.empty((5, len(games)), np.int64)
+        read_outcomes(
+            self._batch._states, self._batch._results, self.seats, games, scores, outcomes
+        )
+        infos = dict(zip(("seat", "melded", "caught", "went_out"), outcomes, strict=False))
+        return infos | {"scores": scores, "forfeited": outcomes[4] != 0}
+
+    def history(self) -> Array:
+        self.check_ready()
+        return self._batch.history(self.seats)
+
+    def states(self) -> Array:
+        self.check_ready()
+        return self._batch.states
 
     def masks(self) -> Array:
         self.check_ready()
         masks = np.empty_like(self._batch._masks)
         write_masks(self._batch._legal, masks.view(np.int8))
         return self._encoder.masks(masks)
-
-    def scores(self) -> Array:
-        return self._batch.scores
-
-    def forfeited(self) -> Array:
-        return self._batch._states["forfeited"] != NONE
 
     def render(self, index: int, mode: str | None) -> Any:
         self.check_ready()
@@ -142,16 +145,10 @@ class OneSeatBatch:
         if not self._ready:
             raise ResetNeeded("there are no games in progress: call reset() first")
 
-    def _endings(self) -> Endings:
-        games = self.is_over.nonzero()[0]
-        endings = Endings(
-            games,
-            np.empty((len(games), self._batch._observations.shape[1]), np.int8),
-            np.empty((len(games), self.rules.players), np.int32),
-            np.empty(len(games), np.bool_),
-        )
-        read_endings(self._batch._states, self.seats, *endings)
-        return endings
+    def _planes(self, games: Array) -> Array:
+        planes = np.empty((len(games), self._batch._observations.shape[1]), np.int8)
+        observe_chosen(self._batch._states, self.seats, games, planes)
+        return planes
 
     def _decoded(self, actions: Any, where: Array | None) -> tuple[Any, Array | None]:
         """The game's actions, and the games in which the learner's actions make a move."""

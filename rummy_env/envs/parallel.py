@@ -12,11 +12,11 @@ from rummy_env.envs.aec import RummyAEC
 from rummy_env.envs.common import RulesSource
 from rummy_env.game import Game
 
-Observations = dict[str, dict[str, Array]]
+Observations = dict[str, Any]
 Infos = dict[str, dict[str, Any]]
 
 
-class RummyParallel(ParallelEnv[str, dict[str, Array], Any]):
+class RummyParallel(ParallelEnv[str, Any, Any]):
     """All seats observe at every step, but only the mover's action counts. Keywords as for `env`.
 
     The mover is the agent whose mask is not all zero and whose info has `to_play` true.
@@ -70,6 +70,9 @@ class RummyParallel(ParallelEnv[str, dict[str, Array], Any]):
 
     def state(self) -> Array:
         return self._turns.state()
+
+    def history(self, agent: str) -> Array:
+        return self._turns.history(agent)
 
     def render(self) -> Any:
         return self._turns.render()

@@ -8,10 +8,23 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from rummy_env.checks import MAX_SEED, whole
+from rummy_env.checks import MAX_SEED, fresh_seed, whole
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
 from rummy_env.envs.one_seat_batch import OneSeatBatch
+
+
+class PlanesSpace(gymnasium.spaces.Box):
+    """The planes as float32, since SB3's buffers take their type from the space.
+
+    As int8 they would store nearly all that `VecNormalize` gives as 0. It equals the int8 space
+    too, so that a model saved with that one still loads here.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, gymnasium.spaces.Box):
+            return False
+        return np.array_equal((self.low, self.high), (other.low, other.high))
 
 
 class RummyVecEnv(VecEnv):
@@ -33,6 +46,7 @@ class RummyVecEnv(VecEnv):
         render_mode: str | None = None,
         **fields: Any,
     ) -> None:
+        is_plain = fields.get("dtype") is None
         options = common.Options(rules, reward, dense, on_illegal, fields)
         self.render_mode = common.checked_render_mode(render_mode)
         self.rules = options.rules
@@ -42,7 +56,10 @@ class RummyVecEnv(VecEnv):
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._started = time.time()
-        super().__init__(self.num_envs, options.observation_space(), options.action_space())
+        space = options.observation_space()
+        if is_plain and space.dtype == np.int8:
+            space = PlanesSpace(space.low.astype(np.float32), space.high.astype(np.float32))
+        super().__init__(self.num_envs, space, options.action_space())
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": common.RENDER_FPS}
 
     def set_opponent(self, opponent: opponents.Opponent) -> None:
@@ -53,9 +70,17 @@ class RummyVecEnv(VecEnv):
         """Booleans, (num_envs, actions): the legal actions."""
         return self._seated.masks()
 
+    def history(self) -> Array:
+        """(num_envs, history, 6): the latest public events. Seats count from the learner's."""
+        return self._seated.history()
+
+    def states(self) -> Array:
+        """(num_envs, size): the planes and then the hidden cards. A target, never an input."""
+        return self._seated.states()
+
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Give game `i` the seed `seed + i` at the next `reset`."""
-        seed = common.fresh_seed() if seed is None else seed  # SB3 would use NumPy's global state
+        seed = fresh_seed() if seed is None else seed  # SB3 would use NumPy's global state
         return super().seed(whole("seed", seed, 0, MAX_SEED - self.num_envs + 1))
 
     def reset(self) -> Array:
@@ -105,10 +130,10 @@ class RummyVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> Any:
-        """Call `action_masks`, which gives one array for all, `render` or `set_opponent`."""
-        if method_name == "action_masks":
-            masks = self.action_masks()
-            return masks if indices is None else masks[self._games(indices)]
+        """Call `render`, `set_opponent`, or a method that gives one array for all games."""
+        if method_name in ("action_masks", "history", "states"):
+            rows = getattr(self, method_name)()
+            return rows if indices is None else rows[self._games(indices)]
         if method_name == "render":
             return [self._seated.render(i, self.render_mode) for i in self._games(indices)]
         if method_name == "set_opponent":
@@ -117,7 +142,7 @@ class RummyVecEnv(VecEnv):
             return [None] * self.num_envs
         raise AttributeError(
             f"the games have no method {method_name!r}; "
-            "they have action_masks, render and set_opponent"
+            "they have action_masks, history, states, render and set_opponent"
         )
 
     def env_is_wrapped(
@@ -131,26 +156,25 @@ class RummyVecEnv(VecEnv):
         return self._seated.observations()
 
     def _describe_endings(self, infos: list[dict[str, Any]]) -> None:
-        games, observations, all_scores, forfeits = self._seated.endings()
-        seconds = round(time.time() - self._started, 6)
-        for i, observation, total, length, seat, scores, forfeited in zip(
+        games = self._seated.is_over.nonzero()[0]
+        columns = self._seated.infos(games)
+        scores, seconds = columns.pop("scores"), round(time.time() - self._started, 6)
+        for i, observation, total, length, own_scores, *values in zip(
             games.tolist(),
-            observations,
+            self._seated.last_observations(games),
             self._returns[games].tolist(),
             self._lengths[games].tolist(),
-            self._seated.seats[games].tolist(),
-            all_scores,
-            forfeits.tolist(),
+            scores,
+            *(column.tolist() for column in columns.values()),
             strict=True,
         ):
             infos[i] = {
                 "terminal_observation": observation,
                 "TimeLimit.truncated": False,
                 "episode": {"r": total, "l": length, "t": seconds},
-                "seat": seat,
-                "scores": scores,
-                "forfeited": forfeited,
+                "scores": own_scores,
             }
+            infos[i].update(zip(columns, values, strict=True))
         self._returns[games] = self._lengths[games] = 0
 
     def _games(self, indices: VecEnvIndices) -> list[int]:

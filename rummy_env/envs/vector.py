@@ -8,6 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from rummy_env.checks import MAX_SEED, whole
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
 from rummy_env.envs.one_seat_batch import OneSeatBatch
@@ -17,6 +18,7 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
     """Many one-seat environments, which go exactly as they would in a `SyncVectorEnv`.
 
     It takes their keywords, and `autoreset_mode`: "NextStep", "SameStep" or "Disabled".
+    `max_episode_steps` truncates episodes, as it does in `gymnasium.make`.
     """
 
     metadata = {
@@ -37,6 +39,7 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         **fields: Any,
     ) -> None:
         options = common.Options(rules, reward, dense, on_illegal, fields)
@@ -49,6 +52,10 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
         self._seated = OneSeatBatch(num_envs, options, opponent, seat)
         self.rules = options.rules
         self.num_envs = self._seated.size
+        limit = MAX_SEED if max_episode_steps is None else max_episode_steps
+        self._most_steps = whole("max_episode_steps", limit, 1, MAX_SEED)
+        self._steps = np.zeros(self.num_envs, np.int64)
+        self._every_game = np.arange(self.num_envs)
         self.single_observation_space = options.observation_space()
         self.single_action_space = options.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -61,6 +68,30 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
     def action_masks(self) -> Array:
         """Booleans, (num_envs, actions): the legal actions. A finished game has none."""
         return self._seated.masks()
+
+    def history(self) -> Array:
+        """(num_envs, history, 6): the latest public events. Seats count from the learner's."""
+        return self._seated.history()
+
+    def states(self) -> Array:
+        """(num_envs, size): the planes and then the hidden cards. A target, never an input."""
+        return self._seated.states()
+
+    def call(self, name: str, *args: Any, **keywords: Any) -> tuple[Any, ...]:
+        """A method's result, or an attribute, for each game."""
+        if name in ("action_masks", "history", "states", "render"):
+            return tuple(getattr(self, name)())
+        if name == "set_opponent":
+            self.set_opponent(*args, **keywords)
+            return (None,) * self.num_envs
+        if name == "seat":
+            return tuple(self._seated.seats.tolist())
+        if name in ("observation_space", "action_space", "rules", "render_mode", "metadata"):
+            return (getattr(self, f"single_{name}" if "space" in name else name),) * self.num_envs
+        raise AttributeError(f"the games have no attribute {name!r}")
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
 
     def reset(
         self,
@@ -81,12 +112,13 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
         stacked = {} if decks is None else dict.fromkeys(range(self.num_envs), decks)
         self._seated.reset(seed, stacked, where)
         super().reset(seed=seed if isinstance(seed, int) else None)
-        return self._report()
+        self._steps[slice(None) if where is None else where] = 0
+        return self._report(where)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         seated, last = self._seated, {}
         seated.check_ready()
-        waiting = seated.is_over.copy()
+        waiting = seated.is_over | (self._steps >= self._most_steps)
         if not waiting.any():
             rewards = seated.step(actions)
         elif self.autoreset_mode is AutoresetMode.NEXT_STEP:
@@ -96,39 +128,43 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
             raise ResetNeeded(
                 f"game {waiting.argmax()} is over: call reset(options={{'reset_mask': ...}}) first"
             )
-        ended = seated.is_over.copy()
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+        self._steps = (self._steps + 1) * ~waiting
+        terminated, truncated = seated.is_over.copy(), self._steps >= self._most_steps
+        if (
+            self.autoreset_mode is AutoresetMode.SAME_STEP
+            and (ended := terminated | truncated).any()
+        ):
             last = self._last_report(ended)
             seated.deal_next(ended)
+            self._steps[ended] = 0
         observations, infos = self._report()
-        return observations, rewards, ended, np.zeros(self.num_envs, np.bool_), infos | last
+        return observations, rewards, terminated, truncated, infos | last
 
     def render(self) -> Any:
         """Each game as its learner sees it."""
         return tuple(self._seated.render(i, self.render_mode) for i in range(self.num_envs))
 
-    def _report(self) -> tuple[Array, dict[str, Any]]:
+    def _report(self, present: Array | None = None) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        return self._seated.observations(), self._infos(np.ones(self.num_envs, np.bool_))
+        return self._seated.observations(), self._infos(present)
 
-    def _infos(self, present: Array) -> dict[str, Any]:
-        infos = {
-            "action_mask": self._seated.masks().view(np.int8),
-            "seat": self._seated.seats.copy(),
-            "scores": self._seated.scores(),
-            "forfeited": self._seated.forfeited(),
-        }
+    def _infos(self, present: Array | None) -> dict[str, Any]:
+        """The infos of all games, or of those `present` with zeros for the others."""
+        infos = {"action_mask": self._seated.masks().view(np.int8)}
+        infos |= self._seated.infos(self._every_game)
+        if present is None:
+            present = np.ones(self.num_envs, np.bool_)
+        else:
+            for values in infos.values():
+                values[~present] = 0
         return infos | {f"_{key}": present.copy() for key in infos}
 
     def _last_report(self, ended: Array) -> dict[str, Any]:
-        endings = self._seated.endings()
-        observations = np.full(self.num_envs, None, object)
-        for i, row in zip(endings.games.tolist(), endings.observations, strict=True):
+        games, observations = ended.nonzero()[0], np.full(self.num_envs, None, object)
+        for i, row in zip(games.tolist(), self._seated.last_observations(games), strict=True):
             observations[i] = row
         infos = self._infos(ended)
-        for values in infos.values():
-            values[~ended] = 0
         return {
             "final_obs": observations,
             "_final_obs": ended.copy(),

@@ -58,7 +58,7 @@ def test_bad_keywords(kind):
             ({"seat": -1}, "seat must be from 0 to 1"),
         ]
     else:
-        cases.append(({"opponent": "greedy"}, "unknown keyword 'opponent'"))
+        cases.append(({"opponent": "greedy"}, "unexpected keyword argument 'opponent'"))
     if kind != "one seat":  # there Gymnasium warns first
         cases.append(({"render_mode": "video"}, "render_mode must be"))
     for keywords, message in cases:

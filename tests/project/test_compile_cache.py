@@ -1,6 +1,7 @@
 """The compile cache, on tiny kernels that go through a copy of the engine's own decorators."""
 
 import ast
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -24,7 +25,8 @@ FILES = {
     + "from rummy_env.agents.bot import bot\n@kernel\ndef play():\n    return bot() + 1000\n",
     "worker.py": """
 def report(barrier=None):
-    import os
+    import multiprocessing
+import os
     from rummy_env.envs.table import play
     if barrier:
         barrier.wait()
@@ -93,6 +95,7 @@ def test_no_edit_or_upgrade_leaves_the_cache_stale(package):
         assert run(package).stdout == f"{result} compiled\n"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the home folder as Linux does")
 def test_a_read_only_install_caches_elsewhere_or_not_at_all(package):
     # Permissions do not stop root, but a file in a folder's place stops anyone.
     (package / "rummy_env/envs/__pycache__").touch()
@@ -106,6 +109,8 @@ def test_a_read_only_install_caches_elsewhere_or_not_at_all(package):
 # Spawning is dear. `make test-install` starts sixteen of each kind on the real engine.
 @pytest.mark.parametrize(("method", "size"), [("fork", 16), ("spawn", 3)])
 def test_cold_workers_that_start_together_compile_once(package, method, size):
+    if method not in multiprocessing.get_all_start_methods():
+        pytest.skip(f"this system cannot {method}")
     reports = run(package, "crowd.py", method, str(size)).stdout.splitlines()
     assert sorted(reports) == ["1111 compiled"] + ["1111 loaded"] * (size - 1)
 
@@ -139,3 +144,27 @@ def test_the_fingerprint_covers_every_file_whose_names_compiled_code_uses():
                     if source.resolve() not in covered:
                         missed.append((path.name, alias.name))
     assert checked > 100 and missed == []
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+def test_an_empty_cache_file_is_compiled_again_and_replaced(package, pattern):
+    run(package)
+    (damaged,) = package.rglob(pattern)
+    damaged.write_bytes(b"")
+    assert [run(package).stdout for _ in "12"] == ["1111 compiled\n", "1111 loaded\n"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="limits a file's size as only POSIX can")
+def test_a_full_disk_only_loses_the_cache(package):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))"
+    assert (
+        run(package, "-c", f"{limit}; import worker; worker.report()").stdout == "1111 compiled\n"
+    )
+
+
+def test_disabling_the_compiler_is_refused_in_one_line():
+    command = [sys.executable, "-m", "rummy_training", "eval", "greedy"]
+    variables = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert done.returncode and done.stderr.count("\n") == 1
+    assert "NUMBA_DISABLE_JIT is unsupported" in done.stderr

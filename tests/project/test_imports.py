@@ -18,6 +18,7 @@ FRONT_DOORS = {"rummy_env", "rummy_training"}
 # Only here may the extras be imported.
 EXTRAS = {
     "train": ("rummy_env.envs.sb3", "rummy_training"),
+    "openspiel": ("rummy_env.openspiel",),
     "peers": ("rummy_training.bench.peers",),
 }
 # Packages that a declared one is built on and cannot be installed without, and import names

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import re
 import sys
+import zipfile
 from difflib import get_close_matches
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 
-from rummy_env import Rules
+from rummy_env import Rules, as_agent
 from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_scripted, scripted_agent
 from rummy_env.checks import checked_rules
 from rummy_training import checkpoint
@@ -30,7 +31,8 @@ def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: i
     - `random`, `greedy`, `expert`, `search` or `champion`, each also with its version
       (`expert-v1`); `search@2000` sets the rollouts a move, `search:NAME` the guide;
     - a `.safetensors` checkpoint or a run folder;
-    - `sb3:FILE.zip`, a MaskablePPO model, which is unpickled: load only files you trust;
+    - `sb3:FILE.zip`, any SB3 model, which is unpickled: load only files you trust;
+      `sb3:FILE.zip+STATISTICS.pkl` adds what `VecNormalize.save` wrote;
     - `module:attribute`, your own `factory(rules, seed)`.
     """
     rules = Rules() if rules is None else checked_rules(rules)
@@ -46,7 +48,7 @@ def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: i
             raise TypeError(f"{rest} cannot guide a search: it has no act_batch method")
         return scripted_agent(head, rules, seed, guide=guide)
     if colon and head == "sb3":
-        return _sb3_zip(Path(rest).expanduser(), rules, seed)
+        return _sb3_zip(*_sb3_files(rest), rules, seed)
     if name in _CHAMPION_NAMES:
         from rummy_training.models.network_agent import CHAMPION
 
@@ -75,7 +77,8 @@ def weights_of(name: str) -> tuple[str, Path] | None:
         guide = weights_of(rest)
         return guide and (f"{head}:{guide[0]}", guide[1])
     if colon and head == "sb3":
-        return "sb3:", Path(rest).expanduser()
+        path, statistics = _sb3_files(rest)
+        return f"sb3:{statistics.absolute()}+" if statistics else "sb3:", path
     if is_built_in(name) or not os.path.exists(os.path.expanduser(name)):
         return None
     return "", checkpoint.find(name)
@@ -101,12 +104,23 @@ def _network(path: Path, rules: Rules, seed: int) -> Agent:
     return load_network_agent(path, rules, seed)
 
 
-def _sb3_zip(path: Path, rules: Rules, seed: int) -> Agent:
+def _sb3_files(text: str) -> tuple[Path, Path | None]:
+    """A model and any statistics, which a plus joins in either order."""
+    if not os.path.isfile(os.path.expanduser(text)):
+        for plus in re.finditer(r"\+", text):
+            both = [Path(part).expanduser() for part in (text[: plus.start()], text[plus.end() :])]
+            if all(map(os.path.isfile, both)):
+                statistics, model = sorted(both, key=zipfile.is_zipfile)
+                return model, statistics
+    return Path(text).expanduser(), None
+
+
+def _sb3_zip(path: Path, statistics: Path | None, rules: Rules, seed: int) -> Agent:
     if not path.is_file():
         raise FileNotFoundError(f"no SB3 model at {path}")
     from rummy_training.models.sb3_agent import load_zip_agent
 
-    return load_zip_agent(path, rules, seed)
+    return load_zip_agent(path, rules, seed, statistics=statistics)
 
 
 def _users_agent(name: str, rules: Rules, seed: int) -> Agent:
@@ -121,6 +135,9 @@ def _users_agent(name: str, rules: Rules, seed: int) -> Agent:
             f"cannot make agent {name!r} by calling {attribute}(rules, seed): "
             f"{type(error).__name__}: {error}"
         ) from error
-    if not callable(getattr(agent, "act", None)):
-        raise TypeError(f"{name} returned {type(agent).__name__}, which has no act(view) method")
-    return agent
+    try:
+        return as_agent(agent)
+    except TypeError:
+        raise TypeError(
+            f"{name} returned {type(agent).__name__}, which has no act(view) method and is no model"
+        ) from None

@@ -24,6 +24,7 @@ __all__ = [
 ]  # fmt: skip
 
 VERSION = 1
+_FIRST = np.zeros(1, np.int64)
 
 
 class Positions(NamedTuple):
@@ -65,7 +66,8 @@ def _scratch() -> tuple[Array, Array]:
 @functools.cache
 def _bounds(players: int, state: bool) -> Array:
     entries = layout.entries(players) + layout.hidden_entries(players) * state
-    return np.repeat(np.int8([(e.low, e.high) for e in entries]), [e.size for e in entries], 0).T
+    ranges = np.array([(e.low, e.high) for e in entries], np.int8)
+    return np.repeat(ranges, [e.size for e in entries], 0).T
 
 
 def _checked(values: Any, chosen: Any, state: bool) -> tuple[Array, Array]:
@@ -85,20 +87,38 @@ def _checked(values: Any, chosen: Any, state: bool) -> tuple[Array, Array]:
     return rows, indices
 
 
-def describe(observations: Array, masks: Array, chosen: Array | None = None) -> Positions:
-    """The rows of all observations, or of those at the indices `chosen`."""
+def _checked_rows(observations: Any, masks: Any, chosen: Any) -> tuple[Array, Array, Array]:
     observations, chosen = _checked(observations, chosen, state=False)
     masks = checked_rows(masks, ACTIONS, "masks")
     if len(observations) != len(masks):
         raise ValueError(f"got {len(observations)} observations but {len(masks)} masks")
-    seen = observations, masks, chosen
-    card_count, move_count = count_rows(*seen)
-    tables = np.zeros((len(chosen), len(TABLE)), np.float32)
-    cards = np.zeros((card_count, len(CARD)), np.float32)
-    moves = np.zeros((move_count, len(MOVE)), np.float32)
-    groups, links = np.empty(card_count, np.int64), np.empty((3, move_count), np.int64)
-    starts = np.empty(len(chosen) + 1, np.int64)
-    fill_rows(*seen, tables, cards, groups, moves, links, starts, *_scratch())
+    return observations, masks, chosen
+
+
+def _rows(observations: Array, masks: Array, chosen: Array) -> tuple[Array, ...]:
+    """The arrays that `fill_rows` fills, from trusted, read-only ones."""
+    card_count, move_count = count_rows(observations, masks, chosen)
+    rows = (
+        np.zeros((len(chosen), len(TABLE)), np.float32),
+        np.zeros((card_count, len(CARD)), np.float32),
+        np.empty(card_count, np.int64),
+        np.zeros((move_count, len(MOVE)), np.float32),
+        np.empty((3, move_count), np.int64),
+        np.empty(len(chosen) + 1, np.int64),
+    )
+    fill_rows(observations, masks, chosen, *rows, *_scratch())
+    return rows
+
+
+def _lone_rows(observation: Array, mask: Array) -> tuple[Array, ...]:
+    observation.setflags(write=False)
+    mask.setflags(write=False)
+    return _rows(observation[None], mask[None], _FIRST)
+
+
+def describe(observations: Array, masks: Array, chosen: Array | None = None) -> Positions:
+    """The rows of all observations, or of those at the indices `chosen`."""
+    tables, cards, groups, moves, links, starts = _rows(*_checked_rows(observations, masks, chosen))
     return Positions(tables, cards, groups, moves, links[0], links[1], links[2], starts)
 
 

@@ -1,13 +1,17 @@
-"""A MaskablePPO policy as an agent, from our safetensors checkpoint or from SB3's own zip."""
+"""An SB3 policy as an agent, from our safetensors checkpoint or from SB3's own zip."""
 
 import os
+import pickle
 import zipfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
+from sb3_contrib.ars.policies import ARSPolicy
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.save_util import load_from_zip_file
+from stable_baselines3.common.vec_env import VecNormalize
 
 import rummy_env
 from rummy_env import Rules
@@ -36,7 +40,7 @@ class PolicyAgent(PolicyValueAgent):
         ]
 
 
-def load_checkpoint_agent(path: str | os.PathLike[str], rules: Rules, seed: int = 0) -> PolicyAgent:
+def load_checkpoint_agent(path: str | os.PathLike[str], rules: Rules, seed: int = 0) -> Any:
     """The agent in a checkpoint of `rummy train sb3`. It plays without chance, so needs no seed."""
     header, weights = checkpoint.load(path)
     checkpoint.check_rules(header, rules, path)
@@ -50,34 +54,69 @@ def load_checkpoint_agent(path: str | os.PathLike[str], rules: Rules, seed: int 
             raise misfit
         # Building draws initial weights, which must not move the caller's generator.
         with torch.random.fork_rng(devices=[]):
-            policy = kind(*_spaces(rules), lambda _: 0.0, **keywords)
+            policy = kind(
+                *_spaces(rules, network.get("encoding", "planes")), lambda _: 0.0, **keywords
+            )
         policy.load_state_dict(weights)
     except (AttributeError, KeyError, TypeError, RuntimeError) as error:
         raise misfit from error
-    return PolicyAgent(policy.eval(), rules)
+    return _agent(policy.eval(), rules, str(path))
 
 
-def load_zip_agent(path: str | os.PathLike[str], rules: Rules, seed: int = 0) -> PolicyAgent:
-    """The agent in a file from `MaskablePPO.save`. This unpickles it, which can run code."""
+def load_zip_agent(
+    path: str | os.PathLike[str],
+    rules: Rules,
+    seed: int = 0,
+    *,
+    statistics: str | os.PathLike[str] | None = None,
+) -> Any:
+    """The agent in a file from any SB3 model's `save`. This unpickles it, which can run code.
+
+    `statistics` is the file from `VecNormalize.save`, if the model was trained under that.
+    """
+    path = os.path.expanduser(path)
     if not zipfile.is_zipfile(path):
-        raise ValueError(f"{path} is not a zip file from MaskablePPO.save")
-    # A saved seed would reseed every global generator, and a saved rollout size fill memory.
-    unused = {"seed": None, "n_steps": 2, "n_envs": 1}
+        raise ValueError(f"{path} is not a zip file from an SB3 model's save")
     try:
+        # The policy alone: a whole model would reseed every global generator, and fill buffers.
+        data: Any
+        data, weights, _ = load_from_zip_file(path, device="cpu")
+        keywords = {key: value for key, value in data["policy_kwargs"].items() if key != "device"}
+        if not issubclass(data["policy_class"], ARSPolicy):  # which has no optimiser
+            keywords["lr_schedule"] = lambda _: 0.0
         with torch.random.fork_rng(devices=[]):
-            model = MaskablePPO.load(os.fspath(path), device="cpu", custom_objects=unused)
+            spaces = data["observation_space"], data["action_space"]
+            policy = data["policy_class"](*spaces, **keywords)
+        policy.load_state_dict(weights["policy"])
     except Exception as error:
-        raise ValueError(f"cannot load {path} as a MaskablePPO model: {error}") from error
-    seen, actions = _spaces(rules)
-    wanted = seen.shape
-    if model.observation_space.shape != wanted or model.action_space != actions:
-        raise ValueError(
-            f"{path} takes observations of shape {model.observation_space.shape} and actions "
-            f"{model.action_space}, but {rules.players} players give {wanted} and {actions}"
-        )
-    return PolicyAgent(model.policy.eval(), rules)
+        raise ValueError(f"cannot load {path} as an SB3 model: {error}") from error
+    normalize = None if statistics is None else _read_statistics(statistics, spaces[0])
+    vars(policy)["_last_obs"] = data.get("_last_obs")  # which shows whether it needs statistics
+    return _agent(policy.eval(), rules, path, normalize)
 
 
-def _spaces(rules: Rules) -> tuple[Any, Any]:
-    env = rummy_env.env(rules)
-    return env.observation_space("player_0")["observation"], env.action_space("player_0")
+def _read_statistics(path: str | os.PathLike[str], space: Any) -> VecNormalize:
+    try:
+        found = pickle.loads(Path(path).expanduser().read_bytes())
+    except Exception as error:
+        raise ValueError(f"cannot load {path} as VecNormalize's statistics: {error}") from error
+    if not isinstance(found, VecNormalize) or found.observation_space.shape != space.shape:
+        raise ValueError(f"{path} is not from VecNormalize.save over this model's observations")
+    return found
+
+
+def _agent(policy: Any, rules: Rules, name: str, normalize: VecNormalize | None = None) -> Any:
+    try:
+        agent = rummy_env.as_agent(policy, normalize=normalize)
+        agent.check_rules(rules)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    is_masked = isinstance(policy, MaskableActorCriticPolicy)
+    if is_masked and normalize is None and agent.encoding == "planes-v0":
+        return PolicyAgent(policy, rules)  # which also rates moves and values positions
+    return agent
+
+
+def _spaces(rules: Rules, encoding: str) -> tuple[Any, Any]:
+    env = rummy_env.env(rules, encoding=encoding, flat=True)
+    return env.observation_space("player_0"), env.action_space("player_0")
