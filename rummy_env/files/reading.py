@@ -91,7 +91,14 @@ def _parse(
             f"{what} is nested deeper than the limit of {MAX_NESTING} levels"
         ) from None
     except ValueError as error:
-        raise ValueError(f"{what} is not valid {language}: {error}") from None
+        raise ValueError(f"{what} is not valid {language}: {error}{_line(text, error)}") from None
+
+
+def _line(text: str, error: ValueError) -> str:
+    """The line that a parser's message points to, such as a code fence left in the file."""
+    found = re.search(r"line (\d+),? column", str(error))
+    lines = text.split("\n")[int(found[1]) - 1 :] if found else []
+    return f": {reprlib.repr(lines[0].strip())}" if lines else ""
 
 
 def _no_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

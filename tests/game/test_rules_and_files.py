@@ -99,6 +99,7 @@ def test_every_option_shows_in_the_description():
         ("players = true", "rules.toml: players must be a whole number"),
         ("players = 3\nPlayers = 4", "given twice"),
         ("players: 3", "not valid TOML.*line 1"),
+        ("```toml\nplayers = 3\n```", "not valid TOML.*: '```toml'"),
         ("a = " + "[" * 5000 + "]" * 5000, "nested deeper"),
         ("a" + ".a" * 100_000 + " = 1", "nested deeper"),
         ("#" * (files.MAX_CONFIG_BYTES + 1), "larger than the limit"),

@@ -1,3 +1,4 @@
+import json
 import re
 import signal
 import subprocess
@@ -152,3 +153,12 @@ def test_a_game_saved_by_the_first_release_resumes(capsys):
     assert game.names == ("expert", "you", "greedy")
     saved = load_game(sample)
     assert len(game.moves) > len(saved.moves) and game.moves[: len(saved.moves)] == saved.moves
+
+
+def test_a_record_rewritten_with_doubles_resumes(capsys):
+    rummy(capsys, "play", "--seat", 1, "--seed", 2**62 + 1, typed="1\n")
+    path = Path("rummy-1.json")
+    saved = path.read_text()
+    path.write_text(json.dumps(json.loads(saved, parse_int=float)))
+    assert rummy(capsys, "play", "--resume", path)[0] == 0
+    assert path.read_text() == saved

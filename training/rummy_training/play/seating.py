@@ -48,8 +48,10 @@ def was_played(game: Game) -> bool:
 def resumed_seating(game: Game, path: Path, seat: int | None, against: Sequence[str]) -> Seating:
     """The seating in a record, with whatever the command line changes."""
     match game.notes.get(_NOTE, {"seat": 0, "against": []}):
-        case {"seat": int(saved), "against": list(names)} if all(type(n) is str for n in names):
-            pass
+        case {"seat": int(saved) | float(saved), "against": list(names)} if saved in range(
+            game.rules.players
+        ) and all(type(name) is str for name in names):
+            saved = int(saved)  # a program that rewrote the record may have made it 1.0
         case _:
             raise ValueError(f"{path}: the note {_NOTE!r} must hold a seat and a list of opponents")
     for name in () if against else names:
