@@ -67,12 +67,22 @@ def _cards(name: str, cards: Any) -> list[int]:
     return [face(word) for word in listed(name, words, CARDS)]
 
 
-def _full_deck(rules: Rules) -> list[int]:
+def full_deck(rules: Rules) -> list[int]:
     return [*range(52), *[JOKER] * rules.jokers] * rules.packs
 
 
+def card_points(rules: Rules) -> list[int]:
+    """What each card counts in a hand."""
+    return WORTH[int(rules.scoring == "pips")].tolist()
+
+
+def deck_points(rules: Rules) -> int:
+    points = card_points(rules)
+    return sum(points[card] for card in full_deck(rules))
+
+
 def _rest_of_deck(rules: Rules, name: str, cards: Iterable[int]) -> list[int]:
-    deck, used = Counter(_full_deck(rules)), Counter(cards)
+    deck, used = Counter(full_deck(rules)), Counter(cards)
     for card in used - deck:
         raise ValueError(
             f"{name} has {used[card]} of {CARD_TEXTS[card]}, but these rules have {deck[card]}"
@@ -182,7 +192,7 @@ def _write_turn(rules: Rules, position: Position, state: Array) -> None:
 
 def _write_scores(rules: Rules, position: Position, melds: list[LaidMeld], state: Array) -> None:
     game, pips = state[0], int(rules.scoring == "pips")
-    deck = sum(WORTH[pips].tolist()[card] for card in _full_deck(rules))
+    deck = deck_points(rules)
     points = [0] * (NOBODY + 1)
     for meld in melds:
         for seat, worth in zip(meld.scorers, engine.meld_points(meld, pips), strict=True):

@@ -14,11 +14,11 @@ from rummy_env._public import CARDS_AT, OFFSET, TO_PLAY, Phase, PublicState
 from rummy_env._setup import Cards
 from rummy_env.card_text import texts
 from rummy_env.checks import MAX_SEED, checked_rules, whole
-from rummy_env.engine import single
+from rummy_env.engine import chance, single
 from rummy_env.engine.actions import DRAW_AT
 from rummy_env.engine.legal import WORDS
 from rummy_env.engine.play import GIVE_UP
-from rummy_env.engine.position import read_hand, read_stock
+from rummy_env.engine.position import read_hand
 from rummy_env.engine.reward import MARGIN
 from rummy_env.engine.state import CARDS, NO_DECKS, NONE, RESULT, STATE, Array, new_states
 from rummy_env.errors import IllegalMoveError
@@ -171,7 +171,7 @@ class Game(PublicState):
     @property
     def stock(self) -> tuple[str, ...]:
         """The stock, top card first."""
-        return texts(read_stock(self._state[0]))
+        return texts(self._stock())
 
     @property
     def moves(self) -> list[Move]:
@@ -286,6 +286,27 @@ class Game(PublicState):
                 self._log_deal()
             return rewards.tolist()
         return rewards.tolist() if dense else None
+
+    def _deal_again(self, deck: Sequence[int]) -> None:
+        """Replace the deal just made, before any move, by one from this whole deck."""
+        decks = np.zeros((self.round_number, CARDS), np.int8)
+        decks[:, : len(deck)] = deck  # a game from a position never deals the earlier rows
+        earlier = self._decks[: self.round_number - 1]
+        decks[: len(earlier)] = earlier
+        self._decks, self._starts = decks, self._starts[:-1]
+        self._log, *self._received = (chain and chain[1] for chain in (self._log, *self._received))
+        chance.deal_again(self._state, decks)
+        single.refresh_legal(self._state, self._legal)
+        self._log_deal()
+
+    def _stock(self) -> bytearray:
+        return self._bytes[CARDS_AT + CARDS - self._bytes[_STOCK_SIZE] : CARDS_AT + CARDS]
+
+    def _put_on_top(self, card: int) -> None:
+        """Swap a card of the stock to its top. The game's record no longer replays it."""
+        top = CARDS_AT + CARDS - self._bytes[_STOCK_SIZE]
+        self._bytes[self._bytes.index(card, top)] = self._bytes[top]
+        self._bytes[top] = card
 
     def _log_deal(self) -> None:
         self._starts += (bytes(self._bytes),)

@@ -41,8 +41,7 @@ class Move:
     place: str = ""
 
     def __str__(self) -> str:
-        words = (self.kind, self.depth, *self.cards, self.place)
-        return " ".join(str(word) for word in words if word)
+        return " ".join(map(str, filter(None, (self.kind, self.depth, *self.cards, self.place))))
 
     def __repr__(self) -> str:
         return f"Move.parse({str(self)!r})"

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rummy_env import moves
+from rummy_env._determinize import determinize
 from rummy_env._history import chain_of, in_order
 from rummy_env._public import Meld, PublicState
 from rummy_env.card_text import texts
@@ -17,6 +18,7 @@ from rummy_env.engine import determinization, single
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
 from rummy_env.engine.position import read_hand
+from rummy_env.engine.state import STATE
 from rummy_env.errors import IllegalMoveError
 from rummy_env.moves import Line, Move
 from rummy_env.render.text import table_text
@@ -66,6 +68,11 @@ class View(PublicState):
         self._round_scores = game._round_scores
         self._log = game._log
         self._received = game._received[seat]
+        self._start: bytes | None = None  # the starting position, unless it is a deal
+        if not game._dealt:
+            start = np.frombuffer(bytearray(game._starts[0]), STATE)
+            determinization.redact_game(start, seat)
+            self._start = start.tobytes()
 
     @property
     def seat(self) -> int:
@@ -123,13 +130,17 @@ class View(PublicState):
             raise refusals[0]
         return list(moves.only(legal))
 
-    def sample_game(self, seed: int) -> "Game":
+    def sample_game(self, seed: int, *, history: bool = False) -> "Game":
         """Return a whole game that fits this view, the unseen cards and later deals set by `seed`.
 
-        The game starts at this position, with no history.
+        The game starts at this position, with no history. With `history` it starts where the real
+        game did and has the same moves, so this seat's view of it equals this view. That is slower.
         """
-        state = np.frombuffer(bytearray(self._bytes), self._state.dtype)
-        determinization.sample_game(state, self._seat, whole("seed", seed, 0, MAX_SEED))
+        seed = whole("seed", seed, 0, MAX_SEED)
+        if history:
+            return determinize(self, seed)
+        state = np.frombuffer(bytearray(self._bytes), STATE)
+        determinization.sample_game(state, self._seat, seed)
         return self._game_class._from_bytes(self._rules, state.tobytes())
 
     def _why_illegal(self, readings: Sequence[Move]) -> str:
