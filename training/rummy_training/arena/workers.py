@@ -19,12 +19,21 @@ from rummy_training.arena.blocks import Block, Outcome, play_block
 
 # Starting a worker costs about this much, so a shorter job is done before it would help.
 _SECONDS_ALONE = 1.5
+_MOST_ON_WINDOWS = 61  # it waits on at most 63 handles, and the pool needs two
 
 
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def process_pool(count: int) -> ProcessPoolExecutor:
+    """Processes that end with this one."""
+    count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
+    # Not forked: a child would inherit the locks of torch's and the progress bar's threads.
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(count, context, initializer=_prepare_worker)
 
 
 class Workers:
@@ -71,9 +80,7 @@ class Workers:
         if not block.is_portable or not self._is_worth_a_pool():
             return block
         if self._pool is None:
-            # Not forked: a child would inherit the locks of torch's and the progress bar's threads.
-            context = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(self._count, context, initializer=_prepare_worker)
+            self._pool = process_pool(self._count)
         return self._pool.submit(_play, block)
 
 
