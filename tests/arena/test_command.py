@@ -117,7 +117,7 @@ def test_without_torch_eval_works_and_networks_say_what_to_install():
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "pip install 'rummy-env[train]'" in done.stderr
+    assert "pip install torch" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.train import Learner, train
 from rummy_training.models.network_agent import NetworkAgent
-from rummy_training.runs import harness, state
+from rummy_training.runs import harness, monitor, state
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-selfplay-v1"
 TINY = Config(
@@ -72,7 +72,7 @@ def test_a_run_leaves_logs_a_curve_and_checkpoints(finished):
     margins = {
         row["steps"]: row["margin/greedy"]
         for row in runs.read_log(finished)
-        if "margin/greedy" in row
+        if "margin/greedy" in row and row["steps"]
     }
     assert margins[checkpoint.read_header(finished)["steps"]] == max(margins.values())
 
@@ -98,12 +98,13 @@ def test_slow_evaluations_do_not_eat_a_budget_of_minutes(tmp_path, monkeypatch):
 
         return timed
 
-    monkeypatch.setattr(harness, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(harness, "evaluate", slow(harness.evaluate, 20))
+    for module in (harness, monitor):
+        monkeypatch.setattr(module, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(monitor, "evaluate", slow(monitor.evaluate, 20))
     monkeypatch.setattr(Learner, "iterate", slow(Learner.iterate, 5))
     config = dataclasses.replace(TINY, steps=0, minutes=1, evaluations=6)
     rows = runs.read_log(train(config, tmp_path, quiet=True))
-    assert [row["seconds"] for row in rows if "margin/greedy" in row] == [10, 60]
+    assert [row["seconds"] for row in rows if "margin/greedy" in row] == [0, 10, 60]
 
 
 def test_a_run_is_never_overwritten_unasked(finished):

@@ -17,7 +17,7 @@ from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
 from rummy_training.models.sb3_policies import CardsPolicy
 from rummy_training.sb3 import train
-from rummy_training.sb3.config import Config
+from rummy_training.sb3.config import Config, read_config
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 TINY = ["steps=128", "num_envs=4", "n_steps=16", "batch_size=32", "hidden=[8]", "eval_every=0"]
@@ -29,7 +29,7 @@ def settings(*changes, source="sb3"):
 
 def command(out, *changes, flags=()):
     words = [word for change in (*TINY, *changes) for word in ("--set", change)]
-    return main(["train", "sb3", "--out", str(out), *words, *flags])
+    return main(["train", "sb3", "sb3", "--out", str(out), *words, *flags])
 
 
 def test_a_run_holds_its_config_logs_and_a_checkpoint_that_plays(tmp_path):
@@ -40,8 +40,8 @@ def test_a_run_holds_its_config_logs_and_a_checkpoint_that_plays(tmp_path):
     assert facts["seed"] == 4 and facts["versions"]["torch"] == importlib.metadata.version("torch")
     assert facts.keys() == json.loads((SAMPLES / "run-1.json").read_text()).keys()
     rows = runs.read_log(tmp_path)
-    assert [row["steps"] for row in rows] == [64, 128]
-    assert rows[1]["learning_rate"] == pytest.approx(rows[0]["learning_rate"] / 2)
+    assert [row["steps"] for row in rows] == [0, 64, 128]
+    assert rows[2]["learning_rate"] == pytest.approx(rows[1]["learning_rate"] / 2)
     assert all("margin/greedy" in row for row in rows)
     assert any((tmp_path / "tensorboard").iterdir())
 
@@ -71,6 +71,36 @@ def test_a_seed_and_a_step_budget_repeat_a_run_whatever_is_evaluated(tmp_path):
 def test_the_cards_network_learns_under_maskable_ppo(tmp_path):
     config = settings("network=cards", "steps=16384", "num_envs=64", "eval_every=0")
     assert evaluate(train.train(config, tmp_path), "random", deals=100)[0].margin_ci[0] > 0
+
+
+def test_the_command_as_it_comes_learns_to_beat_greedy(tmp_path):
+    assert (
+        main(["train", "sb3", f"--out={tmp_path}", "--set=steps=40000", "--set=eval_every=0"]) == 0
+    )
+    assert evaluate(tmp_path, "greedy", deals=300)[0].margin_ci[0] > 0
+
+
+def test_released_configs_mean_what_they_did(tmp_path):
+    released = {"opponent": "random", "network": "mlp", "hidden": [64, 64], "num_envs": 128}
+    released |= {"n_steps": 32, "batch_size": 256, "n_epochs": 1, "learning_rate": 3e-3}
+    released |= {"gamma": 0.97, "gae_lambda": 0.7, "clip_range": 0.2, "ent_coef": 0.02}
+    released |= {"encoding": "planes", "dense": True, "eval_every": 30, "eval_deals": 500}
+    (tmp_path / "mine.toml").write_text("n_epochs = 2")
+    for source, changes, differences in (
+        (tmp_path / "mine.toml", {}, {"n_epochs": 2}),
+        ("sb3", {}, {}),
+        (None, {"network": "cards"}, {"network": "cards"}),
+    ):
+        config = read_config(source, changes)
+        assert {name: getattr(config, name) for name in released} == released | differences
+    (tmp_path / "menu.toml").write_text('network = "menu"')
+    assert read_config(tmp_path / "menu.toml", {}) == read_config(None, {}) != settings()
+
+
+def test_the_stock_network_trains_on_the_small_menu(tmp_path):
+    assert command(tmp_path, "encoding=menu") == 0
+    assert checkpoint.load(tmp_path)[1]["action_net.weight"].shape == (8, 8)
+    assert evaluate(tmp_path, "random", deals=2)[0].games == 4
 
 
 def test_the_cards_policy_agrees_with_itself():

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from rummy_training.arena.faults import AgentFaultError
     from rummy_training.arena.round_robin import Tournament, tournament
     from rummy_training.loading import load_agent
+    from rummy_training.training import train
 
 __all__ = [
     "AgentFaultError",
@@ -18,6 +19,7 @@ __all__ = [
     "evaluate",
     "load_agent",
     "tournament",
+    "train",
 ]
 
 # Imported on first use, so that `rummy --help` does not wait for the engine.
@@ -30,6 +32,7 @@ _HOMES = {
     "evaluate": "arena.evaluation",
     "load_agent": "loading",
     "tournament": "arena.round_robin",
+    "train": "training",
 }
 
 

@@ -19,7 +19,7 @@ from rummy_env import Rules, files
 if TYPE_CHECKING:
     import torch
 
-__all__ = ["check_rules", "find", "load", "read_header", "save"]
+__all__ = ["check_rules", "find", "load", "read_header", "save", "trained_rules"]
 
 FORMAT = 1
 _KEY = "rummy"
@@ -35,6 +35,10 @@ class _Header(msgspec.Struct):
     players: list[int]
     steps: int
     seconds: float
+
+
+class _Tables(msgspec.Struct):
+    rules_by_players: tuple[Rules, ...] = ()
 
 
 def save(
@@ -71,7 +75,7 @@ def save(
 
 def find(path: str | os.PathLike[str]) -> Path:
     """Return the checkpoint that a path means: the file, or a run folder's best, else latest."""
-    path = Path(path).expanduser()
+    path = files.expand_path(path)
     if not path.is_dir():
         if not path.is_file():
             raise FileNotFoundError(f"there is no checkpoint or run folder {path}")
@@ -97,6 +101,15 @@ def load(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, "torch
         return header, {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
 
 
+def trained_rules(header: Mapping[str, Any], players: int | None = None) -> Rules:
+    """Return the rules that a checkpoint trained on, for this number of players if one is given."""
+    rules = Rules.from_dict(header["rules"])
+    for own in map(Rules.from_dict, header.get("rules_by_players", ())):
+        if own.players == players:
+            return own
+    return rules if players is None else rules.replace(players=players)
+
+
 def check_rules(header: Mapping[str, Any], rules: Rules, name: object = "the checkpoint") -> None:
     """Refuse rules that the weights cannot play, and warn of any they did not train on."""
     version = rummy_env.spec(rules).version
@@ -108,7 +121,7 @@ def check_rules(header: Mapping[str, Any], rules: Rules, name: object = "the che
     if rules.players not in header["players"]:
         accepted = ", ".join(map(str, header["players"]))
         raise ValueError(f"{name} plays with {accepted} players, not {rules.players}")
-    trained = Rules.from_dict(header["rules"]).to_dict()
+    trained = trained_rules(header, rules.players).to_dict()
     changes = [
         f"{field}={trained[field]!r} (now {value!r})"
         for field, value in rules.to_dict().items()
@@ -136,6 +149,7 @@ def _header(path: Path, metadata: dict[str, str] | None) -> dict[str, Any]:
         )
     try:
         Rules.from_dict(msgspec.convert(header, _Header).rules)
+        msgspec.convert(header, _Tables)
     except ValueError as error:
         raise ValueError(f"{path} has a damaged header: {error}") from None
     return dict(header)

@@ -29,8 +29,8 @@ For example:
     rummy eval expert --against greedy --deals 2000
 """
 
-# The extra that brings each optional package.
-_EXTRAS = dict.fromkeys(("torch", "stable_baselines3", "sb3_contrib", "tensorboard"), "train")
+# The extra [train], by the name of each module. Our own name is not on PyPI, so advice names these.
+_TRAIN = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -58,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if remedy is None:
             raise
         return _fail(remedy)
-    except (ValueError, TypeError, OSError) as error:
+    except (ValueError, TypeError, OSError, MemoryError) as error:
         if os.environ.get("RUMMY_TRACEBACK"):
             raise
         return _fail(_explain(error))
@@ -82,11 +82,10 @@ def _app(words: list[str]) -> App:
 
 def _what_to_install(error: BaseException | None) -> str | None:
     while error is not None:
-        if (
-            isinstance(error, ImportError)
-            and (package := (error.name or "").split(".")[0]) in _EXTRAS
-        ):
-            return f"this needs {package}: pip install 'rummy-env[{_EXTRAS[package]}]'"
+        package = (error.name or "").split(".")[0] if isinstance(error, ImportError) else ""
+        if package in _TRAIN:
+            wanted = " ".join(_TRAIN).replace("_", "-")
+            return f"this needs {package}, from the extra [train]: pip install {wanted}"
         error = error.__cause__
     return None
 
@@ -94,7 +93,8 @@ def _what_to_install(error: BaseException | None) -> str | None:
 def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename}: {error.strerror}"
-    return str(error)
+    message = str(error) or ("out of memory" if isinstance(error, MemoryError) else "")
+    return " ".join([message, *getattr(error, "__notes__", ())])
 
 
 def _warn(message: Warning | str, *_: object, **__: object) -> None:

@@ -22,15 +22,18 @@ class Options:
         How long to train, in all.
     changes
         Change a setting or a rule, as key=value. May be repeated.
+    seeds
+        Train this many runs side by side, from the setting seed on, in OUT/seed-K.
     resume
-        Go on with the run in the folder that --out names, from its own settings.
+        Go on with the run or seeds in the folder that --out names, from their own settings.
     overwrite
-        Replace the run that is already in the folder.
+        Replace the run or seeds that are already in the folder.
     """
 
     out: Path | None = None
     minutes: float | None = None
     changes: Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)] = ()
+    seeds: int | None = None
     resume: bool = False
     overwrite: bool = False
 
@@ -51,16 +54,10 @@ def self_play(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -
     config
         A TOML file or a preset's name; by default the preset selfplay.
     """
-    from rummy_training.learn.config import Config
     from rummy_training.learn.distributed import join_ranks
-    from rummy_training.learn.train import train
 
     with join_ranks() as ranks:
-        chosen = ranks.from_first(lambda: _settings(Config, "selfplay", config, options))
-        flags = {"resume": options.resume, "overwrite": options.overwrite}
-        folder = train(chosen, options.out, ranks=ranks, **flags)
-    if ranks.rank == 0:
-        _announce(folder)
+        _train("selfplay", config, options, ranks)
 
 
 @app.command
@@ -69,35 +66,32 @@ def sb3(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -> None
 
     For example:
 
-        rummy train sb3 --minutes 1 --out runs/sb3 --set network=cards
+        rummy train sb3 --minutes 1 --out runs/sb3 --set opponent=greedy
 
     Parameters
     ----------
     config
-        A TOML file or a preset's name. Settings that it leaves out come from the preset sb3.
+        A TOML file or a preset's name; by default the preset sb3-menu.
     """
-    from rummy_training.sb3.config import Config
-
-    chosen = _settings(Config, "sb3", config, options)
-
-    from rummy_training.sb3.train import train
-
-    _announce(train(chosen, options.out, options.overwrite, resume=options.resume))
+    _train("sb3", config, options)
 
 
-def _settings(kind: type, trainer: str, config: str | None, options: Options) -> Any:
-    from rummy_training.runs.config import load_config
-    from rummy_training.runs.folder import saved_config
+def _train(trainer: str, config: str | None, options: Options, ranks: Any = None) -> None:
+    from rummy_env.files import shell_quote
+    from rummy_training.runs.config import parse_changes
+    from rummy_training.runs.monitor import Watch
+    from rummy_training.runs.seeds import seed_folders
+    from rummy_training.training import launch
 
-    saved = saved_config(options.out, trainer) if options.resume else None
-    changes = options.changes
+    settings = parse_changes(options.changes)
     if options.minutes is not None:
-        if any(change.lower().split("=")[0].strip() == "steps" for change in changes):
-            raise ValueError("the budget is either --minutes or the setting steps, not both")
-        changes += ("steps=0",)
-    source = config or saved or trainer
-    return load_config(kind, source, changes, defaults=trainer, minutes=options.minutes)
-
-
-def _announce(folder: Path) -> None:
-    print(f"Saved the run in {folder}. To measure it: rummy eval {folder}")
+        settings["minutes"] = options.minutes
+    elif settings.get("steps"):
+        settings.pop("minutes", None)
+    where = options.out, options.resume, options.overwrite
+    folder = launch(trainer, config, settings, *where, Watch(), options.seeds, ranks=ranks)
+    if not ranks or ranks.rank == 0:
+        what, command = (
+            ("the set of runs", "compare") if seed_folders(folder) else ("the run", "eval")
+        )
+        print(f"Saved {what} in {folder}. To measure it: rummy {command} {shell_quote(folder)}")

@@ -18,10 +18,15 @@ class _TakesOldKeys(type):
 
 @dataclass(frozen=True)
 class Config(metaclass=_TakesOldKeys):
-    """Every setting, with its range and default. `docs/training.md` says what each does."""
+    """Every setting, with its range and default. `docs/training.md` says what each does.
+
+    Older run folders leave out the settings that were at their defaults, so a default never
+    changes. To train otherwise by default, change the preset selfplay.
+    """
 
     rules: Rules = field(default_factory=Rules)
     tables: tuple[int, ...] = ()
+    rules_by_players: tuple[Rules, ...] = ()
     reward: Literal["margin", "win"] = "margin"
     seed: Annotated[int, 0, 2**63 - 1] = 0
     minutes: Annotated[float, 1e-3, 1e6] = 3.0
@@ -52,6 +57,7 @@ class Config(metaclass=_TakesOldKeys):
     snapshot_every: Annotated[int, 1, 10**9] = 25
     snapshots: Annotated[int, 1, 100] = 8
 
+    network: str = ""
     card_width: Annotated[int, 1, 2048] = 32
     table_width: Annotated[int, 1, 2048] = 96
     move_width: Annotated[int, 1, 2048] = 64
@@ -83,4 +89,5 @@ class Config(metaclass=_TakesOldKeys):
     @property
     def table_rules(self) -> list[Rules]:
         """The rules of each equal share of the games."""
-        return [self.rules.replace(players=players) for players in self.tables] or [self.rules]
+        own = {rules.players: rules for rules in self.rules_by_players}
+        return [own.get(n) or self.rules.replace(players=n) for n in self.tables] or [self.rules]

@@ -1,27 +1,32 @@
 """Training as one of several processes under `torchrun`, or alone."""
 
 import os
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, distributed
 
+from rummy_training.loading import weights_of
 from rummy_training.runs.trainer import OneProcess, Value
 
 
 class Ranks(OneProcess):
     """This process's place among the others, and its device."""
 
-    def __init__(self, rank: int = 0, size: int = 1) -> None:
+    def __init__(self, rank: int = 0, size: int = 1, scratch: str = "") -> None:
         self.rank, self.size, self.device = rank, size, torch.device("cpu")
+        self._scratch = scratch  # a folder for files that rank 0 sends
+        self._gpu_group: Any = None  # None is the default group, over gloo
 
     def average(self, tensor: Tensor) -> Tensor:
         """Replace a tensor by its mean over the ranks."""
         if self.size > 1:
             with _together():
-                distributed.all_reduce(tensor)
+                distributed.all_reduce(tensor, group=self._gpu_group if tensor.is_cuda else None)
             tensor /= self.size
         return tensor
 
@@ -43,16 +48,38 @@ class Ranks(OneProcess):
             raise box[1]
         return box[0]
 
+    def agent_names(self, names: Sequence[str]) -> list[str]:
+        """Names by which this rank can load the agents, whose files only rank 0 need have."""
+        sent = self.from_first(lambda: list(map(_read_weights, names))) if self.size > 1 else []
+        local = list(names)
+        for place, weights in enumerate(sent):
+            if weights and self.rank:
+                prefix, suffix, content = weights
+                (copy := Path(self._scratch, f"{place}{suffix}")).write_bytes(content)
+                local[place] = f"{prefix}{copy}"
+        return local
+
     def use_device(self, name: str) -> None:
-        """`auto` is this rank's GPU if there is one, else the CPU."""
+        """`auto` is a GPU if there is one, else the CPU. Ranks share GPUs if there are too few."""
+        gpus, local_rank = torch.cuda.device_count(), int(os.environ.get("LOCAL_RANK", 0))
+        # NCCL refuses two ranks on one GPU, and some builds lack it. Gloo then does the work.
+        has_own_gpu = name in ("auto", "cuda") and local_rank < gpus
         if name == "auto":
             name = "cuda" if torch.cuda.is_available() else "cpu"
         if name == "cuda":
-            name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+            name = f"cuda:{local_rank % max(gpus, 1)}"
         try:
             self.device = torch.zeros(1, device=name).device
         except (RuntimeError, AssertionError, ImportError) as error:
             raise ValueError(f"cannot use device {name!r}: {str(error).splitlines()[0]}") from None
+        if self.size > 1 and self.mean(has_own_gpu and distributed.is_nccl_available()) == [1]:
+            torch.cuda.set_device(self.device)
+            self._gpu_group = distributed.new_group(backend="nccl")
+
+
+def _read_weights(name: str) -> tuple[str, str, bytes] | None:
+    found = weights_of(name)
+    return found and (found[0], found[1].suffix, found[1].read_bytes())
 
 
 @contextmanager
@@ -69,8 +96,9 @@ def join_ranks() -> Iterator[Ranks]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Ranks()
         return
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
+    distributed.init_process_group("gloo")
     try:
-        yield Ranks(distributed.get_rank(), distributed.get_world_size())
+        with tempfile.TemporaryDirectory(prefix="rummy-rank-") as scratch:
+            yield Ranks(distributed.get_rank(), distributed.get_world_size(), scratch)
     finally:
         distributed.destroy_process_group()

@@ -1,39 +1,24 @@
-"""Muon for the weight matrices and Adam for the rest.
-
-`torch.optim.Muon` works in bfloat16, which most CPUs emulate slowly; this one stays in float32.
-"""
+"""The optimiser of self-play: Muon and Adam, on gradients averaged over the ranks."""
 
 import torch
 from torch import Tensor
 
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
-from rummy_training.models.critics import SEATS
+from rummy_training.models.muon import is_matrix, step_matrix
 from rummy_training.models.network import Network
 
-_MOMENTUM = 0.9
 _MOST_NORM = 1.0
-
-
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values pushed toward 1, by Newton-Schulz steps."""
-    tall = matrix.shape[0] > matrix.shape[1]
-    x = matrix.T if tall else matrix
-    x = x / (x.norm() + 1e-12)
-    for _ in range(4):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x.T if tall else x
 
 
 class Optimiser:
     def __init__(self, network: Network, config: Config, ranks: Ranks) -> None:
         self._config, self.ranks = config, ranks
-        self._weights = dict(network.named_parameters())
+        self._weights = {name: w for name, w in network.named_parameters() if w.requires_grad}
         self._momenta = {
             name: torch.zeros_like(weight)
             for name, weight in self._weights.items()
-            if config.matrix_rate and weight.ndim == 2 and len(weight) > SEATS
+            if config.matrix_rate and is_matrix(weight)
         }
         self._others = {n: w for n, w in self._weights.items() if n not in self._momenta}
         self._adam = torch.optim.Adam(self._others.values(), betas=(0.9, 0.99), fused=True)
@@ -58,13 +43,7 @@ class Optimiser:
             weight.grad = part.view_as(weight)
         self._adam.step()
         for name, momentum in self._momenta.items():
-            weight = self._weights[name]
-            assert weight.grad is not None
-            momentum.lerp_(weight.grad, 1 - _MOMENTUM)
-            direction = _orthogonal(weight.grad.lerp(momentum, _MOMENTUM))
-            # Muon's steps never shrink, so without decay the weights would wander off.
-            weight.data.mul_(1 - self._matrix_rate * self._config.weight_decay)
-            weight.data.sub_(direction, alpha=self._matrix_rate * 0.2 * max(weight.shape) ** 0.5)
+            step_matrix(self._weights[name], momentum, self._matrix_rate, self._config.weight_decay)
 
     def state_dict(self) -> dict[str, Tensor]:
         state = {f"{name}.momentum": momentum for name, momentum in self._momenta.items()}

@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.optimiser import Optimiser
 from rummy_training.learn.ppo import update
 from rummy_training.learn.rollout import Collector
+from rummy_training.models.classes import find_class
 from rummy_training.models.network import Network
 from rummy_training.models.network_agent import CHAMPION, NetworkAgent, header_for, load_network
 from rummy_training.runs import harness
 from rummy_training.runs.folder import Out
+from rummy_training.runs.monitor import Watch
+from rummy_training.runs.process import seeded
 from rummy_training.runs.trainer import Tensors, Trainer
 
 __all__ = ["train"]
@@ -32,23 +34,27 @@ def train(
     ranks: Ranks | None = None,
 ) -> Path:
     """Train until the budget is spent, and return the run's folder."""
-    return harness.run(Learner(config, ranks or Ranks()), out, resume, overwrite, quiet)
+    return harness.run(Learner, config, out, resume, overwrite, Watch(quiet), ranks)
 
 
 class Learner(Trainer):
     """The network, its running average, the optimiser, the pool of snapshots and the games."""
 
     kind, evaluations_count = "selfplay", True
+    sizes = "games", "rollout", "card_width", "table_width", "move_width"
     config: Config
     ranks: Ranks
 
-    def __init__(self, config: Config, ranks: Ranks) -> None:
-        super().__init__(config, ranks, config.evaluation_deals)
+    def __init__(self, config: Config, ranks: Ranks | None = None) -> None:
+        super().__init__(config, ranks := ranks or Ranks())
+        self.evaluation_deals = config.evaluation_deals
         ranks.use_device(config.device)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(config.seed)
-            self.network = Network(config.shape).to(ranks.device)
-        self.average = copy.deepcopy(self.network).requires_grad_(False)
+        opponents = tuple(ranks.agent_names(config.opponents))
+        self._playing = dataclasses.replace(config, opponents=opponents)
+        kind = find_class(config.network, Network, may_import=True) if config.network else Network
+        with seeded(config.seed):
+            self.network = kind(config.shape).to(ranks.device)
+        self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
         self._snapshot = copy.deepcopy(self.average)
         self.pool = [copy.deepcopy(self.network.state_dict())]
         self.optimiser = Optimiser(self.network, config, ranks)
@@ -58,18 +64,24 @@ class Learner(Trainer):
         """Games in progress are not saved, so a resumed run deals new ones."""
         stream = [self.config.seed, self.ranks.rank, self.tally.iterations]
         self._random = np.random.default_rng(stream)
-        self.collector = Collector(self.config, self._random)
+        self.collector = Collector(self._playing, self._random)
 
     def iterate(self) -> dict[str, float]:
         self.tally.iterations += 1
+        if not self.config.network:
+            return self._iterate()
+        with seeded(self.config.seed, self.ranks.rank, self.tally.iterations):  # for its dropout
+            return self._iterate()
+
+    def _iterate(self) -> dict[str, float]:
         config, number, left = self.config, self.tally.iterations, 1 - self.progress
         self._snapshot.load_state_dict(self.pool[self._random.integers(len(self.pool))])
-        rollout = self.collector.collect(self.network, self._snapshot)
+        rollout = self.collector.collect(self.network.eval(), self._snapshot)
 
         # The first steps are small, since the optimiser knows nothing yet.
         rate = self.optimiser.slow_to(left * min(1.0, number / 3))
         entropy = config.final_entropy + left * (config.entropy - config.final_entropy)
-        row = update(self.network, self.optimiser, rollout, config, entropy, self._random)
+        row = update(self.network.train(), self.optimiser, rollout, config, entropy, self._random)
         self.collector.watch.lap("learning")
 
         self.tally.steps += round(self.ranks.mean(rollout.learning.sum())[0] * self.ranks.size)
@@ -77,6 +89,8 @@ class Learner(Trainer):
         weight = min(1.0, max(1 - config.averaging, 10 / number))
         for mean, latest in zip(self.average.parameters(), self.network.parameters(), strict=True):
             mean.lerp_(latest.detach(), weight)
+        for kept, buffer in zip(self.average.buffers(), self.network.buffers(), strict=True):
+            kept.copy_(buffer)
         if number % config.snapshot_every == 0:
             self.pool = [*self.pool, copy.deepcopy(self.network.state_dict())][-config.snapshots :]
         return row | {"learning_rate": rate} | self.collector.recent_episodes()
@@ -88,8 +102,13 @@ class Learner(Trainer):
         return NetworkAgent(self.average, self.config.rules)
 
     def checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
-        players = {self.config.rules.players, *self.config.tables}
-        return self.average.state_dict(), header_for(self.average) | {"players": players}
+        config, header = self.config, header_for(self.average)
+        if config.network:
+            header["class"] = config.network
+        header["players"] = {config.rules.players, *config.tables}
+        if config.rules_by_players:
+            header["rules_by_players"] = [rules.to_dict() for rules in config.rules_by_players]
+        return self.average.state_dict(), header
 
     def state(self) -> dict[str, Tensors]:
         return {
@@ -113,6 +132,8 @@ class Learner(Trainer):
     def _starting_weights(self) -> Tensors:
         name = self.config.start_from
         _, network = load_network(CHAMPION if name in ("champion", "champion-v1") else name)
+        if type(network) is not type(self.network):
+            raise ValueError(f"{name} holds a {type(network).__name__}; set network to that class")
         if network.shape != self.config.shape:
             widths = [f"{part}_width={n}" for part, n in dataclasses.asdict(network.shape).items()]
             raise ValueError(f"to start from {name}, set {', '.join(widths)}")

@@ -1,14 +1,17 @@
 """The policy: small layers shared by every card and every legal move."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_env.encoding.features_v1 import CARD, MOVE, OPTIONS, TABLE, Positions
+from rummy_env.encoding.features_v1 import CARD, MOVE, OPTIONS, TABLE, Positions, describe
 from rummy_training.models.critics import ControlVariate, Critic
+
+# The log-probability of an illegal action, as in MaskablePPO.
+NEVER = -1e8
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,16 @@ class PolicyOutput(NamedTuple):
 
 
 class Network(nn.Module):
-    """Encodes each card, sums the hand and the pile into a context, and scores each move in it."""
+    """Encodes each card, sums the hand and the pile into a context, and scores each move in it.
 
-    def __init__(self, shape: Shape) -> None:
+    It plays any rules and any number of players. To change how moves are scored, override `score`.
+    """
+
+    encoding = "planes"
+
+    def __init__(self, shape: Shape | None = None) -> None:
         super().__init__()
-        self.shape = shape
+        self.shape = shape = shape or Shape()
         self.card = nn.Linear(len(CARD), shape.card)
         self.table = nn.Linear(len(TABLE) + 2 * shape.card, shape.table)
         self.context = nn.Linear(shape.table, shape.table)
@@ -47,11 +55,49 @@ class Network(nn.Module):
             # An option that never varies in training then has no effect, rather than a random one.
             self.table.weight[:, len(TABLE) - len(OPTIONS) : len(TABLE)] = 0
 
-    def forward(self, positions: Positions) -> PolicyOutput:
-        device = self.card.weight.device
-        tables, cards, groups, moves, owners, links = (
-            torch.from_numpy(rows).to(device) for rows in positions[:6]
+    def forward(self, observations: Any, masks: Any = None) -> Any:
+        """From rows of planes and their masks: log-probabilities, (N, actions), and values, (N,).
+
+        Given the `Positions` of `features_v1.describe` instead, a `PolicyOutput`, which spends
+        nothing on illegal actions.
+        """
+        if isinstance(observations, Positions):
+            return self._policy(observations)
+        if masks is None:
+            raise ValueError("the network scores legal moves only, so it needs the action masks")
+        seen, legal = (
+            np.asarray(a.cpu() if torch.is_tensor(a) else a) for a in (observations, masks)
         )
+        positions = describe(seen, legal != 0)
+        log_probs, context = self._policy(positions)
+        dense = log_probs.new_full(legal.shape, NEVER)
+        dense[positions.move_positions, positions.actions] = log_probs
+        return dense, self.value(context)
+
+    def _policy(self, positions: Positions) -> PolicyOutput:
+        tensors: Any = (torch.from_numpy(rows).to(self.card.weight.device) for rows in positions)
+        on_device = Positions(*tensors)
+        logits, context = self.score(on_device)
+        size, owners = len(context), torch.as_tensor(on_device.move_positions)
+        if logits.shape != owners.shape or context.shape != (
+            len(positions.tables),
+            self.shape.table,
+        ):
+            raise ValueError(
+                "score must return a logit for each move and a context of shape.table for each "
+                f"position, not shapes {tuple(logits.shape)} and {tuple(context.shape)}"
+            )
+        # A softmax over each position's own moves.
+        top = logits.new_zeros(size).scatter_reduce_(
+            0, owners, logits.detach(), "amax", include_self=False
+        )
+        logits = logits - top[owners]
+        total = logits.new_zeros(size).index_add_(0, owners, logits.exp())
+        return PolicyOutput(logits - total.index_select(0, owners).log(), context)
+
+    def score(self, positions: Any) -> tuple[Tensor, Tensor]:
+        """From `Positions` of tensors: a logit for each move, and each position's context."""
+        tables, cards, groups, moves, owners, links = positions[:6]
         size = len(tables)
         cards = self.card(cards).relu_()
         sums = cards.new_zeros(2 * size, self.shape.card).index_add_(0, groups, cards)
@@ -62,15 +108,7 @@ class Network(nn.Module):
 
         moves = self.move(torch.cat([moves, cards.index_select(0, links)], 1))
         moves = moves.add_(self.move_context(context).index_select(0, owners)).relu_()
-        logits = self.logit(self.compare(moves).relu_()).squeeze(1)
-
-        # A softmax over each position's own moves.
-        top = logits.new_zeros(size).scatter_reduce_(
-            0, owners, logits.detach(), "amax", include_self=False
-        )
-        logits = logits - top[owners]
-        total = logits.new_zeros(size).index_add_(0, owners, logits.exp())
-        return PolicyOutput(logits - total.index_select(0, owners).log(), context)
+        return self.logit(self.compare(moves).relu_()).squeeze(1), context
 
     def value(self, context: Tensor) -> Tensor:
         """The reward still to come for the mover, from its own view."""

@@ -13,6 +13,7 @@ from rummy_env import Rules
 from rummy_env.agents import Agent, PolicyValueAgent
 from rummy_env.encoding import features_v1 as features
 from rummy_training import checkpoint
+from rummy_training.models.classes import find_class
 from rummy_training.models.network import Network, Shape
 
 __all__ = ["CHAMPION", "NetworkAgent", "load_network_agent"]
@@ -54,11 +55,13 @@ def load_network(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Network]
             f"{path} needs version {header.get('features')!r} of the network's inputs, "
             f"but this release makes version {features.VERSION}"
         )
+    own = "class" in header and find_class(str(header["class"]), Network, may_import=False)
     try:
-        # Without storage, so that a damaged shape cannot ask for much memory.
-        with torch.device("meta"):
-            network = Network(Shape(**header["shape"]))
-        network.load_state_dict({name: t.float() for name, t in tensors.items()}, assign=True)
+        # Ours is built without storage, so that a damaged shape cannot ask for much memory.
+        with torch.device("cpu" if own else "meta"), torch.random.fork_rng(devices=[]):
+            network = (own or Network)(Shape(**header["shape"])).eval()
+        weights = tensors if own else {name: t.float() for name, t in tensors.items()}
+        network.load_state_dict(weights, assign=True)
     except (KeyError, TypeError, RuntimeError):
         raise ValueError(f"the weights in {path} do not fit the shape in its header") from None
     if not all(weight.isfinite().all() for weight in network.parameters()):
@@ -81,8 +84,6 @@ def load_network_agent(path: str | os.PathLike[str], rules: Rules, seed: int = 0
                 stacklevel=2,
             )
         return NetworkAgent(network, rules, "champion-v1")
-    if rules.players in header["players"]:  # it trained at each of these tables
-        header["rules"] = Rules.from_dict(header["rules"]).replace(players=rules.players).to_dict()
     checkpoint.check_rules(header, rules, path)
     return NetworkAgent(network, rules, str(path))
 

@@ -1,6 +1,7 @@
-"""The two networks that MaskablePPO can train here."""
+"""Policies for Stable-Baselines3."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,30 +12,73 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
-from torch import Tensor
+from torch import Tensor, nn
 
 from rummy_env.encoding import features_v1 as features
-from rummy_training.models.network import Network, Shape
+from rummy_training.models.classes import find_class
+from rummy_training.models.menu_network import MenuNetwork, menu_of
+from rummy_training.models.muon import Muon
+from rummy_training.models.network import NEVER, Network, Shape
 
-# What MaskablePPO gives a masked action.
-_NEVER = -1e8
 
-
-def describe_network(name: str, hidden: Sequence[int]) -> dict[str, Any]:
+def describe_network(name: str, hidden: Sequence[int], encoding: str | None) -> dict[str, Any]:
     """What a checkpoint must say for `policy_for` to build its network again."""
-    if name == "mlp":
-        return {"name": name, "hidden": list(hidden)}
-    return {"name": name, "shape": dataclasses.asdict(Shape()), "features": features.VERSION}
+    if name == "cards":
+        return {"name": name, "shape": dataclasses.asdict(Shape()), "features": features.VERSION}
+    # A class of the user's may do as it likes with the widths, so they are not held to the weights.
+    return {
+        "name": name,
+        "net_arch" if ":" in name else "hidden": list(hidden),
+        "encoding": encoding,
+    }
 
 
 def policy_for(network: Mapping[str, Any]) -> tuple[type[MaskableActorCriticPolicy], dict]:
     """The policy class and its keywords."""
-    if network["name"] == "mlp":
-        keywords = {"net_arch": network["hidden"], "features_extractor_class": Scaled}
-        return MaskableActorCriticPolicy, keywords
-    if network["name"] != "cards" or network["features"] != features.VERSION:
+    name = network["name"]
+    if ":" in name:
+        kind = find_class(name, MaskableActorCriticPolicy, may_import=False)
+        return kind, {"net_arch": network["net_arch"]}
+    if name == "menu":
+        return MenuPolicy, {"net_arch": network["hidden"]}
+    if name == "mlp":
+        scaling = {"features_extractor_class": Scaled}
+        is_planes = network.get("encoding", "planes").startswith("planes")
+        return MaskableActorCriticPolicy, {
+            "net_arch": network["hidden"],
+            **(scaling if is_planes else {}),
+        }
+    if name != "cards" or network["features"] != features.VERSION:
         raise ValueError(f"this release does not know the network {network}")
     return CardsPolicy, {"shape": Shape(**network["shape"])}
+
+
+def _actions(policy: Any) -> int:
+    return int(policy.action_space.n)
+
+
+class MenuPolicy(MaskableActorCriticPolicy):
+    """For the menus, under PPO, A2C or MaskablePPO: one small network scores every distinct slot.
+
+    `net_arch` lists its hidden layers, and its optimiser is Muon. It finds the slots that repeat
+    others in the observation and never picks them: it needs no mask, but also no normalisation.
+    """
+
+    def __init__(self, *args: Any, use_sde: bool = False, **keywords: Any) -> None:
+        if use_sde:
+            raise ValueError("use_sde is for continuous actions")
+        defaults: dict[str, Any] = {"net_arch": [64, 64], "optimizer_class": Muon}
+        super().__init__(*args, **defaults | keywords)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        if isinstance(self.net_arch, dict):
+            raise ValueError("MenuPolicy's net_arch is one list of widths, such as [64, 64]")
+        inputs = math.prod(self.observation_space.shape or ())
+        network = MenuNetwork(menu_of(inputs, _actions(self)), self.net_arch)
+        # It gives logits and values itself, so SB3's two last layers have nothing to do.
+        self.mlp_extractor, self.action_net, self.value_net = network, nn.Identity(), nn.Identity()  # type: ignore[assignment]
+        keywords = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **keywords)
 
 
 class Scaled(BaseFeaturesExtractor):
@@ -99,7 +143,7 @@ class CardsPolicy(MaskableActorCriticPolicy):
 
     def predict_values(self, obs: Any) -> Tensor:
         # SB3 has no masks at hand here. The value does not depend on them, so any will do.
-        masks = np.zeros((len(obs), self.action_dist.action_dim), np.bool_)
+        masks = np.zeros((len(obs), _actions(self)), np.bool_)
         masks[:, 0] = True
         return self._score(obs, masks).values
 
@@ -110,9 +154,7 @@ class CardsPolicy(MaskableActorCriticPolicy):
         if seen.shape[1:] != wanted:
             raise ValueError(f"observations must each have shape {wanted}, not {seen.shape[1:]}")
         masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
-        positions = features.describe(
-            seen, (masks != 0).reshape(len(seen), self.action_dist.action_dim)
-        )
+        positions = features.describe(seen, (masks != 0).reshape(len(seen), _actions(self)))
         log_probs, context = self.network(positions)
         rows, legal = (
             torch.from_numpy(ids).to(self.device)
@@ -121,8 +163,6 @@ class CardsPolicy(MaskableActorCriticPolicy):
         return _Scores(self.network.value(context)[:, None], rows, legal, log_probs)
 
     def _distribution(self, scores: _Scores) -> MaskableDistribution:
-        logits = scores.log_probs.new_full(
-            (len(scores.values), self.action_dist.action_dim), _NEVER
-        )
+        logits = scores.log_probs.new_full((len(scores.values), _actions(self)), NEVER)
         logits[scores.rows, scores.actions] = scores.log_probs
         return self.action_dist.proba_distribution(action_logits=logits)

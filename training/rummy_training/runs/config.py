@@ -2,17 +2,19 @@
 
 import os
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 import msgspec.inspect
+import numpy as np
 import tomli_w
 
 from rummy_env import Rules, files
 
 Config = TypeVar("Config")
+Source = str | os.PathLike[str]
 
 # Released keys, and the settings that they mean.
 OLD_KEYS = {"trace": "gae_lambda", "others_trace": "others_gae_lambda"}
@@ -20,7 +22,7 @@ OLD_KEYS = {"trace": "gae_lambda", "others_trace": "others_gae_lambda"}
 
 def load_config(
     kind: type[Config],
-    source: str | os.PathLike[str],
+    source: Source,
     changes: Iterable[str] = (),
     *,
     defaults: str | None = None,
@@ -33,9 +35,16 @@ def load_config(
     can be changed by its own name: ``rules=match500``, ``players=4``. `defaults` names the preset
     that gives whatever the file leaves out.
     """
-    path = files.find_config("train", source)
-    info = msgspec.inspect.type_info(kind)
-    fields = {field.name: field.type for field in info.fields}  # type: ignore[attr-defined]
+    chosen = {key: value for key, value in given.items() if value is not None}
+    return build_config(kind, source, parse_changes(changes) | chosen, defaults)
+
+
+def build_config(
+    kind: type[Config], source: Source, changes: Mapping[str, Any], defaults: str | None = None
+) -> Config:
+    """`load_config`, with the changes as Python values."""
+    path = files.expand_path(files.find_config("train", source))
+    fields = _fields(kind)
     has_rules = getattr(fields.get("rules"), "cls", None) is Rules
     rule_names = [name for name in Rules().to_dict() if has_rules and name not in fields]
 
@@ -49,28 +58,74 @@ def load_config(
         raise ValueError(f"{path}: {error}") from None
     if defaults is not None:
         settings = files.read_toml(files.preset_path("train", defaults)) | settings
-    for change in changes:
-        key, value = _parse_change(change)
-        if has_rules and key.removeprefix("rules.") in rule_names:
-            key = key.removeprefix("rules.")
+    for key, value in changes.items():
+        key = key.removeprefix("rules.") if key.removeprefix("rules.") in rule_names else key
+        key = OLD_KEYS.get(key, key)
         files.check_keys({key: value}, [*fields, *rule_names], "setting")
-        settings[key] = value
-    settings |= {key: value for key, value in given.items() if value is not None}
+        if hasattr(value, "state_dict") and not isinstance(value, type):
+            raise TypeError(f"{key} takes the class itself, since each run builds its own weights")
+        settings[key] = value if key == "rules" else _plain(value)
 
-    if has_rules:
-        rule_changes = {name: settings.pop(name) for name in rule_names if name in settings}
-        rules = settings.get("rules", "round")
-        rules = Rules.from_dict(rules) if isinstance(rules, dict) else rules
-        settings["rules"] = Rules.load(rules, **rule_changes)
     for key, value in settings.items():
-        if isinstance(value, str) and isinstance(fields[key], msgspec.inspect.LiteralType):
+        if isinstance(value, str) and isinstance(fields.get(key), msgspec.inspect.LiteralType):
             settings[key] = value.strip().lower()
         if isinstance(value, float) and not abs(value) < float("inf"):
             raise ValueError(f"{key} must be a finite number, not {value}")
     try:
+        if has_rules:
+            _read_rules(settings, {n: settings.pop(n) for n in rule_names if n in settings})
         return msgspec.convert(settings, kind, strict=False)
     except msgspec.ValidationError as error:
         raise ValueError(f"bad setting: {str(error).replace('`$.', '`')}") from None
+
+
+def _fields(kind: type) -> dict[str, Any]:
+    info: Any = msgspec.inspect.type_info(kind)
+    return {field.name: field.type for field in info.fields}
+
+
+def _plain(value: Any) -> Any:
+    """A value from Python as a file would give it."""
+    if isinstance(value, list | tuple | range | np.ndarray):
+        return [_plain(item) for item in value]
+    if isinstance(value, type):
+        return f"{value.__module__}:{value.__qualname__}"
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+class _Tables(msgspec.Struct):
+    tables: tuple[int, ...] = ()
+    rules_by_players: tuple[Rules, ...] = ()
+
+
+def _read_rules(settings: dict[str, Any], changes: dict[str, Any]) -> None:
+    """Put `Rules` in place of their source, for each number of players that `tables` names."""
+    source = settings.get("rules", "round")
+    source = Rules.from_dict(source) if isinstance(source, dict) else source
+    rules = settings["rules"] = Rules.load(source, **changes)
+    given = msgspec.convert(settings, _Tables, strict=False)
+    if not given.tables:
+        return
+    if isinstance(source, Rules):
+        sources = {each.players: each for each in given.rules_by_players}
+    else:  # a preset or a file, which may have other rules for two players
+        sources = dict.fromkeys(given.tables, source)
+    each = [Rules.load(sources[n], **changes | {"players": n}) for n in sorted(sources)]
+    settings["rules_by_players"] = [own for own in each if not _follows(own, rules)]
+
+
+def _follows(own: Rules, rules: Rules) -> bool:
+    try:
+        return own == rules.replace(players=own.players)
+    except ValueError:  # hands that are too large for so many players
+        return False
+
+
+def parse_changes(changes: Iterable[str]) -> dict[str, Any]:
+    """The settings in the ``key=value`` texts of ``--set``."""
+    return dict(map(_parse_change, changes))
 
 
 def _parse_change(change: str) -> tuple[str, Any]:
@@ -78,7 +133,6 @@ def _parse_change(change: str) -> tuple[str, Any]:
     if not equals:
         raise ValueError(f"--set takes key=value, not {change[:80]!r}")
     key = key.lower().replace("-", "_")
-    key = OLD_KEYS.get(key, key)
     if text.lower() in ("true", "false"):
         return key, text.lower() == "true"
     if text.lower() == "none" and not key.endswith("layoffs"):  # there "none" is a choice
@@ -91,12 +145,19 @@ def _parse_change(change: str) -> tuple[str, Any]:
         return key, text
 
 
+def settings_of(config: Any) -> dict[str, Any]:
+    """Every setting as JSON would hold it, those left at their defaults too."""
+    values = {name: getattr(config, name) for name in _fields(type(config))}
+    return dict(msgspec.json.decode(msgspec.json.encode(values)))
+
+
 def write_config(folder: Path, config: Any) -> None:
     """Write config.toml, which `load_config` reads back. TOML has no None: those are left out."""
-    settings = _without_none(msgspec.to_builtins(config))
-    files.write_atomic(folder / "config.toml", tomli_w.dumps(settings).encode())
+    text = tomli_w.dumps(_without_none(settings_of(config)))
+    files.write_atomic(Path(folder, "config.toml"), text.encode())
 
 
-def _without_none(table: dict[str, Any]) -> dict[str, Any]:
-    given = {key: item for key, item in table.items() if item is not None}
-    return {k: _without_none(v) if isinstance(v, dict) else v for k, v in given.items()}
+def _without_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_none(item) for key, item in value.items() if item is not None}
+    return [_without_none(item) for item in value] if isinstance(value, list) else value

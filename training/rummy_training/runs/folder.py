@@ -3,7 +3,7 @@
 import json
 import os
 import platform
-import shutil
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,13 +21,18 @@ FORMAT = 1
 Out = str | os.PathLike[str] | None
 
 _PACKAGES = ("rummy-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
-_WRITTEN = ("config.toml", "log.csv", "curve.png", "tensorboard", "checkpoints", "*.safetensors")
+# Every file that a run writes, by folder. A kill can also leave one half written, as `.partial`.
+_WRITTEN = {
+    "checkpoints": r"step-\d{10,}\.safetensors",
+    "tensorboard": r"events\.out\.tfevents\..+",
+    ".": r"config\.toml|log\.csv|curve\.png|(best|latest|resume)\.safetensors",
+}
 
 
 def create_run(out: Out, config: Any, *, kind: str, overwrite: bool = False) -> Path:
     """Make a run's folder, holding config.toml and run.json. With no `out`, a new one in runs/.
 
-    A folder with anything in it is refused. `overwrite` removes an earlier run's files only.
+    A folder with any visible file is refused. `overwrite` removes an earlier run's files only.
     """
     with new_run(out, config, kind, overwrite) as folder:
         return folder
@@ -36,19 +41,12 @@ def create_run(out: Out, config: Any, *, kind: str, overwrite: bool = False) -> 
 @contextmanager
 def new_run(out: Out, config: Any, kind: str, overwrite: bool) -> Iterator[Path]:
     """`create_run`, which keeps the folder locked."""
-    folder = new_folder(kind) if out is None else Path(out).expanduser()
-    if folder.exists() and not folder.is_dir():
-        raise NotADirectoryError(f"{folder} is a file; a run needs a folder")
+    folder = new_folder(kind) if out is None else files.expand_path(out)
+    check_free(folder, overwrite)  # first without the lock, which would leave a file there
     folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / "run.json").is_file() and any(folder.iterdir()):
-        raise FileExistsError(f"{folder} holds other files; choose an empty or new folder")
     with locked(folder):
-        if (folder / "run.json").is_file():
-            if not overwrite:
-                raise FileExistsError(
-                    f"{folder} already holds a run; choose another --out, or pass --overwrite"
-                )
-            _remove_run(folder)
+        if check_free(folder, overwrite):
+            remove_results(folder)
         facts = {
             "format": FORMAT,
             "kind": kind,
@@ -61,6 +59,30 @@ def new_run(out: Out, config: Any, kind: str, overwrite: bool) -> Iterator[Path]
         files.write_atomic(folder / "run.json", json.dumps(facts, indent=2).encode() + b"\n")
         write_config(folder, config)
         yield folder
+
+
+def check_free(folder: Path, overwrite: bool) -> bool:
+    """Refuse a folder that cannot take a new run. Returns whether it holds an earlier one."""
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f"{folder} is a file; a run needs a folder")
+    if not is_run(folder):
+        # Hidden files are what `rm -r folder/*` leaves.
+        if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise FileExistsError(f"{folder} holds other files; choose an empty or new folder")
+        return False
+    if not overwrite:
+        raise FileExistsError(
+            f"{folder} already holds a run; choose another --out, or pass --resume or --overwrite"
+        )
+    return True
+
+
+def is_run(folder: Path) -> bool:
+    """Whether the folder has a run.json of ours. Other tools use that name too."""
+    try:
+        return read_facts(folder).keys() >= {"kind", "observation_version", "versions"}
+    except (ValueError, FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return False
 
 
 @contextmanager
@@ -78,17 +100,18 @@ def saved_config(out: Out, kind: str) -> Path:
     """The settings file of the run in a folder, which must be this trainer's."""
     if out is None:
         raise ValueError("--resume needs --out to name the run")
-    folder = Path(out).expanduser()
-    if not (folder / "config.toml").is_file():
+    folder = files.expand_path(out)
+    if not (folder / "config.toml").is_file() or not (folder / "run.json").is_file():
         raise FileNotFoundError(f"{folder} holds no run to resume")
     if (found := read_facts(folder).get("kind")) != kind:
-        raise ValueError(f"{folder} holds a run of the trainer {found!r}, not of {kind!r}")
+        command = "rummy train sb3" if found == "sb3" else "rummy train"
+        raise ValueError(f"{folder} holds a run of kind {found!r}, which `{command}` resumes")
     return folder / "config.toml"
 
 
 def read_facts(folder: Path) -> dict[str, Any]:
     """Return a run's run.json, unless a later release wrote it."""
-    path = folder / "run.json"
+    path = files.expand_path(folder) / "run.json"
     facts = files.parse_json(files.read_text(path), str(path))
     found = facts.get("format") if isinstance(facts, dict) else None
     if found != FORMAT:
@@ -109,12 +132,17 @@ def new_folder(kind: str) -> Path:
         folder = wanted.with_name(f"{wanted.name}-{tries}")
 
 
-def _remove_run(folder: Path) -> None:
-    for path in [path for pattern in _WRITTEN for path in folder.glob(pattern)]:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+def remove_results(folder: Path) -> None:
+    """Delete what a run wrote, but for run.json: after a kill, that still marks the folder."""
+    (folder / "config.toml").unlink(missing_ok=True)  # first, so that half a run never resumes
+    for name, written in _WRITTEN.items():
+        ours = re.compile(rf"{written}|\.({written}|run\.json)\.\w+\.partial")
+        for path in sorted((folder / name).glob("*")):
+            if ours.fullmatch(path.name) and not path.is_dir():
+                path.unlink()
+        if name != ".":
+            with suppress(OSError):  # it holds someone else's files
+                (folder / name).rmdir()
 
 
 def _versions() -> dict[str, str]:

@@ -6,24 +6,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-from rummy_training.arena.evaluation import evaluate
-from rummy_training.loading import load_agent
 from rummy_training.runs import state
 from rummy_training.runs.config import write_config
-from rummy_training.runs.curve import draw_curve
 from rummy_training.runs.folder import Out, locked, new_run, saved_config
 from rummy_training.runs.log import RunLog
-from rummy_training.runs.process import stop_requests, tuned_process
-from rummy_training.runs.trainer import Trainer
-
-SAVE_SECONDS = 15
-LOG_SECONDS = 2
-EVALUATION_SHARE = 0.1
-# The deals that choose the best checkpoint. Report on others.
-VALIDATION_SEED = 2**40
+from rummy_training.runs.monitor import Monitor, Watch, load_baselines, progress_bar
+from rummy_training.runs.process import out_of_memory, stop_requests, tuned_process
+from rummy_training.runs.trainer import OneProcess, Trainer
 
 
 class DivergedError(FloatingPointError, ValueError):
@@ -31,28 +20,43 @@ class DivergedError(FloatingPointError, ValueError):
 
 
 def run(
-    trainer: Trainer, out: Out, resume: bool = False, overwrite: bool = False, quiet: bool = False
+    kind: type[Trainer],
+    config: Any,
+    out: Out,
+    resume: bool,
+    overwrite: bool,
+    watch: Watch,
+    ranks: OneProcess | None = None,
 ) -> Path:
-    """Train until the budget is spent, and return the run's folder."""
-    config = trainer.config
-    with tuned_process(config.threads), ExitStack() as stack:
+    """Train until the budget is spent or the callback stops it, and return the run's folder."""
+    with tuned_process(config.threads), out_of_memory(config, *kind.sizes), ExitStack() as stack:
         # All that can be refused comes before the folder is touched.
-        baselines = [load_agent(name, config.rules, VALIDATION_SEED) for name in config.baselines]
+        trainer = kind(config, ranks)
+        ranks = trainer.ranks
+        baselines: dict[str, Any] = {}
+        ranks.from_first(lambda: baselines.update(load_baselines(config)))
         folder = _open(trainer, out, resume, overwrite, stack)
+        asked_to_stop = stack.enter_context(stop_requests())
         try:
-            if trainer.ranks.rank:
-                _loop(trainer, lambda row, stopping: None)
-                return folder
-            log = stack.enter_context(RunLog(folder, trainer.tally.steps if resume else None))
-            monitor = _Monitor(trainer, folder, log, baselines, stack.enter_context(_bar(quiet)))
-            _loop(trainer, monitor.after_iteration)
-            monitor.finish()
+            monitor = None
+            if ranks.rank == 0:
+                log = stack.enter_context(RunLog(folder, trainer.tally.steps if resume else None))
+                bar = stack.enter_context(progress_bar(watch))
+                monitor = Monitor(trainer, folder, log, baselines, bar, watch)
+            _loop(trainer, monitor, lambda: asked_to_stop() or watch.is_cancelled())
         except FloatingPointError as error:
             raise DivergedError(
                 f"training stopped: {error}. The last good checkpoint is intact; "
                 "go on with --resume and lower learning rates"
             ) from None
     return folder
+
+
+def check(kind: type[Trainer], config: Any) -> None:
+    """Refuse now whatever a new run would refuse before it touched its folder."""
+    with out_of_memory(config, *kind.sizes):
+        kind(config).start()
+        load_baselines(config)
 
 
 def _open(trainer: Trainer, out: Out, resume: bool, overwrite: bool, stack: ExitStack) -> Path:
@@ -73,103 +77,19 @@ def _open(trainer: Trainer, out: Out, resume: bool, overwrite: bool, stack: Exit
     return folder
 
 
-def _loop(trainer: Trainer, after_iteration: Callable[[dict[str, float], bool], None]) -> None:
+def _loop(trainer: Trainer, monitor: Monitor | None, asked_to_stop: Callable[[], bool]) -> None:
     """Every rank runs this. They share one clock, so they all stop together."""
-    tally, ended = trainer.tally, None
-    with stop_requests() as asked_to_stop:
-        while trainer.progress < 1:
-            began = time.monotonic()
-            row = trainer.iterate()
-            before, ended = ended, time.monotonic()
-            spent = ended - ((before or ended) if trainer.evaluations_count else began)
-            spent, stopping = trainer.ranks.mean(spent, asked_to_stop())
-            tally.seconds += spent
-            after_iteration(row, stopping > 0)
-            if stopping and trainer.progress < 1:
-                raise KeyboardInterrupt
-
-
-class _Monitor:
-    """Rank 0's extra duties: the log, the evaluations and the checkpoints."""
-
-    def __init__(
-        self, trainer: Trainer, folder: Path, log: RunLog, baselines: list[Any], bar: Progress
-    ) -> None:
-        self._trainer, self._folder, self._log, self._baselines = trainer, folder, log, baselines
-        self._bar, self._task = bar, bar.add_task("starting", total=1)
-        self._logged = trainer.tally.steps, trainer.tally.seconds
-        self._passed = trainer.evaluations_due()
-        self._standing, self._evaluating = "", 0.0
-        self._save()
-
-    def after_iteration(self, row: dict[str, float], stopping: bool) -> None:
-        trainer, tally = self._trainer, self._trainer.tally
-        finished = trainer.progress >= 1
-        due = trainer.evaluations_due() > self._passed
-        self._passed = trainer.evaluations_due()
-        if trainer.evaluations_count and not trainer.config.steps:
-            # On a slow or busy machine, evaluations would otherwise eat a budget of minutes.
-            due &= self._evaluating <= EVALUATION_SHARE * tally.seconds
-        due |= finished
-        if due or stopping or time.monotonic() - self._saved_at >= SAVE_SECONDS:
-            self._save()
-        steps, seconds = tally.steps - self._logged[0], tally.seconds - self._logged[1]
-        if not seconds:  # the first iteration, if the clock leaves it out
-            self._logged = tally.steps, tally.seconds
-        if due or seconds >= LOG_SECONDS:
-            speed = steps / seconds if seconds else 0.0
-            self._record({"decisions_per_second": speed} | row, due)
-            self._logged = tally.steps, tally.seconds
-            self._bar.update(self._task, description=f"{speed:,.0f} decisions/s {self._standing}")
-        self._bar.update(self._task, completed=trainer.progress)
-
-    def finish(self) -> None:
-        """Evaluate the last weights, if the run was killed before it could."""
-        tally = self._trainer.tally
-        if self._trainer.evaluation_deals and tally.evaluated < tally.steps:
-            self._record({}, evaluating=True)
-
-    def _record(self, row: dict[str, float], evaluating: bool) -> None:
-        tally = self._trainer.tally
-        results = self._evaluate() if evaluating and self._trainer.evaluation_deals else {}
-        self._log.write(tally.steps, {"seconds": tally.seconds} | row | results)
-        if results:
-            draw_curve(self._log.rows, self._folder / "curve.png")
-
-    def _evaluate(self) -> dict[str, float]:
-        trainer, config, tally = self._trainer, self._trainer.config, self._trainer.tally
-        agent, deals = trainer.agent(), trainer.evaluation_deals
-        row, standing, began = {}, [], time.monotonic()
-        for name, baseline in zip(config.baselines, self._baselines, strict=True):
-            result = evaluate(agent, baseline, config.rules, deals, VALIDATION_SEED)[0]
-            label = Path(name).name.replace(",", " ")
-            row[f"margin/{label}"] = result.margin
-            row[f"interval/{label}"] = (result.margin_ci[1] - result.margin_ci[0]) / 2
-            row[f"win_rate/{label}"] = result.win_rate
-            standing.append(f"{label} {result.margin:+.1f}")
-        self._evaluating += time.monotonic() - began
-        # The last baseline decides: put the strongest there.
-        score = result.win_rate if config.reward == "win" else result.margin
-        (self._folder / "checkpoints").mkdir(exist_ok=True)
-        state.save_agent(trainer, self._folder / f"checkpoints/step-{tally.steps:010}.safetensors")
-        if tally.best_score is None or score >= tally.best_score:
-            state.save_agent(trainer, self._folder / state.BEST)
-            tally.best_score = score
-        tally.evaluated = tally.steps
-        self._save()
-        self._standing = "  ".join(standing)
-        self._bar.console.out(
-            f"{tally.seconds:6.0f} s {tally.steps:13,} decisions   margin: {self._standing}",
-            highlight=False,
-        )
-        return row
-
-    def _save(self) -> None:
-        state.save_state(self._trainer, self._folder)
-        self._saved_at = time.monotonic()
-
-
-def _bar(quiet: bool) -> Progress:
-    columns = BarColumn(20), TaskProgressColumn(), TimeElapsedColumn()
-    standing = TextColumn("{task.description}", markup=False)
-    return Progress(*columns, standing, console=Console(stderr=True, quiet=quiet), transient=True)
+    tally, mean, ended = trainer.tally, trainer.ranks.mean, None
+    while trainer.progress < 1 and not mean(bool(monitor and monitor.stopped))[0]:
+        began = time.monotonic()
+        row = trainer.iterate()
+        before, ended = ended, time.monotonic()
+        spent = ended - ((before or ended) if trainer.evaluations_count else began)
+        spent, stopping = mean(spent, asked_to_stop())
+        tally.seconds += spent
+        if monitor:
+            monitor.after_iteration(row, stopping > 0)
+        if stopping and trainer.progress < 1:
+            raise KeyboardInterrupt
+    if monitor:
+        monitor.finish()

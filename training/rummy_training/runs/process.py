@@ -1,16 +1,19 @@
-"""Settings of the whole process that a run borrows: threads, the allocator and signals."""
+"""Settings of the whole process that a run borrows: threads, memory, generators and signals."""
 
 import ctypes
 import os
 import platform
+import random
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_GENERATORS = threading.RLock()
 
 
 @contextmanager
@@ -28,6 +31,35 @@ def tuned_process(threads: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def seeded(*stream: int) -> Iterator[None]:
+    """Seed the global generators and then put them back. Runs in other threads wait meanwhile."""
+    seed = int(np.random.SeedSequence(stream).generate_state(1)[0]) if stream[1:] else stream[0]
+    with _GENERATORS, torch.random.fork_rng(devices=[]):
+        before = random.getstate(), np.random.get_state()
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        torch.default_generator.manual_seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(before[0])
+            np.random.set_state(before[1])
+
+
+@contextmanager
+def out_of_memory(config: object, *names: str) -> Iterator[None]:
+    """Turn a failed allocation into one line that names the settings which need the memory."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        is_torchs = isinstance(error, torch.OutOfMemoryError) or "allocate memory" in str(error)
+        if not isinstance(error, MemoryError) and not is_torchs:
+            raise
+        sizes = ", ".join(f"{name}={getattr(config, name)}" for name in names)
+        raise MemoryError(f"out of memory with {sizes}; lower one of them") from None
 
 
 @contextmanager

@@ -4,8 +4,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from rummy_training import checkpoint
-from rummy_training.runs.config import load_config
+from rummy_training.runs.config import load_config, settings_of
 from rummy_training.runs.trainer import Tally, Tensors, Trainer
 
 RESUME, LATEST, BEST = "resume.safetensors", "latest.safetensors", "best.safetensors"
@@ -18,7 +20,8 @@ Saved = tuple[dict[str, Any], Tensors]
 def save_agent(trainer: Trainer, path: Path, tensors: Tensors | None = None, **more: Any) -> None:
     """Write the agent's checkpoint, or other `tensors` under its header."""
     weights, header = trainer.checkpoint()
-    facts = {"kind": trainer.kind, "steps": trainer.tally.steps, "seconds": trainer.tally.seconds}
+    facts: dict[str, Any] = {"kind": trainer.kind, "progress": trainer.progress}
+    facts |= {"steps": trainer.tally.steps, "seconds": trainer.tally.seconds}
     checkpoint.save(path, tensors or weights, rules=trainer.config.rules, **facts | header | more)
 
 
@@ -28,25 +31,38 @@ def save_state(trainer: Trainer, folder: Path) -> None:
     tensors = {f"{part}/{name}": t for part in parts for name, t in parts[part].items()}
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise FloatingPointError("the weights are no longer numbers")
-    save_agent(trainer, folder / RESUME, tensors, kind="resume", tally=trainer.tally)
+    record = {"tally": trainer.tally, "settings": settings_of(trainer.config)}
+    save_agent(trainer, folder / RESUME, tensors, kind="resume", **record)
     save_agent(trainer, folder / LATEST)
 
 
 def read_state(folder: Path, config: Any) -> Saved | None:
     """The tally and tensors of a run that may go on under `config`. None if it saved nothing."""
-    before = load_config(type(config), folder / "config.toml")
-    for name in type(config).__annotations__:
-        was, now = getattr(before, name), getattr(config, name)
-        if was != now and name not in _MAY_CHANGE:
-            raise ValueError(f"a resumed run keeps its {name}, {was!r}; it cannot be {now!r}")
-        if name == "matrix_rate" and bool(was) != bool(now):
-            raise ValueError(f"a resumed run keeps its optimiser, so {name} cannot go to or from 0")
     if not (folder / RESUME).exists():
         if (folder / LATEST).exists():
             raise FileNotFoundError(f"{folder} has no {RESUME}, so it cannot go on")
         return None
     header, tensors = checkpoint.load(folder / RESUME)
+    # The header is the record, since config.toml may have been edited. Older ones hold less.
+    before = header.get("settings")
+    if before is None:
+        before = settings_of(load_config(type(config), folder / "config.toml"))
+        before["rules"] = header["rules"]
+        if set(header["players"]) != {header["rules"]["players"], *before["tables"]}:
+            before["tables"] = header["players"]
+    _check_unchanged(before, settings_of(config))
     return header.get("tally", {}), tensors
+
+
+def _check_unchanged(before: dict[str, Any], settings: dict[str, Any]) -> None:
+    for name, now in settings.items():
+        was = before.get(name, now)
+        if name == "rules":
+            _check_unchanged(was, now)
+        elif was != now and name not in _MAY_CHANGE:
+            raise ValueError(f"a resumed run keeps its {name}, {was!r}; it cannot be {now!r}")
+        elif name == "matrix_rate" and bool(was) != bool(now):
+            raise ValueError(f"a resumed run keeps its optimiser, so {name} cannot go to or from 0")
 
 
 def restore(trainer: Trainer, tally: dict[str, Any], tensors: Tensors) -> None:
@@ -55,7 +71,7 @@ def restore(trainer: Trainer, tally: dict[str, Any], tensors: Tensors) -> None:
         part, _, name = label.partition("/")
         parts[part][name] = tensor
     try:
-        trainer.tally = Tally(**tally)
+        trainer.tally = msgspec.convert(tally, Tally)
         trainer.restore(parts)
-    except (KeyError, TypeError, RuntimeError):
+    except (KeyError, TypeError, ValueError, RuntimeError):
         raise ValueError("the saved state does not fit the run's config.toml") from None

@@ -18,7 +18,6 @@ class Tally:
     iterations: int = 0
     steps: int = 0
     seconds: float = 0.0
-    evaluated: int = 0  # the steps at the latest evaluation
     best_score: float | None = None
 
 
@@ -42,10 +41,11 @@ class Trainer(ABC):
     kind: ClassVar[str]
     # Whether the budget of minutes includes evaluations. If so, it leaves out the first iteration.
     evaluations_count: ClassVar[bool]
+    sizes: ClassVar[tuple[str, ...]]  # the settings that decide how much memory it takes
+    evaluation_deals: int  # 0: never evaluate
 
-    def __init__(self, config: Any, ranks: OneProcess, evaluation_deals: int) -> None:
-        self.config, self.ranks, self.tally = config, ranks, Tally()
-        self.evaluation_deals = evaluation_deals  # 0: never evaluate
+    def __init__(self, config: Any, ranks: OneProcess | None = None) -> None:
+        self.config, self.ranks, self.tally = config, ranks or OneProcess(), Tally()
 
     @property
     def progress(self) -> float:

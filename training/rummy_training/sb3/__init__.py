@@ -1,1 +1,6 @@
-"""Training with sb3-contrib's MaskablePPO, and playing what it learned."""
+"""Policies and a callback for Stable-Baselines3, and the trainer of `rummy train sb3`."""
+
+from rummy_training.models.sb3_policies import CardsPolicy, MenuPolicy
+from rummy_training.sb3.self_play import SelfPlay
+
+__all__ = ["CardsPolicy", "MenuPolicy", "SelfPlay"]

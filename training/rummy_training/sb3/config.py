@@ -1,23 +1,26 @@
-"""The settings of `rummy train sb3`. Those that a file leaves out come from the preset."""
+"""The settings of `rummy train sb3`. Those that a file leaves out come from a preset."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
-from rummy_env import Rules
+from rummy_env import Rules, files
 from rummy_env.agents import is_scripted
+from rummy_training.runs.config import Source, build_config
 
 Count = Annotated[int, Meta(ge=1, le=2**20)]
 Positive = Annotated[float, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
-# The rollout buffer takes about 5 KB a step.
+# What each network reads, unless `encoding` says otherwise.
+_ENCODINGS = {"menu": "full_menu", "mlp": "planes", "cards": "planes"}
+# The rollout buffer takes 5 to 10 KB a step.
 _MOST_BUFFERED = 2**22
 
 
 class Config(msgspec.Struct, kw_only=True):
-    """Described in configs/train/sb3.toml. With `steps`, that is the budget and not `minutes`."""
+    """Described in docs/training.md. With `steps`, that is the budget and not `minutes`."""
 
     rules: Rules
     opponent: str
@@ -28,7 +31,8 @@ class Config(msgspec.Struct, kw_only=True):
     seed: Annotated[int, Meta(ge=0, lt=2**32)]
     device: Literal["auto", "cpu", "cuda"]
     threads: Annotated[int, Meta(ge=1, le=1024)]
-    network: Literal["mlp", "cards"]
+    network: str
+    encoding: str | None = None
     hidden: Annotated[list[Annotated[int, Meta(ge=1, le=8192)]], Meta(max_length=16)]
     num_envs: Count
     n_steps: Count
@@ -46,6 +50,12 @@ class Config(msgspec.Struct, kw_only=True):
     def __post_init__(self) -> None:
         if is_scripted(self.opponent.lower()):
             self.opponent = self.opponent.lower()
+        if ":" not in self.network:
+            self.network = self.network.strip().lower()
+            files.check_keys({self.network: None}, _ENCODINGS, "network")
+        self.encoding = (self.encoding or _ENCODINGS.get(self.network, "full_menu")).lower()
+        if self.network == "cards" and self.encoding != "planes":
+            raise ValueError(f"the network cards reads the planes, not {self.encoding}")
         rollout = self.num_envs * self.n_steps
         if rollout > _MOST_BUFFERED:
             raise ValueError(f"num_envs * n_steps must be at most {_MOST_BUFFERED:,}")
@@ -54,3 +64,13 @@ class Config(msgspec.Struct, kw_only=True):
                 f"num_envs * n_steps = {rollout} with batch_size = {self.batch_size} leaves a "
                 "minibatch of one step, whose advantage cannot be normalised"
             )
+
+
+def read_config(source: Source | None, changes: dict[str, Any]) -> Config:
+    """The preset sb3 fills the gaps for a network on the planes, and sb3-menu for the others.
+
+    With no file the network is "menu". A file that names none means "mlp", as it always has.
+    """
+    config = build_config(Config, source or "sb3-menu", changes, "sb3")
+    preset = "sb3" if config.encoding == "planes" else "sb3-menu"
+    return build_config(Config, source or preset, changes, preset)

@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.logger import Logger
 
 import rummy_env
 from rummy_training.loading import load_agent
-from rummy_training.models.sb3_agent import PolicyAgent
+from rummy_training.models.classes import find_class
 from rummy_training.models.sb3_policies import describe_network, policy_for
 from rummy_training.runs import harness
 from rummy_training.runs.folder import Out
+from rummy_training.runs.monitor import Watch
+from rummy_training.runs.process import seeded
 from rummy_training.runs.trainer import OneProcess, Tensors, Trainer
 from rummy_training.sb3.config import Config
 
@@ -31,15 +34,17 @@ def train(
     quiet: bool = False,
 ) -> Path:
     """Train until the budget is spent, and return the run's folder. Ctrl-C saves first."""
-    return harness.run(Sb3Trainer(config), out, resume, overwrite, quiet)
+    return harness.run(Sb3Trainer, config, out, resume, overwrite, Watch(quiet))
 
 
 class Sb3Trainer(Trainer):
     kind, evaluations_count = "sb3", False
+    sizes = "num_envs", "n_steps", "batch_size", "hidden"
     config: Config
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config, OneProcess(), config.eval_deals if config.eval_every else 0)
+    def __init__(self, config: Config, ranks: OneProcess | None = None) -> None:
+        super().__init__(config, ranks)
+        self.evaluation_deals = config.eval_deals if config.eval_every else 0
         if config.device == "cuda" and not torch.cuda.is_available():
             raise ValueError("device is 'cuda', but torch finds no GPU")
         self._env = rummy_env.sb3_vec_env(
@@ -48,18 +53,22 @@ class Sb3Trainer(Trainer):
             rules=config.rules,
             reward=config.reward,
             dense=config.dense and config.reward != "win",
+            encoding=config.encoding,
         )
-        self._network = describe_network(config.network, config.hidden)
+        if ":" in config.network:
+            find_class(config.network, MaskableActorCriticPolicy, may_import=True)
+        self._network = describe_network(config.network, config.hidden, config.encoding)
         policy, keywords = policy_for(self._network)
-        self.model = MaskablePPO(
-            policy,
-            self._env,
-            seed=config.seed,
-            device=config.device,
-            stats_window_size=1000,
-            policy_kwargs=keywords,
-            **{name: getattr(config, name) for name in _PASSED_ON},
-        )
+        with seeded(config.seed):
+            self.model = MaskablePPO(
+                policy,
+                self._env,
+                seed=config.seed,
+                device=config.device,
+                stats_window_size=1000,
+                policy_kwargs=keywords,
+                **{name: getattr(config, name) for name in _PASSED_ON},
+            )
         self.model.lr_schedule = lambda _: config.learning_rate * (1 - self.progress)
         self.model.set_logger(Logger(None, []))
         self._deal()
@@ -74,7 +83,8 @@ class Sb3Trainer(Trainer):
         validates = torch.distributions.Distribution._validate_args
         torch.distributions.Distribution.set_default_validate_args(False)
         try:
-            model.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+            with seeded(self.config.seed, self.tally.iterations):  # SB3 draws on global generators
+                model.learn(steps, reset_num_timesteps=False, log_interval=2**62)
         finally:
             torch.distributions.Distribution.set_default_validate_args(validates)
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
@@ -97,8 +107,8 @@ class Sb3Trainer(Trainer):
     def evaluations_due(self) -> int:
         return int(self.tally.seconds // (self.config.eval_every or np.inf))
 
-    def agent(self) -> PolicyAgent:
-        return PolicyAgent(self.model.policy, self.config.rules)
+    def agent(self) -> Any:
+        return rummy_env.as_agent(self.model.policy)
 
     def checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
         return self.model.policy.state_dict(), {"network": self._network}

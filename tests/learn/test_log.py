@@ -1,0 +1,84 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from tiny_runs import resume, train
+
+from rummy_training import runs
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+SAMPLE = SAMPLES / "run-selfplay-v1"
+TEXT = (SAMPLE / "log.csv").read_text()
+GERMAN = TEXT.replace(",", ";").replace(".", ",").replace("\n", "\r\n")
+SAVED_AGAIN = {
+    "semicolons": TEXT.replace(",", ";").encode(),
+    "decimal commas": GERMAN.encode("utf-8-sig"),
+    "a hint for Excel": ("sep=;\n" + GERMAN).encode(),
+    "tabs in UTF-16": TEXT.replace(",", "\t").encode("utf-16"),
+    "quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in TEXT.split()).encode(),
+    "no last line end": TEXT.rstrip().encode(),
+    "empty rows": (TEXT + ",,,,\n\n").encode(),
+    "zeros": TEXT.encode() + bytes(4096),
+    "half a row and zeros": TEXT.encode() + b"3000,2.5,1e" + bytes(99),
+}
+
+
+@pytest.mark.parametrize("how", SAVED_AGAIN)
+def test_a_log_reads_the_same_however_it_was_saved(tmp_path, how):
+    (tmp_path / "log.csv").write_bytes(SAVED_AGAIN[how])
+    assert runs.read_log(tmp_path) == runs.read_log(SAMPLE)
+
+
+@pytest.mark.usefixtures("plain_curves")
+@pytest.mark.parametrize("how", ["decimal commas", "zeros"])
+def test_a_run_resumes_with_such_a_log(tmp_path, how):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    (folder / "log.csv").write_bytes(SAVED_AGAIN[how])
+    rows = runs.read_log(resume("selfplay", folder, steps=2100))
+    assert rows[:2] == runs.read_log(SAMPLE) and rows[-1]["steps"] >= 2100
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['steps,a\n"1,239",0.5\n', "steps;a\n1.239;0,5\n", "steps;a\n1.239;5\n", "steps,a\n1,0,5\n"],
+)
+def test_an_ambiguous_number_names_its_line(tmp_path, text):
+    (tmp_path / "log.csv").write_text(text)
+    with pytest.raises(ValueError, match="log.csv, line 2"):
+        runs.read_log(tmp_path)
+
+
+def test_an_older_sb3_log_has_the_present_columns_too(tmp_path):
+    names = "steps,steps_per_second,entropy_loss,margin_greedy,margin_greedy_low,margin_greedy_high"
+    (tmp_path / "log.csv").write_text(f"{names}\n64,900,-1.5,-20,-24,-16\n")
+    (row,) = runs.read_log(tmp_path)
+    assert (row["decisions_per_second"], row["entropy"]) == (900, 1.5)
+    assert (row["margin/greedy"], row["interval/greedy"], row["margin_greedy"]) == (-20, 4, -20)
+
+
+def test_rows_wait_while_a_spreadsheet_holds_the_log_and_survive_its_save(tmp_path, monkeypatch):
+    def held(*_, **__):
+        raise PermissionError
+
+    with runs.RunLog(tmp_path) as log:
+        log.write(1, {"a": 0.5})
+        with monkeypatch.context() as patch, pytest.warns(UserWarning, match="another") as said:
+            patch.setattr(Path, "open", held)
+            log.write(2, {"a": 1.5})
+            log.write(3, {"a": 2.5})
+        log.write(4, {"a": 3.5})
+        (tmp_path / "log.csv").write_text("steps;a\n1;0,5\n")
+        log.write(5, {"a": 4.5})
+    assert len(said) == 1
+    assert [row["a"] for row in runs.read_log(tmp_path)] == [0.5, 1.5, 2.5, 3.5, 4.5]
+
+
+@pytest.mark.usefixtures("plain_curves")
+def test_baselines_with_the_same_file_name_get_a_column_each(tmp_path):
+    names = [str(tmp_path / folder / "best.safetensors") for folder in ("a,1", "é;2")]
+    for seed, name in enumerate(names):
+        train("selfplay", Path(name).parent, seed=seed, steps=1)
+    folder = train("selfplay", tmp_path / "run", baselines=[*names, "greedy"], steps=1)
+    columns = [name for name in runs.read_log(folder)[-1] if name.startswith("margin/")]
+    assert columns == [f"margin/{name}" for name in (*names, "greedy")]
+    assert (folder / "log.csv").read_bytes().startswith(b"\xef\xbb\xbf"), "for Excel"

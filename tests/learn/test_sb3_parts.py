@@ -1,0 +1,99 @@
+"""MenuPolicy and SelfPlay, as a user's own SB3 script meets them."""
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.vec_env import VecNormalize
+
+import rummy_env
+from rummy_training import evaluate, load_agent
+from rummy_training.sb3 import CardsPolicy, MenuPolicy, SelfPlay
+
+QUICK = {"n_steps": 8, "batch_size": 256, "n_epochs": 1, "learning_rate": 3e-3, "seed": 0}
+
+
+def played(encoding, steps=12):
+    env = rummy_env.sb3_vec_env(64, encoding=encoding)
+    env.seed(0)
+    env.reset()
+    for _ in range(steps):
+        seen = env.step(np.ones(64, int))[0]
+    return env, torch.tensor(seen), env.action_masks()
+
+
+@pytest.mark.parametrize("encoding", ["menu", "full_menu"])
+def test_the_menu_policy_scores_each_distinct_slot_once_with_shared_weights(encoding):
+    env, seen, masks = played(encoding)
+    policy = MenuPolicy(env.observation_space, env.action_space, lambda _: 0.0)
+    policy.mlp_extractor.logit.weight.data *= 100
+    rows = []
+    policy.mlp_extractor.slot.register_forward_hook(lambda _, given, __: rows.append(len(given[0])))
+    chances = policy.get_distribution(seen).distribution.probs
+    assert rows == [masks.sum()] and masks.mean() < 0.9
+    assert np.array_equal(chances > 0, masks)
+
+    spec, both = rummy_env.spec(None, encoding), masks[:, 1]
+    swapped = seen.clone()
+    slots = swapped[:, spec.table_size :].unflatten(1, (spec.num_actions, -1))
+    slots[:, [0, 1]] = slots[:, [1, 0]]
+    after = policy.get_distribution(swapped).distribution.probs
+    torch.testing.assert_close(after[both][:, [1, 0]], chances[both][:, :2])
+    assert not torch.allclose(after[both], chances[both])
+
+
+def test_the_menu_policy_refuses_what_it_cannot_read():
+    with pytest.raises(ValueError, match="encoding='full_menu'"):
+        PPO(MenuPolicy, rummy_env.sb3_vec_env(2))
+    normalised = VecNormalize(rummy_env.sb3_vec_env(32, encoding="menu"))
+    with pytest.raises(ValueError, match="do not normalise"):
+        PPO(MenuPolicy, normalised, **QUICK).learn(1)
+
+
+@pytest.mark.parametrize("algorithm", [PPO, MaskablePPO])
+def test_a_menu_policys_zip_plays_and_trains_on(tmp_path, algorithm):
+    env, seen, _ = played("menu")
+    model = algorithm(MenuPolicy, env, policy_kwargs={"net_arch": [16]}, **QUICK).learn(1)
+    model.save(tmp_path / "model.zip")
+    agents = model, load_agent(f"sb3:{tmp_path / 'model.zip'}")
+    first, second = (evaluate(agent, "greedy", deals=4)[0].margins for agent in agents)
+    assert first.tolist() == second.tolist()
+    loaded = algorithm.load(tmp_path / "model.zip", env=env)
+    assert loaded.policy.predict_values(seen).equal(model.policy.predict_values(seen))
+    assert not loaded.learn(1).policy.predict_values(seen).equal(model.policy.predict_values(seen))
+
+
+def test_plain_ppo_with_the_menu_policy_learns_to_beat_greedy_by_self_play():
+    env = rummy_env.sb3_vec_env(128, opponent="random", encoding="full_menu", dense=True)
+    model = PPO(MenuPolicy, env, gamma=1.0, gae_lambda=0.7, **QUICK)
+    assert evaluate(model, "greedy", deals=30)[0].margin_ci[1] < 0
+    callback = SelfPlay(every=2048, snapshots=3)
+    model.learn(32_768, callback=callback)
+    assert len(callback.pool) == 3
+    assert evaluate(model, "greedy", deals=300)[0].margin_ci[0] > 0
+
+
+def test_snapshots_are_frozen_and_take_the_other_seats(monkeypatch):
+    env = rummy_env.sb3_vec_env(16, max_turns=4)
+    model, callback = MaskablePPO(CardsPolicy, env, **QUICK | {"batch_size": 128}), SelfPlay(128, 9)
+    model.learn(256, callback=callback)
+    asked, newest = [], callback.pool[-1]
+    batch = rummy_env.Batch(num_games=256)
+    batch.step(batch.sample_actions())
+    choices = newest.act_batch(batch.observations, batch.masks)
+    act = newest.act_batch
+    monkeypatch.setattr(newest, "act_batch", lambda *a, **k: asked.append(1) or act(*a, **k))
+    model.learn(512, callback=callback, reset_num_timesteps=False)
+    assert asked and len(callback.pool) == 6
+    assert np.array_equal(act(batch.observations, batch.masks), choices)
+    assert not np.array_equal(callback.pool[-1].act_batch(batch.observations, batch.masks), choices)
+
+
+def test_self_play_suits_a_lone_environment_and_dqn():
+    env, callback = gymnasium.make("rummy_env/RummyMenu-v0", max_turns=4), SelfPlay(8, 2, "greedy")
+    DQN("MlpPolicy", env, buffer_size=64, learning_starts=4, seed=0).learn(32, callback=callback)
+    assert len(callback.pool) == 2
+    with pytest.raises(TypeError, match="set_opponent"):
+        DQN("MlpPolicy", "CartPole-v1", buffer_size=8).learn(1, callback=SelfPlay())

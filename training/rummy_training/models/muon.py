@@ -1,0 +1,66 @@
+"""Muon for the weight matrices and Adam for the rest.
+
+`torch.optim.Muon` works in bfloat16, which most CPUs emulate slowly; this one stays in float32.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rummy_training.models.critics import SEATS
+
+_MOMENTUM = 0.9
+
+
+class Muon(torch.optim.Adam):
+    """Matrices learn at `matrix_scale` times `lr`, so one schedule serves both. 0 is plain Adam."""
+
+    def __init__(
+        self,
+        weights: Iterable[Tensor],
+        lr: float = 3e-3,
+        matrix_scale: float = 5.0,
+        matrix_decay: float = 0.05,
+    ) -> None:
+        super().__init__(weights, lr, betas=(0.9, 0.99), fused=True)
+        self.matrix_scale, self.matrix_decay = matrix_scale, matrix_decay
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if self.matrix_scale and is_matrix(weight) and weight.grad is not None:
+                    momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+                    step_matrix(
+                        weight, momentum, group["lr"] * self.matrix_scale, self.matrix_decay
+                    )
+                    weight.grad = None  # so that Adam passes it by
+        return super().step(closure)
+
+
+def is_matrix(weight: Tensor) -> bool:
+    """Whether Muon suits a weight. Output layers, which have few rows, do better with Adam."""
+    return weight.ndim == 2 and len(weight) > SEATS
+
+
+def step_matrix(weight: Tensor, momentum: Tensor, rate: float, decay: float) -> None:
+    """One step of Muon, down `weight.grad`."""
+    assert weight.grad is not None
+    momentum.lerp_(weight.grad, 1 - _MOMENTUM)
+    direction = _orthogonal(weight.grad.lerp(momentum, _MOMENTUM))
+    # Muon's steps never shrink, so without decay the weights would wander off.
+    weight.data.mul_(1 - rate * decay)
+    weight.data.sub_(direction, alpha=rate * 0.2 * max(weight.shape) ** 0.5)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values pushed toward 1, by Newton-Schulz steps."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = matrix.T if tall else matrix
+    x = x / (x.norm() + 1e-12)
+    for _ in range(4):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.T if tall else x

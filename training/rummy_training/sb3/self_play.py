@@ -1,0 +1,55 @@
+"""Self-play for any SB3 algorithm, on the one-seat environments."""
+
+import copy
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.callbacks import BaseCallback
+
+import rummy_env
+from rummy_env.checks import whole
+
+
+class SelfPlay(BaseCallback):
+    """Makes the model's opponents frozen copies of itself. Each game changes at its next episode.
+
+    Args:
+        every: Steps between snapshots. The environment's own opponent plays until the first.
+        snapshots: How many of the latest are kept in `pool`. At each snapshot, the newest and one
+            drawn from the pool become the opponents.
+        others: More opponents, as `opponent=` takes them. All are met equally often.
+    """
+
+    def __init__(self, every: int = 50_000, snapshots: int = 8, others: Sequence[Any] = ()) -> None:
+        super().__init__()
+        self._every = whole("every", every, 1, 2**62)
+        self._others = list(others) if isinstance(others, list | tuple) else [others]
+        self._steps = 0
+        self.pool: deque[Any] = deque(maxlen=whole("snapshots", snapshots, 1, 10_000))
+
+    def _init_callback(self) -> None:
+        if not self.training_env.has_attr("set_opponent"):
+            raise TypeError("SelfPlay needs a one-seat Rummy environment, which has set_opponent")
+        if not self.pool:
+            self._random = np.random.default_rng(self.model.seed)
+
+    def _on_step(self) -> bool:
+        self._steps += self.training_env.num_envs
+        if self._steps >= self._every:
+            self._steps = 0
+            self.pool.append(self._snapshot())
+            # Each opponent is a call of its own at every step, so few play at a time.
+            drawn = self.pool[self._random.integers(len(self.pool))]
+            self.training_env.env_method("set_opponent", [self.pool[-1], drawn, *self._others])
+        return True
+
+    def _snapshot(self) -> Any:
+        policy = self.model.policy
+        # Neither is needed to play, and the latest distribution cannot be copied mid-training.
+        latest = getattr(getattr(policy, "action_dist", None), "distribution", None)
+        left_out = {id(each): None for each in (policy.optimizer, latest) if each is not None}
+        frozen = copy.deepcopy(policy, left_out).requires_grad_(False)
+        normalize = copy.deepcopy(self.model.get_vec_normalize_env())
+        return rummy_env.as_agent(frozen, normalize=normalize)

@@ -1,0 +1,104 @@
+"""Training from Python, with either trainer and any number of seeds."""
+
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+from rummy_env import files
+from rummy_training.runs import harness
+from rummy_training.runs.config import Source, build_config
+from rummy_training.runs.folder import Out, saved_config
+from rummy_training.runs.monitor import Callback, Watch
+from rummy_training.runs.seeds import run_seeds, seed_folders
+from rummy_training.runs.trainer import OneProcess, Trainer
+
+
+def train(
+    out: Out = None,
+    callback: Callback | None = None,
+    *,
+    trainer: str = "selfplay",
+    config: Source | None = None,
+    seeds: int | None = None,
+    executor: Executor | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
+    **settings: Any,
+) -> Path:
+    """Train as `rummy train` does, and return the run's folder, which `evaluate` takes.
+
+    Args:
+        out: The folder; by default a new one in runs/.
+        callback: Called after each evaluation, from step 0 on, with a dict: the log's row and the
+            `seed`. If it returns False, the run stops there, saved and resumable.
+        trainer: "selfplay" or "sb3".
+        config: A TOML file or a preset's name.
+        seeds: Train this many runs side by side, from the setting `seed` on, in `out`/seed-K.
+        executor: Runs the seeds, in place of a process for each core. Its workers must see `out`.
+        resume: Go on with the run or the seeds in `out`, from their own settings.
+        overwrite: Replace the run or the seeds in `out`.
+        quiet: Print nothing.
+        **settings: Settings and rules, as `--set` takes them. `network` may be a class.
+    """
+    watch = Watch(quiet, callback)
+    return launch(trainer, config, settings, out, resume, overwrite, watch, seeds, executor)
+
+
+def launch(
+    trainer: str,
+    source: Source | None,
+    settings: dict[str, Any],
+    out: Out,
+    resume: bool,
+    overwrite: bool,
+    watch: Watch,
+    seeds: int | None,
+    executor: Executor | None = None,
+    ranks: OneProcess | None = None,
+) -> Path:
+    """`train`, as one of the `ranks`."""
+    files.check_keys({trainer: None}, ("selfplay", "sb3"), "trainer")
+    if watch.callback is not None and not callable(watch.callback):
+        raise TypeError(f"callback must be a function, not {watch.callback!r}")
+    if resume and overwrite:
+        raise ValueError("pass either --resume or --overwrite, not both")
+    if "minutes" in settings:
+        if settings.get("steps"):
+            raise ValueError("the budget is either minutes or steps, not both")
+        settings = settings | {"steps": 0}
+
+    def read() -> tuple[Any, int | None]:
+        started = seed_folders(out) if resume and out is not None else []
+        saved = saved_config(started[0] if started else out, trainer) if resume else None
+        count = seeds if seeds is not None or not started else len(started)
+        return _config(trainer, source or saved, settings), count
+
+    config, seeds = ranks.from_first(read) if ranks else read()
+    if seeds is None and executor is None:
+        return harness.run(_trainer(trainer), config, out, resume, overwrite, watch, ranks)
+    if seeds is None:
+        raise ValueError("an executor runs seeds, so give seeds too")
+    if ranks and ranks.size > 1:
+        raise ValueError("--seeds starts processes of its own, so run it without torchrun")
+    return run_seeds(_trainer(trainer), config, out, seeds, executor, resume, overwrite, watch)
+
+
+def _config(trainer: str, source: Source | None, settings: dict[str, Any]) -> Any:
+    if trainer == "sb3":
+        from rummy_training.sb3.config import read_config
+
+        return read_config(source, settings)
+    from rummy_training.learn.config import Config
+
+    return build_config(Config, source or "selfplay", settings)
+
+
+def _trainer(trainer: str) -> type[Trainer]:
+    if trainer == "sb3":
+        from rummy_training.sb3.train import Sb3Trainer
+
+        return Sb3Trainer
+    from rummy_training.learn.train import Learner
+
+    return Learner
