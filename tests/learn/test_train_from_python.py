@@ -148,10 +148,9 @@ def test_an_opponent_with_only_act_sees_the_history(tmp_path, monkeypatch, way):
     else:
         train(way, tmp_path, **{"opponent": name} if way == "sb3" else {"opponents": [name]})
     assert any(len(view.history) > 6 for view in VIEWS)
-    left = rummy_env.spec().observation["turns_left"].slice.start
     for view in VIEWS:
         discards = [event for event in view.history if str(event.move).startswith("discard")]
-        assert len(discards) == 6 - view.observation[left]
+        assert len(discards) == 6 - view.turns_left
 
 
 @pytest.mark.parametrize("preset", ["pagat", "bicycle"])

@@ -25,17 +25,19 @@ class Muon(torch.optim.Adam):
         matrix_decay: float = 0.05,
     ) -> None:
         super().__init__(weights, lr, betas=(0.9, 0.99), fused=True)
-        self.matrix_scale, self.matrix_decay = matrix_scale, matrix_decay
+        own = {"matrix_scale": matrix_scale, "matrix_decay": matrix_decay}
+        for settings in (self.defaults, *self.param_groups):
+            settings.update(own)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for weight in group["params"]:
-                if self.matrix_scale and is_matrix(weight) and weight.grad is not None:
-                    momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                    step_matrix(
-                        weight, momentum, group["lr"] * self.matrix_scale, self.matrix_decay
-                    )
+            for weight in filter(is_matrix, group["params"] if group["matrix_scale"] else ()):
+                if weight.grad is not None:
+                    if not (state := self.state[weight]):  # Adam wants a step in all that it loads
+                        state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+                    rate = group["lr"] * group["matrix_scale"]
+                    step_matrix(weight, state["momentum"], rate, group["matrix_decay"])
                     weight.grad = None  # so that Adam passes it by
         return super().step(closure)
 
