@@ -2,28 +2,45 @@
 
 Each pairing is played for many deals, whose mean is taken as the truth. Small samples are then
 drawn from those deals, and the table gives the share of their intervals that hold it.
+With --luck it studies the margins that are adjusted for luck instead, and the deals that they save.
 """
 
+import argparse
 from collections.abc import Callable
 
 import numpy as np
 
 from rummy_env import Rules
 from rummy_training.arena import intervals
-from rummy_training.arena.blocks import Outcome, play_block
+from rummy_training.arena.blocks import play_block
 from rummy_training.arena.entrants import Entrant
+from rummy_training.arena.luck import corrections
+from rummy_training.arena.outcome import Outcome, margins_of
 from rummy_training.arena.ratings import fit_ratings
 from rummy_training.arena.schedule import Schedule
+from rummy_training.reports.wording import rules_in_brief
 
 SIZES = (5, 10, 30, 100, 1000)
 SAMPLES = 4000
 RATING_SAMPLES = 100
+LUCK_SIZES = (30, 100, 1000)
+LUCK_SEED = 900  # the valuer was neither trained nor chosen on these deals
+LUCK_PAIRINGS = [
+    ("champion", "expert", "round", 2, 4000),
+    ("expert", "greedy", "round", 2, 4000),
+    ("greedy", "random", "round", 2, 4000),
+    ("random", "random", "round", 2, 2000),
+    ("expert", "greedy", "round", 4, 2000),
+    ("expert", "greedy", "match300", 2, 1500),
+]
 
 
-def play(agent: str, opponent: str, rules: Rules, deals: int) -> Outcome:
-    schedule = Schedule.checked(rules, deals, seed=1, workers=1, on_illegal="raise")
+def play(
+    agent: str, opponent: str, rules: Rules, deals: int, seed: int = 1, adjust_luck: bool = False
+) -> Outcome:
+    schedule = Schedule.checked(rules, deals, seed, adjust_luck=adjust_luck)
     pair = Entrant.of(agent, rules), Entrant.of(opponent, rules)
-    return Outcome.joined([play_block(schedule.block(*pair, s)) for s in schedule.spans(*pair)])
+    return Outcome.joined([play_block(block) for block in schedule.blocks(pair)])
 
 
 def report(name: str, interval: Callable[..., intervals.Interval], *games: np.ndarray) -> None:
@@ -53,7 +70,50 @@ def report_ratings(ahead: dict[tuple[int, int], np.ndarray], agents: int) -> Non
     print(f"| Ratings of expert, greedy and random | | {' | '.join(cells)} |")
 
 
+def report_luck(name: str, outcome: Outcome) -> None:
+    """Deals saved is the raw margin's variance over the adjusted one's: first between deals, with
+    a bootstrap interval, and then between the means of small samples that fit their own
+    coefficients."""
+    players, rng = outcome.totals.shape[2], np.random.default_rng(0)
+    games = margins_of(outcome.totals, 0, range(1, players))
+    shares = np.array([1] + [-1 / (players - 1)] * (players - 1))
+    raw = games.mean(axis=1)
+    adjusted = raw - corrections(raw, outcome.luck, shares)
+    again = rng.integers(len(raw), size=(1000, len(raw)))
+    low, high = np.quantile(raw[again].var(axis=1) / adjusted[again].var(axis=1), [0.025, 0.975])
+    saved = f"{raw.var() / adjusted.var():.2f} ({low:.2f} to {high:.2f})"
+    cells = [f"{len(raw):,}", f"{raw.std():.1f}", f"{adjusted.std():.1f}", saved]
+
+    # Luck averages zero over all deals, so it must in the population that stands for them.
+    luck = outcome.luck - outcome.luck.mean(axis=0)
+    for size in LUCK_SIZES:
+        found = []
+        for deals in rng.integers(len(raw), size=(SAMPLES, size)):
+            taken = corrections(raw[deals], luck[deals], shares)
+            low, high = intervals.mean_interval(games[deals], taken)
+            error = raw[deals].mean() - raw.mean()
+            found.append((low <= raw.mean() <= high, error**2, (error - taken.mean()) ** 2))
+        covered, before, after = np.mean(found, axis=0)
+        cells.append(f"{covered:.1%}, {before / after:.2f}")
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def study_luck(trained: list[str]) -> None:
+    sizes = " | ".join(f"{size} deals" for size in LUCK_SIZES)
+    print(f"| Pairing | Deals | Raw SD | Adjusted SD | Deals saved | {sizes} |")
+    print("|---" * (len(LUCK_SIZES) + 5) + "|")
+    own = [(run, other, "round", 2, 3000) for run in trained for other in ("expert", "champion")]
+    for agent, opponent, preset, players, deals in own + LUCK_PAIRINGS:
+        rules = Rules.load(preset, players=players)
+        outcome = play(agent, opponent, rules, deals, LUCK_SEED, adjust_luck=True)
+        report_luck(f"`{agent}` v `{opponent}`, {rules_in_brief(rules)}", outcome)
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--luck", nargs="*", metavar="RUN", help="any trained agents to add")
+    if (trained := parser.parse_args().luck) is not None:
+        return study_luck(trained)
     print(f"| Figure | Truth | {' | '.join(f'{size} deals' for size in SIZES)} |")
     print("|---" * (len(SIZES) + 2) + "|")
     pairings = {
@@ -63,22 +123,27 @@ def main() -> None:
         "random v three experts": play("random", "expert", Rules(players=4), 5_000),
     }
     for name, outcome in pairings.items():
-        report(f"Margin, {name}", intervals.mean_interval, outcome.margins)
+        report(f"Margin, {name}", intervals.mean_interval, outcome.duel().margins)
         report(f"Win rate, {name}", intervals.rate_interval, outcome.wins)
 
     expert, greedy = pairings["expert v random"], play("greedy", "random", Rules(), 20_000)
     name = "expert minus greedy, v random"
-    report(f"Margin, {name}", intervals.margin_difference_interval, expert.margins, greedy.margins)
+    report(
+        f"Margin, {name}",
+        intervals.margin_difference_interval,
+        expert.duel().margins,
+        greedy.duel().margins,
+    )
     report(f"Win rate, {name}", intervals.rate_difference_interval, expert.wins, greedy.wins)
 
     # Nearly equal agents: on nineteen deals in twenty their two games cancel exactly.
-    margins = pairings["expert v greedy"].margins.copy()
+    margins = pairings["expert v greedy"].duel().margins
     alike = np.arange(len(margins)) % 20 > 0
     margins[alike, 1] = -margins[alike, 0]
     report("Margin, 95% of deals tied", intervals.mean_interval, margins)
 
     field = {(0, 1): pairings["expert v greedy"], (0, 2): expert, (1, 2): greedy}
-    report_ratings({pair: outcome.ahead.mean(axis=1) for pair, outcome in field.items()}, 3)
+    report_ratings({pair: outcome.duel().ahead.mean(axis=1) for pair, outcome in field.items()}, 3)
 
 
 if __name__ == "__main__":

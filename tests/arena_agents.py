@@ -1,7 +1,12 @@
 """Users' agents for the arena's tests, good and bad, as `arena_agents:NAME`."""
 
+import contextlib
+import multiprocessing
 import os
 import random
+import signal
+import zlib
+from collections import Counter
 
 import numpy as np
 
@@ -74,3 +79,42 @@ class Batched(Greedy):
 
 def nothing(rules, seed):
     return None
+
+
+class Garbler(Greedy):
+    """Garbles its answer in about one position in twenty, the first `times` that it is asked."""
+
+    def __init__(self, rules, seed, times=10**9):
+        super().__init__(rules, seed)
+        self.times, self.asked = times, Counter()
+
+    def act(self, view):
+        position = view.observation.tobytes()
+        if zlib.crc32(position) % 20 == 0:
+            self.asked[position] += 1
+            if self.asked[position] % (self.times + 1):
+                return "I would like to draw, perhaps"
+        return super().act(view)
+
+
+class Signaller(Greedy):
+    """Sends the command the signal in $SIGNAL, once three blocks of games have begun."""
+
+    made = 0
+
+    def __init__(self, rules, seed):
+        super().__init__(rules, seed)
+        Signaller.made += 1
+        if Signaller.made == 4:  # the first is made to check the name
+            signal.raise_signal(getattr(signal, os.environ["SIGNAL"]))
+
+
+class Assassin(Greedy):
+    """Kills the first worker that makes it and can take away the file $ONCE."""
+
+    def __init__(self, rules, seed):
+        super().__init__(rules, seed)
+        if multiprocessing.parent_process() is not None:
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(os.environ["ONCE"])
+                os._exit(1)

@@ -124,7 +124,10 @@ def test_precision_plays_until_the_interval_is_that_narrow():
     assert 1.4 < max(high - result.margin, result.margin - low) <= 2
     again = evaluate("expert", "greedy", deals=result.deals)[0]
     assert again.margin_ci == result.margin_ci
-    assert evaluate("expert", "greedy", deals=150, precision=0.01)[0].deals == 150
+    assert (result.precision_reached, again.precision_reached) == (True, None)
+    with pytest.warns(UserWarning, match="precision of 0.01 was not reached against greedy"):
+        (short,) = evaluate("expert", "greedy", deals=150, precision=0.01)
+    assert (short.deals, short.precision_reached) == (150, False)
 
 
 def test_a_comparison_uses_the_same_deals():
@@ -156,9 +159,13 @@ def test_json_keeps_its_fields():
         return [keys(item) for item in value] if isinstance(value, list) else None
 
     now = json.loads(evaluate("expert", "greedy", deals=20, compare="random").to_json())
-    sample = json.loads((SAMPLES / "evaluation-1.json").read_text())
+    sample = json.loads((SAMPLES / "evaluation-1b.json").read_text())
     now["versions"].pop("torch", None)
     assert keys(now) == keys(sample)
+    released = json.loads((SAMPLES / "evaluation-1.json").read_text())
+    assert now.keys() >= released.keys()
+    for part in ("results", "compared", "differences"):
+        assert keys(now[part][0]).items() >= keys(released[part][0]).items()
     assert now["agent_versions"]["expert"] == "expert-v1"
     assert Rules.from_dict(now["rules"]) == Rules()
 
@@ -236,8 +243,21 @@ def test_a_bad_answer_stops_the_run_or_forfeits(agent, problem):
         ({"against": arena_agents.Greedy}, "act"),
         ({"rules": 2}, "rules"),
         ({"keep_games": -1}, "keep"),
+        ({"retries": -1}, "retries"),
+        ({"adjust_luck": "no"}, "adjust_luck"),
+        ({"executor": 4}, "Executor"),
+        ({"mixed": True, "against": ["random", "expert"]}, "there must be 3"),
+        ({"resume": "no/such/folder/deals.jsonl"}, "no folder"),
     ],
 )
 def test_bad_arguments_are_named(arguments, cause):
-    with pytest.raises((ValueError, TypeError), match=cause):
+    with pytest.raises((ValueError, TypeError, OSError), match=cause):
         evaluate("greedy", **arguments)
+
+
+def test_records_are_written_only_for_the_games_that_are_kept(monkeypatch):
+    monkeypatch.setattr(schedule, "_BATCHED_GAMES", 8)
+    written, to_json = [], Game.to_json
+    monkeypatch.setattr(Game, "to_json", lambda game: written.append(game) or to_json(game))
+    assert len(evaluate("greedy", "random", deals=40, keep_games=6)[0].worst_games) == 6
+    assert len(written) == 6

@@ -76,10 +76,11 @@ def test_names_stay_text(tmp_path):
 
 def test_json_keeps_its_fields():
     now = json.loads(tournament(["greedy", "random"], deals=20).to_json())
-    sample = json.loads((SAMPLES / "tournament-1.json").read_text())
-    assert now.keys() == sample.keys()
+    sample = json.loads((SAMPLES / "tournament-1b.json").read_text())
+    released = json.loads((SAMPLES / "tournament-1.json").read_text())
+    assert now.keys() == sample.keys() >= released.keys()
     for part in ("ratings", "pairings"):
-        assert now[part][0].keys() == sample[part][0].keys()
+        assert now[part][0].keys() == sample[part][0].keys() >= released[part][0].keys()
 
 
 def test_a_report_replaces_only_a_report(tmp_path):
@@ -122,3 +123,12 @@ def test_a_run_that_is_still_training_is_played_as_it_was_found(run, monkeypatch
     best.write_text("expert")
     (result,) = evaluate(best, "greedy", deals=12, progress=lambda *_: best.write_text("random"))
     assert result.margins.tolist() == evaluate("expert", "greedy", deals=12)[0].margins.tolist()
+
+
+def test_a_csv_file_with_accents_is_marked_as_utf8_for_excel(tmp_path):
+    agent = load_agent("greedy")
+    agent.name = "größer"
+    tournament([agent, "random"], deals=5).write_report(tmp_path)
+    text = (tmp_path / "pairings.csv").read_bytes().decode()
+    assert text.startswith("\ufeffagent,opponent,games,margin,") and "größer" in text
+    assert "opponent_forfeits,rules,deals,seed,versions," in text  # as they were released

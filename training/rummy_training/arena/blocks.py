@@ -2,145 +2,219 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from rummy_env import Batch, Game, Rules
+from rummy_env import Batch, Rules
 from rummy_env.agents import Fault
 from rummy_training.arena.entrants import Entrant, deal_seed, derived_seed
 from rummy_training.arena.faults import AgentFaultError
+from rummy_training.arena.luck import LuckCounter
+from rummy_training.arena.outcome import FORFEIT, KeptGame, Outcome, margins_of
 from rummy_training.arena.style import StyleCounter
 
 
 @dataclass(frozen=True)
-class Block:
-    """`agent` takes one seat and `opponent` the others. The `keep` worst games are recorded."""
+class Conditions:
+    """All that a deal's outcome depends on, beside the agents."""
 
-    agent: Entrant
-    opponent: Entrant
     rules: Rules
     seed: int
-    deals: range
-    forfeit: bool
-    keep: int
-
-    @property
-    def is_portable(self) -> bool:
-        return self.agent.is_portable and self.opponent.is_portable
-
-
-@dataclass(frozen=True, order=True)
-class SavedGame:
-    """One of the agent's games: its margin, the deal's number and its seat."""
-
-    margin: float
-    deal: int
-    seat: int
-    record: str = field(repr=False)
-
-    def game(self) -> Game:
-        return Game.from_json(self.record)
+    on_illegal: str
+    retries: int
+    adjust_luck: bool
+    keep_games: int
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """The arrays are (deals, the agent's seat). `ahead` is the share of the others that it beat."""
+class Block:
+    """The lineup is the agent and then an opponent for all other seats, or one for each.
 
-    margins: np.ndarray
-    wins: np.ndarray
-    ahead: np.ndarray
-    tally: Counter[str]
-    forfeits: int
-    opponent_forfeits: int
-    worst_games: tuple[SavedGame, ...]
+    Agents are seeded for the whole of `deals`, of which `part` is played.
+    """
 
-    @classmethod
-    def joined(cls, parts: Sequence[Outcome], keep: int = 0) -> Outcome:
-        tally: Counter[str] = Counter()
-        for part in parts:
-            tally.update(part.tally)
-        return cls(
-            margins=np.concatenate([part.margins for part in parts]),
-            wins=np.concatenate([part.wins for part in parts]),
-            ahead=np.concatenate([part.ahead for part in parts]),
-            tally=tally,
-            forfeits=sum(part.forfeits for part in parts),
-            opponent_forfeits=sum(part.opponent_forfeits for part in parts),
-            worst_games=tuple(sorted(game for part in parts for game in part.worst_games)[:keep]),
-        )
+    lineup: tuple[Entrant, ...]
+    conditions: Conditions
+    deals: range
+    part: range
+
+    @property
+    def is_named(self) -> bool:
+        return all(each.is_named for each in self.lineup)
+
+    def split(self) -> list[Block]:
+        """One block for each deal, if the agents are slow and that changes no game."""
+        is_fast = all(each.batched for each in self.lineup)
+        if is_fast or any(each.needs_whole_blocks for each in self.lineup):
+            return [self]
+        return [replace(self, part=range(deal, deal + 1)) for deal in self.deals]
 
 
-def play_block(block: Block) -> Outcome:
+class Stop(threading.Event):
+    """Ends the blocks that other threads are playing. It does not reach other processes."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stop, ()
+
+
+def play_block(block: Block, stop: Stop | None = None) -> Outcome:
     games = _Games(block)
-    while not games.batch.is_over.all():
-        games.step()
+    with one_torch_thread() if block.is_named else nullcontext():
+        while games.playing.any():
+            if stop is not None and stop.is_set():
+                raise CancelledError
+            games.step()
     return games.outcome()
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """Sums split among threads round differently, and could change a move."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        yield
+        return
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def seating(players: int, seed: int, deal: int) -> np.ndarray:
+    """How many seats after the agent each place sits at a mixed table.
+
+    Each run of `players - 1` deals shifts one random order along, so that within it every opponent
+    sits once in every position.
+    """
+    run, shift = divmod(deal, players - 1)
+    order = sorted(range(1, players), key=lambda seat: derived_seed("seating", seed, run, seat))
+    return np.array([0, *order[shift:], *order[:shift]])
 
 
 class _Games:
     """A block in play. Game `deal * players + seat` has the agent in that seat."""
 
     def __init__(self, block: Block) -> None:
-        rules, players = block.rules, block.rules.players
-        seeds = np.repeat([deal_seed(block.seed, deal) for deal in block.deals], players)
-        self.block = block
+        self.block, self.conditions = block, block.conditions
+        rules, seed = block.conditions.rules, block.conditions.seed
+        players = rules.players
+        seeds = np.repeat([deal_seed(seed, deal) for deal in block.deals], players)
         self.batch = Batch(
             rules, len(seeds), seeds, autoreset=False, record=True, on_illegal="forfeit"
         )
-        self.seats = np.arange(len(seeds)) % players
-        self.style = StyleCounter(rules, self.seats)
-        self.sides = [
-            (entrant.name, entrant.driver(rules, derived_seed(side, block.seed, block.deals.start)))
-            for side, entrant in (("agent", block.agent), ("opponent", block.opponent))
-        ]
+        self.deals = np.repeat(block.deals, players)
+        self.playing = (self.deals >= block.part.start) & (self.deals < block.part.stop)
+        self.rows = np.flatnonzero(self.playing)
+
+        after = np.arange(players)
+        if len(block.lineup) > 2:
+            after = np.repeat([seating(players, seed, deal) for deal in block.deals], players, 0)
+        self.seats = (np.arange(len(seeds))[:, None] + after) % players  # by place
+        self.places = self.seats.argsort(axis=1)  # by seat
+
+        self.drivers = []
+        for side, entrant in enumerate(block.lineup):
+            role = ("agent", "opponent", f"opponent {side}")[min(side, 2)]
+            own_seed = derived_seed(role, seed, block.deals.start)
+            self.drivers.append(entrant.driver(rules, own_seed))
+            if entrant.is_copied:  # or every copy would draw the same numbers
+                self.drivers[-1].begin(self.rows, own_seed + self.rows)
+
+        self.style = StyleCounter(rules, self.seats[:, 0])
+        self.luck = LuckCounter(rules, len(seeds), block.conditions.adjust_luck)
+        self.random_moves = np.zeros(self.seats.shape, np.int64)
+        self.lengths = np.zeros(len(seeds), np.int64)
+        self.log: list[np.ndarray] = []
 
     def step(self) -> None:
-        batch, playing = self.batch, ~self.batch.is_over
-        is_agents = playing & (batch.to_play == self.seats)
+        batch, playing = self.batch, self.playing
+        places = self.places[np.arange(len(batch)), batch.to_play]
+        sides = np.where(playing, np.minimum(places, len(self.drivers) - 1), -1)
         actions = np.zeros(len(batch), np.int64)
-        faults: dict[int, Fault] = {}
-        for (name, driver), moves in zip(self.sides, (is_agents, playing ^ is_agents), strict=True):
-            actions[moves] = driver.actions(batch, np.flatnonzero(moves), faults)
-            if faults and not self.block.forfeit:
-                self._stop(name, *min(faults.items()))
-        is_agents[list(faults)] = False
+        forfeits = []
+        for side in range(len(self.drivers)):
+            faults = self._ask(side, np.flatnonzero(sides == side), actions)
+            if self.conditions.on_illegal == "forfeit":
+                forfeits += list(faults)
+            elif faults and self.conditions.on_illegal == "raise":
+                self._stop(side, *min(faults.items()))
+            else:
+                for row in faults:
+                    actions[row] = self._random_action(row)
+                    self.random_moves[row, places[row]] += 1
+        moves = actions.astype(np.int16)
+        moves[forfeits] = FORFEIT
+        if self.conditions.keep_games:
+            self.log.append(moves)
+        moved = playing & (moves != FORFEIT)
+        self.luck.count(batch, actions, moved, places)
 
         piles = self.style.pile_sizes(batch.observations)
-        batch.step(actions, where=playing)
+        _, done = batch.step(actions, where=playing)
         taken = piles - self.style.pile_sizes(batch.observations)
-        self.style.count_moves(actions[is_agents], taken[is_agents])
+        own = moved & (places == 0)
+        self.style.count_moves(actions[own], taken[own])
         self.style.count_rounds(batch.round_results)
+        self.lengths += playing
+        self.playing = playing & ~done
 
-    def _stop(self, name: str, row: int, fault: Fault) -> None:
-        game = self.batch.game(row)
-        deal, seat = self.block.deals[row // game.rules.players], game.to_play
-        raise AgentFaultError(name, fault.problem, deal, seat, game.to_json()) from fault.cause
+    def _ask(self, side: int, rows: np.ndarray, actions: np.ndarray) -> dict[int, Fault]:
+        """Fill in one side's actions, and give the faults that outlast the retries."""
+        for attempt in range(1 + self.conditions.retries):
+            faults: dict[int, Fault] = {}
+            if attempt and side == 0:
+                self.style.tally["retries"] += len(rows)
+            actions[rows] = self.drivers[side].actions(self.batch, rows, faults)
+            if not faults:
+                break
+            rows = np.array(sorted(faults))
+        return faults
+
+    def _random_action(self, row: int) -> int:
+        legal = np.flatnonzero(self.batch.masks[row])
+        where = self.conditions.seed, self.deals[row], self.seats[row, 0], self.lengths[row]
+        return int(legal[derived_seed("random move", *where) % len(legal)])
+
+    def _stop(self, side: int, row: int, fault: Fault) -> None:
+        game, name = self.batch.game(row), self.block.lineup[side].name
+        where = int(self.deals[row]), game.to_play, game.to_json()
+        raise AgentFaultError(name, fault.problem, *where) from fault.cause
 
     def outcome(self) -> Outcome:
-        players, rows = self.block.rules.players, np.arange(len(self.batch))
-        totals = self.batch.final_scores.astype(np.float64)
-        own = totals[rows, self.seats]
-        margins = own - (totals.sum(axis=1) - own) / (players - 1)
-        forfeited = self.batch.round_results["forfeited"]
-        # Whoever forfeits finishes last, whatever the totals.
-        totals[forfeited[:, None] == np.arange(players)] = -np.inf
-        own = totals[rows, self.seats][:, None]
-        ahead = ((own > totals).sum(axis=1) + ((own == totals).sum(axis=1) - 1) / 2) / (players - 1)
-        winners = self.batch.winners
-        worst = np.argsort(margins, kind="stable")[: self.block.keep].tolist()
-        return Outcome(
-            margins=margins.reshape(-1, players),
-            wins=(winners[rows, self.seats] / winners.sum(axis=1)).reshape(-1, players),
-            ahead=ahead.reshape(-1, players),
-            tally=self.style.tally,
-            forfeits=int(np.sum(forfeited == self.seats)),
-            opponent_forfeits=int(np.sum((forfeited >= 0) & (forfeited != self.seats))),
-            worst_games=tuple(self._saved(row, float(margins[row])) for row in worst),
-        )
+        batch, rows, players = self.batch, self.rows, self.conditions.rules.players
+        totals = np.take_along_axis(batch.final_scores[rows], self.seats[rows], axis=1)
+        forfeited = batch.round_results["forfeited"][rows]
+        winners = batch.winners
 
-    def _saved(self, row: int, margin: float) -> SavedGame:
-        deal, seat = divmod(row, self.block.rules.players)
-        return SavedGame(margin, self.block.deals[deal], seat, self.batch.game(row).to_json())
+        def by_deal(games: np.ndarray) -> np.ndarray:
+            return games.reshape(len(self.block.part), players, *games.shape[1:])
+
+        margins, log = margins_of(totals, 0, range(1, players)), np.array(self.log)
+        worst = np.argsort(margins, kind="stable")[: self.conditions.keep_games]
+        return Outcome(
+            totals=by_deal(totals),
+            forfeited=by_deal(np.where(forfeited < 0, -1, self.places[rows, forfeited])),
+            wins=by_deal(winners[rows, self.seats[rows, 0]] / winners[rows].sum(axis=1)),
+            random_moves=by_deal(self.random_moves[rows]).sum(axis=1),
+            # Rounded, since a matrix product's last digits depend on what else was in the batch.
+            luck=by_deal(self.luck.totals()[rows]).mean(axis=1).round(3),
+            tally=self.style.tally,
+            worst_games=tuple(
+                KeptGame(
+                    margin,
+                    int(self.deals[row]),
+                    row % players,
+                    log[: self.lengths[row], row].tolist(),
+                )
+                for margin, row in zip(margins[worst].tolist(), rows[worst].tolist(), strict=True)
+            ),
+        )

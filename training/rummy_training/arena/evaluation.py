@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+import os
+import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field
 from numbers import Real
@@ -12,26 +15,33 @@ from typing import Any
 import numpy as np
 
 from rummy_env import Rules
-from rummy_env.checks import whole
+from rummy_env.checks import switch
 from rummy_training.arena import intervals
-from rummy_training.arena.blocks import Outcome, SavedGame
-from rummy_training.arena.entrants import AgentOrName, Entrant
+from rummy_training.arena.blocks import Conditions
+from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules
+from rummy_training.arena.faults import Interrupted
 from rummy_training.arena.intervals import Interval
-from rummy_training.arena.schedule import DEFAULT_DEALS, MAX_DEALS, Progress, Schedule
+from rummy_training.arena.outcome import Outcome, SavedGame
+from rummy_training.arena.schedule import DEFAULT_DEALS, LEAST_DEALS, MAX_DEALS, Progress, Schedule
 from rummy_training.arena.style import PlayStyle
 from rummy_training.arena.workers import Workers
+from rummy_training.reports import sentences
 from rummy_training.reports.summary import summary_json
 
 # A small sample that happens to vary little must not stop a run.
 _LEAST_DEALS_FOR_PRECISION = 100
 
 
+class PrecisionWarning(UserWarning):
+    """The deals ran out before the interval was as narrow as asked."""
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
-    """An agent against one opponent, who holds every other seat.
+    """An agent against one opponent, who holds every other seat, or against a mixed table.
 
     A margin is the agent's final total minus the others' mean, in points a game. `margins` and
-    `wins` hold each deal's mean over the seats.
+    `wins` hold each deal's mean over the seats. The raw margins are never adjusted for luck.
     """
 
     agent: str
@@ -48,6 +58,16 @@ class Result:
     margins: np.ndarray = field(repr=False)
     wins: np.ndarray = field(repr=False)
     worst_games: tuple[SavedGame, ...] = field(repr=False)
+    raw_margin: float = math.nan
+    raw_margin_ci: Interval = (math.nan, math.nan)
+    raw_margins: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False)
+    retried: int = 0
+    random_moves: int = 0
+    opponent_random_moves: int = 0
+    precision_reached: bool | None = None
+
+    def __str__(self) -> str:
+        return sentences.strength(self)
 
 
 @dataclass(frozen=True)
@@ -62,11 +82,19 @@ class Difference:
     margin_ci: Interval
     win_rate: float
     win_rate_ci: Interval
+    raw_margin: float = math.nan
+    raw_margin_ci: Interval = (math.nan, math.nan)
+
+    def __str__(self) -> str:
+        return sentences.strength(self, f"{self.agent} minus {self.other}")
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """A `Result` for each opponent, by position or by name, and all that is needed to repeat it."""
+    """A `Result` for each opponent, by position or by name, and all that is needed to repeat it.
+
+    `mismatches` has the rules that an agent trained on, where they are not those played.
+    """
 
     agent: str
     rules: Rules
@@ -78,6 +106,11 @@ class Evaluation:
     results: tuple[Result, ...]
     compared: tuple[Result, ...]
     differences: tuple[Difference, ...]
+    retries: int = 0
+    adjust_luck: bool = False
+    mixed: bool = False
+    mismatches: dict[str, dict[str, Any]] = field(default_factory=dict)
+    partial: bool = False
 
     def __len__(self) -> int:
         return len(self.results)
@@ -89,6 +122,10 @@ class Evaluation:
         if isinstance(opponent, str):
             return {result.opponent: result for result in self.results}[opponent]
         return self.results[opponent]
+
+    def __str__(self) -> str:
+        figures = map(str, (*self.results, *self.compared, *self.differences))
+        return "\n".join([*figures, *sentences.evaluation_notes(self)])
 
     def to_json(self) -> str:
         """What `rummy eval --json` prints."""
@@ -103,28 +140,41 @@ def evaluate(
     seed: int = 0,
     *,
     workers: int | None = 1,
+    executor: Executor | None = None,
     precision: float | None = None,
     compare: AgentOrName | None = None,
+    adjust_luck: bool = False,
+    mixed: bool = False,
     on_illegal: str = "raise",
+    retries: int = 0,
     keep_games: int = 0,
+    resume: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Play `agent` against each opponent, on the same deals, from every seat.
 
+    After Ctrl-C, the KeyboardInterrupt has the finished deals as `results`, if there are any.
+
     Args:
-        agent: A name that `load_agent` takes, or an agent.
+        agent: A name that `load_agent` takes, or anything that `rummy_env.as_agent` does.
         against: One opponent or a list.
-        rules: The rules, or a preset's name or file.
+        rules: The rules, or a preset's name or file. By default those of the first checkpoint
+            named, and otherwise the default rules.
         deals: How many deals, 1,000 by default; with `precision`, the most to play.
         seed: Fixes the deals, and the choices of agents given by name.
         workers: Processes to use; `None` is one for each core. It never changes the results.
             Agents given as objects are played as they are, in this process.
+        executor: Play on these threads, processes or machines instead, objects too.
         precision: Play until the margin's interval is within this many points either way; with
             `compare`, the difference's.
         compare: A second agent to play the same deals, for the difference between the two.
-        on_illegal: `"raise"` stops with `AgentFaultError` when an agent raises or plays
-            illegally; `"forfeit"` makes it lose that game and goes on.
+        adjust_luck: Take the luck of the draws out of the margins, which narrows their intervals.
+        mixed: Seat the opponents together, one in each other seat.
+        on_illegal: What follows when an agent raises or plays illegally. `"raise"` stops with
+            `AgentFaultError`, `"forfeit"` loses it that game, and `"random"` plays a legal move.
+        retries: How many times to ask again before that.
         keep_games: How many of the agent's worst games to keep against each opponent.
+        resume: A file in which to keep finished deals. Those already there are not played again.
         progress: Called with the pairing, the deals played and the deals expected.
     """
     if precision is not None:
@@ -133,114 +183,149 @@ def evaluate(
         precision = float(precision)
     if deals is None:
         deals = DEFAULT_DEALS if precision is None else MAX_DEALS
-    schedule = Schedule.checked(rules, deals, seed, workers, on_illegal)
-    keep = whole("the number of games to keep", keep_games, 0, MAX_DEALS)
     listed: list[Any] = list(against) if isinstance(against, list | tuple) else [against]
     if not listed:
         raise ValueError("against names no opponent")
     contenders = [agent] if compare is None else [agent, compare]
-    agents = [Entrant.of(each, schedule.rules) for each in contenders]
-    opponents = [Entrant.of(each, schedule.rules) for each in listed]
+    rules = choose_rules(rules, contenders + listed)
+    if switch("mixed", mixed) and len(listed) != rules.players - 1:
+        raise ValueError(
+            f"a mixed table has one opponent in each other seat, but the rules are for "
+            f"{rules.players} players; with these opponents there must be {len(listed) + 1}"
+        )
+    schedule = Schedule.checked(rules, deals, seed, on_illegal, retries, adjust_luck, keep_games)
+    pool = Workers(workers, executor)
+    agents = [Entrant.of(each, rules) for each in contenders]
+    opponents = [Entrant.of(each, rules) for each in listed]
+    pool.resume(resume, schedule.conditions, agents + opponents)
+    fields = [tuple(opponents)] if mixed else [(each,) for each in opponents]
+    contests = [_Contest(agents, others, schedule, precision) for others in fields]
 
-    results, compared, differences = [], [], []
-    with Workers(schedule.workers) as pool:
-        for opponent in opponents:
-            outcomes = _play(agents, opponent, schedule, precision, keep, pool, progress)
-            results.append(_result(agents[0], opponent, outcomes[0]))
-            if compare is not None:
-                compared.append(_result(agents[1], opponent, outcomes[1]))
-                differences.append(_difference(agents, opponent, *outcomes))
-    return Evaluation(
-        agent=agents[0].name,
-        rules=schedule.rules,
-        seed=schedule.seed,
-        on_illegal=on_illegal,
-        precision=precision,
-        versions=schedule.versions(),
-        agent_versions={each.name: each.version for each in agents + opponents},
-        results=tuple(results),
-        compared=tuple(compared),
-        differences=tuple(differences),
-    )
+    def results(partial: bool) -> Evaluation:
+        played = [each.results() for each in contests if each.played >= LEAST_DEALS]
+        return Evaluation(
+            agent=agents[0].name,
+            precision=precision,
+            agent_versions={each.name: each.version for each in agents + opponents},
+            results=tuple(own[0] for own, _ in played),
+            compared=tuple(other for own, _ in played for other in own[1:]),
+            differences=tuple(difference for _, difference in played if difference),
+            mixed=bool(mixed),
+            partial=partial,
+            **schedule.facts(agents + opponents),
+        )
 
-
-def _play(
-    agents: list[Entrant],
-    opponent: Entrant,
-    schedule: Schedule,
-    precision: float | None,
-    keep: int,
-    pool: Workers,
-    progress: Progress | None,
-) -> list[Outcome]:
-    """Each agent's outcome against one opponent, over the same deals."""
-    blocks = (
-        schedule.block(agent, opponent, span, keep if place == 0 else 0)
-        for span in schedule.spans(*agents, opponent)
-        for place, agent in enumerate(agents)
-    )
-    parts: list[list[Outcome]] = [[] for _ in agents]
-    played, expected = 0, schedule.deals
-    next_look, is_precise = _LEAST_DEALS_FOR_PRECISION, False
-    with closing(pool.play(blocks)) as outcomes:
-        for count, outcome in enumerate(outcomes):
-            parts[count % len(agents)].append(outcome)
-            if (count + 1) % len(agents):
-                continue
-            played += len(outcome.margins)
-            if precision is not None and played >= next_look:
-                parts = [[Outcome.joined(each, keep)] for each in parts]
-                reach = _reach(*(each[0] for each in parts))
-                is_precise = reach <= precision
-                needed = played * min(reach / precision, MAX_DEALS) ** 2
-                expected = max(played, min(schedule.deals, math.ceil(needed)))
-                next_look = (played + expected) // 2
-            if progress is not None:
-                progress(f"against {opponent.name}", played, expected)
-            if is_precise:
-                break
-    return [Outcome.joined(each, keep) for each in parts]
+    try:
+        with pool:
+            for contest in contests:
+                contest.play(pool, progress)
+        evaluation = results(partial=False)
+    except KeyboardInterrupt as interrupt:
+        if not (evaluation := results(partial=True)):
+            raise
+        raise Interrupted(evaluation) from interrupt
+    for note in sentences.precision_notes(evaluation):
+        warnings.warn(note, PrecisionWarning, stacklevel=2)
+    return evaluation
 
 
-def _reach(outcome: Outcome, other: Outcome | None = None) -> float:
+class _Contest:
+    """The agent, and any that it is compared with, against the same opponents on the same deals."""
+
+    def __init__(
+        self,
+        agents: list[Entrant],
+        opponents: tuple[Entrant, ...],
+        schedule: Schedule,
+        precision: float | None,
+    ) -> None:
+        self._agents, self._schedule, self._precision = agents, schedule, precision
+        self._lineups = [(agent, *opponents) for agent in agents]
+        self._opponent = " + ".join(each.name for each in opponents)
+        self._blocks: list[tuple[Outcome, ...]] = []  # each has every agent's outcome
+        self.played = 0
+
+    def play(self, pool: Workers, progress: Progress | None) -> None:
+        expected, next_look, is_precise = self._schedule.deals, _LEAST_DEALS_FOR_PRECISION, False
+        with closing(pool.play(self._schedule.blocks(*self._lineups))) as outcomes:
+            for block in zip(*[outcomes] * len(self._agents), strict=True):
+                self._blocks.append(block)
+                self.played += len(block[0])
+                if self._precision is not None and self.played >= next_look:
+                    reach = _reach(self._outcomes(keep=0))
+                    is_precise = reach <= self._precision
+                    needed = self.played * min(reach / self._precision, MAX_DEALS) ** 2
+                    expected = max(self.played, min(self._schedule.deals, math.ceil(needed)))
+                    next_look = (self.played + expected) // 2
+                if progress is not None:
+                    progress(f"against {self._opponent}", self.played, expected)
+                if is_precise:
+                    break
+
+    def results(self) -> tuple[list[Result], Difference | None]:
+        conditions = self._schedule.conditions
+        outcomes = self._outcomes(conditions.keep_games)
+        reached = None if self._precision is None else _reach(outcomes) <= self._precision
+        results = [
+            _result(agent.name, self._opponent, outcome, conditions, reached)
+            for agent, outcome in zip(self._agents, outcomes, strict=True)
+        ]
+        return results, _difference(results, *outcomes) if len(results) > 1 else None
+
+    def _outcomes(self, keep: int) -> list[Outcome]:
+        """Only the first agent's worst games are wanted."""
+        by_agent = zip(*self._blocks, strict=True)
+        return [Outcome.joined(parts, 0 if k else keep) for k, parts in enumerate(by_agent)]
+
+
+def _reach(outcomes: list[Outcome]) -> float:
     """How far the interval that `precision` is about reaches from its estimate."""
-    if other is None:
-        mean, (low, high) = outcome.margins.mean(), intervals.mean_interval(outcome.margins)
+    first, *others = (each.duel() for each in outcomes)
+    if others:
+        luck = first.luck - others[0].luck
+        mean = first.margins.mean() - others[0].margins.mean() - luck.mean()
+        low, high = intervals.margin_difference_interval(first.margins, others[0].margins, luck)
     else:
-        mean = outcome.margins.mean() - other.margins.mean()
-        low, high = intervals.margin_difference_interval(outcome.margins, other.margins)
+        mean = first.margins.mean() - first.luck.mean()
+        low, high = intervals.mean_interval(first.margins, first.luck)
     return float(max(high - mean, mean - low))
 
 
-def _result(agent: Entrant, opponent: Entrant, outcome: Outcome) -> Result:
+def _result(
+    agent: str, opponent: str, outcome: Outcome, conditions: Conditions, reached: bool | None
+) -> Result:
+    duel = outcome.duel()
     return Result(
-        agent=agent.name,
-        opponent=opponent.name,
-        deals=len(outcome.margins),
-        games=outcome.margins.size,
-        margin=float(outcome.margins.mean()),
-        margin_ci=intervals.mean_interval(outcome.margins),
+        agent=agent,
+        opponent=opponent,
+        deals=len(outcome),
         win_rate=float(outcome.wins.mean()),
         win_rate_ci=intervals.rate_interval(outcome.wins),
-        style=PlayStyle.of(outcome.tally, outcome.margins.size),
-        forfeits=outcome.forfeits,
-        opponent_forfeits=outcome.opponent_forfeits,
-        margins=outcome.margins.mean(axis=1),
+        style=PlayStyle.of(outcome.tally, outcome.wins.size),
+        margins=duel.margins.mean(axis=1) - duel.luck,
+        raw_margins=duel.margins.mean(axis=1),
         wins=outcome.wins.mean(axis=1),
-        worst_games=outcome.worst_games,
+        worst_games=tuple(
+            game.saved(conditions.rules, conditions.seed) for game in outcome.worst_games
+        ),
+        retried=outcome.tally["retries"],
+        precision_reached=reached,
+        **duel.figures(),
     )
 
 
-def _difference(
-    agents: list[Entrant], opponent: Entrant, first: Outcome, second: Outcome
-) -> Difference:
+def _difference(results: list[Result], first: Outcome, second: Outcome) -> Difference:
+    one, two = first.duel(), second.duel()
+    margin, luck = float(np.mean(one.margins - two.margins)), one.luck - two.luck
     return Difference(
-        agent=agents[0].name,
-        other=agents[1].name,
-        opponent=opponent.name,
-        deals=len(first.margins),
-        margin=float(np.mean(first.margins - second.margins)),
-        margin_ci=intervals.margin_difference_interval(first.margins, second.margins),
+        agent=results[0].agent,
+        other=results[1].agent,
+        opponent=results[0].opponent,
+        deals=len(first),
+        margin=margin - float(luck.mean()),
+        margin_ci=intervals.margin_difference_interval(one.margins, two.margins, luck),
         win_rate=float(np.mean(first.wins - second.wins)),
         win_rate_ci=intervals.rate_difference_interval(first.wins, second.wins),
+        raw_margin=margin,
+        raw_margin_ci=intervals.margin_difference_interval(one.margins, two.margins),
     )

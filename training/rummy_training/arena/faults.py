@@ -1,4 +1,4 @@
-"""What a run reports when an agent breaks."""
+"""What a run raises when it ends early."""
 
 from __future__ import annotations
 
@@ -21,3 +21,11 @@ class AgentFaultError(ValueError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.agent, self.problem, self.deal, self.seat, self.record)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C after some deals were finished. `results` has those, marked as partial."""
+
+    def __init__(self, results: Any) -> None:
+        super().__init__()
+        self.results = results

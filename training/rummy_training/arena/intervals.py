@@ -16,19 +16,22 @@ TAIL = 0.025
 IMAGINED_DEALS = 0.5
 
 
-def mean_interval(games: np.ndarray, luck: float | None = None) -> Interval:
+def mean_interval(
+    games: np.ndarray, luck: np.ndarray | float = 0.0, size: float | None = None
+) -> Interval:
     """Student's interval for the mean, widened for skew and for deals that cancel exactly.
 
-    `luck` is the usual size of one game's result; by default it is measured on `games`.
+    `luck` is taken off each deal. `size` is the usual size of one game's result; by default it is
+    measured on `games`.
     """
-    deals = games.mean(axis=1)
+    deals = games.mean(axis=1) - luck
     n, mean = len(deals), float(deals.mean())
-    if luck is None:
-        luck = float(np.sqrt(np.mean(np.square(games))))
+    if size is None:
+        size = float(np.sqrt(np.mean(np.square(games))))
     squares = float(np.sum((deals - mean) ** 2))
     # Nearly equal agents tie on most deals, and the few that differ may be missing from the
     # sample: allow for up to one more of those.
-    unseen = float(np.mean(deals == 0)) * luck**2
+    unseen = float(np.mean(games.mean(axis=1) == 0)) * size**2
     variance = (squares + unseen) / (n - 1)
     if variance == 0:
         return mean, mean
@@ -61,10 +64,12 @@ def rate_interval(wins: np.ndarray) -> Interval:
     return min(float(low), seen), max(float(high), seen)
 
 
-def margin_difference_interval(first: np.ndarray, second: np.ndarray) -> Interval:
+def margin_difference_interval(
+    first: np.ndarray, second: np.ndarray, luck: np.ndarray | float = 0.0
+) -> Interval:
     """For the margins of two agents on the same deals."""
-    luck = float(np.sqrt(np.mean(np.square(first)) + np.mean(np.square(second))))
-    return mean_interval(first - second, luck)
+    size = float(np.sqrt(np.mean(np.square(first)) + np.mean(np.square(second))))
+    return mean_interval(first - second, luck, size)
 
 
 def rate_difference_interval(first: np.ndarray, second: np.ndarray) -> Interval:

@@ -20,16 +20,19 @@ def fit_ratings(
     """Each agent's rating, and an (agents, 2) array of 95% intervals.
 
     `ahead[i, j]` gives, for each deal, the share of its games in which `i` finished ahead of `j`.
+    A pairing that was cut short has only the first deals.
     """
     first, second = np.array(list(ahead)).T
-    shares = np.stack(list(ahead.values()))
-    pairs, deals = shares.shape
+    lengths = np.array([len(each) for each in ahead.values()])
+    pairs, deals = len(lengths), lengths.max()
+    shares = np.stack([np.pad(each, (0, deals - len(each))) for each in ahead.values()])
 
     def fit(weights: np.ndarray, imagined: np.ndarray, start: np.ndarray | None) -> np.ndarray:
         won = shares @ weights
+        played = np.where(lengths == deals, weights.sum(), weights.cumsum()[lengths - 1])
         wins = np.zeros((agents, agents))
         wins[first, second] = won + imagined[0]
-        wins[second, first] = np.maximum(weights.sum() - won, 0) + imagined[1]
+        wins[second, first] = np.maximum(played - won, 0) + imagined[1]
         return choix.ilsr_pairwise_dense(wins, initial_params=start, max_iter=10_000, tol=1e-5)
 
     # Imagined deals keep an unbeaten agent's rating finite. Shared among its opponents, they do not

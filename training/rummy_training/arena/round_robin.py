@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import Executor
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from itertools import combinations
-from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from rummy_env import Rules
+from rummy_env.checks import switch
+from rummy_env.files import expand_path
 from rummy_training.arena import intervals
-from rummy_training.arena.blocks import Outcome
-from rummy_training.arena.entrants import AgentOrName, Entrant, derived_seed
+from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules, derived_seed
+from rummy_training.arena.faults import Interrupted
 from rummy_training.arena.intervals import Interval
+from rummy_training.arena.outcome import Duel, Outcome
 from rummy_training.arena.ratings import fit_ratings
-from rummy_training.arena.schedule import DEFAULT_DEALS, Progress, Schedule
+from rummy_training.arena.schedule import DEFAULT_DEALS, LEAST_DEALS, Progress, Schedule
 from rummy_training.arena.workers import Workers
 from rummy_training.loading import is_built_in
+from rummy_training.reports import sentences
 from rummy_training.reports.files import write_report
 from rummy_training.reports.summary import summary_json
 
@@ -51,19 +57,10 @@ class Pairing:
     ahead_ci: Interval
     forfeits: int
     opponent_forfeits: int
-
-    def _reversed(self) -> Pairing:
-        return Pairing(
-            self.opponent,
-            self.agent,
-            self.games,
-            0 - self.margin,
-            (0 - self.margin_ci[1], 0 - self.margin_ci[0]),
-            1 - self.ahead,
-            (1 - self.ahead_ci[1], 1 - self.ahead_ci[0]),
-            self.opponent_forfeits,
-            self.forfeits,
-        )
+    raw_margin: float = math.nan
+    raw_margin_ci: Interval = (math.nan, math.nan)
+    random_moves: int = 0
+    opponent_random_moves: int = 0
 
 
 @dataclass(frozen=True)
@@ -77,13 +74,21 @@ class Tournament:
     versions: dict[str, str]
     ratings: tuple[Rating, ...]
     pairings: tuple[Pairing, ...]
+    retries: int = 0
+    adjust_luck: bool = False
+    mixed: bool = False
+    mismatches: dict[str, dict[str, Any]] = field(default_factory=dict)
+    partial: bool = False
+
+    def __str__(self) -> str:
+        return "\n".join([*map(sentences.rating, self.ratings), *sentences.tournament_notes(self)])
 
     def to_json(self) -> str:
         return summary_json(self)
 
     def write_report(self, folder: str | os.PathLike[str]) -> None:
         """Write tournament.json, ratings.csv, pairings.csv and index.html into `folder`."""
-        write_report(self, Path(folder))
+        write_report(self, folder)
 
 
 def tournament(
@@ -93,120 +98,141 @@ def tournament(
     seed: int = 0,
     *,
     workers: int | None = 1,
+    executor: Executor | None = None,
+    adjust_luck: bool = False,
+    mixed: bool = False,
     on_illegal: str = "raise",
+    retries: int = 0,
+    resume: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Tournament:
     """Play a round robin and rate the agents. A run folder enters all its checkpoints.
 
-    With more than two players, each of a pair plays once with the other in all other seats. The
-    other arguments are as for `evaluate`.
+    With more than two players, each of a pair plays once with the other in all other seats. With
+    `mixed`, every choice of one agent for each seat plays instead. The other arguments, and what
+    Ctrl-C leaves, are as for `evaluate`.
     """
-    schedule = Schedule.checked(rules, deals, seed, workers, on_illegal)
     if not isinstance(agents, list | tuple):
         raise TypeError(f"agents must be a list of names or agents, not {agents!r}")
-    field = [entry for agent in agents for entry in _entries(agent)]
-    if len(field) < 2:
+    entries = [entry for agent in agents for entry in _entries(agent)]
+    if len(entries) < 2:
         raise ValueError("a tournament needs two agents or more, or a run with two checkpoints")
-    entrants = _told_apart([Entrant.of(agent, schedule.rules) for agent, _, _ in field])
-    pairings, ahead = _play(entrants, schedule, progress)
-    values, bounds = fit_ratings(ahead, len(entrants), derived_seed("bootstrap", schedule.seed))
-    ratings = [
-        Rating(entrant.name, entrant.version, float(value), (float(low), float(high)), run, steps)
-        for entrant, (_, run, steps), value, (low, high) in zip(
-            entrants, field, values, bounds, strict=True
+    rules = choose_rules(rules, agents)
+    if switch("mixed", mixed) and len(entries) < rules.players:
+        raise ValueError(
+            f"mixed tables of {rules.players} players need as many agents, not {len(entries)}"
         )
-    ]
-    return Tournament(
-        rules=schedule.rules,
-        deals=schedule.deals,
-        seed=schedule.seed,
-        on_illegal=on_illegal,
-        versions=schedule.versions(),
-        ratings=tuple(sorted(ratings, key=lambda each: -each.rating)),
-        pairings=tuple(pairings),
-    )
+    schedule = Schedule.checked(rules, deals, seed, on_illegal, retries, adjust_luck)
+    pool = Workers(workers, executor)
+    entrants = _told_apart([Entrant.of(agent, rules) for agent, _, _ in entries])
+    pool.resume(resume, schedule.conditions, entrants)
+    games = _RoundRobin(entrants, schedule, mixed)
+
+    def results(partial: bool) -> Tournament:
+        duels = {pair: Duel.pooled(each) for pair, each in sorted(games.duels.items())}
+        rated = sorted({number for pair in duels for number in pair})
+        ahead = {
+            (rated.index(i), rated.index(j)): duel.ahead.mean(axis=1)
+            for (i, j), duel in duels.items()
+        }
+        values, bounds = fit_ratings(ahead, len(rated), derived_seed("bootstrap", int(seed)))
+        ratings = [
+            Rating(entrants[k].name, entrants[k].version, value, (low, high), *entries[k][1:])
+            for k, value, (low, high) in zip(rated, values.tolist(), bounds.tolist(), strict=True)
+        ]
+        return Tournament(
+            deals=schedule.deals,
+            ratings=tuple(sorted(ratings, key=lambda each: -each.rating)),
+            pairings=tuple(
+                pairing
+                for (i, j), duel in duels.items()
+                for pairing in _both_sides(entrants[i].name, entrants[j].name, duel)
+            ),
+            mixed=bool(mixed),
+            partial=partial,
+            **schedule.facts(entrants),
+        )
+
+    try:
+        with pool:
+            games.play(pool, progress)
+        return results(partial=False)
+    except KeyboardInterrupt as interrupt:
+        if not games.duels:
+            raise
+        raise Interrupted(results(partial=True)) from interrupt
 
 
 def _entries(agent: AgentOrName) -> list[tuple[AgentOrName, str | None, int | None]]:
     """The agent, or a run's checkpoints in order; each with its run and steps, if it has them."""
     if not isinstance(agent, str | os.PathLike) or (isinstance(agent, str) and is_built_in(agent)):
         return [(agent, None, None)]
-    path = Path(os.path.expanduser(agent))
+    path = expand_path(agent)
     is_run = bool(os.fspath(agent)) and os.path.isdir(path)
     found = sorted(
         (int(named[1]), file)
         for file in (path.glob("checkpoints/*") if is_run else [path])
         if (named := _CHECKPOINT.fullmatch(file.name)) and file.parent.name == "checkpoints"
     )
-    entries = [(file, str(file.parent.parent), steps) for steps, file in found]
-    return [*entries] or [(agent, None, None)]
+    if not found:
+        return [(agent, None, None)]
+    return [(file, str(file.parent.parent), steps) for steps, file in found]
 
 
 def _told_apart(entrants: list[Entrant]) -> list[Entrant]:
     """Objects of one class share a name, so number them. A name given twice is a slip."""
     names = [entrant.name for entrant in entrants]
-    loaded = [entrant.name for entrant in entrants if entrant.is_portable]
+    loaded = [entrant.name for entrant in entrants if entrant.is_named]
     for name in loaded:
         if loaded.count(name) > 1:
             raise ValueError(f"agent {name!r} is entered twice")
     return [
         replace(entrant, name=f"{entrant.name} #{place}")
-        if not entrant.is_portable and names.count(entrant.name) > 1
+        if not entrant.is_named and names.count(entrant.name) > 1
         else entrant
         for place, entrant in enumerate(entrants, start=1)
     ]
 
 
-def _play(
-    entrants: list[Entrant], schedule: Schedule, progress: Progress | None
-) -> tuple[list[Pairing], dict[tuple[int, int], np.ndarray]]:
-    pairs = list(combinations(range(len(entrants)), 2))
-    # Between two players, one side's games are the other's too.
-    sides = 1 if schedule.rules.players == 2 else 2
-    matchups = [pair for i, j in pairs for pair in [(i, j), (j, i)][:sides]]
-    blocks = (
-        schedule.block(entrants[i], entrants[j], span)
-        for i, j in matchups
-        for span in schedule.spans(entrants[i], entrants[j])
-    )
-    pairings, ahead, played = [], {}, 0
-    with Workers(schedule.workers) as pool:
-        outcomes = pool.play(blocks)
-        for i, j in pairs:
-            both = []
-            for _ in range(sides):
-                parts = []
-                for span in schedule.spans(entrants[i], entrants[j]):
-                    parts.append(next(outcomes))
-                    played += len(span)
-                    if progress is not None:
-                        progress("round robin", played, len(matchups) * schedule.deals)
-                both.append(Outcome.joined(parts))
-            pairing, ahead[i, j] = _pairing(entrants[i].name, entrants[j].name, *both)
-            pairings += [pairing, pairing._reversed()]
-    return pairings, ahead
+class _RoundRobin:
+    """`duels[i, j]`, with `i` below `j`, holds what each finished lineup says of that pair."""
+
+    def __init__(self, entrants: list[Entrant], schedule: Schedule, mixed: bool) -> None:
+        self._entrants, self._schedule = entrants, schedule
+        self.duels: dict[tuple[int, int], list[Duel]] = defaultdict(list)
+        players = schedule.conditions.rules.players
+        self._lineups = list(combinations(range(len(entrants)), players if mixed else 2))
+        if players > 2 and not mixed:  # between two players, one side's games are the other's too
+            self._lineups = [each for pair in self._lineups for each in (pair, pair[::-1])]
+
+    def play(self, pool: Workers, progress: Progress | None) -> None:
+        deals = self._schedule.deals
+        lineups = [tuple(self._entrants[k] for k in numbers) for numbers in self._lineups]
+        blocks = (block for lineup in lineups for block in self._schedule.blocks(lineup))
+        with closing(pool.play(blocks)) as outcomes:
+            for finished, numbers in enumerate(self._lineups):
+                parts, played = [], 0
+                try:
+                    while played < deals:
+                        parts.append(next(outcomes))
+                        played += len(parts[-1])
+                        if progress is not None:
+                            progress("round robin", finished * deals + played, len(lineups) * deals)
+                finally:  # after Ctrl-C too
+                    if played >= LEAST_DEALS:
+                        self._add(numbers, Outcome.joined(parts))
+
+    def _add(self, numbers: tuple[int, ...], outcome: Outcome) -> None:
+        for one, other in combinations(range(len(numbers)), 2):
+            duel = outcome.duel() if len(numbers) == 2 else outcome.duel(one, [other])
+            i, j = numbers[one], numbers[other]
+            self.duels[min(i, j), max(i, j)].append(duel if i < j else duel.reversed())
 
 
-def _pairing(
-    agent: str, opponent: str, alone: Outcome, outnumbering: Outcome | None = None
-) -> tuple[Pairing, np.ndarray]:
-    """The pairing, and each deal's share of games ahead. `outnumbering` is the opponent's side."""
-    margins, ahead = alone.margins, alone.ahead
-    forfeits, opponent_forfeits = alone.forfeits, alone.opponent_forfeits
-    if outnumbering is not None:
-        margins = np.hstack([margins, -outnumbering.margins])
-        ahead = np.hstack([ahead, 1 - outnumbering.ahead])
-        forfeits += outnumbering.opponent_forfeits
-        opponent_forfeits += outnumbering.forfeits
-    pairing = Pairing(
-        agent=agent,
-        opponent=opponent,
-        games=margins.size,
-        margin=float(margins.mean()),
-        margin_ci=intervals.mean_interval(margins),
-        ahead=float(ahead.mean()),
-        ahead_ci=intervals.rate_interval(ahead),
-        forfeits=forfeits,
-        opponent_forfeits=opponent_forfeits,
+def _both_sides(one: str, other: str, duel: Duel) -> tuple[Pairing, Pairing]:
+    ahead, (low, high) = float(duel.ahead.mean()), intervals.rate_interval(duel.ahead)
+    back = duel.reversed().figures()
+    return (
+        Pairing(one, other, ahead=ahead, ahead_ci=(low, high), **duel.figures()),
+        Pairing(other, one, ahead=1 - ahead, ahead_ci=(1 - high, 1 - low), **back),
     )
-    return pairing, ahead.mean(axis=1)

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import platform
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Any
 
 import rummy_env
 from rummy_env import Rules
-from rummy_env.checks import MAX_SEED, whole
-from rummy_training.arena.blocks import Block
+from rummy_env.checks import MAX_SEED, switch, whole
+from rummy_training.arena.blocks import Block, Conditions
 from rummy_training.arena.entrants import Entrant
 
 Progress = Callable[[str, int, int], None]
 
 DEFAULT_DEALS = 1000
+LEAST_DEALS = 2  # one deal gives no interval
 MAX_DEALS = 10_000_000
-MAX_WORKERS = 1024
+MAX_RETRIES = 1000
 # Games in a block. They fix where agents are seeded anew, so changing them changes results.
 _BATCHED_GAMES = 1024
 _GAME_BY_GAME = 16
@@ -26,43 +28,59 @@ _GAME_BY_GAME = 16
 
 @dataclass(frozen=True)
 class Schedule:
-    rules: Rules
+    conditions: Conditions
     deals: int
-    seed: int
-    workers: int | None
-    on_illegal: str
 
     @classmethod
     def checked(
-        cls, rules: Rules | str | None, deals: int, seed: int, workers: int | None, on_illegal: str
+        cls,
+        rules: Rules,
+        deals: int,
+        seed: int,
+        on_illegal: str = "raise",
+        retries: int = 0,
+        adjust_luck: bool = False,
+        keep_games: int = 0,
     ) -> Schedule:
-        if not isinstance(rules, Rules):
-            rules = Rules() if rules is None else Rules.load(rules)
-        if on_illegal not in ("raise", "forfeit"):
-            raise ValueError(f"on_illegal must be 'raise' or 'forfeit', not {on_illegal!r}")
-        return cls(
+        if on_illegal not in ("raise", "forfeit", "random"):
+            raise ValueError(
+                f"on_illegal must be 'raise', 'forfeit' or 'random', not {on_illegal!r}"
+            )
+        conditions = Conditions(
             rules,
-            whole("deals", deals, 2, MAX_DEALS),  # one deal gives no interval
             whole("seed", seed, 0, MAX_SEED),
-            None if workers is None else whole("workers", workers, 1, MAX_WORKERS),
             on_illegal,
+            whole("retries", retries, 0, MAX_RETRIES),
+            switch("adjust_luck", adjust_luck),
+            whole("the number of games to keep", keep_games, 0, MAX_DEALS),
         )
+        return cls(conditions, whole("deals", deals, LEAST_DEALS, MAX_DEALS))
 
-    def spans(self, *entrants: Entrant) -> Iterator[range]:
-        """The deals of each block. Slow agents get small blocks, to share out and show progress."""
-        games = _BATCHED_GAMES if all(each.batched for each in entrants) else _GAME_BY_GAME
-        size = games // self.rules.players
+    def blocks(self, *lineups: tuple[Entrant, ...]) -> Iterator[Block]:
+        """Each lineup's block for the first deals, then for the next, and so on.
+
+        Slow agents get small blocks, to share out and show progress.
+        """
+        is_fast = all(each.batched for lineup in lineups for each in lineup)
+        size = (_BATCHED_GAMES if is_fast else _GAME_BY_GAME) // self.conditions.rules.players
         for start in range(0, self.deals, size):
-            yield range(start, min(start + size, self.deals))
+            deals = range(start, min(start + size, self.deals))
+            yield from (Block(lineup, self.conditions, deals, deals) for lineup in lineups)
 
-    def block(self, agent: Entrant, opponent: Entrant, deals: range, keep: int = 0) -> Block:
-        forfeit = self.on_illegal == "forfeit"
-        return Block(agent, opponent, self.rules, self.seed, deals, forfeit, keep)
-
-    def versions(self) -> dict[str, str]:
+    def facts(self, entrants: Iterable[Entrant]) -> dict[str, Any]:
+        """The fields with which any result says how to repeat it."""
+        conditions = self.conditions
         packages = ["rummy-env", "numpy", "numba"] + ["torch"] * bool(sys.modules.get("torch"))
         return {
-            "environment": str(rummy_env.spec(self.rules).version),
-            "python": platform.python_version(),
-            **{package: version(package) for package in packages},
+            "rules": conditions.rules,
+            "seed": conditions.seed,
+            "on_illegal": conditions.on_illegal,
+            "retries": conditions.retries,
+            "adjust_luck": conditions.adjust_luck,
+            "mismatches": {each.name: each.mismatch for each in entrants if each.mismatch},
+            "versions": {
+                "environment": str(rummy_env.spec(conditions.rules).version),
+                "python": platform.python_version(),
+                **{package: version(package) for package in packages},
+            },
         }

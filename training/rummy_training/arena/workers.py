@@ -1,25 +1,37 @@
-"""Plays blocks of deals on several cores and hands their outcomes back in order."""
+"""Plays blocks of deals here, on several cores or on an executor, and hands them back in order."""
 
 from __future__ import annotations
 
 import multiprocessing
+import multiprocessing.connection
 import os
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from functools import partial
 from itertools import islice
+from typing import Any
 
-from rummy_training.arena.blocks import Block, Outcome, play_block
+from rummy_env.checks import whole
+from rummy_training.arena.blocks import Block, Conditions, Stop, one_torch_thread, play_block
+from rummy_training.arena.entrants import Entrant
+from rummy_training.arena.journal import Journal
+from rummy_training.arena.outcome import Outcome
 
+MAX_WORKERS = 1024
+_MOST_ON_WINDOWS = 61  # it waits on at most 63 handles, and the pool needs two
 # Starting a worker costs about this much, so a shorter job is done before it would help.
 _SECONDS_ALONE = 1.5
-_MOST_ON_WINDOWS = 61  # it waits on at most 63 handles, and the pool needs two
+# An executor does not say how large it is. This keeps 32 threads busy behind one long deal.
+_LEAST_SUBMITTED = 128
 
 
 def usable_cores() -> int:
@@ -28,93 +40,134 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def process_pool(count: int) -> ProcessPoolExecutor:
-    """Processes that end with this one."""
+def process_pool(count: int, lifeline: Any = None, scratch: str | None = None) -> Executor:
+    """Processes that end with this one, or when the other end of the pipe `lifeline` closes."""
     count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
     # Not forked: a child would inherit the locks of torch's and the progress bar's threads.
     context = multiprocessing.get_context("spawn")
-    return ProcessPoolExecutor(count, context, initializer=_prepare_worker)
+    return ProcessPoolExecutor(count, context, _prepare_worker, (lifeline, scratch))
 
 
-class Workers:
-    """A pool that starts once a job proves long. A block's outcome is the same in any process."""
+class Workers(ExitStack):
+    """Without an executor, a pool that starts once a job proves long."""
 
-    def __init__(self, count: int | None) -> None:
-        self._count = usable_cores() if count is None else count
-        self._pool: ProcessPoolExecutor | None = None
-        self._started = time.monotonic()
+    def __init__(self, count: int | None, executor: Executor | None = None) -> None:
+        super().__init__()
+        if executor is not None and not isinstance(executor, Executor):
+            hint = "; for Dask, client.get_executor()" * hasattr(executor, "get_executor")
+            raise TypeError(
+                f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}"
+                + hint
+            )
+        self._count = usable_cores() if count is None else whole("workers", count, 1, MAX_WORKERS)
+        self._executor = executor
+        self._pool: Executor | None = None
+        self._journal: Journal | None = None
+        self._started: float | None = None
 
-    def __enter__(self) -> Workers:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(wait=kind is None, cancel_futures=True)
+    def resume(
+        self,
+        path: str | os.PathLike[str] | None,
+        conditions: Conditions,
+        entrants: Sequence[Entrant],
+    ) -> None:
+        """Keep finished blocks in a file, and skip those that it has."""
+        if path is not None:
+            self._journal = Journal(path, conditions, entrants)
 
     def play(self, blocks: Iterable[Block]) -> Generator[Outcome, None, None]:
         """The outcomes, in order. The caller may stop early, so `blocks` is read only as needed."""
-        waiting = iter(blocks)
-        running: deque[Block | Future[Outcome]] = deque()
+        if self._executor is not None or self._journal is not None:
+            blocks = (piece for block in blocks for piece in block.split())
+        parts = []
+        with closing(self._in_order(blocks)) as played:
+            for block, outcome in played:
+                if self._journal is not None:
+                    self._journal.add(block, outcome)
+                parts.append(outcome)
+                if block.part.stop == block.deals.stop:
+                    yield Outcome.joined(parts, block.conditions.keep_games)
+                    parts = []
+
+    def _in_order(self, blocks: Iterable[Block]) -> Generator[tuple[Block, Outcome], None, None]:
+        if self._started is None:
+            self._started = time.monotonic()
+            if self._executor is not None:  # its threads would race to restore torch's setting
+                self.enter_context(one_torch_thread())
+        waiting, stop = iter(blocks), Stop()
+        running: deque[tuple[Block, Future[Outcome] | Outcome | None]] = deque()
         try:
             while True:
-                ahead = 2 * self._count if self._is_worth_a_pool() else 1
-                running.extend(map(self._start, islice(waiting, ahead - len(running))))
+                for block in islice(waiting, self._ahead() - len(running)):
+                    running.append((block, self._start(block, stop)))
                 if not running:
                     return
-                job = running.popleft()
-                yield _play(job) if isinstance(job, Block) else job.result()
+                block, job = running.popleft()
+                if job is None:
+                    job = play_block(block)
+                yield block, job if isinstance(job, Outcome) else job.result()
         except BrokenProcessPool as error:
             raise ChildProcessError(
                 "a worker process died: an agent crashed it, memory ran out, or the script lacks "
                 '`if __name__ == "__main__":`; one worker will show which'
             ) from error
         finally:
-            for job in running:
-                if isinstance(job, Future):
+            stop.set()
+            for _, job in running:
+                if job is not None and not isinstance(job, Outcome):
                     job.cancel()
 
-    def _is_worth_a_pool(self) -> bool:
-        return self._count > 1 and time.monotonic() - self._started >= _SECONDS_ALONE
+    def _ahead(self) -> int:
+        if self._executor is not None:
+            return max(_LEAST_SUBMITTED, 4 * self._count)
+        is_long = time.monotonic() - (self._started or 0) >= _SECONDS_ALONE
+        return 2 * self._count if self._count > 1 and is_long else 1
 
-    def _start(self, block: Block) -> Block | Future[Outcome]:
-        if not block.is_portable or not self._is_worth_a_pool():
-            return block
+    def _start(self, block: Block, stop: Stop) -> Future[Outcome] | Outcome | None:
+        """None for a block to be played here, when its turn comes."""
+        if self._journal is not None and (finished := self._journal.get(block)):
+            return finished
+        if self._executor is not None:
+            sent = replace(block, lineup=tuple(each.for_executor() for each in block.lineup))
+            # As one callable, since Dask would take the arguments apart.
+            future = self._executor.submit(partial(play_block, sent, stop))
+        elif block.is_named and self._ahead() > 1:
+            future = self._own_pool().submit(play_block, block)
+        else:
+            return None
+        if self._journal is not None:
+            future.add_done_callback(partial(_keep, self._journal, block))
+        return future
+
+    def _own_pool(self) -> Executor:
         if self._pool is None:
-            self._pool = process_pool(self._count)
-        return self._pool.submit(_play, block)
+            # Left in the reverse order: the workers end at once, and their files go after them.
+            scratch = self.enter_context(tempfile.TemporaryDirectory(prefix="rummy-workers-"))
+            lifeline, held = multiprocessing.Pipe(duplex=False)
+            self.enter_context(lifeline)
+            self._pool = process_pool(self._count, lifeline, scratch)
+            self.callback(self._pool.shutdown, cancel_futures=True)
+            self.enter_context(held)
+        return self._pool
 
 
-def _play(block: Block) -> Outcome:
-    if not block.is_portable:
-        return play_block(block)
-    with _one_torch_thread():
-        return play_block(block)
+def _keep(journal: Journal, block: Block, future: Future[Outcome]) -> None:
+    """Save a block that ends before its turn. Any error is raised when that turn comes."""
+    if not future.cancelled() and future.exception() is None:
+        with suppress(OSError):
+            journal.add(block, future.result())
 
 
-@contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    """As in a worker: sums split among threads round differently, and could change a move."""
-    torch = sys.modules.get("torch")
-    if torch is None:
-        yield
-        return
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-def _prepare_worker() -> None:
+def _prepare_worker(lifeline: Any, scratch: str | None) -> None:
     os.environ["OMP_NUM_THREADS"] = "1"
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
     os.dup2(2, 1)  # an agent's prints must not land in --json
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    Entrant.scratch = scratch
+    threading.Thread(target=_end_with_parent, args=[lifeline], daemon=True).start()
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(lifeline: Any) -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
-    parent.join()
+    multiprocessing.connection.wait([parent.sentinel if lifeline is None else lifeline])
     os._exit(1)

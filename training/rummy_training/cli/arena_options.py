@@ -2,31 +2,142 @@
 
 from __future__ import annotations
 
+import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Annotated
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from rummy_env import Rules
     from rummy_training.arena import schedule
 
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
+Changes = Annotated[tuple[str, ...], Parameter(name="--set", negative=(), show_default=False)]
 
 
-def load_rules(source: str, players: int | None) -> Rules:
-    from rummy_env import Rules
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How the games are played.
 
-    return Rules.load(source) if players is None else Rules.load(source, players=players)
+    Parameters
+    ----------
+    rules
+        A preset's name or a TOML file. By default, those that the first checkpoint trained on.
+    players
+        2 to 8, in place of the number in the rules.
+    changes
+        Change a rule, as key=value. May be repeated.
+    seed
+        Fixes the deals and the agents' choices.
+    adjust_luck
+        Take the luck of the draws out of the margins, so that fewer deals are needed.
+    on_illegal
+        When an agent raises or plays illegally: stop and save the game, count it as lost, or play
+        a random legal move.
+    retries
+        How many times to ask an agent again before that.
+    resume
+        A file in which to keep finished deals. Those already there are not played again.
+    workers
+        Processes to use, by default one for each core. It never changes the results.
+    threads
+        Use this many threads instead, for agents that wait on a service.
+    dask
+        Use the Dask cluster whose scheduler has this address instead.
+    """
+
+    rules: str | None = None
+    players: int | None = None
+    changes: Changes = ()
+    seed: int = 0
+    adjust_luck: Flag = False
+    on_illegal: Literal["raise", "forfeit", "random"] = "raise"
+    retries: int = 0
+    resume: Path | None = None
+    workers: int | None = None
+    threads: int | None = None
+    dask: str | None = None
+
+    def play(self, function: Callable[..., Any], agents: Iterable[str]) -> Any:
+        """Call `evaluate` or `tournament`. After Ctrl-C or SIGTERM, the results are partial."""
+        from rummy_training.arena.evaluation import PrecisionWarning
+        from rummy_training.arena.faults import Interrupted
+
+        rules = load_rules(self.rules, self.players, self.changes, agents)
+        try:
+            with playing() as progress, self._executor() as executor, warnings.catch_warnings():
+                warnings.simplefilter("ignore", PrecisionWarning)  # the results say it
+                return function(
+                    rules=rules,
+                    seed=self.seed,
+                    adjust_luck=self.adjust_luck,
+                    on_illegal=self.on_illegal,
+                    retries=self.retries,
+                    resume=self.resume,
+                    workers=self.threads or self.workers,
+                    executor=executor,
+                    progress=progress,
+                )
+        except Interrupted as interrupt:
+            return interrupt.results
+
+    @contextmanager
+    def _executor(self) -> Iterator[Executor | None]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        from rummy_env.checks import whole
+        from rummy_training.arena.workers import MAX_WORKERS
+
+        if self.threads is not None and (self.workers, self.dask) != (None, None):
+            raise ValueError("--threads takes the place of --workers and --dask; give one of them")
+        if self.threads is not None:
+            with ThreadPoolExecutor(whole("--threads", self.threads, 1, MAX_WORKERS)) as threads:
+                yield threads
+        elif self.dask is not None:
+            try:
+                from distributed import Client
+            except ImportError:
+                raise ValueError("--dask needs Dask: pip install distributed") from None
+            with Client(self.dask) as client:
+                yield client.get_executor()
+        else:
+            yield None
+
+
+def load_rules(
+    source: str | None, players: int | None, changes: Iterable[str] = (), agents: Iterable[str] = ()
+) -> Rules:
+    """The rules of --rules, --players and --set. With no source, the first checkpoint's own."""
+    from rummy_training.arena.entrants import choose_rules
+    from rummy_training.runs.config import parse_changes
+
+    changed = {key.removeprefix("rules."): value for key, value in parse_changes(changes).items()}
+    if players is not None and changed.setdefault("players", players) != players:
+        raise ValueError(f"--players {players} and --set players={changed['players']} disagree")
+    if source is not None and changed.setdefault("rules", source) != source:
+        raise ValueError(f"--rules {source} and --set rules={changed['rules']} disagree")
+    return choose_rules(changed.pop("rules", None), agents, **changed)
 
 
 @contextmanager
 def playing() -> Iterator[schedule.Progress]:
-    """Show progress, keep agents' prints out of the results, and save the record of a fault."""
+    """Show progress, keep agents' prints out of the results, and save the record of a fault.
+
+    SIGTERM counts as Ctrl-C meanwhile.
+    """
+    from rummy_env.files import shell_quote
     from rummy_training.arena.faults import AgentFaultError
     from rummy_training.reports.files import write_fault
     from rummy_training.reports.wording import printable
@@ -51,11 +162,14 @@ def playing() -> Iterator[schedule.Progress]:
         bar.update(task, completed=played, total=expected)
 
     try:
-        with redirect_stdout(sys.stderr), bar:
+        with redirect_stdout(sys.stderr), bar, ExitStack() as restore:
+            if threading.current_thread() is threading.main_thread():
+                usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+                restore.callback(signal.signal, signal.SIGTERM, usual)
             yield show
     except AgentFaultError as fault:
         raise ValueError(
             f"{printable(str(fault))}\n"
-            f"  to see the game up to there: rummy replay {write_fault(fault)}\n"
-            "  to count such games as lost and go on: --on-illegal forfeit"
+            f"  to see the game up to there: rummy replay {shell_quote(write_fault(fault))}\n"
+            "  to go on after faults: --retries 2, --on-illegal random or --on-illegal forfeit"
         ) from fault

@@ -1,21 +1,18 @@
 """`rummy tournament`."""
 
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Literal
 
-from rummy_training.cli.arena_options import Flag, load_rules, playing
+from rummy_training.cli.arena_options import Flag, Options
 
 
 def tournament(
     *agents: str,
-    rules: str = "round",
-    players: int | None = None,
+    mixed: Flag = False,
     deals: int = 1000,
-    seed: int = 0,
-    on_illegal: Literal["raise", "forfeit"] = "raise",
+    options: Options | None = None,
     report: Path | None = None,
-    workers: int | None = None,
     json: Flag = False,
 ) -> None:
     """Play a round robin and rate the agents on an Elo scale.
@@ -28,20 +25,12 @@ def tournament(
     ----------
     agents
         Names as for rummy eval. A run folder enters all its checkpoints.
-    rules
-        A preset's name or a TOML file.
-    players
-        2 to 8, in place of the number in the rules.
+    mixed
+        With three players or more, seat a different agent in each seat, in every combination.
     deals
-        Deals for each pair.
-    seed
-        Fixes the deals and the agents' choices.
-    on_illegal
-        When an agent raises or plays illegally: stop and save the game, or count it as lost.
+        Deals for each pair, or for each mixed table.
     report
         A folder for the results as JSON, CSV and a web page. It replaces an earlier report there.
-    workers
-        Processes to use, by default one for each core. It never changes the results.
     json
         Print only JSON.
     """
@@ -49,23 +38,19 @@ def tournament(
     from rummy_training.reports import files, terminal
 
     if report is not None:
-        files.check_report_folder(report)
-    with playing() as progress:
-        results = round_robin.tournament(
-            agents,
-            load_rules(rules, players),
-            deals,
-            seed,
-            workers=workers,
-            on_illegal=on_illegal,
-            progress=progress,
-        )
+        report = files.check_report_folder(report)
+    play = partial(round_robin.tournament, agents, deals=deals, mixed=mixed)
+    results = (options or Options()).play(play, agents)
     try:
         if json:
             print(results.to_json())
         else:
             terminal.print_tournament(results)
     finally:  # a closed pipe, as after `| head`, must not cost the files
-        if report is not None:
+        if report is not None and results.partial and (report / "tournament.json").exists():
+            print(f"Partial results do not replace the report in {report}.", file=sys.stderr)
+        elif report is not None:
             results.write_report(report)
             print(f"Wrote the report: {report / 'index.html'}", file=sys.stderr)
+    if results.partial:
+        raise KeyboardInterrupt

@@ -7,11 +7,11 @@ import io
 import os
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import MISSING, asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rummy_env.files import write_atomic
+from rummy_env.files import check_writable, expand_path, write_atomic
 from rummy_training.reports.wording import printable, rules_in_brief, versions_in_brief
 
 if TYPE_CHECKING:
@@ -19,44 +19,60 @@ if TYPE_CHECKING:
     from rummy_training.arena.faults import AgentFaultError
     from rummy_training.arena.round_robin import Tournament
 
+_REPORT = "tournament.json", "ratings.csv", "pairings.csv", "index.html"
+_EXCEL_DIGITS = 15
 
-def check_folder(folder: Path) -> None:
-    """Fail now, not after hours of play, if nothing could be written there."""
-    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+
+def check_folder(folder: str | os.PathLike[str]) -> Path:
+    """The folder, with `~` expanded. Fail now, not after hours of play, if it cannot be written."""
+    path = expand_path(folder)
+    nearest = next(each for each in (path, *path.absolute().parents) if os.path.lexists(each))
     if not nearest.is_dir():
         raise NotADirectoryError(f"{nearest} is not a folder")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise PermissionError(f"cannot write in {nearest}")
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise type(error)(f"cannot write in {nearest}: {error.strerror}") from None
+    return path
 
 
-def check_report_folder(folder: Path) -> None:
-    """An earlier report may be replaced, but not someone's own files of the same names."""
-    check_folder(folder)
-    if not (folder / "tournament.json").exists():
-        for name in ("index.html", "ratings.csv", "pairings.csv"):
-            if (folder / name).exists():
-                raise FileExistsError(f"{folder / name} is not part of a report; name a new folder")
+def check_report_folder(folder: str | os.PathLike[str], names: Sequence[str] = _REPORT) -> Path:
+    """An earlier report, which has the first of the `names`, may be replaced. No other file may."""
+    path = check_folder(folder)
+    for file in (path / name for name in names if (path / name).exists()):
+        if not (path / names[0]).exists():
+            raise FileExistsError(f"{file} is not part of a report; name a new folder")
+        check_writable(file)
+    return path
 
 
-def write_report(tournament: Tournament, folder: Path) -> None:
+def write_report(tournament: Tournament, folder: str | os.PathLike[str]) -> None:
     from rummy_training.reports.page import tournament_page
 
-    check_report_folder(folder)
+    folder = check_report_folder(folder)
     repeat = {
         "rules": rules_in_brief(tournament.rules),
         "deals": tournament.deals,
         "seed": tournament.seed,
         "versions": versions_in_brief(tournament.versions),
+        "adjust_luck": tournament.adjust_luck,
+        "partial": tournament.partial,
     }
     texts = {
         "tournament.json": tournament.to_json() + "\n",
-        "ratings.csv": _csv([asdict(each) | repeat for each in tournament.ratings]),
-        "pairings.csv": _csv([asdict(each) | repeat for each in tournament.pairings]),
+        "ratings.csv": csv_text([_with(each, repeat) for each in tournament.ratings]),
+        "pairings.csv": csv_text([_with(each, repeat) for each in tournament.pairings]),
         "index.html": tournament_page(tournament),
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in texts.items():
         write_atomic(folder / name, text.encode())
+
+
+def _with(row: Any, repeat: dict[str, Any]) -> dict[str, Any]:
+    """Columns that were added come last, so that the older ones keep their places."""
+    older = {each.name: None for each in fields(row) if each.default is MISSING}
+    return older | repeat | asdict(row)
 
 
 def write_games(evaluation: Evaluation, folder: Path, limit: int) -> int:
@@ -78,7 +94,7 @@ def write_games(evaluation: Evaluation, folder: Path, limit: int) -> int:
                 "margin": game.margin,
             }
         )
-    write_atomic(folder / "games.csv", _csv(index).encode())
+    write_atomic(folder / "games.csv", csv_text(index).encode())
     return len(games)
 
 
@@ -91,13 +107,15 @@ def write_fault(fault: AgentFaultError) -> Path:
     return Path(name)
 
 
-def _csv(rows: Sequence[dict[str, Any]]) -> str:
+def csv_text(rows: Sequence[dict[str, Any]]) -> str:
+    """Rows as a spreadsheet should read them. A key that ends in `_ci` gives two columns."""
     flat = [dict(_cells(row)) for row in rows]
     text = io.StringIO()
     writer = csv.DictWriter(text, list(flat[0]))
     writer.writeheader()
     writer.writerows(flat)
-    return text.getvalue()
+    # Without the mark, Excel reads UTF-8 in the local code page.
+    return "\ufeff" * (not text.getvalue().isascii()) + text.getvalue()
 
 
 def _cells(row: dict[str, Any]) -> Iterable[tuple[str, Any]]:
@@ -109,5 +127,7 @@ def _cells(row: dict[str, Any]) -> Iterable[tuple[str, Any]]:
             # A spreadsheet runs a cell that starts like a formula.
             text = printable(value)
             yield key, f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+        elif isinstance(value, int) and abs(value) >= 10**_EXCEL_DIGITS:
+            yield key, f"'{value}"
         else:
             yield key, value

@@ -4,32 +4,44 @@ from __future__ import annotations
 
 import base64
 import io
-from importlib.resources import files
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from rummy_training.reports import wording
+from rummy_training.reports import sentences, wording
 
 if TYPE_CHECKING:
     from rummy_training.arena.round_robin import Rating, Tournament
 
+_PACKAGE = "rummy_training.reports"
 
-def tournament_page(tournament: Tournament) -> str:
+
+def render_page(package: str, template: str, **values: Any) -> str:
+    """Fill in a template of `package`, which may extend page.html. Users' text is escaped."""
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(each, "") for each in (package, _PACKAGE)])
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=loader,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters["printable"] = wording.printable
-    template = files(__package__).joinpath("tournament.html").read_text(encoding="utf-8")
+    return environment.get_template(template).render(wording=wording, **values)
+
+
+def tournament_page(tournament: Tournament) -> str:
     ratings = tournament.ratings
     lowest = min(each.rating_ci[0] for each in ratings)
     width = max(each.rating_ci[1] for each in ratings) - lowest or 1
-    return environment.from_string(template).render(
+    return render_page(
+        _PACKAGE,
+        "tournament.html",
         tournament=tournament,
         pairings={(each.agent, each.opponent): each for each in tournament.pairings},
         along=lambda rating: round(100 * (rating - lowest) / width, 2),
         chart=_training_chart(ratings),
-        wording=wording,
+        notes=list(sentences.tournament_notes(tournament)),
     )
 
 

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
+from rummy_training.reports import sentences
+from rummy_training.reports.tables import print_line, print_table
 from rummy_training.reports.wording import (
     ELO,
     PERCENT,
     POINTS,
     label,
-    printable,
     rules_in_brief,
     span,
     versions_in_brief,
@@ -23,40 +19,38 @@ from rummy_training.reports.wording import (
 
 if TYPE_CHECKING:
     from rummy_training.arena.evaluation import Difference, Evaluation, Result
-    from rummy_training.arena.round_robin import Tournament
+    from rummy_training.arena.round_robin import Pairing, Tournament
 
 _STRENGTH = ("Against", "Deals", "Margin", "95% interval", "Wins", "95% interval")
 _STYLE = ("Against", "Goes out", "Takes pile", "Depth", "Melded", "Caught", "Turn cap")
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
-    console = _console()
+    adjusted = ", adjusted for luck" * evaluation.adjust_luck
     for results in filter(None, (evaluation.results, evaluation.compared)):
         agent = results[0].agent
-        _table(console, f"{agent}: points a game", _STRENGTH, map(_strength, results))
-        _table(console, f"{agent}: play in a round", _STYLE, map(_style, results))
-        for result in results:
-            if result.forfeits or result.opponent_forfeits:
-                _line(
-                    console,
-                    f"Of {result.games:,} games, {agent} forfeited {result.forfeits:,} "
-                    f"and {result.opponent} {result.opponent_forfeits:,}.",
-                )
+        print_table(f"{agent}: points a game{adjusted}", _STRENGTH, map(_strength, results))
+        if evaluation.adjust_luck:
+            _print_raw("Against", [(each.opponent, each) for each in results])
+        print_table(f"{agent}: play in a round", _STYLE, map(_style, results))
     if evaluation.differences:
         title = f"{evaluation.agent} minus {evaluation.differences[0].other}, on the same deals"
         rows = (_strength(each, "+.1%") for each in evaluation.differences)
-        _table(console, title, _STRENGTH, rows)
-    _line(console, f"{rules_in_brief(evaluation.rules)}; seed {evaluation.seed}")
-    _line(console, "; ".join(map(_named, evaluation.agent_versions.items())))
-    _line(console, versions_in_brief(evaluation.versions))
+        print_table(title + adjusted, _STRENGTH, rows)
+        if evaluation.adjust_luck:
+            _print_raw("Against", [(each.opponent, each) for each in evaluation.differences])
+    for note in sentences.evaluation_notes(evaluation):
+        print_line(note)
+    print_line(f"{rules_in_brief(evaluation.rules)}; seed {evaluation.seed}")
+    print_line("; ".join(map(_named, evaluation.agent_versions.items())))
+    print_line(versions_in_brief(evaluation.versions))
 
 
 def print_tournament(tournament: Tournament) -> None:
-    console = _console()
     ratings = tournament.ratings
     names = {each.agent: label(each) for each in ratings}
     rows = [(label(each), f"{each.rating:{ELO}}", span(each.rating_ci, ELO)) for each in ratings]
-    _table(console, "Ratings", ("Agent", "Elo", "95% interval"), rows)
+    print_table("Ratings", ("Agent", "Elo", "95% interval"), rows)
 
     place = {each.agent: number for number, each in enumerate(ratings)}
     pairings = sorted(
@@ -66,13 +60,17 @@ def print_tournament(tournament: Tournament) -> None:
     # A large field has too many pairings to read here; the report has them all.
     is_small = len(ratings) <= 6
     shown = [each for each in pairings if is_small or place[each.opponent] == place[each.agent] + 1]
-    _table(
-        console,
-        "Head to head" if is_small else "Each against the next",
+
+    def versus(pairing: Pairing) -> str:
+        return f"{names[pairing.agent]} v {names[pairing.opponent]}"
+
+    title = "Head to head" if is_small else "Each against the next"
+    print_table(
+        title + ", margins adjusted for luck" * tournament.adjust_luck,
         ("Pairing", "Margin", "95% interval", "Ahead", "95% interval"),
         (
             (
-                f"{names[each.agent]} v {names[each.opponent]}",
+                versus(each),
                 f"{each.margin:{POINTS}}",
                 span(each.margin_ci, POINTS),
                 f"{each.ahead:{PERCENT}}",
@@ -81,14 +79,22 @@ def print_tournament(tournament: Tournament) -> None:
             for each in shown
         ),
     )
-    for each in tournament.pairings:
-        if each.forfeits:
-            games = f"{each.forfeits:,} of {each.games:,} games"
-            _line(console, f"{each.agent} forfeited {games} against {each.opponent}.")
-    brief = rules_in_brief(tournament.rules)
-    _line(console, f"{brief}; {tournament.deals:,} deals; seed {tournament.seed}")
-    _line(console, "; ".join(_named((label(each), each.version)) for each in ratings))
-    _line(console, versions_in_brief(tournament.versions))
+    if tournament.adjust_luck:
+        _print_raw("Pairing", [(versus(each), each) for each in shown])
+    for note in sentences.tournament_notes(tournament):
+        print_line(note)
+    brief = rules_in_brief(tournament.rules) + "; mixed tables" * tournament.mixed
+    print_line(f"{brief}; {tournament.deals:,} deals; seed {tournament.seed}")
+    print_line("; ".join(_named((label(each), each.version)) for each in ratings))
+    print_line(versions_in_brief(tournament.versions))
+
+
+def _print_raw(head: str, results: Sequence[tuple[str, Result | Difference | Pairing]]) -> None:
+    rows = [
+        (name, f"{each.raw_margin:{POINTS}}", span(each.raw_margin_ci, POINTS))
+        for name, each in results
+    ]
+    print_table("The same, with the luck left in", (head, "Raw margin", "95% interval"), rows)
 
 
 def _named(agent: tuple[str, str]) -> str:
@@ -118,29 +124,3 @@ def _style(result: Result) -> tuple[str, ...]:
         (style.turn_cap, PERCENT),
     ]
     return result.opponent, *("-" if value is None else f"{value:{how}}" for value, how in figures)
-
-
-def _console() -> Console:
-    return Console(markup=False, emoji=False, highlight=False)
-
-
-def _safe(console: Console, text: str) -> str:
-    return printable(text).encode(console.encoding, "backslashreplace").decode(console.encoding)
-
-
-def _line(console: Console, text: str, style: str = "") -> None:
-    console.print(Text(_safe(console, text), style), soft_wrap=True)
-
-
-def _table(
-    console: Console, title: str, heads: Sequence[str], rows: Iterable[Sequence[str]]
-) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    table.add_column(heads[0], overflow="fold")
-    for head in heads[1:]:
-        table.add_column(head, justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*(Text(_safe(console, cell)) for cell in row))
-    _line(console, title, "bold")
-    console.print(table)
-    console.print()

@@ -1,0 +1,99 @@
+"""Models and checkpoints in the arena."""
+
+import json
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from stable_baselines3 import PPO
+
+import rummy_env
+from rummy_env import Rules
+from rummy_training import checkpoint, cli, evaluate, tournament
+from rummy_training.arena import ratings
+from rummy_training.models.network import Network, Shape
+from rummy_training.models.network_agent import header_for
+
+RULES = Rules(players=4, scoring="pips", max_turns=8)
+
+
+@pytest.fixture
+def run(tmp_path):
+    network, folder = Network(Shape(4, 4, 4)), tmp_path / "run"
+    folder.mkdir()
+    facts = {"rules": RULES, "steps": 1, "seconds": 1, **header_for(network)}
+    checkpoint.save(folder / "best.safetensors", network.state_dict(), **facts)
+    return folder
+
+
+def test_models_are_played_as_they_are_and_print_one_line(monkeypatch):
+    monkeypatch.setattr(ratings, "_RESAMPLES", 5)
+    model = PPO("MlpPolicy", "rummy_env:rummy_env/RummyMenu-v0", seed=0)
+    results = evaluate(model, against="greedy", deals=10)
+    (result,) = results
+    assert str(results) == (
+        f"PPO against greedy: {result.margin:+.1f} points a game (95% interval "
+        f"{result.margin_ci[0]:+.1f} to {result.margin_ci[1]:+.1f}), "
+        f"wins {result.win_rate:.1%}, 10 deals"
+    )
+    with ThreadPoolExecutor(2) as threads:
+        assert evaluate("greedy", model, deals=10, executor=threads)[0].margin == -result.margin
+
+    def first_move(view):
+        return view.legal_moves()[0]
+
+    menu = rummy_env.spec(encoding="menu")
+    module = torch.nn.Linear(menu.observation_size, menu.num_actions)
+    ladder = tournament([model, module, first_move, "expert"], deals=4)
+    assert {each.agent for each in ladder.ratings} == {"PPO", "Linear", "first_move", "expert"}
+    assert str(ladder).startswith("expert: 1")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_checkpoint_plays_its_own_rules_unless_others_are_given(run, monkeypatch):
+    monkeypatch.setattr(ratings, "_RESAMPLES", 5)
+    monkeypatch.setenv("HOME", str(run.parent))
+    monkeypatch.setenv("USERPROFILE", str(run.parent))
+    for agents in ((run, "greedy"), ("greedy", "~/run"), (type(run)("~/run"), "greedy")):
+        results = evaluate(*agents, deals=2)
+        assert (results.rules, results.mismatches) == (RULES, {})
+    assert tournament(["greedy", run], deals=2).rules == RULES
+    with pytest.warns(UserWarning, match="other rules"):
+        results = evaluate(run, "greedy", RULES.replace(scoring="simple"), deals=2)
+    assert json.loads(results.to_json())["mismatches"] == {str(run): {"scoring": "pips"}}
+    assert "trained on other rules: scoring=pips" in str(results)
+    with pytest.warns(UserWarning, match="champion"):
+        results = evaluate("champion", "greedy", Rules(players=3, max_turns=2), deals=2)
+    assert results.mismatches == {"champion": {"max_turns": 300}}
+
+
+def test_the_command_changes_a_checkpoints_rules_with_set(run, capsys):
+    def played(*words):
+        assert cli.main(["eval", str(run), "--deals", "2", "--json", *words]) == 0
+        results = json.loads(capsys.readouterr().out)
+        return Rules.from_dict(results["rules"]), results["mismatches"].get(str(run))
+
+    assert played() == (RULES, None)
+    assert played("--set", "jokers=0") == (RULES.replace(jokers=0), {"jokers": 2})
+    assert played("--rules", "round", "--players", "4")[0] == Rules(players=4)
+
+
+def test_weights_travel_with_the_games_and_leave_no_file(run, tmp_path, monkeypatch):
+    scratch, file = tmp_path / "scratch", tmp_path / "deals.jsonl"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    best = run / "best.safetensors"
+    (alone,) = evaluate(best, "greedy", deals=2, resume=file)
+    header, tensors = checkpoint.load(best)
+
+    def progress(*_):
+        assert not list(scratch.iterdir())
+        best.unlink(missing_ok=True)
+
+    results = evaluate(best, ["random", "greedy"], deals=2, progress=progress)
+    assert results["greedy"].margin == alone.margin
+    facts = {key: header[key] for key in ("kind", "features", "shape", "seconds")}
+    checkpoint.save(best, tensors, rules=RULES, steps=2, **facts)
+    with pytest.raises(ValueError, match="has changed since"):
+        evaluate(best, "greedy", deals=2, resume=file)
