@@ -28,13 +28,13 @@ class BadAnswer(IllegalMoveError):
 
 def check_turn(view: View, rules: Rules) -> None:
     """Refuse a view in which an agent made for `rules` has nothing to decide."""
-    if not hasattr(view, "action_mask"):
+    if not hasattr(view, "seat"):
         raise TypeError(f"an agent needs a View, from game.view(seat), not {type(view).__name__}")
     if view.rules.players != rules.players:
         raise ValueError(
             f"this agent was made for {rules.players} players, not {view.rules.players}"
         )
-    if not view.action_mask.any():
+    if view.seat != view.to_play or view.is_over:
         raise ValueError(f"seat {view.seat} has no move: it is not its turn, or the game is over")
 
 

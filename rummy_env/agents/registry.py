@@ -14,18 +14,18 @@ if TYPE_CHECKING:
 SCRIPTED = ("random", "greedy", "expert", "search")
 
 _MOST_ROLLOUTS = 10_000_000
-_NAME = re.compile(rf"({'|'.join(SCRIPTED)})(?:-v([0-9]+))?(?:@(.*))?", re.DOTALL)
+_NAME = re.compile(rf"({'|'.join(SCRIPTED)}|champion)(?:-v([0-9]+))?(?:@(.*))?", re.DOTALL)
 
 
 def is_scripted(name: str) -> bool:
     """Whether a name means a scripted agent, even if its version or budget is wrong."""
-    return _NAME.fullmatch(name) is not None
+    return _NAME.fullmatch(name) is not None and not name.startswith("champion")
 
 
 def scripted_agent(
     name: str, rules: Rules, seed: int = 0, *, guide: BatchAgent | None = None
 ) -> Agent:
-    """Make a scripted agent. A name without a version means version 1, for good.
+    """Make a scripted agent, or `champion`. A name without a version means version 1, for good.
 
     `search@N` plays at most N rollouts a move. With a `guide`, search follows that agent in
     place of `expert`.
@@ -57,6 +57,10 @@ def scripted_agent(
         from rummy_env.agents.expert import Expert
 
         return Expert(rules)
+    if kind == "champion":
+        from rummy_env.agents.network import champion
+
+        return champion(rules)
     rollouts = None if budget is None else _checked_budget(budget)
     if guide is None:
         from rummy_env.agents.search import Search

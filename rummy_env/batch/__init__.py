@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rummy_env.batch import kernels
-from rummy_env.batch.threads import share_out, step_together
+from rummy_env.batch.claims import SAMPLE
+from rummy_env.batch.threads import LEAST_SHARE, Crew, share_out
 from rummy_env.checks import MAX_SEED, checked_rules, fresh_seed, listed, read_only, switch, whole
 from rummy_env.encoding import history_v0
 from rummy_env.encoding.planes_v0 import layout
@@ -66,6 +67,8 @@ class Batch:
         self._rules = rules
         self._size = games = whole("num_games", num_games, 1, MAX_GAMES)
         self._threads = whole("threads", threads, 1, MAX_THREADS)
+        self._shares = min(self._threads, games // LEAST_SHARE)
+        self._crew: Crew | None = None
         self._forfeit = on_illegal == "forfeit"
         self._options = (
             reward_mode(reward, switch("dense", dense)),
@@ -98,6 +101,9 @@ class Batch:
 
     def __repr__(self) -> str:
         return f"Batch({self._rules!r}, num_games={self._size})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_crew": None}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         # Unpickled arrays may be read-only, and their dtypes are not the ones kernels know.
@@ -200,9 +206,12 @@ class Batch:
 
     def sample_actions(self) -> NDArray[np.int64]:
         """A uniform legal action for each game, or -1 for a finished one."""
+        if self._shares > 1:
+            crew = self._threads_at_work()
+            crew.run(SAMPLE)
+            return crew.args[0].copy()
         out = np.empty(self._size, np.int64)
-        args = self._legal, self._streams, out
-        share_out(self._threads, self._size, kernels.sample_games, *args, light=True)
+        kernels.sample_games(0, self._size, self._legal, self._streams, out)
         return out
 
     def step(
@@ -213,16 +222,31 @@ class Batch:
         Returns rewards by seat, (N, players), and whether each episode ended, (N,). If any action
         is refused, no game changes.
         """
-        rewards, done = self._run(kernels.STEP, *self._accepted(actions, where))
-        if self._options[-1] and self.records and done.any():
-            for index in done.nonzero()[0].tolist():
-                start, played = self._replays.get(index) or (int(self._states["seed"][index]), 0)
-                self._finished[index] = (
-                    start,
-                    self._log[index, played : self._log_sizes[index]].copy(),
-                )
-            self.reset(None, done)
+        if self._shares > 1:  # the threads check the actions too
+            ids, chosen = self._integers("actions", actions), self._chosen(where)
+        else:
+            ids, chosen = self._accepted(actions, where)
+        rewards, done = self._run(kernels.STEP, ids, chosen)
+        self._keep_finished(done)
         return rewards, done
+
+    def play_out(
+        self, where: ArrayLike | None = None
+    ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        """Play uniform legal moves to the end of each game, making no observations on the way.
+
+        Returns the rewards by seat from here on, and how many moves each game took.
+        """
+        playing = self._chosen(where) & ~self.is_over
+        finishing, moves = playing.copy(), np.zeros(self._size, np.int64)
+        total = np.zeros((self._size, self._rules.players), np.float32)
+        while playing.any():
+            rewards, done = self._run(kernels.PLAY_OUT, moves, playing)
+            total += rewards
+            playing &= ~done
+        self._results["ended"] = finishing
+        self._keep_finished(finishing)
+        return total, moves
 
     def reset(self, seed: ArrayLike | None = None, where: ArrayLike | None = None) -> None:
         """Deal new games everywhere, or where the booleans `where` choose.
@@ -284,7 +308,18 @@ class Batch:
         """Log moves from now on. The history of a game in progress starts here."""
         if not self.records:
             self._replays = {index: (self._game(index), 0) for index in range(self._size)}
-            self._log = np.zeros((self._size, kernels.MOST_MOVES), np.int16)
+            self._log, self._crew = np.zeros((self._size, kernels.MOST_MOVES), np.int16), None
+
+    def _keep_finished(self, done: Array) -> None:
+        """Under autoreset, a batch that records deals here, once it has kept the logs."""
+        if self._options[-1] and self.records and done.any():
+            for index in done.nonzero()[0].tolist():
+                start, played = self._replays.get(index) or (int(self._states["seed"][index]), 0)
+                self._finished[index] = (
+                    start,
+                    self._log[index, played : self._log_sizes[index]].copy(),
+                )
+            self.reset(None, done)
 
     def _game(self, index: int) -> Game:
         index = whole("index", index, 0, self._size - 1)
@@ -307,9 +342,7 @@ class Batch:
         ids = self._integers("actions", actions)
         chosen = self._chosen(where)
         args = self._states, self._legal, ids, chosen, self._forfeit
-        refused = min(
-            share_out(self._threads, self._size, kernels.first_refused, *args, light=True)
-        )
+        refused = kernels.first_refused(0, self._size, *args)
         if refused < self._size:
             raise self._refusal(refused, int(np.asarray(actions)[refused]))
         return ids, chosen
@@ -318,23 +351,44 @@ class Batch:
         self, task: int, actions: Array, chosen: Array, only: tuple[int, int] | None = None
     ) -> tuple[Array, Array]:
         if len(self._log) and self._log_sizes.max() + kernels.MOST_MOVES > self._log.shape[1]:
-            self._log = np.hstack([self._log, np.zeros_like(self._log)])
-        rewards = np.zeros((self._size, self._rules.players), np.float32)
-        done = np.zeros(self._size, np.bool_)
-        args: tuple[Any, ...] = (task, actions, chosen, rewards, done, *self._buffers())
-        if only is None:
-            step_together(self._threads, self._size, args)
-        else:
-            kernels.step_games(*only, *args)
+            self._log, self._crew = np.hstack([self._log, np.zeros_like(self._log)]), None
+        if self._shares > 1 and only is None:
+            crew = self._threads_at_work()
+            ids, where, rewards, done = crew.args[:4]
+            ids[:], where[:] = actions, chosen
+            if (refused := crew.run(task)) < self._size:
+                raise self._refusal(refused, int(actions[refused]))
+            if task == kernels.PLAY_OUT:
+                actions[:] = ids
+            return rewards.copy(), done.copy()
+        rewards, done = self._outcome_arrays()
+        first, last = only or (0, self._size)
+        kernels.step_games(first, last, task, actions, chosen, rewards, done, *self._buffers())
         return rewards, done
+
+    def _outcome_arrays(self) -> tuple[Array, Array]:
+        return np.zeros(self._final_scores.shape, np.float32), np.zeros(self._size, np.bool_)
+
+    def _threads_at_work(self) -> Crew:
+        if self._crew is None:
+            given = np.zeros(self._size, np.int64), np.zeros(self._size, np.bool_)
+            args = *given, *self._outcome_arrays(), *self._buffers()
+            self._crew = Crew(self._shares, self._forfeit, args)
+        return self._crew
 
     def _buffers(self) -> tuple[Any, ...]:
         """The last arguments of `kernels.step_games`: all that belongs to this batch."""
         return (
-            *(self._states, self._legal, self._observations, self._masks.view(np.int8)),
+            *(
+                self._states,
+                self._legal,
+                self._streams,
+                self._observations,
+                self._masks.view(np.int8),
+            ),
             *(self._to_play, self._results, self._final_scores, self._decks),
             *(self._log, self._log_sizes, self._rings, *self._options[:-1]),
-            self._options[-1] and not self.records,  # or `step` deals, once it has kept the log
+            self._options[-1] and not self.records,
         )
 
     def _stack(self, index: int, decks: Array) -> None:
@@ -342,7 +396,7 @@ class Batch:
         if len(decks) > rounds:
             grown = np.full((self._size, len(decks), CARDS), NONE, np.int8)
             grown[:, :rounds] = self._decks
-            self._decks = grown
+            self._decks, self._crew = grown, None
         if self._decks.shape[1]:
             self._decks[index] = NONE
             self._decks[index, : len(decks)] = decks

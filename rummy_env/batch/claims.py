@@ -1,66 +1,118 @@
-"""One step of a batch shared among threads, each claiming chunks of games until none is left."""
+"""Sharing a batch's work among threads, each claiming chunks of games until none is left.
+
+The threads meet in `board`, an int64 array with a cache line for each counter. A job is a rising
+number that ends in its task, and a chunk is claimed by raising its counter to that number. So a
+thread that is late for a job finds nothing left to claim, and no counter is ever reset.
+"""
 
 from typing import TYPE_CHECKING, Any
 
 from numba import types
 from numba.extending import intrinsic
 
-from rummy_env.batch.kernels import step_games
-from rummy_env.engine.compiled import kernel
+from rummy_env.batch.kernels import STEP, first_refused, sample_games, step_games
+from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.intrinsics import WORD, address
 from rummy_env.engine.state import Array
 
-# Looks at a counter, of about a nanosecond each. Waiting so is cheaper than sleeping and waking.
-_PATIENCE, _LINGER = 500_000, 2_000
+# Tasks beside those of `step_games`.
+CHECK, SAMPLE = 6, 7
+LINE = 16  # counters apart, since processors fetch cache lines in pairs
+JOB, FINISHED, REFUSED, CLAIMS = range(0, 4 * LINE, LINE)
+# Looks at a counter, of about a nanosecond each, before a helper sleeps. Waking takes as long as
+# stepping hundreds of games, so it waits out the Python between two steps.
+_PATIENCE = 500_000
 
 if TYPE_CHECKING:
 
-    def _add(row: Array, at: int, amount: int) -> int: ...
-    def _read(row: Array, at: int) -> int: ...
+    def _add(board: Array, at: int, amount: int) -> int: ...
+    def _raise_to(board: Array, at: int, amount: int) -> int: ...
+    def _read(board: Array, at: int) -> int: ...
 else:
 
+    def _atomic(operation):
+        """An intrinsic that changes `board[at]` atomically, and gives what it held before."""
+
+        @intrinsic
+        def change(typing, board, at, amount):
+            def build(context, builder, signature, args):
+                counter = address(context, builder, signature.args[0], args[0], args[1], WORD)
+                return builder.atomic_rmw(operation, counter, args[2], "seq_cst")
+
+            return types.int64(board, types.int64, types.int64), build
+
+        return change
+
+    _add, _raise_to = _atomic("add"), _atomic("max")
+
     @intrinsic
-    def _add(typing, row, at, amount):
-        """Add to `row[at]` atomically, and give what it held before."""
-
-        def build(context, builder, signature, args):
-            counter = address(context, builder, signature.args[0], args[0], args[1], WORD)
-            return builder.atomic_rmw("add", counter, args[2], "seq_cst")
-
-        return types.int64(row, types.int64, types.int64), build
-
-    @intrinsic
-    def _read(typing, row, at):
-        """`row[at]`, along with all that its writers wrote before they added to it."""
+    def _read(typing, board, at):
+        """`board[at]`, along with all that its writers wrote before they changed it."""
 
         def build(context, builder, signature, args):
             counter = address(context, builder, signature.args[0], args[0], args[1], WORD)
             return builder.load_atomic(counter, "acquire", 8)
 
-        return types.int64(row, types.int64), build
+        return types.int64(board, types.int64), build
+
+
+@helper
+def _work(job: int, share: int, shares: int, board: Array, forfeit: bool, args: Any) -> None:
+    actions, where, rewards, done, states, legal = args[:6]
+    chunks, games, task, worked = (len(board) - CLAIMS) // LINE, len(states), job & 7, 0
+    for turn in range(shares):
+        owner = (share + turn) % shares
+        start, stop = chunks * owner // shares, chunks * (owner + 1) // shares
+        for k in range(stop - start):
+            # Its own from the front and others' from the back, so most games stay in one cache.
+            chunk = stop - 1 - k if turn else start + k
+            if _raise_to(board, CLAIMS + chunk * LINE, job) >= job:
+                if turn == 0 or shares == 2:
+                    break  # the rest have been claimed from the other end
+                continue
+            first, last = games * chunk // chunks, games * (chunk + 1) // chunks
+            if task == CHECK:
+                refused = first_refused(first, last, states, legal, actions, where, forfeit)
+                if refused < games:
+                    _raise_to(board, REFUSED, games - refused)
+            elif task == SAMPLE:
+                sample_games(first, last, legal, args[6], actions)
+            else:
+                for i in range(first, last):
+                    done[i] = False
+                    for seat in range(rewards.shape[1]):
+                        rewards[i, seat] = 0
+                step_games(first, last, task, *args)
+            worked += 1
+        if task >= CHECK and turn == 0 and share:
+            break  # light work is not worth another thread's cache lines
+    _add(board, FINISHED, worked)
 
 
 @kernel
-def step_claimed(share: int, shares: int, games: int, claims: Array, args: tuple[Any, ...]) -> bool:
-    """Step every chunk that no other thread has claimed, and say whether all are finished.
+def take_part(share: int, task: int, shares: int, board: Array, forfeit: bool, args: Any) -> int:
+    """As share 0, get a task done; a STEP is checked first. As another, help until none comes.
 
-    `claims` starts as zeros: one for each chunk, then the count of those finished.
+    Returns the first game whose action is refused, or the number of games.
     """
-    chunks, stepped = len(claims) - 1, 0
-    for turn in range(shares):
-        owner = (share + turn) % shares
-        first, last = chunks * owner // shares, chunks * (owner + 1) // shares
-        for k in range(last - first):
-            # Its own from the front and others' from the back, so most games stay in one cache.
-            chunk = last - 1 - k if turn else first + k
-            if not _read(claims, chunk) and not _add(claims, chunk, 1):
-                step_games(games * chunk // chunks, games * (chunk + 1) // chunks, *args)
-                stepped += 1
-    _add(claims, chunks, stepped)
-    for _ in range(_PATIENCE):
-        if _read(claims, chunks) == chunks:
-            # Helpers leave last, so that the caller finds Python's lock free.
-            for _ in range(_LINGER if share else 0):
-                _read(claims, chunks)
-            return True
-    return False
+    chunks, job, waited = (len(board) - CLAIMS) // LINE, 0, 0
+    doing = CHECK if task == STEP else task
+    while waited < _PATIENCE:
+        if share == 0:
+            if doing == CHECK:
+                board[REFUSED] = 0
+            job = (board[JOB] | 7) + 1 + doing
+            _raise_to(board, JOB, job)
+        elif _read(board, JOB) == job:
+            waited += 1
+            continue
+        else:
+            job, waited = _read(board, JOB), 0
+        _work(job, share, shares, board, forfeit, args)
+        if share == 0:
+            while _read(board, FINISHED) < chunks * (job >> 3):
+                pass
+            if doing == task or board[REFUSED]:
+                return len(args[0]) - board[REFUSED] * (doing == CHECK)
+            doing = task
+    return 0

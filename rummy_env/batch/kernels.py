@@ -23,7 +23,7 @@ from rummy_env.engine.score import leaders
 from rummy_env.engine.state import DRAWING, NONE, OVER, PLAYING, STATE, Array, State
 
 # What `step_games` does to each chosen game.
-STEP, RESTART, REFRESH = range(3)
+STEP, RESTART, REFRESH, PLAY_OUT = range(4)
 # A step plays no more moves than this in one game, so that the log can make room first.
 MOST_MOVES = 128
 _STATE_BYTES = STATE.itemsize
@@ -88,6 +88,7 @@ def step_games(
     done: Array,
     states: Array,
     legal: Array,
+    streams: Array,
     observations: Array,
     masks: Array,
     to_play: Array,
@@ -102,7 +103,10 @@ def step_games(
     skip_forced: bool,
     autoreset: bool,
 ) -> None:
-    """Step, deal or only redraw the chosen games. One kernel, since each would compile it all."""
+    """Step, deal, play out or only redraw the chosen games. One kernel: each would compile it all.
+
+    Playing out adds the number of moves made to `actions`.
+    """
     # One pass a move, not a loop of moves within a loop of games: the compiler would prepare the
     # inner loop at length for every game, and it nearly always runs once.
     following = first
@@ -162,6 +166,11 @@ def step_games(
                 note_deal(rings[i], game)
             dealing, fresh = False, True
         find_legal(game, moves)
+        if task == PLAY_OUT and not done[i] and played < MOST_MOVES:
+            streams[i] = mix(streams[i], 0)
+            action, moving = random_legal(moves, streams[i]), True
+            actions[i] += 1
+            continue
         # A new episode stops at its first discard, so that it cannot end unseen.
         if skip_forced and task != REFRESH and played < MOST_MOVES:
             if count_legal(moves) == 1 and not (fresh and game.phase == PLAYING):

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env.batch.claims import step_claimed
-from rummy_env.batch.kernels import step_games
+from rummy_env.batch.claims import CLAIMS, LINE, take_part
+from rummy_env.engine.state import Array
 
-# The fewest games that repay handing them to a thread, for a step and for far lighter work.
-_LEAST_SHARE, _LEAST_LIGHT_SHARE = 512, 8192
-_CHUNKS_A_SHARE = 32
+# The fewest games that repay a thread.
+LEAST_SHARE = 256
+_CHUNKS_A_SHARE = 16
 # By process, since a forked child inherits a pool whose threads are gone.
 _pools: dict[tuple[int, int], ThreadPoolExecutor] = {}
 
@@ -24,36 +24,35 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return _pools[key]
 
 
-def share_out(
-    threads: int, games: int, kernel: Callable[..., Any], *args: Any, light: bool = False
-) -> list[Any]:
-    """Call `kernel(first, last, *args)` over all games, on up to `threads` threads."""
-    shares = min(threads, games // (_LEAST_LIGHT_SHARE if light else _LEAST_SHARE))
-    if shares < 2:
-        return [kernel(0, games, *args)]
+def share_out(threads: int, games: int, kernel: Callable[..., Any], *args: Any) -> None:
+    """Call `kernel(first, last, *args)` over all games, in equal shares."""
+    shares = max(1, min(threads, games // (4 * LEAST_SHARE)))
     edges = [games * k // shares for k in range(shares + 1)]
     others = [_pool(threads).submit(kernel, *edges[k : k + 2], *args) for k in range(1, shares)]
     try:
-        own = kernel(0, edges[1], *args)
+        kernel(0, edges[1], *args)
     finally:
-        rest = [other.result() for other in others]
-    return [own, *rest]
+        for other in others:
+            other.result()
 
 
-def step_together(threads: int, games: int, args: tuple[Any, ...]) -> None:
-    """Call `step_games` over all games. A thread that wakes late or runs slowly takes fewer."""
-    shares = min(threads, games // _LEAST_SHARE)
-    if shares < 2:
-        step_games(0, games, *args)
-        return
-    work = shares, games, np.zeros(shares * _CHUNKS_A_SHARE + 1, np.int64), args
-    helpers: list[Future[bool]] = []
-    finished = False
-    try:
-        helpers.extend(_pool(threads).submit(step_claimed, k, *work) for k in range(1, shares))
-        finished = step_claimed(0, *work)
-    finally:
-        # Once every chunk is finished, a helper that has yet to wake can change nothing.
-        if not finished:
-            for helper in helpers:
-                helper.result()
+class Crew:
+    """The threads that step one batch. One that wakes late or runs slowly takes fewer games.
+
+    They keep `args`, those of `step_games` after the task, from one step to the next.
+    """
+
+    def __init__(self, shares: int, forfeit: bool, args: tuple[Any, ...]) -> None:
+        self.args, self._shares, self._process = args, shares, os.getpid()
+        self._board: Array = np.zeros(CLAIMS + shares * _CHUNKS_A_SHARE * LINE, np.int64)
+        self._work = shares, self._board, forfeit, args
+        self._helpers: dict[int, Future[int]] = {}
+
+    def run(self, task: int) -> int:
+        """Do a task in all games. Give the first whose action is refused, or their number."""
+        if self._process != os.getpid():
+            self._helpers, self._process = {}, os.getpid()
+        for share in range(1, self._shares):
+            if share not in self._helpers or self._helpers[share].done():
+                self._helpers[share] = _pool(self._shares).submit(take_part, share, 0, *self._work)
+        return take_part(0, task, *self._work)

@@ -1,6 +1,7 @@
 """The decorators that compile every kernel, and keep the disk cache honest."""
 
 import functools
+import gc
 import hashlib
 import inspect
 import logging
@@ -19,6 +20,8 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
+from rummy_env.engine.linking import LinkOnly
+
 if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
     raise ImportError("NUMBA_DISABLE_JIT is unsupported: rummy-env's engine runs only compiled")
 
@@ -28,6 +31,7 @@ _ROOT, _INIT = Path(__file__).parents[2], "__init__.py"
 _IMPORT = re.compile(r"^from (rummy_env[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 # No reference counts: kernels allocate nothing, and counting costs more than a move does.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_HELPER = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": LinkOnly}
 
 
 def kernel(function: Function) -> Function:
@@ -46,12 +50,12 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Make a function that only kernels call. It is compiled and cached as part of them."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(**_HELPER)(function))
 
 
 def inline(function: Function) -> Function:
     """A `helper` so small and hot that passing it an array would cost more than its work."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, **_HELPER)(function))
 
 
 @functools.cache
@@ -93,6 +97,9 @@ def _load_or_compile(compile: Callable[[Any], Any], lock: Path | None, signature
             with suppress(OSError, NotImplementedError):  # without locks it is only slower
                 held.enter_context(FileLock(lock))
         held.enter_context(event.install_listener("numba:compile", _Notice(cached=bool(lock))))
+        if gc.isenabled():  # the compiler makes millions of objects, and little garbage
+            gc.disable()
+            held.callback(gc.enable)
         return compile(signature)
 
 

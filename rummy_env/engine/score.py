@@ -1,21 +1,27 @@
 """Scoring a round, and who has won."""
 
+import numpy as np
+
 from rummy_env.cards import JOKER
 from rummy_env.engine.actions import WORTH
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.compiled import inline
-from rummy_env.engine.intrinsics import count, lowest, short_loop
+from rummy_env.engine.intrinsics import count, short_loop
 from rummy_env.engine.state import BETWEEN, FORFEIT, NONE, OVER, WENT_OUT, State
+
+# Under each scoring, the cards whose points have each binary digit.
+_DIGITS = np.array(
+    [[sum(1 << c for c in range(JOKER) if row[c] >> k & 1) for k in range(4)] for row in WORTH]
+)
 
 
 @inline
 def worth(cards: int, pips: int) -> int:
     """The points of a board of natural cards in hand."""
-    total = 0
-    while cards:
-        total += WORTH[pips, lowest(cards)]
-        cards &= cards - 1
-    return total
+    ones, twos = count(cards & _DIGITS[pips, 0]), count(cards & _DIGITS[pips, 1])
+    return (
+        ones + 2 * twos + 4 * count(cards & _DIGITS[pips, 2]) + 8 * count(cards & _DIGITS[pips, 3])
+    )
 
 
 @inline

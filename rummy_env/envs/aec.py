@@ -54,7 +54,7 @@ class RummyAEC(AECEnv[str, Any, Any]):
         self._names = tuple(f"player_{seat}" for seat in range(self.rules.players))
         self._seats = {name: seat for seat, name in enumerate(self._names)}
         self._encoder = self._options.encoder()
-        self._game: Game | None = None
+        self._lone: LoneGame | None = None
         self._flat = switch("flat", flat)
         self._just_paid = False
         self.possible_agents = list(self._names)
@@ -66,9 +66,7 @@ class RummyAEC(AECEnv[str, Any, Any]):
     @property
     def game(self) -> Game:
         """The game in progress, with every card in sight. To try moves, play on a `copy()`."""
-        if self._game is None:
-            raise ResetNeeded("there is no game yet: call reset() first")
-        return self._game
+        return self._current().game
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[self._names[self._seat(agent)]]
@@ -78,13 +76,12 @@ class RummyAEC(AECEnv[str, Any, Any]):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal `Game(rules, seed, options["decks"])`. With no seed, go on from the last one."""
-        seed = common.episode_seed(seed, self._game)
-        self._game = Game(self.rules, seed, common.stacked_decks(options))
-        self._lone = LoneGame(self._game, self._options, self._encoder)
+        seed, decks = common.episode_seed(seed, self._lone), common.stacked_decks(options)
+        self._lone = LoneGame(self._options, self._encoder, seed, decks)
         self._encoder.restart()
         self._just_paid = False
         self.agents = list(self._names)
-        self.agent_selection = self._names[self._game.to_play]
+        self.agent_selection = self._names[self._lone.position.to_play]
         self.rewards = dict.fromkeys(self._names, 0.0)
         self._cumulative_rewards = dict.fromkeys(self._names, 0.0)
         self.terminations = dict.fromkeys(self._names, False)
@@ -96,16 +93,15 @@ class RummyAEC(AECEnv[str, Any, Any]):
             self.render()
 
     def observe(self, agent: str) -> Any:
-        seat = self._seats.get(agent)
-        if self._game is None or seat is None:
-            _, seat = self.game, self._seat(agent)  # one of these says what is wrong
-        observation, mask = self._lone.observe(seat)
+        lone, seat = self._lone, self._seats.get(agent)
+        if lone is None or seat is None:
+            lone, seat = self._current(), self._seat(agent)  # one of these says what is wrong
+        observation, mask = lone.observe(seat)
         return observation if self._flat else {"observation": observation, "action_mask": mask}
 
     def history(self, agent: str) -> Array:
         """(history, 6): the latest public events, with seats counted from this agent's."""
-        _, seat = self.game, self._seat(agent)
-        return self._lone.history(seat)
+        return self._current().history(self._seat(agent))
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
@@ -120,13 +116,13 @@ class RummyAEC(AECEnv[str, Any, Any]):
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
-        if self._game is None:
+        if self._lone is None:
             raise self._not_playing()
         return self._turns(max_iter)
 
     def step(self, action: Any) -> None:
-        game = self._game
-        if game is None or not self.agents:
+        lone = self._lone
+        if lone is None or not self.agents:
             raise self._not_playing()
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
@@ -134,7 +130,7 @@ class RummyAEC(AECEnv[str, Any, Any]):
                 raise IllegalMoveError(f"the episode is over: {agent} can only step(None)")
             self._was_dead_step(action)
             return
-        rewards = self._lone.step(action)
+        rewards, game = lone.step(action), lone.position
         self._cumulative_rewards[agent] = 0.0
         if rewards is not None:
             self._pay(game, rewards)
@@ -149,7 +145,7 @@ class RummyAEC(AECEnv[str, Any, Any]):
     def state(self) -> Array:
         """The mover's observation and then the hidden cards. For critics only."""
         state = np.empty(self._options.spec.state_size, np.int8)
-        critic_state(self.game._state, state)
+        critic_state(self._current().position._state, state)
         return state
 
     def render(self) -> Any:
@@ -159,14 +155,19 @@ class RummyAEC(AECEnv[str, Any, Any]):
     def close(self) -> None:
         """There is nothing to release."""
 
+    def _current(self) -> LoneGame:
+        if self._lone is None:
+            raise self._not_playing()
+        return self._lone
+
     def _new_space(self) -> spaces.Space[Any]:
         seen = self._options.observation_space()
         mask = spaces.Box(0, 1, (self._encoder.num_actions,), np.int8)
         return seen if self._flat else spaces.Dict(observation=seen, action_mask=mask)
 
     def _give_masks(self) -> None:
-        mover = self.game.to_play
-        mask = self._lone.observe(mover)[1]
+        mover = self._current().position.to_play
+        mask = self._current().observe(mover)[1]
         self.infos = {
             name: self.infos[name] | {"action_mask": mask if seat == mover else np.zeros_like(mask)}
             for seat, name in enumerate(self._names)
@@ -192,5 +193,5 @@ class RummyAEC(AECEnv[str, Any, Any]):
             raise ValueError(f"unknown agent {agent!r}; choose from {list(self._names)}") from None
 
     def _not_playing(self) -> ResetNeeded:
-        why = "there is no game yet" if self._game is None else "the episode is over"
+        why = "there is no game yet" if self._lone is None else "the episode is over"
         return ResetNeeded(f"{why}: call reset() first")

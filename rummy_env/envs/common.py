@@ -85,7 +85,7 @@ def checked_render_mode(render_mode: str | None) -> str | None:
     return render_mode
 
 
-def episode_seed(seed: int | None, last: Game | None) -> int:
+def episode_seed(seed: int | None, last: Any) -> int:
     """The seed given to `reset`, else the one that follows the last episode's."""
     if seed is not None:
         return whole("seed", seed, 0, MAX_SEED)

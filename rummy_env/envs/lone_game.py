@@ -14,29 +14,57 @@ from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 
 
-class LoneGame:
-    """An episode's game, with its encoder and its latest events."""
+class _Unlogged(Game):
+    """A game that keeps no log, which is most of the cost of a move."""
 
-    def __init__(self, game: Game, options: Options, encoder: Any) -> None:
-        self.game, self._options, self._encoder = game, options, encoder
+    def _log_deal(self) -> None:
+        pass
+
+
+class LoneGame:
+    """An episode's game, with its encoder and its latest events.
+
+    Until someone asks for `game`, only the action ids are kept, and `position` has no history.
+    """
+
+    def __init__(self, options: Options, encoder: Any, seed: int, decks: Any) -> None:
+        self._options, self._encoder, self.seed = options, encoder, seed
+        self.position: Game = (_Unlogged if decks is None else Game)(options.rules, seed, decks)
+        self._actions: list[int] | None = [] if decks is None else None
         self._rings = history_v0.new_rings(1, options.history) if options.history else None
         if self._rings is not None:
-            history_v0.note_in_game(self._rings[0], game._state, NONE)
+            history_v0.note_in_game(self._rings[0], self.position._state, NONE)
+
+    @property
+    def game(self) -> Game:
+        """The whole game, which is live from now on."""
+        if self._actions is not None:
+            game = Game(self._options.rules, self.seed)
+            for action in self._actions:
+                game._play(action)
+            if self.position.forfeited is not None:
+                game.forfeit()
+            self.position, self._actions = game, None
+        return self.position
+
+    @property
+    def is_live(self) -> bool:
+        return self._actions is None
 
     def observe(self, seat: int) -> tuple[Array, Array]:
         """A seat's observation and its int8 mask."""
-        return self._encoder._observe(self.game._state, self.game._legal, seat)
+        return self._encoder._observe(self.position._state, self.position._legal, seat)
 
     def history(self, seat: int) -> Array:
         if self._rings is None:
             raise ValueError("no events are kept: make the environment with history=N")
         out = np.empty((1, self._options.history, len(history_v0.COLUMNS)), np.int8)
-        history_v0.write_history(self._rings, np.array([seat]), self.game.rules.players, out)
+        history_v0.write_history(self._rings, np.array([seat]), self._options.rules.players, out)
         return out[0]
 
     def step(self, action: Any) -> list[float] | None:
         """Check and play a learner's action. Return each seat's reward, if any is due."""
-        game, encoder = self.game, self._encoder
+        game, encoder = self.position, self._encoder
         if type(action) is np.int64:  # the usual case, and `whole` would take a microsecond
             action = int(action)
         if type(action) is not int or not 0 <= action < encoder.num_actions:
@@ -48,7 +76,7 @@ class LoneGame:
         if action == NO_MOVE:
             return None
         if game._allows(action):
-            return self.play(action)
+            return self._play_learners(action)
         if self._options.on_illegal == "forfeit":
             return game._step(GIVE_UP, self._options.mode, self._options.dense)
         reason = why_masked(game, action)
@@ -56,12 +84,18 @@ class LoneGame:
 
     def play(self, action: int) -> list[float] | None:
         """Play one of the game's own actions, known to be legal."""
-        game, options = self.game, self._options
-        if self._rings is None:
-            return game._play(action, options.mode, options.dense)
-        history_v0.note_in_game(self._rings[0], game._state, action)
-        rounds = len(game.round_scores)
-        rewards = game._play(action, options.mode, options.dense)
-        if len(game.round_scores) > rounds and not game.is_over:
+        game, options = self.position, self._options
+        if self._rings is not None:
+            history_v0.note_in_game(self._rings[0], game._state, action)
+            rounds = len(game.round_scores)
+        if self._actions is None:
+            rewards = game._play(action, options.mode, options.dense)
+        else:
+            self._actions.append(action)
+            rewards = game._step(action, options.mode, options.dense)
+        if self._rings is not None and len(game.round_scores) > rounds and not game.is_over:
             history_v0.note_in_game(self._rings[0], game._state, NONE)
         return rewards
+
+    def _play_learners(self, action: int) -> list[float] | None:
+        return self.play(action)

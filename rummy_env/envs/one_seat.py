@@ -6,13 +6,10 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from rummy_env.agents import Driver
-from rummy_env.encoding import Encoder
 from rummy_env.engine.deal import next_seed
-from rummy_env.engine.rng import draw_seating
-from rummy_env.engine.state import NONE, Array
+from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
-from rummy_env.envs.lone_game import LoneGame
+from rummy_env.envs.episode import Episode
 from rummy_env.game import Game
 
 
@@ -51,7 +48,7 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         self.action_space = self._options.action_space()
         self._encoder = self._options.encoder()
         self._fixed_seat = opponents.checked_seat(seat, self.rules)
-        self._episode: _Episode | None = None
+        self._episode: Episode | None = None
         self._playing = self._warned = False
         self.set_opponent(opponent)
 
@@ -72,7 +69,9 @@ class RummyEnv(gymnasium.Env[Array, Any]):
     def action_masks(self) -> Array:
         """Booleans: the legal actions. There are none once the episode is over."""
         episode = self._current()
-        return episode.observe(episode.seat)[1].view(np.bool_)
+        if episode.is_live:  # its owner may have played on it
+            return episode.observe(episode.seat)[1].view(np.bool_)
+        return np.frombuffer(bytearray(self._mask), np.bool_)
 
     def history(self) -> Array:
         """(history, 6): the latest public events, with seats counted from the learner's."""
@@ -82,16 +81,14 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Deal `Game(rules, seed, options["decks"])`. With no seed, go on from the last one."""
-        deal = common.episode_seed(seed, self._episode.game if self._episode else None)
+        deal = common.episode_seed(seed, self._episode)
         decks = common.stacked_decks(options)
         given = None if seed is None else deal
         for _ in range(opponents.MOST_DEALS):
-            game = Game(self.rules, deal, decks)
+            episode = Episode(self._options, self._encoder, deal, decks)
             self._playing = False  # an opponent's streams and memory now belong to the new game
-            episode = _Episode(
-                game, self._options, self._encoder, self._fixed_seat, self._opponents
-            )
-            episode.let_opponents_play()
+            episode.seat_players(self._fixed_seat, self._opponents)
+            game = episode.position
             if not game.is_over or decks is not None:
                 break
             deal = next_seed(deal)
@@ -109,7 +106,7 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         episode.collect(episode.step(action))
         self._playing = False  # stays so if an opponent raises
         episode.let_opponents_play()
-        self._playing = not episode.game.is_over
+        self._playing = not episode.position.is_over
         reward, episode.unpaid = episode.unpaid, 0.0
         observation, info = self._report(episode)
         if info["forfeited"] and not self._warned:
@@ -121,16 +118,17 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         """The table as the learner sees it."""
         return common.render(self.game, self.seat, self.render_mode)
 
-    def _current(self) -> "_Episode":
+    def _current(self) -> Episode:
         if self._episode is None:
             raise ResetNeeded("there is no game yet: call reset() first")
         return self._episode
 
-    def _report(self, episode: "_Episode") -> tuple[Array, dict[str, Any]]:
-        game, seat = episode.game, episode.seat
+    def _report(self, episode: Episode) -> tuple[Array, dict[str, Any]]:
+        game, seat = episode.position, episode.seat
         if self.render_mode == "human":
             self.render()
         observation, mask = episode.observe(seat)
+        self._mask = mask.tobytes()
         return observation, {
             "action_mask": mask,
             "seat": seat,
@@ -138,40 +136,3 @@ class RummyEnv(gymnasium.Env[Array, Any]):
             "forfeited": game.is_over and game.forfeited is not None,
             **episode.outcome,
         }
-
-
-class _Episode(LoneGame):
-    """A game, the learner's place in it and the agent in the other places."""
-
-    def __init__(
-        self,
-        game: Game,
-        options: common.Options,
-        encoder: Encoder,
-        seat: int,
-        choices: tuple[Driver, ...],
-    ) -> None:
-        super().__init__(game, options, encoder)
-        players, seed = game.rules.players, game.seed
-        self.seat, choice = draw_seating(seed, seat, players, len(choices))
-        self.opponent = choices[choice]
-        self.unpaid, self._rounds = 0.0, 0
-        self.scores = np.zeros(players, np.int32)
-        self.outcome = {"melded": 0, "caught": 0, "went_out": NONE}
-        self.opponent.begin([0], [seed])
-
-    def collect(self, rewards: list[float] | None) -> None:
-        if rewards is None:
-            return
-        self.unpaid += rewards[self.seat]
-        if len(self.game.round_scores) > self._rounds:
-            self._rounds += 1
-            self.scores = np.array(self.game.scores, np.int32)
-            result = self.game._scratch[0][0]  # type: ignore[index]
-            self.outcome = {key: int(result[key][self.seat]) for key in ("melded", "caught")}
-            self.outcome["went_out"] = int(result["went_out"])
-
-    def let_opponents_play(self) -> None:
-        game = self.game
-        while game.to_play != self.seat and not game.is_over:
-            self.collect(self.play(self.opponent.action(game)))

@@ -14,6 +14,7 @@ Opponent = str | Agent | Sequence[str | Agent]
 
 # An episode that ends before the learner's first move is dealt again, but not for ever.
 MOST_DEALS = 1000
+_NAMES = *SCRIPTED, "champion"
 
 
 def checked_opponents(opponent: Opponent, rules: Rules) -> tuple[Driver, ...]:
@@ -24,9 +25,9 @@ def checked_opponents(opponent: Opponent, rules: Rules) -> tuple[Driver, ...]:
     keys = [entry if isinstance(entry, str) else id(entry) for entry in listed]
     drivers = {}
     for key, entry in dict(zip(keys, listed, strict=True)).items():
-        if isinstance(entry, str) and not is_scripted(entry):
+        if isinstance(entry, str) and not (is_scripted(entry) or entry.startswith("champion")):
             raise ValueError(
-                f"unknown opponent {reprlib.repr(entry)}; {nearest(entry, SCRIPTED)} "
+                f"unknown opponent {reprlib.repr(entry)}; {nearest(entry, _NAMES)} "
                 "(for any other agent, pass what rummy_training.load_agent returns)"
             )
         agent = scripted_agent(entry, rules) if isinstance(entry, str) else entry

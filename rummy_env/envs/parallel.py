@@ -63,7 +63,7 @@ class RummyParallel(ParallelEnv[str, Any, Any]):
         if turns.agent_selection not in actions:
             raise ValueError(f"{turns.agent_selection} is to move, but has no action")
         turns.step(actions[turns.agent_selection])
-        if turns.game.is_over:
+        if turns.terminations[turns.agent_selection]:
             self.agents = []
         flags = dict(turns.terminations), dict(turns.truncations)
         return self._observations(), dict(turns.rewards), *flags, self._infos()

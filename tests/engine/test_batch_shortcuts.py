@@ -1,16 +1,18 @@
 """What makes a batch fast must not show in its results."""
 
+import copy
 import multiprocessing
 import os
 import subprocess
 import sys
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from rummy_env import Batch, IllegalMoveError, Rules
-from rummy_env.batch.claims import step_claimed
+from rummy_env.batch.claims import take_part
 
 TABLES = [
     Rules(),
@@ -51,9 +53,9 @@ class Oversleeping:
         self.jobs = []
 
     def submit(self, kernel, *args):
-        if kernel is step_claimed:
+        if kernel is take_part:
             self.jobs.append(args)
-            return None
+            return types.SimpleNamespace(done=lambda: True)
         return ThreadPoolExecutor(1).submit(kernel, *args)
 
 
@@ -63,7 +65,7 @@ def test_a_step_needs_no_helper_and_one_that_wakes_late_changes_nothing(monkeypa
     alone, shared = played(1, games=2048), played(3, games=2048)
     assert len(pool.jobs) >= 30
     for args in pool.jobs:
-        assert step_claimed(*args)
+        assert take_part(*args) == 0
     assert all(np.array_equal(a, b) for a, b in zip(alone, shared, strict=True))
 
 
@@ -98,3 +100,32 @@ def test_threads_work_in_a_child_forked_after_they_were_used():
     child.start()
     child.join(120)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("options", [{"record": True}, {"autoreset": False, "dense": True}, {}])
+def test_playing_out_is_stepping_at_random_to_the_end(threads, options):
+    rules = Rules(players=3, target=300, max_rounds=3, max_turns=40)
+    batch = Batch(rules, 512, threads=threads, **options)
+    twin = Batch(rules, 512, **options | {"autoreset": False})
+    chosen, expected, steps = np.arange(512) % 3 > 0, 0, 0
+    untouched = batch.states[~chosen]
+    rewards, moves = batch.play_out(chosen)
+    while (playing := chosen & ~twin.is_over).any():
+        expected, steps = expected + twin.step(twin.sample_actions(), playing)[0], steps + playing
+    assert np.array_equal(moves, steps) and moves.max() > 256
+    assert np.allclose(rewards, expected, atol=1e-5)
+    assert np.array_equal(batch.final_scores, twin.final_scores)
+    assert np.array_equal(batch.states[~chosen], untouched)
+    assert np.array_equal(batch.observations, batch.observe(batch.to_play))
+    if batch.records:
+        assert batch.final_game(1).to_json() == twin.game(1).to_json()
+
+
+def test_a_copy_of_a_threaded_batch_steps_its_own_games():
+    batch = Batch(num_games=1024, threads=2, history=4)
+    actions, twin, before = batch.sample_actions(), copy.deepcopy(batch), batch.states
+    twin.step(actions)
+    assert np.array_equal(batch.states, before)
+    batch.step(actions)
+    assert np.array_equal(batch.states, twin.states)

@@ -253,3 +253,20 @@ def test_a_faulty_opponent_is_named_and_never_forfeits_to_the_learner(opponent):
             env.step(discards)
         with pytest.raises(gymnasium.error.ResetNeeded):
             env.step(discards)
+
+
+@pytest.mark.parametrize("opponent", ["greedy", "expert"])
+@pytest.mark.parametrize("asked_at", [0, 3, 30, 10**6])
+def test_the_game_is_whole_and_live_whenever_it_is_first_asked_for(opponent, asked_at):
+    keywords = {"players": 3, "target": 300, "max_turns": 9, "max_rounds": 4, "dense": True}
+    env, watched = (gymnasium.make(ID, opponent=opponent, **keywords) for _ in "12")
+    env.reset(seed=2), watched.reset(seed=2)
+    held, dice, over, steps = watched.game, np.random.default_rng(0), False, 0
+    while not over:
+        if steps == asked_at:
+            assert env.game.to_json() == held.to_json()
+        action, steps = dice.choice(np.flatnonzero(env.action_masks())), steps + 1
+        step = env.step(action)
+        np.testing.assert_equal(step, watched.step(action))
+        over = step[2]
+    assert held.is_over and env.game.view(1).history == held.view(1).history

@@ -32,6 +32,10 @@ def hoarder():
     return Game.from_position(Rules(), [HOARD, 7], "2C", phase="play")
 
 
+def set_game(env, game):
+    env._lone.position, env._lone._actions = game, None
+
+
 def seen_by_mover(game):
     view = game.view(game.to_play)
     return view.observation[None], view.action_mask[None]
@@ -164,7 +168,7 @@ def test_the_game_and_its_rewards_are_those_of_the_planes(encoding, rules):
 def test_turning_a_page_changes_no_game_and_survives_looks_and_copies(encoding):
     env, layout = rummy_env.env(encoding=encoding), spec(Rules(), encoding)
     env.reset(seed=0)
-    env._game = env._lone.game = hoarder()
+    set_game(env, hoarder())
     before, page = env.game.to_json(), layout.observation["page"].slice
     env.step(layout.num_actions - 1)
     other = env.observe("player_1")
@@ -186,7 +190,7 @@ def test_rearranging_unseen_cards_changes_no_menu(encoding, rules):
         if env.game.is_over:
             break
         for seat in range(2):
-            twin._game = twin._lone.game = env.game.view(seat).sample_game(step)
+            set_game(twin, env.game.view(seat).sample_game(step))
             moved += twin.game.hands != env.game.hands
             np.testing.assert_equal(twin.observe(f"player_{seat}"), env.observe(f"player_{seat}"))
         env.step(step % 3)

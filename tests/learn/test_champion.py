@@ -2,13 +2,17 @@ import hashlib
 import json
 import warnings
 
+import gymnasium
+import numpy as np
 import pytest
 
 from rummy_env import Batch, Game, Rules
+from rummy_env.agents import CompiledNetwork, scripted_agent
 from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
 from rummy_training.learn.config import Config
-from rummy_training.models.network_agent import CHAMPION
+from rummy_training.models.network import Network, Shape
+from rummy_training.models.network_agent import CHAMPION, NetworkAgent, load_network_agent
 
 # The first moves of seed 7, played by the champion in both seats.
 OPENING = """\
@@ -75,3 +79,42 @@ def test_exploit_starts_from_the_champion_and_reports_a_margin(tmp_path, capsys)
     assert main(words) == 0
     (result,) = json.loads(capsys.readouterr().out)["results"]
     assert result["opponent"] == "greedy" and result["margin_ci"][0] > 10
+
+
+@pytest.mark.filterwarnings("ignore:champion is outside")
+@pytest.mark.parametrize("rules", [Rules(), Rules(players=4), Rules.load("pagat")])
+def test_the_compiled_network_agrees_with_torch(rules):
+    compiled, original = scripted_agent("champion", rules), load_network_agent(CHAMPION, rules)
+    batch, agreed = Batch(rules, 128, seed=1), []
+    for step in range(40):
+        seen = batch.observations, batch.masks
+        chances, values = original.evaluate_batch(*seen)
+        if step % 8 == 0:
+            for ours, theirs in zip(compiled.evaluate_batch(*seen), (chances, values), strict=True):
+                np.testing.assert_allclose(ours, theirs, atol=2e-4)
+        actions = compiled.act_batch(*seen)
+        assert batch.view(step).action_id(compiled.act(batch.view(step))) == actions[step]
+        agreed += list(actions == chances.argmax(1))
+        batch.step(actions)
+    assert np.mean(agreed) >= 0.999
+
+
+def test_any_widths_compile_and_bad_weights_are_refused():
+    network, batch = Network(Shape(70, 5, 129)), Batch(Rules(), 16)
+    batch.step(batch.sample_actions())
+    weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    agents = CompiledNetwork(weights, Rules()), NetworkAgent(network, Rules())
+    ours, theirs = (agent.evaluate_batch(batch.observations, batch.masks) for agent in agents)
+    np.testing.assert_allclose(np.column_stack(ours), np.column_stack(theirs), atol=1e-5)
+    with pytest.raises(ValueError, match="compare.weight must have shape"):
+        CompiledNetwork(weights | {"compare.weight": np.zeros((3, 3))}, Rules())
+    with pytest.raises(ValueError, match="not numbers"):
+        CompiledNetwork(weights | {"card.bias": np.full(70, np.nan)}, Rules())
+
+
+def test_it_is_an_opponent_by_name():
+    named, given = (
+        gymnasium.make("rummy_env/Rummy-v0", opponent=opponent, seat=1).reset(seed=7)[0]
+        for opponent in ("champion", load_network_agent(CHAMPION, Rules()))
+    )
+    assert np.array_equal(named, given)

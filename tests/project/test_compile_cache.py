@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from rummy_env.engine import compiled
+from rummy_env.engine import compiled, linking
 
 ROOT = Path(__file__).parents[2]
 IMPORT = "from rummy_env.engine.compiled import helper, kernel\n"
@@ -55,7 +55,8 @@ def package(tmp_path):
     for name, text in FILES.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    shutil.copy(compiled.__file__, tmp_path / "rummy_env/engine")
+    for module in (compiled, linking):
+        shutil.copy(module.__file__, tmp_path / "rummy_env/engine")
     return tmp_path
 
 

@@ -19,11 +19,18 @@ FRONT_DOORS = {"rummy_env", "rummy_training"}
 EXTRAS = {
     "train": ("rummy_env.envs.sb3", "rummy_training"),
     "openspiel": ("rummy_env.openspiel",),
+    "dask": ("rummy_training.cli",),
     "peers": ("rummy_training.bench.peers",),
 }
 # Packages that a declared one is built on and cannot be installed without, and import names
 # that differ from their distribution's.
-BROUGHT_BY = {"llvmlite": "numba", "markupsafe": "jinja2", "jax": "pgx", "pyspiel": "open-spiel"}
+BROUGHT_BY = {
+    "distributed": "dask",
+    "llvmlite": "numba",
+    "markupsafe": "jinja2",
+    "jax": "pgx",
+    "pyspiel": "open-spiel",
+}
 
 
 def modules():
@@ -98,6 +105,9 @@ sys.exit(main(sys.argv[1:]))
     ("command", "status", "expected"),
     [
         ("eval greedy --against random --deals 4", 0, "random"),
+        ("eval champion --against search@8:champion --deals 2", 0, "champion"),
+        (f"eval {(ROOT / 'tests/samples/run-selfplay-v1').as_posix()} --deals 2", 0, "expert"),
+        ("hint --hand 9S,TS,4D --pile JS --agent champion", 0, "champion would play"),
         ("train", 1, "[train]"),
         ("train sb3", 1, "[train]"),
     ],

@@ -11,8 +11,18 @@ from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
+from safetensors.numpy import load_file
+
 from rummy_env import Rules, as_agent
-from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_scripted, scripted_agent
+from rummy_env.agents import (
+    SCRIPTED,
+    Agent,
+    BatchAgent,
+    CompiledNetwork,
+    is_scripted,
+    scripted_agent,
+)
 from rummy_env.checks import checked_rules
 from rummy_training import checkpoint
 
@@ -50,9 +60,7 @@ def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: i
     if colon and head == "sb3":
         return _sb3_zip(*_sb3_files(rest), rules, seed)
     if name in _CHAMPION_NAMES:
-        from rummy_training.models.network_agent import CHAMPION
-
-        return _network(CHAMPION, rules, seed)
+        return scripted_agent(name, rules, seed)
     if not colon and is_scripted(name):
         return scripted_agent(name, rules, seed)
     path = Path(os.path.expanduser(name))
@@ -99,6 +107,16 @@ def _network(path: Path, rules: Rules, seed: int) -> Agent:
         raise FileNotFoundError(f"no checkpoint or run folder at {path}")
     if path.suffix == ".zip":
         raise ValueError(f"loading a .zip can run code; if you trust it, name it sb3:{path}")
+    header = checkpoint.read_header(path)
+    # Only SB3's networks, and those of the user's own class, need torch.
+    if header["kind"] == "selfplay" and header.get("features") == 1 and "class" not in header:
+        weights = load_file(checkpoint.find(path))
+        widths = {part: np.size(weights.get(f"{part}.bias")) for part in ("card", "table", "move")}
+        if header.get("shape") != widths:
+            raise ValueError(f"the weights in {path} do not fit the shape in its header")
+        agent = CompiledNetwork(weights, rules, str(path))
+        checkpoint.check_rules(header, rules, path)
+        return agent
     from rummy_training.models.network_agent import load_network_agent
 
     return load_network_agent(path, rules, seed)

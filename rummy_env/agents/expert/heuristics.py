@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 from rummy_env.agents.expert.card_count import CardCount
-from rummy_env.agents.expert.planning import Plan, fitting, points
+from rummy_env.agents.expert.planning import Plan, fitting
 from rummy_env.agents.expert.weights import SIZES, Weights
 from rummy_env.engine.actions import WORTH
 from rummy_env.engine.bitboards import SPOTS, cards_at, spots
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, pairing, playable
 from rummy_env.engine.intrinsics import count
+from rummy_env.engine.score import worth
 
 # A pickup counts as deep from here down.
 DEEP = 4
@@ -33,12 +34,12 @@ def hand_value(plan: Plan, cards: int, size: int, pile: Pile, seen: CardCount, w
     bridged = cards_at(((plan.high & bridges) << 4 | (plan.low & bridges) >> 4) & SPOTS)
     promise = (
         w.size_outs[size - 1] * count(outs & unseen)
-        + w.outs * points(outs & unseen, pips)
-        + w.held_outs * points(outs & seen.held, pips)
-        + w.pile_outs * points(helped & ~outs & unseen, pips)
+        + w.outs * worth(outs & unseen, pips)
+        + w.held_outs * worth(outs & seen.held, pips)
+        + w.pile_outs * worth(helped & ~outs & unseen, pips)
         + w.deep_outs * count(deep & unseen) * pile.size
-        + w.near * points(near & unseen, pips)
-        + w.bridge * points(cards & bridged, pips)
+        + w.near * worth(near & unseen, pips)
+        + w.bridge * worth(cards & bridged, pips)
         + w.breadth * size * pile.size
     )
     if helped & pile.cards:
@@ -48,7 +49,7 @@ def hand_value(plan: Plan, cards: int, size: int, pile: Pile, seen: CardCount, w
         promise += w.joker_reach * pile.size * (near & pile.deep != 0)
     return (
         seen.horizon * promise
-        + seen.deadwood * (w.size_late[size - 1] - points(cards, pips))
+        + seen.deadwood * (w.size_late[size - 1] - worth(cards, pips))
         + seen.joker * plan.jokers
         + w.size[size - 1]
     )
@@ -61,10 +62,10 @@ def pile_threat(table: Plan, pile: Pile, seen: CardCount, w: Weights) -> float:
     gifts = pile.cards & playable(pool, seen.known_jokers, 2, table.low, table.high, table.sets)
     singles = completing(pool) & ~completing(seen.known) & seen.unseen
     deep = singles & completing(pile.deep | seen.known | pile.cards & pairing(pile.deep))
-    threat = w.single * points(singles, seen.pips) + w.single_depth * count(deep) * pile.size
+    threat = w.single * worth(singles, seen.pips) + w.single_depth * count(deep) * pile.size
     threat *= seen.chance
     if gifts:
-        threat += w.gift + w.gift_points * points(gifts, seen.pips)
+        threat += w.gift + w.gift_points * worth(gifts, seen.pips)
         threat += w.gift_depth * pile.size * (gifts & pile.deep != 0)
     return seen.threat * threat
 
@@ -72,7 +73,7 @@ def pile_threat(table: Plan, pile: Pile, seen: CardCount, w: Weights) -> float:
 @helper
 def discard_threat(card: int, seen: CardCount, w: Weights) -> float:
     """What the next player may gain from one discard, with cards that it has not shown."""
-    bit, unseen, worth = 1 << card, spots(seen.unseen), WORTH[seen.pips, card]
+    bit, unseen, points = 1 << card, spots(seen.unseen), WORTH[seen.pips, card]
     runs = (
         count(spots(bit) & unseen << 4 & unseen << 8)
         + count(spots(bit) & unseen << 4 & unseen >> 4)
@@ -82,11 +83,11 @@ def discard_threat(card: int, seen: CardCount, w: Weights) -> float:
     near = pairing(bit)
     pairs = runs + w.pair_set * (suits * (suits - 1) // 2)
     threat = seen.chance * (
-        pairs * seen.chance * (w.pair + w.pair_points * worth)
+        pairs * seen.chance * (w.pair + w.pair_points * points)
         - w.shunned * count(near & seen.shunned)
         + w.sought * count(near & seen.known)
     )
-    return seen.threat * (threat + w.pile_points * worth)
+    return seen.threat * (threat + w.pile_points * points)
 
 
 @helper
@@ -96,6 +97,6 @@ def haste(before: Plan, laid: Plan, pile: Pile, seen: CardCount, w: Weights) -> 
     return (
         (w.meld_now if before.size - laid.size == 3 else w.layoff_now)
         + seen.urgency * (laid.gained - before.gained)
-        - w.opens_unseen * seen.chance * points(opened & seen.unseen, seen.pips)
-        - w.opens_seen * points(opened & (seen.held | pile.cards), seen.pips)
+        - w.opens_unseen * seen.chance * worth(opened & seen.unseen, seen.pips)
+        - w.opens_seen * worth(opened & (seen.held | pile.cards), seen.pips)
     )

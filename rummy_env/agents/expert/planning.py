@@ -2,21 +2,15 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from rummy_env.agents.expert.card_count import JOKER_POINTS, CardCount
-from rummy_env.cards import JOKER
 from rummy_env.engine import actions
-from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, DETAIL, KIND, POINTS, SPOT, WORTH
+from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, DETAIL, KIND, POINTS, SPOT
 from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import meld_ends, pairing
 from rummy_env.engine.intrinsics import count, lowest
+from rummy_env.engine.score import worth
 
-# Under each scoring, the cards whose points have each binary digit.
-_DIGITS = np.array(
-    [[sum(1 << c for c in range(JOKER) if row[c] >> k & 1) for k in range(4)] for row in WORTH]
-)
 # The spots of a run of three that starts at spot 0.
 _RUN = 0x111
 
@@ -31,14 +25,6 @@ class Plan(NamedTuple):
     high: int
     sets: int
     gained: int
-
-
-@helper
-def points(cards: int, pips: int) -> int:
-    total = 0
-    for k in range(4):
-        total += count(cards & _DIGITS[pips, k]) << k
-    return total
 
 
 @helper
@@ -57,7 +43,7 @@ def _put(plan: Plan, cards: int, jokers: int, ends: tuple[int, int, int], seen: 
         ends[0],
         ends[1],
         ends[2],
-        plan.gained + points(cards, seen.pips) + JOKER_POINTS * jokers,
+        plan.gained + worth(cards, seen.pips) + JOKER_POINTS * jokers,
     )
 
 

@@ -4,19 +4,21 @@ Trained weights depend on every number here, so a change needs a new version bes
 """
 
 import functools
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rummy_env.cards import FACES
-from rummy_env.checks import checked_rows
+from rummy_env.checks import checked_rows, read_only
 from rummy_env.encoding.features_v1.estimates import NOTES
 from rummy_env.encoding.features_v1.hidden import fill_draws, fill_hidden
 from rummy_env.encoding.features_v1.names import CARD, DRAWER, DRAWN, HIDDEN, MOVE, OPTIONS, TABLE
 from rummy_env.encoding.features_v1.rows import count_rows, fill_rows
 from rummy_env.encoding.planes_v0 import layout
+from rummy_env.encoding.planes_v0.write import observe_with_mask
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.state import CARDS, Array
+from rummy_env.engine.state import CARDS, SEATS, Array
 
 __all__ = [
     "CARD", "DRAWER", "DRAWN", "HIDDEN", "MOVE", "OPTIONS", "TABLE", "VERSION",
@@ -24,7 +26,6 @@ __all__ = [
 ]  # fmt: skip
 
 VERSION = 1
-_FIRST = np.zeros(1, np.int64)
 
 
 class Positions(NamedTuple):
@@ -95,25 +96,43 @@ def _checked_rows(observations: Any, masks: Any, chosen: Any) -> tuple[Array, Ar
     return observations, masks, chosen
 
 
-def _rows(observations: Array, masks: Array, chosen: Array) -> tuple[Array, ...]:
-    """The arrays that `fill_rows` fills, from trusted, read-only ones."""
-    card_count, move_count = count_rows(observations, masks, chosen)
-    rows = (
-        np.zeros((len(chosen), len(TABLE)), np.float32),
-        np.zeros((card_count, len(CARD)), np.float32),
-        np.empty(card_count, np.int64),
-        np.zeros((move_count, len(MOVE)), np.float32),
-        np.empty((3, move_count), np.int64),
-        np.empty(len(chosen) + 1, np.int64),
+def _room(positions: int, cards: int, moves: int) -> tuple[Array, ...]:
+    return (
+        np.empty((positions, len(TABLE)), np.float32),
+        np.empty((cards, len(CARD)), np.float32),
+        np.empty(cards, np.int64),
+        np.empty((moves, len(MOVE)), np.float32),
+        np.empty((3, moves), np.int64),
+        np.empty(positions + 1, np.int64),
     )
-    fill_rows(observations, masks, chosen, *rows, *_scratch())
+
+
+def _rows(observations: Array, masks: Array, chosen: Array, brief: bool = False) -> Any:
+    """The arrays that `fill_rows` fills, from trusted, read-only ones."""
+    cards, moves = count_rows(observations, masks, chosen)
+    rows = _room(len(chosen), 0 if brief else cards, moves)
+    fill_rows(observations, masks, chosen, *rows, *_scratch(), brief)
     return rows
 
 
-def _lone_rows(observation: Array, mask: Array) -> tuple[Array, ...]:
-    observation.setflags(write=False)
-    mask.setflags(write=False)
-    return _rows(observation[None], mask[None], _FIRST)
+class _LoneRows(threading.local):
+    """Each thread's room for one position's rows, which would take longer to allocate than fill."""
+
+    def __init__(self) -> None:
+        planes = np.zeros((1, layout.observation_size(SEATS)), np.int8)
+        masks = np.zeros((1, ACTIONS), np.int8)
+        self._seen, self._rows = (planes[0], masks[0]), _room(1, FACES + CARDS, ACTIONS)
+        given = read_only(planes), read_only(masks), np.zeros(1, np.int64)
+        self._arguments = *given, *self._rows, *_scratch()
+
+    def __call__(self, state: Array, legal: Array, seat: int, brief: bool = False) -> Any:
+        """A seat's rows, from the engine's own arrays. The next call overwrites them."""
+        observe_with_mask(state, legal, seat, *self._seen)
+        fill_rows(*self._arguments, brief)
+        return self._rows
+
+
+_lone_rows = _LoneRows()
 
 
 def describe(observations: Array, masks: Array, chosen: Array | None = None) -> Positions:

@@ -8,7 +8,6 @@ from rummy_env.encoding.features_v1.estimates import (
     Table,
     fits,
     lay_offs,
-    left_over,
     partners,
     plus,
     write,
@@ -76,13 +75,14 @@ def fill_cards(
     first: int,
     seen: Array,
     hand: Hand,
+    left: Hand,
     rival: Hand,
     table: Table,
     pile: Array,
     notes: Array,
 ) -> None:
     """From row `first`, write the hand in order and then the pile from the top. Note DANGER."""
-    left, c = left_over(hand, table), first
+    c = first
     told = (
         plane(seen, seat_at(1) + layout.DISCARDED),
         plane(seen, seat_at(1) + layout.PASSED),

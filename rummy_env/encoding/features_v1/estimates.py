@@ -157,9 +157,8 @@ def left_over(hand: Hand, table: Table) -> Hand:
 
 
 @helper
-def summarise(row: Array, at: int, hand: Hand, table: Table) -> int:
+def summarise(row: Array, at: int, hand: Hand, left: Hand, table: Table) -> int:
     """Write SUMMARY: what a hand can put down, what is left, and its prospects."""
-    left = left_over(hand, table)
     outs = completing(left.cards)
     values = (
         hand.size / 7,

@@ -46,7 +46,9 @@ def _true_table(state: Array, pile: Array) -> tuple[Table, int]:
 
 @helper
 def _hand(row: Array, at: int, hand: Hand, table: Table, pile: Array) -> int:
-    return best_pickup(row, summarise(row, at, hand, table), hand, table, pile, 1)
+    return best_pickup(
+        row, summarise(row, at, hand, left_over(hand, table), table), hand, table, pile, 1
+    )
 
 
 @kernel
@@ -62,7 +64,7 @@ def fill_hidden(states: Array, chosen: Array, rows: Array, pile: Array, notes: A
             at = _hand(row, at, hand, table, pile)
             if place < 2:
                 note_pairs(notes, hand.cards, table)
-                at = outlook(row, at, hand, table, pile, 1, notes)
+                at = outlook(row, at, hand, left_over(hand, table), table, pile, 1, notes)
 
 
 @kernel

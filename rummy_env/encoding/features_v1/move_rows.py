@@ -13,7 +13,7 @@ from rummy_env.encoding.features_v1.estimates import (
     summarise,
     write,
 )
-from rummy_env.encoding.features_v1.outlook import outlook
+from rummy_env.encoding.features_v1.outlook import OUTLOOK, outlook
 from rummy_env.encoding.features_v1.risk import pickup_risk
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.encoding.planes_v0.read import (
@@ -78,8 +78,10 @@ def fill_move(
     pile: Array,
     notes: Array,
     position: Array,
+    before: Hand,
+    brief: bool,
 ) -> None:
-    """`position` is the position's own row, already filled."""
+    """`position` is the position's own row, already filled, and `before` the hand's deadwood."""
     kind, card = KIND[action], ACTION_CARDS[action, 0] + 0
     row[kind] = 1
     at = len(actions.KINDS)
@@ -96,9 +98,9 @@ def fill_move(
             hand.points - worth(played, table.pips) - jokers * WORTH[0, JOKER],
         )
     later = _table_after(table, action) if action >= actions.LOW_AT else table
-    at = summarise(row, at, after, later)
+    left = left_over(after, later)
+    at = summarise(row, at, after, left, later)
     # Moves of one position differ little, so the differences are given as well.
-    before, left = left_over(hand, table), left_over(after, later)
     outs, outs_before = completing(left.cards), completing(before.cards)
     opened = cards_at(later.low & ~table.low | later.high & ~table.high) | later.sets & ~table.sets
     laid = POINTS[table.pips, action]
@@ -119,17 +121,17 @@ def fill_move(
         chance(notes, lay_offs(later)),
     )
     at = write(row, at, values)
-    at = _safety(row, at, left.cards, notes)
+    at = at + 4 if brief else _safety(row, at, left.cards, notes)
 
     top = 1
     if kind == actions.DISCARD:
         top, pile[0] = 0, card
     elif kind == actions.TAKE:
         top += after.size - hand.size
-    at = outlook(row, at, after, later, pile, top, notes)
+    at = at + OUTLOOK if brief else outlook(row, at, after, left, later, pile, top, notes)
     end = pickup_risk(row, at, rival, later, pile, top, notes)
     added = row[at] - position[0], row[at + 1] - position[1], row[at + 2] - position[2]
     at = write(row, end, (added[0] * 2.0, added[1] * 2.0, added[2] * 2.0))
-    if kind != actions.DRAW:
+    if kind != actions.DRAW and not brief:
         at = best_pickup(row, at, after, later, pile, top)
         best_pickup(row, at, rival, later, pile, top)

@@ -1,6 +1,7 @@
 """What the next card could do for a hand: sums over the unseen cards, were each the one to come."""
 
 from rummy_env.cards import JOKER
+from rummy_env.encoding.features_v1 import names
 from rummy_env.encoding.features_v1.estimates import (
     HELD,
     WAYS,
@@ -19,6 +20,8 @@ from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, playable
 from rummy_env.engine.intrinsics import count, lowest
 from rummy_env.engine.state import Array
+
+OUTLOOK = len(names.OUTLOOK)
 
 
 @helper
@@ -68,10 +71,9 @@ def _two_draws(row: Array, at: int, left: Hand, table: Table, notes: Array) -> i
 
 @helper
 def outlook(
-    row: Array, at: int, hand: Hand, table: Table, pile: Array, top: int, notes: Array
+    row: Array, at: int, hand: Hand, left: Hand, table: Table, pile: Array, top: int, notes: Array
 ) -> int:
     """Write OUTLOOK, with the pile from `pile[top]` down."""
-    left = left_over(hand, table)
     outs = table.unseen & playable(hand.cards, hand.jokers, 2, table.low, table.high, table.sets)
     at = _draws(row, at, hand, left, outs, table, notes)
     at = _two_draws(row, at, left, table, notes)

@@ -6,7 +6,7 @@ every card. Suit order only breaks ties, as in which card stands for a set.
 
 from rummy_env.cards import JOKER
 from rummy_env.encoding.features_v1.card_rows import fill_cards
-from rummy_env.encoding.features_v1.estimates import read_hand, read_table
+from rummy_env.encoding.features_v1.estimates import left_over, read_hand, read_table
 from rummy_env.encoding.features_v1.move_rows import fill_move
 from rummy_env.encoding.features_v1.risk import guess, note_pairs
 from rummy_env.encoding.features_v1.table_rows import fill_table
@@ -18,9 +18,15 @@ from rummy_env.encoding.planes_v0.read import (
 )
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_BOARD, ACTIONS, KIND
-from rummy_env.engine.compiled import kernel
+from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.intrinsics import count, gather, lowest
 from rummy_env.engine.state import Array
+
+
+@helper
+def _clear(row: Array) -> None:
+    for k in range(len(row)):
+        row[k] = 0
 
 
 @kernel
@@ -48,8 +54,12 @@ def fill_rows(
     starts: Array,
     pile: Array,
     notes: Array,
+    brief: bool,
 ) -> None:
-    """Fill zeroed rows. A move's `links` are its position, its card's row and its action."""
+    """Fill the rows. A move's `links` are its position, its card's row and its action.
+
+    `brief` leaves out what takes longest: the cards, outlooks, pickups and the deadwood's risks.
+    """
     c = m = 0
     for position in range(len(chosen)):
         seen, mask = observations[chosen[position]], masks[chosen[position]]
@@ -57,14 +67,18 @@ def fill_rows(
         hand, rival = read_hand(seen, layout.HAND), read_hand(seen, seat_at(1) + layout.KNOWN)
         guess(notes, seen, rival, table)
         note_pairs(notes, hand.cards | table.pile, table)
-        fill_table(tables[position], seen, hand, rival, table, pile, notes)
-        fill_cards(cards, c, seen, hand, rival, table, pile, notes)
+        left = left_over(hand, table)
+        _clear(tables[position])
+        fill_table(tables[position], seen, hand, left, rival, table, pile, notes, brief)
 
         held = hand.cards | (hand.jokers > 0) << JOKER
         hand_at, pile_at = c, c + count(held) - 1  # the pile's depths count from 1
-        c = pile_at + table.pile_size + 1
-        for k in range(hand_at, c):
-            groups[k] = 2 * position + (k > pile_at)
+        if not brief:
+            c = pile_at + table.pile_size + 1
+            for k in range(hand_at, c):
+                _clear(cards[k])
+                groups[k] = 2 * position + (k > pile_at)
+            fill_cards(cards, hand_at, seen, hand, left, rival, table, pile, notes)
 
         starts[position] = m
         for start in range(0, ACTIONS, STRIDE):
@@ -72,7 +86,20 @@ def fill_rows(
             while rest:
                 action = start + lowest(rest)
                 rest &= rest - 1
-                fill_move(moves[m], action, seen, hand, rival, table, pile, notes, tables[position])
+                _clear(moves[m])
+                fill_move(
+                    moves[m],
+                    action,
+                    seen,
+                    hand,
+                    rival,
+                    table,
+                    pile,
+                    notes,
+                    tables[position],
+                    left,
+                    brief,
+                )
                 if KIND[action] == actions.TAKE:
                     link = pile_at + seen[layout.PILE + action - actions.TAKE_AT]
                 elif KIND[action] == actions.DRAW:
@@ -83,3 +110,5 @@ def fill_rows(
                 links[0, m], links[1, m], links[2, m] = position, link, action
                 m += 1
     starts[len(chosen)] = m
+    if c < len(groups):
+        groups[c] = -1  # ends the cards, in arrays with room to spare

@@ -1,17 +1,19 @@
 """The row that describes a whole position."""
 
 from rummy_env.cards import JOKER
+from rummy_env.encoding.features_v1 import names
 from rummy_env.encoding.features_v1.estimates import (
     Hand,
     Table,
     best_pickup,
     chance,
     lay_offs,
+    left_over,
     read_hand,
     summarise,
     write,
 )
-from rummy_env.encoding.features_v1.outlook import outlook
+from rummy_env.encoding.features_v1.outlook import OUTLOOK, outlook
 from rummy_env.encoding.features_v1.risk import pickup_risk
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.encoding.planes_v0.read import (
@@ -25,17 +27,27 @@ from rummy_env.engine.intrinsics import count, gather
 from rummy_env.engine.score import worth
 from rummy_env.engine.state import Array
 
+_PICKUP = len(names.PICKUP)
+
 
 @helper
 def fill_table(
-    row: Array, seen: Array, hand: Hand, rival: Hand, table: Table, pile: Array, notes: Array
+    row: Array,
+    seen: Array,
+    hand: Hand,
+    left: Hand,
+    rival: Hand,
+    table: Table,
+    pile: Array,
+    notes: Array,
+    brief: bool,
 ) -> None:
     at = pickup_risk(row, 0, rival, table, pile, 1, notes)
-    at = outlook(row, at, hand, table, pile, 1, notes)
-    at = summarise(row, at, hand, table)
-    at = summarise(row, at, rival, table)
-    at = best_pickup(row, at, hand, table, pile, 1)
-    at = best_pickup(row, at, rival, table, pile, 1)
+    at = at + OUTLOOK if brief else outlook(row, at, hand, left, table, pile, 1, notes)
+    at = summarise(row, at, hand, left, table)
+    at = summarise(row, at, rival, left_over(rival, table), table)
+    at = at + _PICKUP if brief else best_pickup(row, at, hand, table, pile, 1)
+    at = at + _PICKUP if brief else best_pickup(row, at, rival, table, pile, 1)
     players, mine = seen[layout.PLAYERS] + 0, seat_at(0)
     fewest, most_points, all_points, top_total = 99, 0, 0, -(10**6)
     for place in range(1, players):

@@ -10,10 +10,11 @@ from rummy_env.encoding.base import NO_MOVE, Encoder
 from rummy_env.encoding.entry import Entry
 from rummy_env.encoding.menu_v0.pages import LIMIT, fill_menus
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.state import Array
+from rummy_env.engine.state import STATE, Array
 from rummy_env.errors import IllegalMoveError
 from rummy_env.rules import Rules
 
+_TO_PLAY = STATE.fields["to_play"][1]  # type: ignore[index]
 _PAGE = (
     Entry("page", 1, 0, LIMIT, "Pages turned in this decision"),
     Entry("later_moves", 1, 0, LIMIT, "Moves on later pages, over the number of slots"),
@@ -35,6 +36,7 @@ class FullMenu(Encoder):
 
     name, version, dtype = "full_menu", "v0", np.float32
     num_actions = 16
+    brief = False  # whether the features that `fill_rows` is quickest with are enough
     table, move, card = _names(features.TABLE), _names(features.MOVE), _names(features.CARD)
 
     @classmethod
@@ -61,6 +63,7 @@ class FullMenu(Encoder):
         super().__init__(rules, size, dtype)
         slot = len(_SLOT) + len(self.move) + len(self.card)
         self._width = len(self.table) + len(_PAGE) + self.num_actions * slot
+        self._layout, self._order = self._columns(), np.empty(ACTIONS, np.int64)
         self._pages = np.zeros(size, np.int64)
         self._actions = np.full((size, self.num_actions), NO_MOVE)
         self._masks = np.zeros((size, self.num_actions), np.bool_)
@@ -76,7 +79,7 @@ class FullMenu(Encoder):
         pages = self._pages[rows]
         if len(planes) != len(pages):
             raise ValueError(f"got {len(planes)} observations for {len(pages)} games")
-        found = features._rows(*features._checked_rows(planes, masks, None))
+        found = features._rows(*features._checked_rows(planes, masks, None), self.brief)
         out, self._actions[rows], self._masks[rows] = self._menus(found, pages)
         return self._cast(out)
 
@@ -112,14 +115,23 @@ class FullMenu(Encoder):
         out = np.zeros((len(pages), self._width), np.float32)
         actions = np.empty((len(pages), self.num_actions), np.int64)
         masks = np.empty(actions.shape, np.bool_)
-        scratch = np.empty(ACTIONS, np.int64), pages
         fill_menus(
-            tables, cards, moves, links, starts, self._columns(), *scratch, out, actions, masks
+            tables,
+            cards,
+            moves,
+            links,
+            starts,
+            self._layout,
+            self._order,
+            pages,
+            out,
+            actions,
+            masks,
         )
         return out, actions, masks
 
     def _observe(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
-        if seat != state["to_play"].item():
+        if seat != state.tobytes()[_TO_PLAY]:
             out, _, masks = self._lone_menu(state, legal, seat)
             return self._cast(out[0]), masks[0].view(np.int8)
         self._refresh(state, legal)
@@ -134,12 +146,12 @@ class FullMenu(Encoder):
 
     def _refresh(self, state: Array, legal: Array) -> None:
         if (now := state.tobytes()) != self._state:
-            mover = state["to_play"].item()
+            mover = now[_TO_PLAY]
             self._menu, self._actions, self._masks = self._lone_menu(state, legal, mover)
             self._state = now
 
     def _lone_menu(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array, Array]:
-        return self._menus(features._lone_rows(*self._planes(state, legal, seat)), self._pages)
+        return self._menus(features._lone_rows(state, legal, seat, self.brief), self._pages)
 
 
 class Menu(FullMenu):
@@ -147,6 +159,7 @@ class Menu(FullMenu):
 
     name = "menu"
     num_actions = 8
+    brief = True
     table = (
         "phase", "pile_size", "stock_size", "rival_cards", "end_near", "lead",
         "hand.size", "hand.jokers", "hand.deadwood", "hand.can_go_out",

@@ -19,9 +19,9 @@ _MIXING_STEPS = 150
 _CALLS = 200
 
 
-def _mixed_batch(rules: Rules, games: int, threads: int = 1) -> Batch:
+def _mixed_batch(rules: Rules, games: int, threads: int = 1, history: int = 0) -> Batch:
     """A batch whose games are spread over every stage of a round."""
-    batch = Batch(rules, num_games=games, seed=0, threads=threads)
+    batch = Batch(rules, num_games=games, seed=0, threads=threads, history=history)
     for _ in range(_MIXING_STEPS):
         batch.step(batch.sample_actions())
     return batch
@@ -74,16 +74,20 @@ def zero_fill(rules: Rules) -> Work:
     return work
 
 
-def sb3_vec_env(opponent: str, games: int = GAMES) -> Work:
-    env: Any = rummy_env.sb3_vec_env(num_envs=games, opponent=opponent)
+def sb3_vec_env(opponent: str, games: int = GAMES, encoding: str = "planes") -> Work:
+    env: Any = rummy_env.sb3_vec_env(num_envs=games, opponent=opponent, encoding=encoding)
     env.seed(0)
     learner, observations = _agent("random", Rules()), env.reset()
+    dice = np.random.default_rng(0)
 
     def work() -> int:
         nonlocal observations
         for _ in range(20):
             masks = np.asarray(env.env_method("action_masks"))
-            observations = env.step(learner.act_batch(observations, masks))[0]
+            if encoding == "planes":
+                observations = env.step(learner.act_batch(observations, masks))[0]
+            else:  # a menu's distinct slots come first
+                env.step(dice.integers(masks.sum(1)))
         return games * 20
 
     return work
@@ -107,10 +111,10 @@ def gymnasium_vector(opponent: str, games: int = GAMES) -> Work:
     return work
 
 
-def gymnasium_single(opponent: str) -> Work:
+def gymnasium_single(opponent: str, encoding: str = "planes") -> Work:
     import gymnasium
 
-    env = gymnasium.make("rummy_env/Rummy-v0", opponent=opponent)
+    env = gymnasium.make("rummy_env/Rummy-v0", opponent=opponent, encoding=encoding)
     env.reset(seed=0)
     action_masks, choose = env.get_wrapper_attr("action_masks"), random.Random(0).choice
 
@@ -153,6 +157,38 @@ def game_moves() -> Work:
             game.play(generator.choice(game.legal_moves()))
             decisions += 1
         return decisions
+
+    return work
+
+
+def champion_single() -> Work:
+    """`champion` against itself through `act`, one game at a time. Forced moves count."""
+    agent, generator = scripted_agent("champion", Rules()), random.Random(0)
+
+    def work() -> int:
+        game, decisions = Game(Rules(), seed=generator.getrandbits(32)), 0
+        while not game.is_over:
+            game.play(agent.act(game.view(game.to_play)))
+            decisions += 1
+        return decisions
+
+    return work
+
+
+def play_out() -> Work:
+    batch = Batch(Rules(), num_games=GAMES, seed=0)
+    return lambda: int(batch.play_out()[1].sum())
+
+
+def batch_reading(what: str) -> Work:
+    """A step, and then the last 32 events or the hidden state."""
+    batch = _mixed_batch(Rules(), GAMES, history=32 * (what == "history"))
+
+    def work() -> int:
+        for _ in range(20):
+            batch.step(batch.sample_actions())
+            batch.history() if what == "history" else batch.states  # noqa: B018
+        return GAMES * 20
 
     return work
 

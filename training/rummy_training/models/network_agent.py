@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,8 @@ import numpy as np
 import torch
 
 from rummy_env import Rules
-from rummy_env.agents import Agent, PolicyValueAgent
+from rummy_env.agents import CHAMPION, Agent, PolicyValueAgent, scripted_agent
+from rummy_env.agents import is_champions_game as is_champions_game
 from rummy_env.encoding import features_v1 as features
 from rummy_training import checkpoint
 from rummy_training.models.classes import find_class
@@ -18,7 +18,6 @@ from rummy_training.models.network import Network, Shape
 
 __all__ = ["CHAMPION", "NetworkAgent", "load_network_agent"]
 
-CHAMPION = Path(__file__).with_name("champion-v1.safetensors")
 KIND = "selfplay"
 
 
@@ -77,16 +76,7 @@ def load_network_agent(path: str | os.PathLike[str], rules: Rules, seed: int = 0
         return load_checkpoint_agent(path, rules, seed)
     header, network = load_network(path)
     if Path(path) == CHAMPION:
-        if not is_champions_game(rules):
-            warnings.warn(
-                "champion is outside its training, which was the default rules for 2-4 players; "
-                "it will play legally, but perhaps not well",
-                stacklevel=2,
-            )
+        scripted_agent("champion", rules)  # which warns of rules that it does not know
         return NetworkAgent(network, rules, "champion-v1")
     checkpoint.check_rules(header, rules, path)
     return NetworkAgent(network, rules, str(path))
-
-
-def is_champions_game(rules: Rules) -> bool:
-    return rules.players <= 4 and rules == Rules(players=rules.players, target=rules.target)

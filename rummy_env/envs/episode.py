@@ -1,0 +1,88 @@
+"""One episode of the one-seat environment."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from rummy_env.agents import Driver
+from rummy_env.agents.greedy import Greedy
+from rummy_env.agents.turns import play_greedy_replies
+from rummy_env.encoding.planes_v0.layout import observation_size
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.rng import draw_seating
+from rummy_env.engine.state import NONE, RESULT, SEATS
+from rummy_env.envs.lone_game import LoneGame
+
+
+class Episode(LoneGame):
+    """A game, the learner's place in it and the agent in the other places."""
+
+    def seat_players(self, seat: int, choices: tuple[Driver, ...]) -> None:
+        """Draw the seat and the opponent, and play up to the learner's first move."""
+        players = self._options.rules.players
+        self.seat, choice = draw_seating(self.seed, seat, players, len(choices))
+        self._opponent = choices[choice]
+        self.unpaid = 0.0
+        self.scores = np.zeros(players, np.int32)
+        self.outcome = {"melded": 0, "caught": 0, "went_out": NONE}
+        self._is_greedy = type(self._opponent.agent) is Greedy and self._rings is None
+        if not self._is_greedy:
+            self._opponent.begin([0], [self.seed])
+        self.let_opponents_play()
+
+    def collect(self, rewards: list[float] | None) -> None:
+        if rewards is not None:
+            self.unpaid += rewards[self.seat]
+            result: Any = self.position._scratch
+            if result[0]["ended"].item():
+                self._note_round(result[0][0])
+
+    def let_opponents_play(self) -> None:
+        while self.position.to_play != self.seat and not self.position.is_over:
+            if self._is_greedy and self._actions is not None:
+                self._play_learners(NONE)
+            else:
+                game = self.position if self._opponent.batched else self.game
+                self.collect(self.play(self._opponent.action(game)))
+
+    def _play_learners(self, action: int) -> list[float] | None:
+        if not self._is_greedy or self._actions is None:
+            return self.play(action)
+        game, options, room = self.position, self._options, _ROOM.arrays
+        moves, paid, ended = play_greedy_replies(
+            game._state,
+            game._legal,
+            game._decks,
+            action,
+            self.seat,
+            options.mode,
+            options.dense,
+            room,
+        )
+        self._actions += room[-1][:moves].tolist()
+        self.unpaid += paid
+        if ended:
+            self._note_round(room[0][0])
+        return None
+
+    def _note_round(self, result: Any) -> None:
+        self.scores = np.array(self.position.scores, np.int32)
+        self.outcome = {key: int(result[key][self.seat]) for key in ("melded", "caught")}
+        self.outcome["went_out"] = int(result["went_out"])
+
+
+class _Room(threading.local):
+    """Each thread's scratch space for `play_greedy_replies`."""
+
+    def __init__(self) -> None:
+        seen = np.zeros(observation_size(SEATS), np.int8), np.zeros(ACTIONS, np.int8)
+        self.arrays = (
+            np.zeros(1, RESULT),
+            np.zeros(SEATS, np.float32),
+            *seen,
+            np.zeros(64, np.int64),
+        )
+
+
+_ROOM = _Room()
