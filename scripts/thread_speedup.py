@@ -13,9 +13,11 @@ class Waiter:
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._greedy = seconds, load_agent("greedy")
+        self.waits: list[float] = []
 
     def act(self, view: View) -> Move:
         time.sleep(self._seconds)
+        self.waits.append(self._seconds)
         return self._greedy.act(view)
 
 
@@ -29,10 +31,10 @@ def main() -> None:
     seconds, results = [], []
     with ThreadPoolExecutor(args.threads) as threads:
         for name, executor in ((f"{args.threads} threads", threads), ("no executor", None)):
-            began = time.perf_counter()
-            results.append(evaluate(Waiter(args.wait), deals=args.deals, executor=executor))
+            agent, began = Waiter(args.wait), time.perf_counter()
+            results.append(evaluate(agent, deals=args.deals, executor=executor))
             seconds.append(time.perf_counter() - began)
-            print(f"{name}: {seconds[-1]:.1f} s", flush=True)
+            print(f"{name}: {seconds[-1]:.1f} s for {sum(agent.waits):.1f} s of waiting", flush=True)
     same = "the same" if results[0].to_json() == results[1].to_json() else "DIFFERENT"
     print(f"{seconds[1] / seconds[0]:.1f} times faster, with {same} results")
 
