@@ -7,32 +7,40 @@ if TYPE_CHECKING:
     from rummy_training.arena.evaluation import Difference, Evaluation, Result, evaluate
     from rummy_training.arena.faults import AgentFaultError
     from rummy_training.arena.round_robin import Tournament, tournament
+    from rummy_training.datasets.writing import write_dataset
+    from rummy_training.experiments.comparison import Comparison, compare
     from rummy_training.loading import load_agent
     from rummy_training.training import train
 
 __all__ = [
     "AgentFaultError",
+    "Comparison",
     "Difference",
     "Evaluation",
     "Result",
     "Tournament",
+    "compare",
     "evaluate",
     "load_agent",
     "tournament",
     "train",
+    "write_dataset",
 ]
 
 # Imported on first use, so that `rummy --help` does not wait for the engine.
 _HOMES = {
     "AgentFaultError": "arena.faults",
+    "Comparison": "experiments.comparison",
     "Difference": "arena.evaluation",
     "Evaluation": "arena.evaluation",
     "Result": "arena.evaluation",
     "Tournament": "arena.round_robin",
+    "compare": "experiments.comparison",
     "evaluate": "arena.evaluation",
     "load_agent": "loading",
     "tournament": "arena.round_robin",
     "train": "training",
+    "write_dataset": "datasets.writing",
 }
 
 

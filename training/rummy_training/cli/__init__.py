@@ -14,8 +14,10 @@ __all__ = ["main"]
 _COMMANDS = {
     "train": ("train:app", "Train an agent."),
     "eval": ("evaluate:evaluate", "Measure an agent against opponents."),
+    "compare": ("compare:compare", "Compare methods, each trained with several seeds."),
     "tournament": ("tournament:tournament", "Play a round robin and rate the agents."),
     "exploit": ("exploit:exploit", "Train a best response to a frozen agent."),
+    "dataset": ("dataset:dataset", "Write agents' games as arrays."),
     "bench": ("bench:bench", "Measure the environments' speed."),
     "play": ("play:play", "Play in the terminal against agents."),
     "replay": ("replay:replay", "Show a recorded game as text, a GIF or a web page."),

@@ -1,0 +1,62 @@
+"""`rummy compare`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from rummy_training.cli.arena_options import Flag, Options
+
+
+def compare(
+    *methods: str,
+    against: str = "expert",
+    deals: int = 2000,
+    checkpoint: Literal["best", "latest"] = "best",
+    options: Options | None = None,
+    report: Path | None = None,
+    json: Flag = False,
+) -> None:
+    """Compare methods, with intervals that cover the luck of training and that of the deals.
+
+    For example:
+
+        rummy compare runs/a runs/b --adjust-luck --report report
+
+    Parameters
+    ----------
+    methods
+        For each method, a folder with a run for each seed, as `rummy train --seeds` makes.
+        Differences are from the first.
+    against
+        The opponent, who takes all the other seats.
+    deals
+        Deals for each run.
+    checkpoint
+        Which of each run's checkpoints plays.
+    report
+        A folder for a page, the figure as PDF and PNG, and the JSON.
+    json
+        Print only JSON.
+    """
+    from rummy_training.experiments import comparison
+    from rummy_training.experiments.groups import find_groups
+    from rummy_training.experiments.report import FILES, print_comparison
+    from rummy_training.reports.files import check_report_folder
+
+    if report is not None:
+        report = check_report_folder(report, FILES)
+    runs = [str(run) for group in find_groups(methods).values() for run in group]
+    play = partial(
+        comparison.compare, *methods, against=against, deals=deals, checkpoint=checkpoint
+    )
+    results = (options or Options()).play(play, [*runs, against])
+    try:
+        if json:
+            print(results.to_json())
+        else:
+            print_comparison(results)
+    finally:  # a closed pipe, as after `| head`, must not cost the files
+        if report is not None:
+            results.write_report(report)
+            print(f"Wrote {report / 'index.html'}", file=sys.stderr)

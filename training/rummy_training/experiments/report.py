@@ -1,0 +1,50 @@
+"""A comparison in the terminal, and as a folder with a page, a figure and JSON."""
+
+from __future__ import annotations
+
+import base64
+import os
+from typing import TYPE_CHECKING
+
+from rummy_env.files import write_atomic
+from rummy_training.experiments.wording import sentences, tables
+from rummy_training.reports.files import check_report_folder
+from rummy_training.reports.page import render_page
+from rummy_training.reports.tables import print_line, print_table
+from rummy_training.reports.wording import rules_in_brief, versions_in_brief
+
+if TYPE_CHECKING:
+    from rummy_training.experiments.comparison import Comparison
+
+FILES = "comparison.json", "figure.pdf", "figure.png", "index.html"
+
+
+def print_comparison(comparison: Comparison) -> None:
+    for table in tables(comparison):
+        print_table(*table)
+    for sentence in sentences(comparison):
+        print_line(sentence)
+    brief = rules_in_brief(comparison.rules)
+    print_line("")
+    print_line(f"{brief}; seed {comparison.seed}; each run's {comparison.checkpoint} checkpoint")
+    print_line(versions_in_brief(comparison.versions))
+
+
+def write_report(comparison: Comparison, folder: str | os.PathLike[str]) -> None:
+    from rummy_training.experiments.figure import curve_opponent, pictures
+
+    folder = check_report_folder(folder, FILES)
+    figure = pictures(comparison)
+    page = render_page(
+        __package__,
+        "comparison.html",
+        comparison=comparison,
+        sentences=sentences(comparison),
+        tables=tables(comparison),
+        curve_opponent=curve_opponent(comparison),
+        figure=base64.b64encode(figure["png"]).decode(),
+    )
+    contents = f"{comparison.to_json()}\n".encode(), figure["pdf"], figure["png"], page.encode()
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in zip(FILES, contents, strict=True):
+        write_atomic(folder / name, content)
