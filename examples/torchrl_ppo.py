@@ -1,62 +1,75 @@
-"""A few updates of masked PPO in TorchRL, from one seat. Needs `pip install torchrl`."""
+"""PPO in TorchRL, with its stock MLP and no mask. Needs `pip install torchrl`."""
+
+import argparse
 
 import gymnasium
 import torch
 from tensordict.nn import TensorDictModule
-from torch import nn
+from torch.distributions import Categorical
 from torchrl.collectors import Collector
 from torchrl.envs import GymWrapper
-from torchrl.modules import MaskedCategorical, ProbabilisticActor, ValueOperator
+from torchrl.modules import MLP, ProbabilisticActor, ValueOperator
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
 import rummy_env
+import rummy_training
+
+STEPS = 500_000
+GAMES, ROLLOUT = 128, 32
 
 
-class WithMask(gymnasium.ObservationWrapper):
-    """Puts the mask beside the observation, and makes that small floats."""
+def train(seed=0, steps=STEPS):
+    torch.manual_seed(seed)
+    # Given a vector environment, TorchRL steps all its games in one call.
+    games = gymnasium.make_vec("rummy_env/RummyMenu-v0", GAMES, autoreset_mode="SameStep")
+    env = GymWrapper(games, categorical_action_encoding=True)
+    env.set_seed(seed * GAMES)
 
-    def __init__(self, env):
-        super().__init__(env)
-        self.scale = env.observation_space.high.astype("float32")
-        self.observation_space = gymnasium.spaces.Dict(
-            observation=gymnasium.spaces.Box(-1, 1, self.scale.shape),
-            mask=gymnasium.spaces.Box(0, 1, (env.action_space.n,), bool),
-        )
+    spec = rummy_env.spec(encoding="menu")
+    network = MLP(spec.observation_size, spec.num_actions, num_cells=[64, 64])
+    actor = ProbabilisticActor(
+        TensorDictModule(network, ["observation"], ["logits"]),
+        in_keys=["logits"],
+        distribution_class=Categorical,
+        return_log_prob=True,
+    )
+    critic = ValueOperator(MLP(spec.observation_size, 1, num_cells=[64, 64]), ["observation"])
+    advantage = GAE(gamma=0.99, lmbda=0.8, value_network=critic, average_gae=True)
+    objective = ClipPPOLoss(actor, critic)
+    optimiser = torch.optim.Adam(objective.parameters(), lr=3e-3)
 
-    def observation(self, observation):
-        return {"observation": observation / self.scale, "mask": self.unwrapped.action_masks()}
+    updates = -(-steps // (GAMES * ROLLOUT))
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, updates)
+    collector = Collector(
+        env,
+        actor,
+        frames_per_batch=GAMES * ROLLOUT,
+        total_frames=updates * GAMES * ROLLOUT,
+        auto_register_policy_transforms=False,
+    )
+    for rollout in collector:
+        with torch.no_grad():
+            frames = advantage(rollout).reshape(-1)
+        for _ in range(3):
+            for rows in torch.randperm(len(frames)).split(512):
+                losses = objective(frames[rows])
+                optimiser.zero_grad()
+                sum(
+                    losses[f"loss_{part}"] for part in ("objective", "critic", "entropy")
+                ).backward()
+                torch.nn.utils.clip_grad_norm_(objective.parameters(), 0.5)
+                optimiser.step()
+        schedule.step()
+    collector.shutdown()
+    return rummy_env.as_agent(network, encoding="menu")
 
 
-def network(outputs):
-    inputs = rummy_env.spec().observation_size
-    return nn.Sequential(nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, outputs))
-
-
-torch.manual_seed(0)
-one_seat = gymnasium.make("rummy_env/Rummy-v0", opponent="greedy", on_illegal="raise")
-env = GymWrapper(WithMask(one_seat), categorical_action_encoding=True)
-env.set_seed(0)
-
-actor = ProbabilisticActor(
-    TensorDictModule(network(rummy_env.spec().num_actions), ["observation"], ["logits"]),
-    in_keys=["logits", "mask"],
-    distribution_class=MaskedCategorical,
-    return_log_prob=True,
-)
-critic = ValueOperator(network(1), in_keys=["observation"])
-advantage = GAE(gamma=1.0, lmbda=0.9, value_network=critic)
-objective = ClipPPOLoss(actor, critic)
-optimiser = torch.optim.Adam(objective.parameters(), lr=1e-3)
-
-collector = Collector(env, actor, frames_per_batch=256, total_frames=768)
-for update, frames in enumerate(collector, 1):
-    with torch.no_grad():
-        advantage(frames)
-    losses = objective(frames)
-    loss = losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]
-    optimiser.zero_grad()
-    loss.backward()
-    optimiser.step()
-    print(f"update {update}: loss {loss.item():.3f}, {frames['next', 'done'].sum()} rounds ended")
-collector.shutdown()
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--deals", type=int, default=1000)
+    args = parser.parse_args()
+    agent = train(args.seed, args.steps)
+    print(rummy_training.evaluate(agent, against="greedy", deals=args.deals))

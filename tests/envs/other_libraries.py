@@ -1,26 +1,70 @@
-"""TorchRL, Tianshou and RLlib, for `make test-libraries`. Nothing here starts Ray."""
+"""TorchRL, Tianshou, RLlib and Minari, for `make test-libraries`. Nothing here starts Ray."""
 
 import os
-import runpy
-from pathlib import Path
 
+import gymnasium
 import numpy as np
+import pytest
 import torch
 
 import rummy_env
+from example_runs import margin_after, run_example
 
 # Ray would otherwise start itself on the first call that needs it.
 os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+
+@pytest.mark.parametrize(
+    ("name", "steps"), [("torchrl_ppo", 40_000), ("tianshou_dqn", 60_000), ("rllib_ppo", 50_000)]
+)
+def test_the_example_passes_greedy(name, steps, monkeypatch):
+    import ray
+
+    assert margin_after(name, f"--steps {steps}", monkeypatch) > 0
+    assert not ray.is_initialized()
 
 
-def test_torchrl_trains():
-    names = runpy.run_path(str(EXAMPLES / "torchrl_ppo.py"))
-    assert names["update"] == 3
-    assert names["frames"]["next", "done"].any()
-    gradients = [weights.grad for weights in names["actor"].parameters()]
-    assert all(gradient.isfinite().all() and gradient.any() for gradient in gradients)
+@pytest.mark.parametrize("name", ["rummy_env/Rummy-v0", "rummy_env/RummyMenu-v0"])
+def test_torchrl_makes_the_environment_by_name(name):
+    from tensordict.nn import TensorDictModule
+    from torchrl.envs import GymEnv
+
+    env, plain = GymEnv(name, categorical_action_encoding=True), gymnasium.make(name)
+
+    def first_legal(observation):
+        return torch.tensor(env.unwrapped.action_masks().argmax())
+
+    env.set_seed(3)
+    frames = env.rollout(2000, TensorDictModule(first_legal, ["observation"], ["action"]))
+    assert frames["next", "terminated"][-1]
+    plain.reset(seed=env.unwrapped.game.seed)
+    for frame in frames:
+        observation, reward, _, _, info = plain.step(frame["action"].item())
+        assert np.array_equal(frame["next", "observation"], observation)
+        assert frame["next", "reward"].item() == pytest.approx(reward)
+    assert not info["forfeited"]
+
+
+@pytest.mark.parametrize("encoding", ["planes", "menu"])
+def test_torchrl_plays_the_parallel_environment(encoding):
+    from tensordict.nn import TensorDictModule
+    from torchrl.envs import PettingZooWrapper
+    from torchrl.modules import MaskedCategorical
+
+    def choose(mask):
+        if encoding == "menu":
+            return torch.randint(mask.shape[-1], mask.shape[:-1])
+        mask = mask | ~mask.any(-1, keepdim=True)
+        return MaskedCategorical(logits=torch.zeros(mask.shape), mask=mask).sample()
+
+    torch.manual_seed(0)
+    policy = TensorDictModule(choose, [("player", "action_mask")], [("player", "action")])
+    env = rummy_env.parallel_env(encoding=encoding, players=3, max_turns=9)
+    frames = PettingZooWrapper(env, categorical_actions=True, seed=0).rollout(500, policy)
+    assert frames["next", "done"][-1].all()
+    scores = np.array(env.game.scores)
+    paid = frames["next", "player", "reward"].sum(dim=0).flatten()
+    assert np.allclose(paid, (scores - (scores.sum() - scores) / 2) / 100, atol=1e-5)
 
 
 def test_torchrl_plays_every_seat():
@@ -31,14 +75,6 @@ def test_torchrl_plays_every_seat():
     frames = wrapped.rollout(200)
     assert frames["next", "done"][-1].all()
     assert env.game.is_over
-
-
-def test_tianshou_trains():
-    names = runpy.run_path(str(EXAMPLES / "tianshou_dqn.py"))
-    assert names["result"].update_step == 3
-    assert names["result"].train_episode > 0
-    gradients = [weights.grad for weights in names["policy"].model.parameters()]
-    assert all(gradient.isfinite().all() and gradient.any() for gradient in gradients)
 
 
 def test_tianshou_plays_every_seat():
@@ -52,18 +88,30 @@ def test_tianshou_plays_every_seat():
     assert np.allclose(rewards, [(first - second) / 100, (second - first) / 100])
 
 
-def test_rllibs_masking_module_plays_a_legal_round():
+def test_rllibs_masking_module_plays_a_legal_round_on_the_planes():
     import ray
+    from ray.rllib.algorithms.ppo import PPOConfig
+    from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+    from ray.rllib.examples.rl_modules.classes.action_masking_rlm import ActionMaskingTorchRLModule
 
-    recipe = runpy.run_path(str(EXAMPLES / "rllib_recipe.py"))
-    env = recipe["MaskedRummy"]({"on_illegal": "raise"})
-    module = recipe["ppo_config"]().get_rl_module_spec(env=env).build()
-    seen, terminated = env.reset(seed=0)[0], False
+    env = gymnasium.make("rummy_env/Rummy-v0", dtype="float32", on_illegal="raise")
+    masks = gymnasium.spaces.Box(0, 1, (env.action_space.n,))
+    space = gymnasium.spaces.Dict(observations=env.observation_space, action_mask=masks)
+    config = PPOConfig().environment(observation_space=space, action_space=env.action_space)
+    config.rl_module(rl_module_spec=RLModuleSpec(module_class=ActionMaskingTorchRLModule))
+    module = config.get_rl_module_spec(
+        spaces={
+            "__env_single__": (space, env.action_space),
+            "default_policy": (space, env.action_space),
+        }
+    ).build()
+    (observation, info), terminated = env.reset(seed=0), False
     while not terminated:
-        assert env.observation_space.contains(seen)
+        seen = {"observations": observation, "action_mask": info["action_mask"].astype("float32")}
+        assert space.contains(seen)
         batch = {"obs": {key: torch.tensor(value)[None] for key, value in seen.items()}}
         logits = module.forward_exploration(batch)["action_dist_inputs"]
-        seen, _, terminated, _, _ = env.step(int(logits.argmax()))
+        observation, _, terminated, _, info = env.step(int(logits.argmax()))
     assert not ray.is_initialized()
 
 
@@ -79,3 +127,17 @@ def test_rllibs_wrapper_plays_every_seat():
     assert len(rewards) == 3
     assert abs(sum(rewards.values())) < 1e-5
     assert not ray.is_initialized()
+
+
+def test_minari_holds_games_that_replay(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    dataset = run_example("minari_dataset", "--episodes 100", monkeypatch)["dataset"]
+    assert "100 episodes" in capsys.readouterr().out
+    env = dataset.recover_environment()
+    for seed, episode in enumerate(dataset):
+        env.reset(seed=seed)
+        steps = [env.step(action) for action in episode.actions]
+        assert np.array_equal([step[0] for step in steps], episode.observations[1:])
+        assert [step[1] for step in steps] == episode.rewards.tolist()
+        assert episode.terminations[-1]
+    assert np.mean([episode.rewards.sum() for episode in dataset]) > 0.1  # expert gets 0.28

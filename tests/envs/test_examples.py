@@ -1,33 +1,63 @@
-"""Each example runs. Those for TorchRL, Tianshou and RLlib run in other_libraries.py."""
+"""Each example runs, and each learner learns. Those for other libraries: other_libraries.py."""
 
+import json
 import runpy
-import sys
 from pathlib import Path
 
 import pytest
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from example_runs import EXAMPLES, margin_after, run_example
+
+TESTS = Path(__file__).parents[1]
 RUNS = {
     "aec_loop": ("", "player_2 scored"),
     "batch_search": ("", "take 4"),
     "house_rules": ("", "totals"),
-    "maskable_ppo": ("--steps 1 --deals 10", "points a round against random"),
     "own_agent": ("--deals 5", "against greedy"),
-    "self_play": ("--updates 2 --games 16", "update 2"),
+    "sb3_ppo": ("--steps 1 --deals 5", "greedy"),  # its defaults need minutes to learn
     "text_agent": ("", "scores:"),
+}
+# A short budget, and the margin against greedy that it must pass. Random play gets about -65.
+LEARNERS = {
+    "aec_self_play": ("--steps 30000", 0),
+    "cleanrl_ppo": ("--steps 50000", 0),
+    "maskable_ppo": ("--steps 30000", 0),
+    "sb3_dqn": ("--steps 40000", 0),
+    "self_play": ("--steps 40000", 0),
 }
 
 
 def test_none_is_left_out():
-    elsewhere = Path(__file__).with_name("other_libraries.py").read_text()
-    assert all(path.stem in RUNS or path.name in elsewhere for path in EXAMPLES.glob("*.py"))
+    tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.glob("*/*.py"))
+    for path in EXAMPLES.glob("*.py"):
+        assert f'"{path.stem}"' in tests or path.name in tests
 
 
 @pytest.mark.parametrize("name", RUNS)
 def test_example(name, tmp_path, monkeypatch, capsys):
     arguments, expected = RUNS[name]
     monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(EXAMPLES)
-    monkeypatch.setattr(sys, "argv", [name, *arguments.split()])
-    runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+    run_example(name, arguments, monkeypatch)
     assert expected in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_learner_learns(name, monkeypatch, capsys):
+    arguments, least = LEARNERS[name]
+    assert margin_after(name, arguments, monkeypatch) > least
+    assert "greedy" in capsys.readouterr().out
+
+
+def test_the_table_takes_finished_rows_and_keeps_the_others(tmp_path):
+    script = runpy.run_path(str(TESTS.parent / "scripts" / "learning_table.py"))
+    rows = "".join(f"{script['label'](name)} old |\n" for name in ("sb3_ppo", "sb3_dqn"))
+    page, before = tmp_path / "page.md", f"Above\n\n{script['HEAD']}{rows}\nBelow\n\nEnd\n"
+    page.write_text(before, encoding="utf-8")
+    for name, seed in [("sb3_dqn", 1), ("sb3_dqn", 2), ("sb3_dqn", 3), ("sb3_ppo", 1)]:
+        result = {"format": 1, "seconds": 7, "margins": [seed - 1.0, seed + 1.0] * 50}
+        (tmp_path / f"{name}-{seed}.json").write_text(json.dumps(result))
+    script["rewrite_table"](tmp_path, page)
+    pairs = zip(before.splitlines(), page.read_text(encoding="utf-8").splitlines(), strict=True)
+    (changed,) = [new for old, new in pairs if new != old]
+    # Student's interval for 1, 2 and 3 is 2 ± 2.48, and the deals add 0.2 in quadrature.
+    assert changed.endswith("dqn.py) | `greedy` | 7 s | +1.0, +2.0, +3.0 | +2.0 (-0.5 to +4.5) |")

@@ -1,0 +1,152 @@
+"""`rummy dataset`: what the shards hold is what was played."""
+
+import json
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rummy_env
+from example_runs import margin_after
+from rummy_env import Rules
+from rummy_training import cli, write_dataset
+from rummy_training.datasets import writing
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "dataset-1"
+
+
+def read(folder):
+    shards = [dict(np.load(path)) for path in sorted(folder.glob("shard-*.npz"))]
+    assert all(shard.pop("format") == 1 for shard in shards)
+    return {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0]}
+
+
+class Hoarder:
+    """Has only `act`. It takes all it can, so its menus run to several pages."""
+
+    def act(self, view):
+        assert view.history
+        takes = [move for move in view.legal_moves() if move.kind == "take"]
+        return max(takes, key=lambda move: move.depth, default=view.legal_moves()[-1])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "rules", "paying"),
+    [
+        ("planes", Rules(), {}),
+        ("menu", Rules(players=3, target=300, max_rounds=2, max_turns=30), {"dense": True}),
+        ("full_menu", Rules(players=4, max_turns=3), {"reward": "win"}),
+        ("menu", Rules(players=3, target=300, max_rounds=3, max_turns=1), {}),
+    ],
+)
+def test_the_rows_replay_in_the_environment(encoding, rules, paying, tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "_ROUNDS_A_SHARD", 3)
+    monkeypatch.setattr(writing, "_MATCHES_A_SHARD", 3)
+    agents = ["random", Hoarder()]
+    data = read(
+        write_dataset(agents, tmp_path, 5, rules=rules, encoding=encoding, hidden=True, **paying)
+    )
+    assert np.array_equal(data["agents"], (data["episodes"] + data["seats"]) % 2)
+    assert (data["moves"] == -1).any() or rules.max_turns != 30, "no page was turned"
+    env = rummy_env.env(rules, encoding=encoding, **paying)
+    planes = rummy_env.env(rules)
+    for episode, seed in enumerate(data["game_seeds"].tolist()):
+        env.reset(seed=seed), planes.reset(seed=seed)
+        rows = np.flatnonzero(data["episodes"] == episode)
+        assert sorted(data["steps"][rows]) == list(range(len(rows)))
+        waiting, latest = iter(rows[data["steps"][rows].argsort()]), {}
+        paid, early = {}, {}
+        for agent in env.agent_iter():
+            seen, reward, over, _, _ = env.last()
+            if agent in latest:
+                paid[latest[agent]] = reward + early.pop(agent, 0)
+                assert data["terminals"][latest[agent]] == over
+            else:
+                early[agent] = reward
+            if over:
+                env.step(None)
+                continue
+            row = next(waiting)
+            assert latest.get(agent, row - 1) == row - 1
+            assert agent == f"player_{data['seats'][row]}"
+            assert np.array_equal(data["observations"][row], seen["observation"])
+            assert np.array_equal(data["masks"][row], seen["action_mask"])
+            assert np.array_equal(data["states"][row], planes.state())
+            latest[agent] = row
+            env.step(data["actions"][row])
+            if data["moves"][row] >= 0:
+                planes.step(data["moves"][row])
+        assert data["rewards"][rows] == pytest.approx([paid[row] for row in rows], abs=1e-6)
+        assert tuple(data["game_scores"][episode]) == tuple(env.game.scores)
+
+
+def test_a_seed_repeats_the_stored_sample(tmp_path, capsys):
+    words = f"dataset expert random --games 2 --encoding menu --hidden --seed 7 --out {tmp_path}"
+    assert cli.main(words.split()) == 0
+    assert "Wrote 2 games" in capsys.readouterr().out
+    ours, stored = read(tmp_path), read(SAMPLE)
+    assert {k: v.dtype for k, v in ours.items()} == {k: v.dtype for k, v in stored.items()}
+    for name, array in stored.items():
+        assert np.array_equal(ours[name], array) or array.dtype == np.float32
+        assert np.allclose(ours[name], array, atol=1e-5)
+    facts = [json.loads((each / "dataset.json").read_text()) for each in (tmp_path, SAMPLE)]
+    assert facts[0] | {"versions": None} == facts[1] | {"versions": None}
+
+
+def test_a_shard_opens_with_numpy_alone():
+    code = "import sys, numpy; dict(numpy.load(sys.argv[1])); assert 'rummy_env' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code, next(SAMPLE.glob("*.npz"))], check=True)
+
+
+def test_memory_does_not_grow_with_the_games(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "_ROUNDS_A_SHARD", 32)
+    peaks = []
+    for games in (1, 32, 320):
+        tracemalloc.start()
+        write_dataset("greedy", tmp_path / str(games), games, rules=Rules(max_turns=8))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.3 * peaks[1]
+
+
+def test_an_interrupted_dataset_keeps_its_shards_and_says_so(tmp_path, monkeypatch):
+    def stop(_, written, __):
+        if written == 4:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(writing, "_ROUNDS_A_SHARD", 2)
+    with pytest.raises(KeyboardInterrupt):
+        write_dataset("greedy", tmp_path, 10, progress=stop)
+    facts, data = json.loads((tmp_path / "dataset.json").read_text()), read(tmp_path)
+    assert (facts["complete"], facts["games"], facts["shards"]) == (False, 4, 2)
+    assert facts["rows"] == len(data["actions"]) and "states" not in data
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "at least one agent"),
+        ("gready", "did you mean 'greedy'"),
+        ("greedy --games 0", "games"),
+        ("greedy --encoding menus", "did you mean 'menu'"),
+        ("greedy --reward win --dense", "dense"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_nothing(words, message, tmp_path, capsys):
+    assert cli.main(["dataset", *words.split(), "--out", str(tmp_path / "data")]) == 1
+    assert message in capsys.readouterr().err
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_folder_with_files_is_refused(tmp_path):
+    (tmp_path / "dataset.json").write_text("mine")
+    with pytest.raises(FileExistsError, match="not empty"):
+        write_dataset("greedy", tmp_path, 1)
+    assert (tmp_path / "dataset.json").read_text() == "mine"
+
+
+def test_a_clone_of_the_expert_beats_greedy(monkeypatch):
+    assert margin_after("clone_expert", "--games 400", monkeypatch) > 5
