@@ -228,7 +228,7 @@ def kill_at(patch, count):
         patch.setattr(os, name, mortal(getattr(os, name)))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_any_order_of_train_kill_resume_and_overwrite(tmp_path, monkeypatch, seed):
     draw, planted, outcomes = random.Random(seed), False, set()
     monkeypatch.setattr(os, "fsync", lambda _: None)

@@ -19,8 +19,11 @@ from rummy_training.learn.train import Learner, train
 from rummy_training.models.network_agent import NetworkAgent
 from rummy_training.runs import harness, monitor, state
 
+# The fixture `finished` is made first, and draws a real one.
+pytestmark = pytest.mark.usefixtures("plain_curves")
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-selfplay-v1"
 TINY = Config(
+    rules=Rules(max_turns=12),
     steps=2000,
     threads=1,
     games=32,
@@ -67,6 +70,7 @@ def test_a_short_run_learns_to_beat_greedy(tmp_path):
 def test_a_run_leaves_logs_a_curve_and_checkpoints(finished):
     names = {"config.toml", "run.json", "log.csv", "curve.png", "tensorboard", "best.safetensors"}
     assert names <= {path.name for path in finished.iterdir()}
+    assert (finished / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert len(list(finished.glob("checkpoints/step-*.safetensors"))) == 2
     assert runs.load_config(Config, finished / "config.toml") == TINY
     margins = {

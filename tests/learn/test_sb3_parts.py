@@ -66,27 +66,27 @@ def test_a_menu_policys_zip_plays_and_trains_on(tmp_path, algorithm):
 
 
 def test_plain_ppo_with_the_menu_policy_learns_to_beat_greedy_by_self_play():
-    env = rummy_env.sb3_vec_env(128, opponent="random", encoding="full_menu", dense=True)
-    model = PPO(MenuPolicy, env, gamma=1.0, gae_lambda=0.7, **QUICK)
-    assert evaluate(model, "greedy", deals=30)[0].margin_ci[1] < 0
-    callback = SelfPlay(every=2048, snapshots=3)
-    model.learn(32_768, callback=callback)
+    env = rummy_env.sb3_vec_env(256, opponent="random", encoding="full_menu", dense=True)
+    model = PPO(MenuPolicy, env, gamma=1.0, gae_lambda=0.7, **QUICK | {"n_steps": 4})
+    assert evaluate(model, "greedy", deals=10)[0].margin_ci[1] < 0
+    callback = SelfPlay(every=4096, snapshots=3)
+    model.learn(20_480, callback=callback)
     assert len(callback.pool) == 3
-    assert evaluate(model, "greedy", deals=300)[0].margin_ci[0] > 0
+    assert evaluate(model, "greedy", deals=200)[0].margin_ci[0] > 0
 
 
 def test_snapshots_are_frozen_and_take_the_other_seats(monkeypatch):
     env = rummy_env.sb3_vec_env(16, max_turns=4)
     model, callback = MaskablePPO(CardsPolicy, env, **QUICK | {"batch_size": 128}), SelfPlay(128, 9)
-    model.learn(256, callback=callback)
+    model.learn(128, callback=callback)
     asked, newest = [], callback.pool[-1]
     batch = rummy_env.Batch(num_games=256)
     batch.step(batch.sample_actions())
     choices = newest.act_batch(batch.observations, batch.masks)
     act = newest.act_batch
     monkeypatch.setattr(newest, "act_batch", lambda *a, **k: asked.append(1) or act(*a, **k))
-    model.learn(512, callback=callback, reset_num_timesteps=False)
-    assert asked and len(callback.pool) == 6
+    model.learn(256, callback=callback, reset_num_timesteps=False)
+    assert asked and len(callback.pool) == 3
     assert np.array_equal(act(batch.observations, batch.masks), choices)
     assert not np.array_equal(callback.pool[-1].act_batch(batch.observations, batch.masks), choices)
 

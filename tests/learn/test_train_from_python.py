@@ -153,6 +153,19 @@ def test_an_opponent_with_only_act_sees_the_history(tmp_path, monkeypatch, way):
         assert len(discards) == 6 - view.turns_left
 
 
+def test_exploit_plays_a_runs_own_rules_and_never_replaces_it(tmp_path, monkeypatch, capsys):
+    from rummy_training.learn import exploit
+
+    victim = train("selfplay", tmp_path / "victim", players=3)
+    before, small = weights(victim), {"games": 16, "rollout": 4, "evaluation_deals": 2}
+    monkeypatch.setattr(exploit, "Config", lambda **given: Config(**given | small))
+    words = ["exploit", str(victim), "--steps=1", "--deals=2", "--overwrite"]
+    assert main([*words, f"--out={victim}"]) == 1
+    assert "would delete" in capsys.readouterr().err and weights(victim) == before
+    assert main([*words, f"--out={tmp_path / 'attacker'}"]) == 0
+    assert header(tmp_path / "attacker")["rules"] == header(victim)["rules"]
+
+
 @pytest.mark.parametrize("preset", ["pagat", "bicycle"])
 def test_each_number_of_players_gets_its_own_rules(tmp_path, preset):
     folder = train("selfplay", tmp_path, rules=preset, tables=[2, 3, 4], max_rounds=1)

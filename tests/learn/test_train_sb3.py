@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import shutil
 import signal
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from rummy_training.models.sb3_policies import CardsPolicy
 from rummy_training.sb3 import train
 from rummy_training.sb3.config import Config, read_config
 
+pytestmark = pytest.mark.usefixtures("plain_curves")
 SAMPLES = Path(__file__).parents[1] / "samples"
 TINY = ["steps=128", "num_envs=4", "n_steps=16", "batch_size=32", "hidden=[8]", "eval_every=0"]
 
@@ -75,9 +77,9 @@ def test_the_cards_network_learns_under_maskable_ppo(tmp_path):
 
 def test_the_command_as_it_comes_learns_to_beat_greedy(tmp_path):
     assert (
-        main(["train", "sb3", f"--out={tmp_path}", "--set=steps=40000", "--set=eval_every=0"]) == 0
+        main(["train", "sb3", f"--out={tmp_path}", "--set=steps=60000", "--set=eval_every=0"]) == 0
     )
-    assert evaluate(tmp_path, "greedy", deals=300)[0].margin_ci[0] > 0
+    assert evaluate(tmp_path, "greedy", deals=200)[0].margin_ci[0] > 0
 
 
 def test_released_configs_mean_what_they_did(tmp_path):
@@ -208,6 +210,15 @@ def test_the_sample_checkpoint_still_plays():
     assert evaluate(SAMPLES / "sb3-1.safetensors", "random", deals=2)[0].games == 4
 
 
+def test_the_sample_run_with_a_menu_policy_still_plays_and_resumes(tmp_path):
+    folder, rules = shutil.copytree(SAMPLES / "run-sb3-v1", tmp_path / "run"), Rules(max_turns=6)
+    logged = runs.read_log(folder)
+    result = evaluate(folder / "latest.safetensors", "greedy", rules, deals=2, seed=2**40)[0]
+    assert result.margin == logged[-1]["margin/greedy"]
+    assert main(["train", "sb3", f"--out={folder}", "--resume", "--set=steps=128"]) == 0
+    assert runs.read_log(folder)[:-1] == logged and runs.read_log(folder)[-1]["steps"] == 128
+
+
 def test_faulty_checkpoints_are_refused_by_name(tmp_path):
     header, weights = checkpoint.load(SAMPLES / "sb3-1.safetensors")
     path = tmp_path / "faulty.safetensors"
@@ -242,7 +253,7 @@ def test_a_zip_plays_as_its_model_and_leaves_global_generators_alone(tmp_path):
     assert np.array_equal(agent.act_batch(seen, masks), wanted)
     with pytest.raises(ValueError, match="allows no action"):
         agent.act_batch(seen, masks & False)
-    with pytest.raises(ValueError, match="3 players give"):
+    with pytest.raises(ValueError, match="but with 3 players"):
         load_agent(f"sb3:{tmp_path / 'model.zip'}", Rules(players=3))
     (tmp_path / "model.zip").write_text("no zip")
     with pytest.raises(ValueError, match="not a zip"):

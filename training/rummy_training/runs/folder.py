@@ -5,7 +5,7 @@ import os
 import platform
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
@@ -15,6 +15,7 @@ import filelock
 
 import rummy_env
 from rummy_env import Rules, files
+from rummy_training.loading import weights_of
 from rummy_training.runs.config import write_config
 
 FORMAT = 1
@@ -75,6 +76,14 @@ def check_free(folder: Path, overwrite: bool) -> bool:
             f"{folder} already holds a run; choose another --out, or pass --resume or --overwrite"
         )
     return True
+
+
+def check_spared(agents: Iterable[str], folders: Sequence[Path]) -> None:
+    """Refuse to overwrite runs that hold agents which will be loaded afterwards."""
+    for name in agents:
+        found = weights_of(name)
+        if found and any(found[1].resolve().is_relative_to(each.resolve()) for each in folders):
+            raise ValueError(f"--overwrite would delete {name}, which the new run needs")
 
 
 def is_run(folder: Path) -> bool:

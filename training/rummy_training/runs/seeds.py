@@ -14,12 +14,12 @@ import msgspec
 from rummy_env import files
 from rummy_env.checks import whole
 from rummy_training.arena.workers import process_pool, usable_cores
-from rummy_training.loading import weights_of
 from rummy_training.runs import harness, state
 from rummy_training.runs.config import settings_of
 from rummy_training.runs.folder import (
     Out,
     check_free,
+    check_spared,
     create_run,
     is_run,
     locked,
@@ -119,7 +119,7 @@ def _prepare(kind: str, parent: Path, runs: dict[Path, Any], resume: bool, overw
         if overwrite:
             # All of them, or a comparison would mix the old method's seeds with the new one's.
             replaced = [*earlier, parent] if is_run(parent) else earlier
-            _check_not_needed(replaced, next(iter(runs.values())))
+            check_spared(_agent_names(next(iter(runs.values()))), replaced)
             for folder in replaced:
                 remove_results(folder)
                 (folder / "run.json").unlink()
@@ -132,13 +132,9 @@ def _prepare(kind: str, parent: Path, runs: dict[Path, Any], resume: bool, overw
             create_run(folder, config, kind=kind)
 
 
-def _check_not_needed(folders: list[Path], config: Any) -> None:
-    names = [*config.baselines, *getattr(config, "opponents", ())]
-    names += [getattr(config, setting, "") for setting in ("opponent", "start_from")]
-    for name in filter(None, names):
-        found = weights_of(name)
-        if found and any(found[1].resolve().is_relative_to(each.resolve()) for each in folders):
-            raise ValueError(f"--overwrite would delete {name}, which the new runs need")
+def _agent_names(config: Any) -> list[str]:
+    single = [getattr(config, setting, "") for setting in ("opponent", "start_from")]
+    return [*config.baselines, *getattr(config, "opponents", ()), *filter(None, single)]
 
 
 def _train_seed(kind: type[Trainer], config: Any, folder: Path, marker: Path, watch: Watch) -> bool:

@@ -53,7 +53,8 @@ class Config(msgspec.Struct, kw_only=True):
         if ":" not in self.network:
             self.network = self.network.strip().lower()
             files.check_keys({self.network: None}, _ENCODINGS, "network")
-        self.encoding = (self.encoding or _ENCODINGS.get(self.network, "full_menu")).lower()
+        encoding = self.encoding or _ENCODINGS.get(self.network, "full_menu")
+        self.encoding = encoding.strip().lower().removesuffix("-v0")
         if self.network == "cards" and self.encoding != "planes":
             raise ValueError(f"the network cards reads the planes, not {self.encoding}")
         rollout = self.num_envs * self.n_steps

@@ -17,8 +17,8 @@ class SelfPlay(BaseCallback):
 
     Args:
         every: Steps between snapshots. The environment's own opponent plays until the first.
-        snapshots: How many of the latest are kept in `pool`. At each snapshot, the newest and one
-            drawn from the pool become the opponents.
+        snapshots: How many of the latest are kept in `pool`. At each snapshot the opponent changes:
+            half the time to the newest, and otherwise to any of the pool.
         others: More opponents, as `opponent=` takes them. All are met equally often.
     """
 
@@ -40,9 +40,9 @@ class SelfPlay(BaseCallback):
         if self._steps >= self._every:
             self._steps = 0
             self.pool.append(self._snapshot())
-            # Each opponent is a call of its own at every step, so few play at a time.
-            drawn = self.pool[self._random.integers(len(self.pool))]
-            self.training_env.env_method("set_opponent", [self.pool[-1], drawn, *self._others])
+            # One at a time, since each opponent in play costs calls of its own at every step.
+            place = self._random.choice([-1, self._random.integers(len(self.pool))])
+            self.training_env.env_method("set_opponent", [self.pool[place], *self._others])
         return True
 
     def _snapshot(self) -> Any:

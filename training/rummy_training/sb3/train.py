@@ -75,7 +75,7 @@ class Sb3Trainer(Trainer):
 
     def _deal(self) -> None:
         # SB3 gives game i the seed + i, so runs with neighbouring seeds would share their deals.
-        self._env.seed(((self.config.seed + 1) << 24) + (self.tally.iterations % 64 << 56))
+        self._env.seed(((self.config.seed + 1) << 24 ^ self.tally.iterations << 40) % 2**62)
 
     def iterate(self) -> dict[str, float]:
         model, steps = self.model, self.config.num_envs * self.config.n_steps

@@ -1,0 +1,34 @@
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+from rummy_training import evaluate, runs
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_menu_policy_trains_for_its_minutes():
+    model = runpy.run_path(str(EXAMPLES / "menu_policy.py"))["train"](seed=1, minutes=1e-3)
+    assert model.num_timesteps >= 3072 and evaluate(model, "expert", deals=2)[0].forfeits == 0
+
+
+@pytest.mark.usefixtures("plain_curves")
+def test_tune_with_optuna_reports_its_best_trial_and_prunes(tmp_path, monkeypatch, capsys):
+    optuna = pytest.importorskip("optuna")
+    path = str(EXAMPLES / "tune_with_optuna.py")
+    words = [f"--out={tmp_path / 'study'}", "--trials=1", "--steps=1", "--deals=2"]
+    monkeypatch.setattr(sys, "argv", [path, *words])
+    objective = runpy.run_path(path, run_name="__main__")["objective"]
+    rate = next(
+        line.split(" = ")[1]
+        for line in (tmp_path / "study/trial-0/config.toml").read_text().splitlines()
+        if line.startswith("matrix_rate")
+    )
+    assert f"'matrix_rate': {rate}" in capsys.readouterr().out
+
+    study = optuna.create_study(pruner=optuna.pruners.ThresholdPruner(lower=1000))
+    study.optimize(lambda trial: objective(trial, tmp_path, 10**9, 2), 1)
+    assert study.trials[0].state == optuna.trial.TrialState.PRUNED
+    assert [row["steps"] for row in runs.read_log(tmp_path / "trial-0")] == [0]
