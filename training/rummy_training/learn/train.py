@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rummy_env.agents import CHAMPION
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.optimiser import Optimiser
@@ -14,7 +15,7 @@ from rummy_training.learn.ppo import update
 from rummy_training.learn.rollout import Collector
 from rummy_training.models.classes import find_class
 from rummy_training.models.network import Network
-from rummy_training.models.network_agent import CHAMPION, NetworkAgent, header_for, load_network
+from rummy_training.models.network_agent import NetworkAgent, header_for, load_network
 from rummy_training.runs import harness
 from rummy_training.runs.folder import Out
 from rummy_training.runs.monitor import Watch
