@@ -1,5 +1,6 @@
 """`rummy_training.train`: settings, callbacks, opponents and networks of one's own."""
 
+import json
 import random
 import sys
 import tomllib
@@ -119,6 +120,13 @@ def test_a_network_of_ones_own_trains_repeats_resumes_and_plays(
     with pytest.raises(ValueError, match=f"import {__name__} first"):
         load_agent(folder, SHORT)
     assert __name__ not in sys.modules
+
+
+def test_one_name_stands_for_a_list_and_a_large_seed_survives_doubles(tmp_path):
+    folder = train("selfplay", tmp_path, baselines="random", seed=2**62 + 1, steps=1)
+    assert "margin/random" in runs.read_log(folder)[-1]
+    facts = json.loads((folder / "run.json").read_text(), parse_int=float)
+    assert int(facts["seed"]) == 2**62 + 1
 
 
 def test_the_network_is_a_plain_module():

@@ -69,6 +69,10 @@ def build_config(
     for key, value in settings.items():
         if isinstance(value, str) and isinstance(fields.get(key), msgspec.inspect.LiteralType):
             settings[key] = value.strip().lower()
+        if isinstance(value, str | int) and isinstance(
+            fields.get(key), msgspec.inspect.VarTupleType
+        ):
+            settings[key] = [value]
         if isinstance(value, float) and not abs(value) < float("inf"):
             raise ValueError(f"{key} must be a finite number, not {value}")
     try:

@@ -16,6 +16,7 @@ import filelock
 import rummy_env
 from rummy_env import Rules, files
 from rummy_training.loading import weights_of
+from rummy_training.reports.summary import exact
 from rummy_training.runs.config import write_config
 
 FORMAT = 1
@@ -51,7 +52,7 @@ def new_run(out: Out, config: Any, kind: str, overwrite: bool) -> Iterator[Path]
         facts = {
             "format": FORMAT,
             "kind": kind,
-            "seed": config.seed,
+            "seed": exact(config.seed),
             "started": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
             "observation_version": rummy_env.spec(Rules()).version,
             "machine": platform.platform(),

@@ -41,7 +41,7 @@ class SelfPlay(BaseCallback):
             self._steps = 0
             self.pool.append(self._snapshot())
             # One at a time, since each opponent in play costs calls of its own at every step.
-            place = self._random.choice([-1, self._random.integers(len(self.pool))])
+            place = self._random.choice([-1, int(self._random.integers(len(self.pool)))])
             self.training_env.env_method("set_opponent", [self.pool[place], *self._others])
         return True
 
