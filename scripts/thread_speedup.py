@@ -34,7 +34,8 @@ def main() -> None:
             agent, began = Waiter(args.wait), time.perf_counter()
             results.append(evaluate(agent, deals=args.deals, executor=executor))
             seconds.append(time.perf_counter() - began)
-            print(f"{name}: {seconds[-1]:.1f} s for {sum(agent.waits):.1f} s of waiting", flush=True)
+            waited = sum(agent.waits)
+            print(f"{name}: {seconds[-1]:.1f} s for {waited:.1f} s of waiting", flush=True)
     same = "the same" if results[0].to_json() == results[1].to_json() else "DIFFERENT"
     print(f"{seconds[1] / seconds[0]:.1f} times faster, with {same} results")
 

@@ -163,7 +163,7 @@ def test_no_terminal_cuts_a_figure_or_a_name(monkeypatch, columns, encoding):
     terminal.print_tournament(ladder)
     sys.stdout.seek(0)
     out = sys.stdout.read()
-    assert out.count(opponent.name.encode(encoding, "backslashreplace").decode()) == 12
+    assert out.count(opponent.name.encode(encoding, "backslashreplace").decode()) == 14
     for each in (results[0], *results.compared, *results.differences, ladder.pairings[0]):
         assert f"{each.margin:+.1f}" in out
         assert "{:+.1f} to {:+.1f}".format(*each.margin_ci) in out

@@ -1,7 +1,7 @@
 """Executors, files of finished deals, and agents that fail now and then."""
 
 import json
-import shutil
+import re
 import sys
 import threading
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -12,7 +12,7 @@ import pytest
 
 import arena_agents
 from rummy_env import Rules
-from rummy_training import AgentFaultError, evaluate, load_agent, tournament
+from rummy_training import AgentFaultError, cli, evaluate, load_agent, tournament
 from rummy_training.arena import ratings, schedule, workers
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -119,7 +119,7 @@ def test_a_fault_on_an_executor_names_the_agent():
         tournament(["greedy", "arena_agents:Crasher"], deals=20, executor=threads)
 
 
-def test_dask_gives_the_same_results_though_a_worker_is_killed(tmp_path, monkeypatch):
+def test_dask_gives_the_same_results_though_a_worker_is_killed(tmp_path, monkeypatch, capsys):
     distributed = pytest.importorskip("distributed")
     once = tmp_path / "once"
     once.touch()
@@ -143,6 +143,17 @@ def test_dask_gives_the_same_results_though_a_worker_is_killed(tmp_path, monkeyp
         assert shared == alone[0]
         shared = evaluate(agents[0], agents[1:], SHORT, 16, executor=client.get_executor())
         assert everything(shared) == everything(alone[1])
+        words = [
+            "eval",
+            str(SAMPLES / "run-selfplay-v1"),
+            "--against=random",
+            "--deals=2",
+            "--json",
+        ]
+        capsys.readouterr()
+        assert cli.main([*words, "--dask", cluster.scheduler_address]) == 0
+        printed = capsys.readouterr().out
+        assert cli.main(words) == 0 and capsys.readouterr().out == printed
 
 
 def test_the_pool_is_no_larger_than_windows_allows(monkeypatch):
@@ -206,11 +217,15 @@ def test_a_torn_line_is_played_again(tmp_path, played, tail):
     assert played == [*range(16, 24)]
 
 
-def test_the_stored_sample_resumes(tmp_path, played):
-    file = shutil.copy(SAMPLES / "deals-1.jsonl", tmp_path)
+@pytest.mark.parametrize("encoding", ["ascii", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("damage", ["", "NaN,"])
+def test_the_stored_sample_resumes(tmp_path, played, encoding, damage):
+    file, text = tmp_path / "deals.jsonl", (SAMPLES / "deals-1.jsonl").read_text()
+    text = re.sub(r'(?<="wins":\[\[)[^,]*,', damage or r"\g<0>", text)
+    file.write_text(text, encoding, newline="\r\n")
     options = {"deals": 4, "adjust_luck": True, "keep_games": 1}
     resumed = evaluate("greedy", "random", resume=file, **options)
-    assert not played
+    assert len(played) == 4 * bool(damage)
     assert everything(resumed) == everything(evaluate("greedy", "random", **options))
 
 

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from rummy_env import Batch, Rules, files
@@ -24,6 +25,22 @@ from rummy_training.reports.summary import exact
 
 FORMAT = "rummy-deals"
 VERSION = 1
+
+
+class _Line(msgspec.Struct):
+    """An `Outcome`, after who played it and how. `block` is the deal at which they were seeded."""
+
+    agents: list[tuple[str, str]]
+    deals: tuple[int, int]
+    block: int
+    on_fault: tuple[str, int]
+    totals: list[list[list[int]]]
+    forfeited: list[list[int]]
+    wins: list[list[float]]
+    random_moves: list[list[int]]
+    luck: list[list[list[float]]]
+    tally: dict[str, int]
+    worst_games: tuple[KeptGame, ...]
 
 
 class Journal:
@@ -44,10 +61,10 @@ class Journal:
             self._labels[id(each)] = each.name + f" #{names[each.name]}" * (names[each.name] > 1)
         self._versions = {self._labels[id(e)]: _version(e, conditions.rules) for e in entrants}
 
-        header = {"format": FORMAT, "version": VERSION, **asdict(conditions)}
+        header: dict[str, Any] = {"format": FORMAT, "version": VERSION, **asdict(conditions)}
         header["seed"] = exact(conditions.seed)
         # These may change on the way, as after a fault that stopped the run.
-        self._on_fault = [header.pop("on_illegal"), header.pop("retries")]
+        self._on_fault = header.pop("on_illegal"), header.pop("retries")
         if not self._path.exists() or not self._path.stat().st_size:
             files.write_atomic(self._path, f"{json.dumps(header)}\n".encode())
         # We write only ASCII. Anything else is an editor's mark, or the zeros that a crash leaves.
@@ -55,7 +72,7 @@ class Journal:
         first, *lines = text.strip().splitlines() or [""]
         self._check(_parsed(first), header)
         self._is_torn = not text.endswith("\n")
-        for line in filter(None, map(_parsed, lines)):
+        for line in lines:
             self._read(line)
 
     def get(self, block: Block) -> Outcome | None:
@@ -66,16 +83,17 @@ class Journal:
         with self._lock:
             if key in self._finished:
                 return
-            line = {
-                "agents": [[label, self._versions[label]] for label in key[0]],
-                "deals": key[1:3],
-                "block": key[3],
-                "on_fault": self._on_fault,
+            line = _Line(
+                agents=[(label, self._versions[label]) for label in key[0]],
+                deals=(block.part.start, block.part.stop),
+                block=block.deals.start,
+                on_fault=self._on_fault,
                 **{name: getattr(outcome, name).tolist() for name in Outcome.ARRAYS},
-                "tally": outcome.tally,
-                "worst_games": outcome.worst_games,
-            }
-            text = "\n" * self._is_torn + json.dumps(line, separators=(",", ":")) + "\n"
+                tally=dict(outcome.tally),
+                worst_games=outcome.worst_games,
+            )
+            text = json.dumps(msgspec.to_builtins(line), separators=(",", ":"))
+            text = "\n" * self._is_torn + text + "\n"
             self._is_torn = True
             with self._path.open("ab") as file:
                 file.write(text.encode())
@@ -103,37 +121,31 @@ class Journal:
                     f"{value!r}; give the same settings, or name a new file"
                 )
 
-    def _read(self, line: dict[str, Any]) -> None:
+    def _read(self, text: str) -> None:
         try:
-            versions, (start, stop) = dict(line["agents"]), line["deals"]
-            arrays = {name: np.array(line[name]) for name in Outcome.ARRAYS}
-            worst = tuple(KeptGame(*game) for game in line["worst_games"])
-            key = tuple(versions), start, stop, line["block"]
-            outcome = Outcome(**arrays, tally=Counter(line["tally"]), worst_games=worst)
-            is_whole = all(
-                array.shape[:2] == (stop - start, self._players) and array.dtype.kind in "if"
-                for array in arrays.values()
-            )
-            had_faults = (outcome.forfeited >= 0).any() or outcome.random_moves.any()
-            still_holds = not had_faults or line["on_fault"] == self._on_fault
-        except (KeyError, TypeError, ValueError):
+            line = msgspec.json.decode(text, type=_Line)
+            arrays = {name: np.array(getattr(line, name)) for name in Outcome.ARRAYS}
+        except ValueError:
             return
-        for label, version in versions.items():
+        for label, version in line.agents:
             if self._versions.get(label, version) != version:
                 raise ValueError(
                     f"{label} has changed since it played the deals in {self._path}; "
                     "name a new file"
                 )
-        if is_whole and still_holds:
-            self._finished[key] = outcome
+        outcome = Outcome(**arrays, tally=Counter(line.tally), worst_games=line.worst_games)
+        shape = len(range(*line.deals)), self._players
+        is_whole = all(array.shape[:2] == shape for array in arrays.values())
+        had_faults = (outcome.forfeited >= 0).any() or outcome.random_moves.any()
+        if is_whole and (not had_faults or line.on_fault == self._on_fault):
+            self._finished[tuple(dict(line.agents)), *line.deals, line.block] = outcome
 
 
-def _parsed(line: str) -> dict[str, Any]:
+def _parsed(text: str) -> dict[str, Any]:
     try:
-        value = json.loads(line)
+        return msgspec.json.decode(text, type=dict[str, Any])
     except (ValueError, RecursionError):
         return {}
-    return value if isinstance(value, dict) else {}
 
 
 def _version(entrant: Entrant, rules: Rules) -> str:

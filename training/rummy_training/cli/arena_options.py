@@ -76,22 +76,28 @@ class Options:
         from rummy_training.arena.faults import Interrupted
 
         rules = load_rules(self.rules, self.players, self.changes, agents)
+        results = None
         try:
             with playing() as progress, self._executor() as executor, warnings.catch_warnings():
                 warnings.simplefilter("ignore", PrecisionWarning)  # the results say it
-                return function(
-                    rules=rules,
-                    seed=self.seed,
-                    adjust_luck=self.adjust_luck,
-                    on_illegal=self.on_illegal,
-                    retries=self.retries,
-                    resume=self.resume,
-                    workers=self.threads or self.workers,
-                    executor=executor,
-                    progress=progress,
-                )
-        except Interrupted as interrupt:
-            return interrupt.results
+                try:
+                    results = function(
+                        rules=rules,
+                        seed=self.seed,
+                        adjust_luck=self.adjust_luck,
+                        on_illegal=self.on_illegal,
+                        retries=self.retries,
+                        resume=self.resume,
+                        workers=self.threads or self.workers,
+                        executor=executor,
+                        progress=progress,
+                    )
+                except Interrupted as interrupt:
+                    results = interrupt.results
+        except KeyboardInterrupt:  # perhaps only of the wait for a thread whose agent hangs
+            if results is None:
+                raise
+        return results
 
     @contextmanager
     def _executor(self) -> Iterator[Executor | None]:

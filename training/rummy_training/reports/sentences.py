@@ -37,6 +37,8 @@ def evaluation_notes(evaluation: Evaluation) -> Iterator[str]:
                 f"Of {each.games:,} games, {agent} forfeited {each.forfeits:,} "
                 f"and {opponent} {each.opponent_forfeits:,}."
             )
+        if evaluation.adjust_luck and each.margin_ci == each.raw_margin_ci and each.margins.any():
+            yield f"{agent} played too few deals against {opponent} to adjust for luck."
         if each.retried:
             yield f"{agent} was asked again {each.retried:,} times against {opponent}."
         if each.random_moves or each.opponent_random_moves:
@@ -61,6 +63,8 @@ def precision_notes(evaluation: Evaluation) -> Iterator[str]:
 
 def tournament_notes(tournament: Tournament) -> Iterator[str]:
     yield from _shared_notes(tournament)
+    if tournament.adjust_luck and any(p.margin == p.raw_margin != 0 for p in tournament.pairings):
+        yield "Some pairs played too few deals to adjust for luck."
     for each in tournament.pairings:
         agent, against = printable(each.agent), f"against {printable(each.opponent)}."
         if each.forfeits:
