@@ -12,7 +12,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
 .PHONY: help install quickstart test lint types pytest test-newest test-lowest test-install \
-	test-libraries learning-table bench soak
+	test-libraries test-gpu learning-table bench soak
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -68,6 +68,9 @@ test-libraries: $(LIBRARIES_VENV)/.installed ## Run the TorchRL, Tianshou, RLlib
 
 learning-table: $(INSTALLED) $(LIBRARIES_VENV)/.installed ## Train every example and rewrite its row in docs/libraries.md
 	$(BIN)/python scripts/learning_table.py --libraries-python $(LIBRARIES_VENV)/bin/python
+
+test-gpu: $(INSTALLED) ## Train, resume and evaluate on CUDA with both trainers; skips without a GPU
+	$(BIN)/python scripts/check_gpu.py
 
 bench: $(INSTALLED) ## Time everything, peers included, and rewrite the results in docs/benchmarks.md
 	$(BIN)/python -m pip install --quiet -e ".[peers]"

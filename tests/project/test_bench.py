@@ -79,3 +79,22 @@ def test_start_up_scripts_run_and_a_failing_one_is_not_a_timing():
 def test_a_bad_option_is_named(words, cause, capsys):
     assert main(["bench", *words.split()]) == 1
     assert cause in capsys.readouterr().err
+
+
+def test_threads_are_compared_at_their_best_sizes(monkeypatch):
+    keys = [key for key in suite._CASES if key.startswith("threads_")]
+    speeds = dict.fromkeys(keys, 1.0) | {"threads_1@1024": 4.0, "threads_2@4096": 6.0}
+    monkeypatch.setattr(suite, "_CASES", {key: suite.Case(key, lambda: None) for key in keys})
+    monkeypatch.setattr(suite, "in_turns", lambda *_: speeds.items())
+    results = suite.run(["threads"])
+    assert [ratio for _, ratio in results.ratios()] == [1.5]
+    assert results.measurements["threads_2"].label == "threads_2@4096"
+
+
+def test_a_report_goes_home_and_a_narrow_terminal_cuts_no_figure(tmp_path, monkeypatch, capsys):
+    for name, value in (("HOME", tmp_path), ("USERPROFILE", tmp_path), ("COLUMNS", 24)):
+        monkeypatch.setenv(name, str(value))
+    assert main(["bench", "--only", "memory", "--report=~/out"]) == 0
+    printed = capsys.readouterr().out
+    for measured in json.loads((tmp_path / "out" / "bench.json").read_text())["measurements"]:
+        assert f"{measured['median']:,.0f}" in printed

@@ -1,7 +1,9 @@
-"""How fast the two trainers make decisions."""
+"""How fast the two trainers make decisions, and how soon they pass the baselines."""
 
 import time
+from collections.abc import Iterator
 
+from rummy_training.arena.evaluation import evaluate
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.train import Learner
@@ -23,6 +25,19 @@ def measure(seconds: float) -> dict[str, float]:
         speed, spent = _speed(learner, seconds)
         shares = {f"{work}_share": part / spent for work, part in parts.items()}
         return {"self_play": speed, **shares, "maskable_ppo": _speed(sb3, seconds)[0]}
+
+
+def seconds_to_pass() -> Iterator[tuple[str, str, float | None]]:
+    """Each trainer as it comes, each baseline, and the training time to a margin above zero."""
+    with tuned_process(threads=1):
+        trainers = Learner(Config(), Ranks()), Sb3Trainer(load_config(Sb3Config, "sb3"))
+        for name, trainer in zip(("self_play", "maskable_ppo"), trainers, strict=True):
+            waiting, tally = ["greedy", "expert"], trainer.tally
+            while waiting and trainer.progress < 1:
+                tally.seconds += _speed(trainer, max(1, tally.seconds / 5))[1]
+                while waiting and evaluate(trainer.agent(), waiting[0], seed=1)[0].margin > 0:
+                    yield name, waiting.pop(0), tally.seconds
+            yield from ((name, baseline, None) for baseline in waiting)
 
 
 def _speed(trainer: Trainer, seconds: float) -> tuple[float, float]:

@@ -17,6 +17,8 @@ import numpy as np
 from rummy_training.bench.timing import Work
 from rummy_training.bench.workloads import GAMES, aec_loop
 
+_PGX_DEALS = GAMES // 16
+
 
 def open_spiel() -> Work:
     import pyspiel
@@ -79,28 +81,36 @@ def pgx() -> Work:
     with _one_core():
         import jax
         import pgx
-        from pgx.experimental import act_randomly, auto_reset
+        from pgx.experimental import act_randomly
 
         env, steps = pgx.make("sparrow_mahjong"), 4
-        step = jax.vmap(auto_reset(env.step, env.init))
+        step, deal = jax.vmap(env.step), jax.vmap(env.init)
 
         @jax.jit
-        def advance(state, key):
+        def advance(state, key, decisions):
             key, for_actions, for_deals = jax.random.split(key, 3)
-            actions = act_randomly(for_actions, state.legal_action_mask)
-            return step(state, actions, jax.random.split(for_deals, GAMES)), key
+            decisions += (~state.terminated).sum()
+            state = step(state, act_randomly(for_actions, state.legal_action_mask))
+            # Under vmap its auto_reset deals every game at every step. This deals only ended ones;
+            # any beyond the fixed number wait a step, and are not counted meanwhile.
+            (ended,) = state.terminated.nonzero(size=_PGX_DEALS, fill_value=GAMES)
+            fresh = deal(jax.random.split(for_deals, _PGX_DEALS))
+            state = jax.tree.map(lambda old, new: old.at[ended].set(new, mode="drop"), state, fresh)
+            return state, key, decisions
 
         key = jax.device_put(jax.random.PRNGKey(0), jax.devices("cpu")[0])
-        carried = advance(jax.jit(jax.vmap(env.init))(jax.random.split(key, GAMES)), key)
+        carried = jax.jit(deal)(jax.random.split(key, GAMES)), key, jax.numpy.int32(0)
+        for _ in range(100):  # to leave the opening, in which no game ends
+            carried = advance(*carried)
         jax.block_until_ready(carried)
 
     def work() -> int:
         nonlocal carried
+        before = int(carried[2])
         # A call a step: inside one compiled loop XLA may drop observations that nothing reads.
         for _ in range(steps):
             carried = advance(*carried)
-        jax.block_until_ready(carried)
-        return GAMES * steps
+        return int(jax.block_until_ready(carried)[2]) - before
 
     return work
 

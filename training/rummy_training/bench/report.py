@@ -6,12 +6,9 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rich import box
-from rich.console import Console
-from rich.table import Table as RichTable
-
 from rummy_training.bench.suite import SECTIONS, Results
 from rummy_training.bench.timing import Measurement
+from rummy_training.reports.tables import print_line, print_table
 
 FORMAT = 1
 
@@ -61,15 +58,11 @@ def notes(results: Results) -> list[str]:
     return lines + [f"Skipped {name}: {reason}." for name, reason in results.skipped.items()]
 
 
-def show(results: Results, console: Console) -> None:
+def show(results: Results) -> None:
     for table in tables(results):
-        shown = RichTable(*table.header, box=box.SIMPLE_HEAD, show_edge=False)
-        for column in shown.columns[1:]:
-            column.justify, column.no_wrap = "right", True
-        for row in table.rows:
-            shown.add_row(*row)
-        console.print(shown, "")
-    console.print("\n".join(notes(results)), markup=False, highlight=False)
+        print_table("", table.header, table.rows)
+    for line in notes(results):
+        print_line(line)
 
 
 def as_markdown(results: Results) -> str:

@@ -23,6 +23,13 @@ batch = rummy_env.Batch(rummy_env.Rules(), num_games=1024, seed=0)
 batch.step(batch.sample_actions())
 """
 
+TRAIN = """
+import tempfile
+import rummy_training
+with tempfile.TemporaryDirectory() as folder:
+    rummy_training.train(folder, steps=1, games=16, evaluation_deals=2, threads=1, quiet=True)
+"""
+
 # The least that any PettingZoo environment on Numba could cost.
 YARDSTICK = """
 import numba

@@ -187,7 +187,7 @@ def batch_reading(what: str) -> Work:
     def work() -> int:
         for _ in range(20):
             batch.step(batch.sample_actions())
-            batch.history() if what == "history" else batch.states  # noqa: B018
+            batch.history() if what == "history" else batch.states
         return GAMES * 20
 
     return work

@@ -28,7 +28,7 @@ def bench(
     ----------
     only
         Take just this section; may be repeated. One of headline, ways, peers, sizes, threads,
-        players, presets, memory, startup, compile and learners.
+        players, presets, memory, startup, compile, learners and passing.
     peers
         Also time the other libraries' card games that are installed (the extra `[peers]`).
     json
@@ -45,6 +45,7 @@ def bench(
     from rummy_training.bench.report import as_json, as_markdown, show
 
     if report:
+        report = report.expanduser()
         report.mkdir(parents=True, exist_ok=True)  # a bad folder fails now, not minutes later
     # No spinner: its thread would take turns with the work being timed.
     status = Console(stderr=True)
@@ -58,7 +59,7 @@ def bench(
     if json:
         print(as_json(results), end="")
     else:
-        show(results, Console())
+        show(results)
     if report:
         from rummy_training.bench.chart import as_png
 
