@@ -111,7 +111,8 @@ def _rows(observations: Array, masks: Array, chosen: Array, brief: bool = False)
     """The arrays that `fill_rows` fills, from trusted, read-only ones."""
     cards, moves = count_rows(observations, masks, chosen)
     rows = _room(len(chosen), 0 if brief else cards, moves)
-    fill_rows(observations, masks, chosen, *rows, *_scratch(), brief)
+    arguments: Any = *rows, *_scratch(), brief
+    fill_rows(observations, masks, chosen, *arguments)
     return rows
 
 
@@ -123,12 +124,12 @@ class _LoneRows(threading.local):
         masks = np.zeros((1, ACTIONS), np.int8)
         self._seen, self._rows = (planes[0], masks[0]), _room(1, FACES + CARDS, ACTIONS)
         given = read_only(planes), read_only(masks), np.zeros(1, np.int64)
-        self._arguments = *given, *self._rows, *_scratch()
+        self._arguments: Any = *given, *self._rows, *_scratch()
 
     def __call__(self, state: Array, legal: Array, seat: int, brief: bool = False) -> Any:
         """A seat's rows, from the engine's own arrays. The next call overwrites them."""
         observe_with_mask(state, legal, seat, *self._seen)
-        fill_rows(*self._arguments, brief)
+        fill_rows(*self._arguments, brief)  # type: ignore[call-arg]
         return self._rows
 
 
