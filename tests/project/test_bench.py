@@ -43,7 +43,7 @@ def test_the_report_as_json_markdown_and_a_chart(tmp_path, capsys):
     medians = {m["key"]: m["median"] for m in printed["measurements"]}
     assert {"batch", "aec", "sb3", "vector", "gymnasium", "copy", "zeros"} <= medians.keys()
     assert min(medians.values()) > 0 and medians["state_bytes"] <= 1024
-    (ratio,) = printed["ratios"]
+    (ratio,) = (each for each in printed["ratios"] if each["key"] == "players_8")
     assert ratio["ratio"] == medians["players_8"] / medians["players_2"]
     assert report.figure(medians["batch"]) in (tmp_path / "bench.md").read_text()
     assert Image.open(tmp_path / "bench.png").width > 500
