@@ -80,6 +80,7 @@ def cold_and_read_only(folder: Path) -> None:
 def without_training(folder: Path) -> None:
     run(folder, "python", "-c", EPISODE)
     evaluate(folder, "greedy")
+    evaluate(folder, "champion")
     run(folder, "rummy", "bench", "--only", "ways", "--seconds", 0.01, "--report", "bench")
     advice = run(folder, "rummy", "train", status=1)
     if "[train]" not in advice or "Traceback" in advice:

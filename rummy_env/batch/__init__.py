@@ -1,5 +1,6 @@
 """Many games stepped in one compiled call."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,14 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rummy_env.batch import kernels
+from rummy_env.batch.arguments import booleans, each, integers
 from rummy_env.batch.claims import SAMPLE
+from rummy_env.batch.logs import MoveLogs
 from rummy_env.batch.threads import LEAST_SHARE, Crew, share_out
 from rummy_env.checks import MAX_SEED, checked_rules, fresh_seed, listed, read_only, switch, whole
 from rummy_env.encoding import history_v0
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
-from rummy_env.engine.play import GIVE_UP
 from rummy_env.engine.reward import reward_mode
 from rummy_env.engine.state import CARDS, NONE, OVER, RESULT, STATE, Array, new_states
 from rummy_env.errors import IllegalMoveError
@@ -69,6 +71,7 @@ class Batch:
         self._threads = whole("threads", threads, 1, MAX_THREADS)
         self._shares = min(self._threads, games // LEAST_SHARE)
         self._crew: Crew | None = None
+        self._arguments: tuple[Any, ...] = ()
         self._forfeit = on_illegal == "forfeit"
         self._options = (
             reward_mode(reward, switch("dense", dense)),
@@ -87,11 +90,7 @@ class Batch:
         self._everywhere = np.ones(games, np.bool_)
         # Empty until `set_game` brings a game with stacked decks.
         self._decks = np.zeros((1, 0, CARDS), np.int8)
-        self._log = np.zeros((games * switch("record", record), kernels.MOST_MOVES), np.int16)
-        self._log_sizes = np.zeros(games, np.int32)
-        # Games that have been set or read, each with how much of its log it has played.
-        self._replays: dict[int, tuple[Game, int]] = {}
-        self._finished: dict[int, tuple[Game | int, Array]] = {}
+        self._logs = MoveLogs(rules, games, switch("record", record))
         self._events = whole("history", history, 0, history_v0.MOST_EVENTS)
         self._rings = history_v0.new_rings(games, self._events)
         self.reset(fresh_seed() if seed is None else seed)
@@ -103,7 +102,7 @@ class Batch:
         return f"Batch({self._rules!r}, num_games={self._size})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_crew": None}
+        return vars(self) | {"_crew": None, "_arguments": ()}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         # Unpickled arrays may be read-only, and their dtypes are not the ones kernels know.
@@ -111,8 +110,7 @@ class Batch:
             setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)
         self._states = self._states.view(STATE)
         self._results = self._results.view(RESULT)
-        self._finished = dict(self._finished)
-        self._replays = {i: (game.copy(), played) for i, (game, played) in self._replays.items()}
+        self._logs = copy.deepcopy(self._logs)
 
     @property
     def rules(self) -> Rules:
@@ -145,7 +143,7 @@ class Batch:
     @property
     def records(self) -> bool:
         """Whether moves are logged."""
-        return len(self._log) > 0
+        return self._logs.recording
 
     @property
     def winners(self) -> NDArray[np.bool_]:
@@ -189,7 +187,7 @@ class Batch:
 
     def observe(self, seats: ArrayLike) -> NDArray[np.int8]:
         """Fresh observations from one seat of every game, or from a seat for each."""
-        chosen = self._each("seats", seats, self._rules.players - 1)
+        chosen = each("seats", seats, self._size, self._rules.players - 1)
         out = np.empty_like(self._observations)
         share_out(self._threads, self._size, kernels.observe_games, self._states, chosen, out)
         return out
@@ -199,7 +197,7 @@ class Batch:
         if not self._events:
             raise ValueError("no events are kept: give the keyword history=N")
         last = self._rules.players - 1
-        observers = self._to_play if seats is None else self._each("seats", seats, last)
+        observers = self._to_play if seats is None else each("seats", seats, self._size, last)
         out = np.empty((self._size, self._events, len(history_v0.COLUMNS)), np.int8)
         history_v0.write_history(self._rings, observers, self._rules.players, out)
         return out
@@ -223,7 +221,7 @@ class Batch:
         is refused, no game changes.
         """
         if self._shares > 1:  # the threads check the actions too
-            ids, chosen = self._integers("actions", actions), self._chosen(where)
+            ids, chosen = integers("actions", actions, self._size), self._chosen(where)
         else:
             ids, chosen = self._accepted(actions, where)
         rewards, done = self._run(kernels.STEP, ids, chosen)
@@ -258,9 +256,9 @@ class Batch:
         if seed is None:
             kernels.next_episodes(self._states, chosen)
         else:
-            seeds = self._each("seed", seed, MAX_SEED)
+            seeds = each("seed", seed, self._size, MAX_SEED)
             kernels.seed_games(self._states, self._streams, seeds, np.ndim(seed) == 0, chosen)
-        self._forget_replays(chosen)
+        self._logs.forget(chosen)
         self._run(kernels.RESTART, self._to_play, chosen)
 
     def game(self, index: int) -> Game:
@@ -270,13 +268,8 @@ class Batch:
     def final_game(self, index: int) -> Game:
         """A copy of the game that last finished in a slot of a batch that records."""
         index = whole("index", index, 0, self._size - 1)
-        if self._states["phase"][index] == OVER:
-            return self.game(index)
-        if index not in self._finished:
-            raise ValueError(f"no finished game is kept in slot {index}; that needs record=True")
-        start, actions = self._finished[index]
-        game = start.copy() if isinstance(start, Game) else Game(self._rules, start)
-        return _replayed(game, actions)
+        is_over = self._states["phase"][index] == OVER
+        return self.game(index) if is_over else self._logs.finished(index)
 
     def view(self, index: int, seat: int | None = None) -> View:
         """What a seat of one game may know; by default the mover. History is as for `game`."""
@@ -301,24 +294,23 @@ class Batch:
         for slot, game in enumerate(games, index):
             self._stack(slot, game._decks)
             if self.records:
-                self._replays[slot], self._log_sizes[slot] = (game.copy(), 0), 0
+                self._logs.start_from(slot, game.copy())
         self._set_states(np.frombuffer(b"".join(game._bytes for game in games), STATE), index)
 
     def start_recording(self) -> None:
         """Log moves from now on. The history of a game in progress starts here."""
         if not self.records:
-            self._replays = {index: (self._game(index), 0) for index in range(self._size)}
-            self._log, self._crew = np.zeros((self._size, kernels.MOST_MOVES), np.int16), None
+            logs = MoveLogs(self._rules, self._size, recording=True)
+            for index in range(self._size):
+                logs.start_from(index, self._game(index))
+            self._logs = logs
+            self._buffers_changed()
 
     def _keep_finished(self, done: Array) -> None:
         """Under autoreset, a batch that records deals here, once it has kept the logs."""
         if self._options[-1] and self.records and done.any():
             for index in done.nonzero()[0].tolist():
-                start, played = self._replays.get(index) or (int(self._states["seed"][index]), 0)
-                self._finished[index] = (
-                    start,
-                    self._log[index, played : self._log_sizes[index]].copy(),
-                )
+                self._logs.keep_finished(index, int(self._states["seed"][index]))
             self.reset(None, done)
 
     def _game(self, index: int) -> Game:
@@ -327,10 +319,7 @@ class Batch:
             decks = self._decks[index * (len(self._decks) > 1)]
             state = self._states[index : index + 1]
             return Game._from_state(self._rules, state, decks=decks[decks[:, 0] != NONE])
-        seed, logged = int(self._states["seed"][index]), int(self._log_sizes[index])
-        game, played = self._replays.get(index) or (Game(self._rules, seed), 0)
-        self._replays[index] = _replayed(game, self._log[index, played:logged]), logged
-        return game
+        return self._logs.game(index, int(self._states["seed"][index]))
 
     def _set_states(self, states: Array, index: int = 0) -> None:
         """Take trusted records, which is far faster than making a `Game` of each."""
@@ -339,7 +328,7 @@ class Batch:
 
     def _accepted(self, actions: ArrayLike, where: ArrayLike | None) -> tuple[Array, Array]:
         """The actions and the games chosen, once every one of those can take its action."""
-        ids = self._integers("actions", actions)
+        ids = integers("actions", actions, self._size)
         chosen = self._chosen(where)
         args = self._states, self._legal, ids, chosen, self._forfeit
         refused = kernels.first_refused(0, self._size, *args)
@@ -350,8 +339,8 @@ class Batch:
     def _run(
         self, task: int, actions: Array, chosen: Array, only: tuple[int, int] | None = None
     ) -> tuple[Array, Array]:
-        if len(self._log) and self._log_sizes.max() + kernels.MOST_MOVES > self._log.shape[1]:
-            self._log, self._crew = np.hstack([self._log, np.zeros_like(self._log)]), None
+        if self._logs.make_room():
+            self._buffers_changed()
         if self._shares > 1 and only is None:
             crew = self._threads_at_work()
             ids, where, rewards, done = crew.args[:4]
@@ -378,32 +367,28 @@ class Batch:
 
     def _buffers(self) -> tuple[Any, ...]:
         """The last arguments of `kernels.step_games`: all that belongs to this batch."""
-        return (
-            *(
-                self._states,
-                self._legal,
-                self._streams,
-                self._observations,
-                self._masks.view(np.int8),
-            ),
-            *(self._to_play, self._results, self._final_scores, self._decks),
-            *(self._log, self._log_sizes, self._rings, *self._options[:-1]),
-            self._options[-1] and not self.records,
-        )
+        if not self._arguments:
+            games = self._states, self._legal, self._streams
+            seen = self._observations, self._masks.view(np.int8), self._to_play
+            kept = self._results, self._final_scores, self._decks
+            logs = self._logs.actions, self._logs.sizes, self._rings
+            options = *self._options[:-1], self._options[-1] and not self.records
+            self._arguments = *games, *seen, *kept, *logs, *options
+        return self._arguments
+
+    def _buffers_changed(self) -> None:
+        self._arguments, self._crew = (), None
 
     def _stack(self, index: int, decks: Array) -> None:
         rounds = self._decks.shape[1]
         if len(decks) > rounds:
             grown = np.full((self._size, len(decks), CARDS), NONE, np.int8)
             grown[:, :rounds] = self._decks
-            self._decks, self._crew = grown, None
+            self._decks = grown
+            self._buffers_changed()
         if self._decks.shape[1]:
             self._decks[index] = NONE
             self._decks[index, : len(decks)] = decks
-
-    def _forget_replays(self, dealt: Array) -> None:
-        for index in dealt.nonzero()[0].tolist() if self._replays else ():
-            self._replays.pop(index, None)
 
     def _refusal(self, index: int, action: int) -> ValueError:
         if self._states["phase"][index] == OVER:
@@ -415,42 +400,8 @@ class Batch:
         reason = why_masked(self.game(index), action)
         return IllegalMoveError(f"game {index}: action {action} is illegal: {reason}")
 
-    def _integers(self, name: str, values: ArrayLike) -> Array:
-        """A private int64 copy, so that nothing can change between the check and its use."""
-        array = np.asarray(values)
-        if array.dtype.kind not in "iu":
-            raise TypeError(f"{name} must be integers of at most 64 bits, not {array.dtype}")
-        if array.shape != (self._size,):
-            raise ValueError(f"{name} must have shape ({self._size},), not {array.shape}")
-        return array.astype(np.int64, order="C")
-
-    def _each(self, name: str, values: ArrayLike, most: int) -> Array:
-        """One number from 0 to `most` for each game, given one for all or one each."""
-        if np.ndim(values) == 0:
-            return np.full(self._size, whole(name, values, 0, most), np.int64)
-        array = self._integers(name, values)
-        if array.min() < 0 or array.max() > most:
-            bad = np.flatnonzero((array < 0) | (array > most))[0]
-            raise ValueError(
-                f"{name}[{bad}] must be from 0 to {most}, not {np.asarray(values)[bad]}"
-            )
-        return array
-
     def _chosen(self, where: ArrayLike | None) -> Array:
-        if where is None:
-            return self._everywhere
-        array = np.array(where, order="C")
-        if array.dtype != np.bool_:
-            raise TypeError(f"where must be booleans, one for each game, not {array.dtype}")
-        if array.shape != (self._size,):
-            raise ValueError(f"where must have shape ({self._size},), not {array.shape}")
-        return array
-
-
-def _replayed(game: Game, actions: Array) -> Game:
-    for action in actions.tolist():
-        game.forfeit() if action == GIVE_UP else game._play(action)
-    return game
+        return self._everywhere if where is None else booleans(where, self._size)
 
 
 def why_masked(position: Game | View, action: int) -> str:

@@ -10,7 +10,6 @@ import torch
 
 from rummy_env import Rules
 from rummy_env.agents import CHAMPION, Agent, PolicyValueAgent, scripted_agent
-from rummy_env.agents import is_champions_game as is_champions_game
 from rummy_env.encoding import features_v1 as features
 from rummy_training import checkpoint
 from rummy_training.models.classes import find_class
