@@ -55,12 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader has gone, as with `| head`; Python would complain again when it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except ImportError as error:
-        remedy = _what_to_install(error)
-        if remedy is None:
-            raise
-        return _fail(remedy)
-    except (ValueError, TypeError, OSError, MemoryError) as error:
+    except (ValueError, TypeError, OSError, MemoryError, ImportError) as error:
         if os.environ.get("RUMMY_TRACEBACK"):
             raise
         return _fail(_explain(error))
@@ -82,17 +77,18 @@ def _app(words: list[str]) -> App:
     return app
 
 
-def _what_to_install(error: BaseException | None) -> str | None:
-    while error is not None:
-        package = (error.name or "").split(".")[0] if isinstance(error, ImportError) else ""
-        if package in _TRAIN:
-            wanted = " ".join(_TRAIN).replace("_", "-")
-            return f"this needs {package}, from the extra [train]: pip install {wanted}"
-        error = error.__cause__
-    return None
+def _explain_import(error: BaseException) -> str:
+    """What to install, or else the first cause."""
+    package = (error.name or "").split(".")[0] if isinstance(error, ImportError) else ""
+    if package in _TRAIN:
+        wanted = " ".join(_TRAIN).replace("_", "-")
+        return f"this needs {package}, from the extra [train]: pip install {wanted}"
+    return _explain_import(error.__cause__) if error.__cause__ else str(error)
 
 
 def _explain(error: Exception) -> str:
+    if isinstance(error, ImportError):
+        return _explain_import(error)
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename}: {error.strerror}"
     message = str(error) or ("out of memory" if isinstance(error, MemoryError) else "")
