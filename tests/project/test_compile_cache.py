@@ -25,8 +25,7 @@ FILES = {
     + "from rummy_env.agents.bot import bot\n@kernel\ndef play():\n    return bot() + 1000\n",
     "worker.py": """
 def report(barrier=None):
-    import multiprocessing
-import os
+    import os
     from rummy_env.envs.table import play
     if barrier:
         barrier.wait()
