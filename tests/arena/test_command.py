@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -120,9 +121,11 @@ def test_without_torch_eval_works_and_networks_say_what_to_install():
         from rummy_training.cli import main
         assert main("eval greedy --deals 5".split()) == 0
         assert main("tournament greedy random --deals 5".split()) == 0
-        assert main("eval champion".split()) == 1
+        assert main("eval champion --deals 30 --adjust-luck".split()) == 0
+        assert main(["eval", sys.argv[1]]) == 1
     """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    network = Path(__file__).parents[1] / "samples" / "sb3-1.safetensors"
+    done = subprocess.run([sys.executable, "-c", script, network], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "pip install torch" in done.stderr
 
