@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from rummy_env import Batch, Rules
-from rummy_training.bench import report, startup, suite, timing, workloads
+from rummy_training.bench import cases, report, startup, suite, timing, workloads
 from rummy_training.cli import main
 
 QUICK = ["--seconds", "0.001", "--repeats", "2"]
@@ -60,7 +60,7 @@ def test_missing_peers_are_skipped_by_name(monkeypatch, capsys):
 
 def test_peers_are_timed_only_when_asked_for():
     assert "open_spiel" not in suite._chosen([], peers=False)
-    assert suite._chosen(["headline"], peers=True) & set(suite._PEERS) == {"open_spiel"}
+    assert suite._chosen(["headline"], peers=True) & set(suite.PEERS) == {"open_spiel"}
 
 
 def test_start_up_scripts_run_and_a_failing_one_is_not_a_timing():
@@ -82,9 +82,9 @@ def test_a_bad_option_is_named(words, cause, capsys):
 
 
 def test_threads_are_compared_at_their_best_sizes(monkeypatch):
-    keys = [key for key in suite._CASES if key.startswith("threads_")]
+    keys = [key for key in suite.CASES if key.startswith("threads_")]
     speeds = dict.fromkeys(keys, 1.0) | {"threads_1@1024": 4.0, "threads_2@4096": 6.0}
-    monkeypatch.setattr(suite, "_CASES", {key: suite.Case(key, lambda: None) for key in keys})
+    monkeypatch.setattr(suite, "CASES", {key: cases.Case(key, lambda: None) for key in keys})
     monkeypatch.setattr(suite, "in_turns", lambda *_: speeds.items())
     results = suite.run(["threads"])
     assert [ratio for _, ratio in results.ratios()] == [1.5]

@@ -111,7 +111,9 @@ def _network(path: Path, rules: Rules, seed: int) -> Agent:
     # Only SB3's networks, and those of the user's own class, need torch.
     if header["kind"] == "selfplay" and header.get("features") == 1 and "class" not in header:
         weights = load_file(checkpoint.find(path))
-        widths = {part: np.size(weights.get(f"{part}.bias", ())) for part in ("card", "table", "move")}
+        widths = {
+            part: np.size(weights.get(f"{part}.bias", ())) for part in ("card", "table", "move")
+        }
         if header.get("shape") != widths:
             raise ValueError(f"the weights in {path} do not fit the shape in its header")
         agent = CompiledNetwork(weights, rules, str(path))

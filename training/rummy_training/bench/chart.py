@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from rummy_training.bench.cases import SECTIONS
 from rummy_training.bench.report import figure
-from rummy_training.bench.suite import SECTIONS, Results
+from rummy_training.bench.suite import Results
 from rummy_training.bench.timing import Measurement
 
 _OURS, _PEER, _LIMIT = "#1f6f8b", "#d08a2c", "#b5b5b5"

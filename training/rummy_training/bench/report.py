@@ -6,7 +6,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rummy_training.bench.suite import SECTIONS, Results
+from rummy_training.bench.cases import SECTIONS
+from rummy_training.bench.suite import Results
 from rummy_training.bench.timing import Measurement
 from rummy_training.reports.tables import print_line, print_table
 
