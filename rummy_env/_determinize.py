@@ -138,7 +138,7 @@ def _arrange(
 
 def _replay(start: Game, seen: _Round, cards: list[int], twins: set[int]) -> Game | None:
     """The game after the round's moves, or None if these cards do not allow them."""
-    if len(seen.first) > len(seen.holders):
+    if len(seen.first) > len(seen.holders):  # a card is turned up, so this is a deal
         game = start.copy()
         game._deal_again(cards)
     else:

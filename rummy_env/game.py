@@ -10,6 +10,7 @@ import numpy as np
 
 from rummy_env import _record, _setup
 from rummy_env._history import Chain, backwards, chain_of, in_order
+from rummy_env._numbering import MOVES
 from rummy_env._public import CARDS_AT, OFFSET, TO_PLAY, Phase, PublicState
 from rummy_env._setup import Cards
 from rummy_env.card_text import texts
@@ -188,7 +189,7 @@ class Game(PublicState):
 
     def _play(self, action: int, mode: int = MARGIN, dense: bool = False) -> list[float] | None:
         """Log and make a move known to be legal. Return each seat's reward, if any is due."""
-        move, seat = self._move(action), self._bytes[TO_PLAY]
+        move, seat = MOVES[action] or self._move(action), self._bytes[TO_PLAY]
         shown: bytes | None = b""
         if move.depth:
             shown = bytes(self._pile()[-move.depth :])
