@@ -21,7 +21,7 @@ def in_order(chain: Chain) -> list[Any]:
 
 
 def chain_of(items: Iterable[Any]) -> Chain:
-    chain = None
+    chain: Chain = None
     for item in items:
         chain = item, chain
     return chain
