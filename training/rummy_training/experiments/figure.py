@@ -48,6 +48,7 @@ def _figure(comparison: Comparison) -> Figure:
         by_time.sharey(by_steps)
         _draw_curves(by_steps, comparison, opponent, "steps")
         _draw_curves(by_time, comparison, opponent, "seconds")
+        _zoom_on_training(by_steps, comparison, opponent)
         by_steps.set(xlabel="Training steps", ylabel=f"Points a game against {_short(opponent)}")
         by_steps.xaxis.set_major_formatter(EngFormatter(sep=""))
         by_time.set(xlabel="Seconds of training")
@@ -73,6 +74,23 @@ def _draw_curves(axes: Axes, comparison: Comparison, opponent: str, along: str) 
                     axes.fill_between(x, curve.low, curve.high, color=colour, alpha=0.2, lw=0)
     axes.set_xlim(left=0)
     axes.locator_params(axis="x", nbins=5)
+
+
+def _zoom_on_training(axes: Axes, comparison: Comparison, opponent: str) -> None:
+    """An untrained network can be so far behind that it would flatten the rest of the curves."""
+    trained = [
+        value
+        for method in comparison.methods
+        for curve in method.curves
+        if curve.opponent == opponent
+        for edge in (curve.low or curve.margin, curve.high or curve.margin)
+        for steps, value in zip(curve.steps, edge, strict=True)
+        if steps
+    ]
+    if trained and (spread := max(trained) - min(trained)):
+        bottom, top = axes.get_ylim()
+        if bottom < min(trained) - spread:
+            axes.set_ylim(min(trained) - spread / 2, min(top, max(trained) + spread / 10))
 
 
 def _draw_margins(axes: Axes, comparison: Comparison) -> list[Any]:
