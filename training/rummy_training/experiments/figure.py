@@ -104,7 +104,7 @@ def _draw_margins(axes: Axes, comparison: Comparison) -> list[Any]:
     axes.set(
         xlim=(-0.6, len(marks) - 0.4),
         xticks=[],
-        xlabel="Fresh deals: seeds and mean",
+        xlabel="On fresh deals",
         ylabel=f"Points a game against {_short(comparison.opponent)}",
     )
     return marks
