@@ -1,15 +1,18 @@
 """What a learner sees: each encoding in a versioned package, behind one interface."""
 
 import reprlib
+from importlib import import_module
 
 from rummy_env.encoding.base import NO_MOVE, Encoder
-from rummy_env.encoding.menu_v0 import FullMenu, Menu
 from rummy_env.files import nearest
 
 __all__ = ["ENCODINGS", "NO_MOVE", "Encoder", "find_encoding"]
 
-ENCODINGS: dict[str, type[Encoder]] = {
-    f"{e.name}-{e.version}": e for e in (Encoder, Menu, FullMenu)
+# Each name's module and class. They are imported on first use, which keeps start-up short.
+ENCODINGS = {
+    "planes-v0": ("base", "Encoder"),
+    "menu-v0": ("menu_v0", "Menu"),
+    "full_menu-v0": ("menu_v0", "FullMenu"),
 }
 
 
@@ -19,4 +22,4 @@ def find_encoding(name: str) -> type[Encoder]:
     if not found:
         names = [each.removesuffix("-v0") for each in ENCODINGS]
         raise ValueError(f"unknown encoding {reprlib.repr(name)}; {nearest(name, names)}")
-    return found
+    return getattr(import_module(f"{__name__}.{found[0]}"), found[1])

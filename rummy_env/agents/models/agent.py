@@ -8,6 +8,7 @@ import numpy as np
 from rummy_env.agents.base import BadAnswer, check_turn
 from rummy_env.checks import checked_rows
 from rummy_env.encoding import ENCODINGS, NO_MOVE, find_encoding
+from rummy_env.encoding.planes_v0.layout import observation_size
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import Array
 from rummy_env.moves import Move
@@ -19,6 +20,7 @@ Scores = Callable[[Array, Array, Array, Array], Any]
 """From observations, masks, slots and first flags to a score for each action, or to actions."""
 
 _TABLES = [Rules(players=players) for players in range(2, 9)]
+_BY_SIZE = {observation_size(rules.players): rules for rules in _TABLES}
 
 
 class ModelAgent:
@@ -78,7 +80,7 @@ class ModelAgent:
     ) -> Array:
         planes = checked_rows(observations, None, "observations")
         masks = checked_rows(masks, ACTIONS, "masks") != 0
-        rules = next((r for r in _TABLES if spec(r).observation_size == planes.shape[1]), None)
+        rules = _BY_SIZE.get(planes.shape[1])
         if rules is None or len(planes) != len(masks):
             raise ValueError(f"{planes.shape} and {masks.shape} are not the shapes of the planes")
         if not (movable := masks.any(1)).all():
