@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 import pickle
 
 import gymnasium
@@ -232,3 +233,20 @@ def test_what_is_no_slot_is_refused(encoding):
         rummy_env.env(encoding="menus")
     with pytest.raises(ValueError, match="outside the range"):
         find_encoding(encoding)(Rules()).observations(np.full((1, 834), 99), np.ones((1, 921)))
+
+
+def test_a_set_with_two_jokers_opens_three_layoffs_within_the_space():
+    hands, known = ["5C 5D 5H 5S X X KS", "5D 5H 5S"], ["", "5D 5H 5S"]
+    game = Game.from_position(Rules(packs=2), hands, "2C", phase="play", known=known)
+    encoder, layout = find_encoding("full_menu")(game.rules), spec(None, "full_menu")
+    (least, most), opened = layout.bounds(), set()
+    while True:
+        (seen,) = encoder.observations(*seen_by_mover(game))
+        assert (least <= seen).all() and (seen <= most).all()
+        for slot, whose in itertools.product(range(16), ("own", "rival")):
+            opened.add(
+                (whose, seen[layout.observation[f"slot{slot}.change.opens_{whose}"].slice][0])
+            )
+        if encoder.decode([15]) != NO_MOVE:
+            break
+    assert {("own", 3), ("rival", 3)} <= opened
