@@ -28,7 +28,7 @@ def as_png(results: Results) -> bytes | None:
         (small[k:] * 2)[:2] for k in range(0, len(small), 2)
     ]
     heights = [1 + 0.25 * len(ways)] * bool(ways) + [2.0] * (len(rows) - bool(ways))
-    picture = Figure(figsize=(9, sum(heights) + 0.3), layout="constrained")
+    picture = Figure(figsize=(13, sum(heights) + 0.3), layout="constrained")
     axes = picture.subplot_mosaic(rows, height_ratios=heights)
     if ways:
         _bars(axes["ways"], ways, "Speed a second on one core (peers in orange play other games)")
