@@ -41,14 +41,20 @@ class Positions(NamedTuple):
     starts: Array  # each position's first move, and then the number of moves
 
     def only(self, kept: Array) -> "Positions":
-        """The same with just the moves that the booleans `kept` choose, at least one in each."""
+        """The same with just the moves that the booleans `kept` choose, and their positions."""
         rows = np.flatnonzero(kept)
         by_move = self.moves, self.move_positions, self.move_cards, self.actions
         moves, owners, links, actions = (array.take(rows, 0) for array in by_move)
-        starts = np.searchsorted(rows, self.starts)
-        return Positions(
-            self.tables, self.cards, self.groups, moves, owners, links, actions, starts
-        )
+        stays = np.zeros(len(self.tables), np.bool_)
+        stays[owners] = True
+        tables, cards, groups = self.tables, self.cards, self.groups
+        if not stays.all():
+            places, has_place = stays.cumsum() - 1, stays[groups >> 1]
+            tables, cards = tables.compress(stays, 0), cards.compress(has_place, 0)
+            groups = (2 * places[groups >> 1] + (groups & 1))[has_place]
+            owners, links = places[owners], (has_place.cumsum() - 1)[links]
+        starts = np.searchsorted(owners, np.arange(len(tables) + 1))
+        return Positions(tables, cards, groups, moves, owners, links, actions, starts)
 
 
 class Draws(NamedTuple):

@@ -38,6 +38,7 @@ class Config(metaclass=_TakesOldKeys):
     games: Annotated[int, 8, 65_536] = 1024
     rollout: Annotated[int, 2, 1024] = 24
     epochs: Annotated[int, 1, 100] = 1
+    keep: Annotated[float, 0.01, 1] = 1.0
     learning_rate: Annotated[float, 0, 1e30] = 3e-3
     matrix_rate: Annotated[float, 0, 1e30] = 0.015
     weight_decay: Annotated[float, 0, 10] = 0.05

@@ -42,16 +42,23 @@ def update(
         means["explained_variance"] = 1 - advantages[usable].var() / spread
         advantages = (advantages - advantages[usable].mean()) / (advantages[usable].std() + 1e-6)
 
+    chances = learning_chances(advantages, rollout.log_probs, usable, config.keep)
+    drawn = random.random(chances.shape) < chances if config.keep < 1 else rollout.learning
+
     # A minibatch is one step of all games: they are independent, and their rows are already made.
     steps = random.permutation(config.epochs * (config.rollout - 1)) % (config.rollout - 1)
     for step in steps:
-        positions, rows = rollout.positions[step], (step, rollout.learning[step])
-        shares = usable[rows] / max(usable[step].sum(), 1)
+        games = np.flatnonzero(rollout.learning[step])
+        is_drawn = drawn[step, games]
+        kept = rollout.likely[step] & is_drawn[rollout.positions[step].move_positions]
+        positions, rows = rollout.positions[step].only(kept), (step, games[is_drawn])
+        shares = usable[rows] / chances[rows] / max(usable[step].sum(), 1)
         weight, advantage = tensor(shares), tensor(advantages[rows])
         log_probs, context = network(positions)
 
         # The clipped surrogate objective, and the entropy bonus.
-        picked = log_probs.index_select(0, tensor(rollout.picks[rows], torch.int64))
+        picks = kept.cumsum()[rollout.picks[rows]] - 1
+        picked = log_probs.index_select(0, tensor(picks, torch.int64))
         log_ratio = picked - tensor(rollout.log_probs[rows])
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
@@ -86,6 +93,20 @@ def update(
         ):
             means[name] += term.item() / len(steps)
     return dict(means)
+
+
+def learning_chances(advantages: Array, log_probs: Array, usable: Array, keep: float) -> Array:
+    """The chance that each move is learned from, about `keep` on average over the usable ones.
+
+    It follows the size of the move's gradient, which is large where the advantage is and where the
+    policy was unsure. A move that is drawn weighs one over its chance, so there is no bias.
+    """
+    if keep == 1 or not usable.any():
+        return np.ones(usable.shape)
+    chances = (np.abs(advantages) + 0.2) * (1.25 - np.exp(log_probs)) * usable
+    for _ in range(4):  # what the limit of 1 cuts off goes to the others
+        chances = np.minimum(chances * (keep / chances[usable].mean()), 1)
+    return chances
 
 
 def estimate_returns(

@@ -43,6 +43,7 @@ class Rollout:
             return np.zeros((steps, games, *shape), dtype)
 
         self.positions: list[Positions] = []  # for each step, of the games that are `learning`
+        self.likely: list[Array] = []  # for each step, which of those moves are learned from
         self.draws: list[Draws] = []  # for each step, of the games that are `drawing`
         self.hidden = zeros(np.float32, len(HIDDEN) + OPPONENT_KINDS)
         self.players = zeros(np.int64)
@@ -132,6 +133,7 @@ class Collector:
         """Make `Config.rollout` moves in every game. The arrays are reused by the next call."""
         actions = np.zeros(self._config.games, np.int64)
         self._rollout.positions.clear()
+        self._rollout.likely.clear()
         self._rollout.draws.clear()
         for step in range(self._config.rollout):
             states = self._look(step)
@@ -180,8 +182,9 @@ class Collector:
         chances = log_probs.exp().cpu().numpy()
         kept = chances >= _LEAST_CHANCE
         kept[moves] = True
-        out.positions.append(positions.only(kept))
-        out.picks[step, rows] = kept.cumsum()[moves] - 1
+        out.positions.append(positions)
+        out.likely.append(kept)
+        out.picks[step, rows] = moves
         totals = np.bincount(positions.move_positions, chances * kept, len(rows))
         out.log_probs[step, rows] = log_probs.cpu().numpy()[moves] - np.log(totals)
         hidden = torch.from_numpy(out.hidden[step, rows]).to(context.device)

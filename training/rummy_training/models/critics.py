@@ -11,6 +11,14 @@ SEATS = 8
 OPPONENT_KINDS = 3
 
 
+def joined(layer: nn.Module, left: Tensor, right: Tensor) -> Tensor:
+    """A layer on two inputs side by side. A linear one spares the copy, and a needless gradient."""
+    if type(layer) is not nn.Linear:
+        return layer(torch.cat([left, right], 1))
+    first, second = layer.weight.split([left.shape[1], right.shape[1]], 1)
+    return nn.functional.linear(left, first, layer.bias).addmm_(right, second.T)
+
+
 class Critic(nn.Module):
     """The reward still to come for every seat, clockwise from the mover."""
 
@@ -23,7 +31,7 @@ class Critic(nn.Module):
         self.seats.weight.data *= 0.1
 
     def forward(self, context: Tensor, hidden: Tensor) -> Tensor:
-        known = self.first(torch.cat([context, hidden], 1)).relu_()
+        known = joined(self.first, context, hidden).relu_()
         return self.seats(known + self.second(known).relu_())
 
 

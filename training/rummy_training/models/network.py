@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from rummy_env.encoding.features_v1 import CARD, MOVE, OPTIONS, TABLE, Positions, describe
-from rummy_training.models.critics import ControlVariate, Critic
+from rummy_training.models.critics import ControlVariate, Critic, joined
 
 # The log-probability of an illegal action, as in MaskablePPO.
 NEVER = -1e8
@@ -101,12 +101,10 @@ class Network(nn.Module):
         size = len(tables)
         cards = self.card(cards).relu_()
         sums = cards.new_zeros(2 * size, self.shape.card).index_add_(0, groups, cards)
-        context = self.table(
-            torch.cat([tables, sums.view(size, 2 * self.shape.card) / 4], 1)
-        ).relu_()
+        context = joined(self.table, tables, sums.view(size, 2 * self.shape.card) / 4).relu_()
         context = context + self.context(context).relu_()
 
-        moves = self.move(torch.cat([moves, cards.index_select(0, links)], 1))
+        moves = joined(self.move, moves, cards.index_select(0, links))
         moves = moves.add_(self.move_context(context).index_select(0, owners)).relu_()
         return self.logit(self.compare(moves).relu_()).squeeze(1), context
 
