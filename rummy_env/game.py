@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,7 +13,7 @@ from rummy_env._numbering import MOVES
 from rummy_env._public import CARDS_AT, OFFSET, TO_PLAY, Phase, PublicState
 from rummy_env._setup import Cards
 from rummy_env.card_text import texts
-from rummy_env.checks import MAX_SEED, checked_rules, whole
+from rummy_env.checks import MAX_SEED, checked_rules, fresh_seed, whole
 from rummy_env.engine import chance, single
 from rummy_env.engine.actions import DRAW_AT
 from rummy_env.engine.legal import WORDS
@@ -57,9 +56,7 @@ class Game(PublicState):
         decks: Iterable[Cards] | None = None,
     ) -> None:
         rules = Rules() if rules is None else checked_rules(rules)
-        if seed is None:
-            seed = int.from_bytes(os.urandom(6))  # small enough for any JSON reader to keep exactly
-        seed = whole("seed", seed, 0, MAX_SEED)
+        seed = fresh_seed() if seed is None else whole("seed", seed, 0, MAX_SEED)
         self._begin(rules, _undealt(rules), _setup.stacked_decks(rules, decks))
         single.start_game(self._state, seed, self._decks, self._legal)
         self._log_deal()

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from rummy_env import moves
 from rummy_env._determinize import determinize
 from rummy_env._history import chain_of, in_order
+from rummy_env._numbering import latest_events
 from rummy_env._public import Meld, PublicState
 from rummy_env.card_text import texts
 from rummy_env.checks import MAX_SEED, whole
+from rummy_env.encoding import history_v0
 from rummy_env.encoding.planes_v0.layout import observation_size
 from rummy_env.encoding.planes_v0.write import observe_game
 from rummy_env.engine import determinization, single
@@ -111,6 +113,13 @@ class View(PublicState):
                 shown = next(received) if seat == self._seat else ()
             events.append(Event(number, seat if move else None, move, texts(shown)))
         return tuple(events)
+
+    def recent_events(self, events: int) -> NDArray[np.int8]:
+        """(events, 6): the latest public events, as `Batch.history` gives them for this seat."""
+        events = whole("events", events, 1, history_v0.MOST_EVENTS)
+        rings = history_v0.new_rings(1, events)
+        history_v0.rewrite(rings[0], latest_events(self._log, self.to_play, events))
+        return history_v0.read(rings, np.array([self._seat]), self._rules.players, events)[0]
 
     def parse_line(self, text: str) -> list[Move]:
         """Like `parse`, but a long meld or several lay-offs become a list of moves."""

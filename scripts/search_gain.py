@@ -1,6 +1,6 @@
 """The margin of `search:GUIDE` against its guide, with far less luck than `rummy eval` leaves in.
 
-    python scripts/search_gain.py search:champion --deals 100 --seed 500
+    python scripts/search_gain.py search-v2:champion-v2 --deals 100 --seed 500
 
 An agent's margin against a guide is the sum, over its moves, of what each gains on the guide's
 move if the guide plays both seats from there. So wherever search departs from its guide, both
@@ -9,11 +9,11 @@ moves are played out with the real hands and many orders of the stock, which nei
 
 import argparse
 import multiprocessing
+import os
 from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
-import torch
 
 from rummy_env import Game, Rules
 from rummy_env.agents.search.guided import GuidedSearch
@@ -31,17 +31,19 @@ def gain(game: Game, actions: list[int], judge: GuidedSearch, dice: np.random.Ge
     games = np.tile(game._state.view(np.uint8), 2 * ORDERS).view(STATE)
     stocks = games["cards"][:, CARDS - int(games["stock_size"][0]) :]
     stocks[:] = np.tile(dice.permuted(stocks[:ORDERS], axis=1), (2, 1))
-    margins = judge._play_out(games, np.repeat(actions, ORDERS), game.to_play)
+    margins = judge._play_out(game.view(game.to_play), games, np.repeat(actions, ORDERS))
     return float(margins[:ORDERS].mean() - margins[ORDERS:].mean())
 
 
 def play(name: str, seed: int, deal: int) -> list[tuple[float, int, int]]:
     """From each seat: search's gain, its departures from the guide, and its choices."""
-    torch.set_num_threads(1)
     dice = np.random.default_rng([seed, deal])
     search, guide = load_agent(name, RULES), load_agent(name.partition(":")[2], RULES)
     # Without `evaluate_batch` a rollout lasts to the round's end, so no estimate colours it.
-    judge = GuidedSearch(RULES, 0, None, SimpleNamespace(act_batch=guide.act_batch))
+    mover = SimpleNamespace(
+        act_batch=guide.act_batch, reads_events=getattr(guide, "reads_events", 0)
+    )
+    judge = GuidedSearch(RULES, 0, None, mover)
     dealt, seats = int(dice.integers(2**63)), []
     for seat in range(RULES.players):
         game, gains, choices = Game(RULES, dealt), [], 0
@@ -65,6 +67,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int)
     args = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = "1"  # for a guide that needs torch
     with multiprocessing.get_context("spawn").Pool(args.workers) as pool:
         deals = pool.map(partial(play, args.agent, args.seed), range(args.deals), chunksize=1)
     gains, departures, choices = np.array(deals).transpose(2, 0, 1)

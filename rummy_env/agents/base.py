@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rummy_env.checks import checked_rows
+from rummy_env.encoding.history_v0 import checked_history
 from rummy_env.encoding.planes_v0.layout import observation_size
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import NONE, Array
@@ -66,10 +67,13 @@ class ArrayAgent(ABC):
     ) -> Array:
         observations, masks = self._checked(observations, masks)
         actions = np.empty(len(masks), np.int64)
-        stuck = self._choose(observations, masks, slots, actions)
+        self._check_movable(self._choose(observations, masks, slots, actions))
+        return actions
+
+    @staticmethod
+    def _check_movable(stuck: int) -> None:
         if stuck != NONE:
             raise ValueError(f"mask {stuck} allows no action: that seat is not to move")
-        return actions
 
     def _checked(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         observations = checked_rows(observations, self._width, "observations")
@@ -84,29 +88,76 @@ class ArrayAgent(ABC):
 
 
 class PolicyValueAgent(ArrayAgent):
-    """Plays the likeliest move of a model. Subclass it, with a `name`, and give `policy`."""
+    """Plays the likeliest move of a model. Subclass it, with a `name`, and give `policy`.
+
+    If `reads_events` is set, `policy` gets that many of the latest events as a third argument.
+    """
+
+    reads_events = 0
 
     @abstractmethod
     def policy(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         """As `evaluate_batch`, for up to 1,024 checked rows that each have a legal action."""
 
-    def evaluate_batch(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+    def act(self, view: View) -> Move:
+        if not self.reads_events:
+            return super().act(view)
+        check_turn(view, self._rules)
+        observations, masks, history = self._seen_in(view)
+        return view.move(int(self.act_batch(observations, masks, history=history)[0]))
+
+    def act_batch(
+        self,
+        observations: Array,
+        masks: Array,
+        *,
+        slots: Array | None = None,
+        first: Array | None = None,
+        history: Array | None = None,
+    ) -> Array:
+        if not self.reads_events:
+            return super().act_batch(observations, masks, slots=slots)
+        observations, masks = self._checked(observations, masks)
+        return self._choose_by_history(observations, masks, *self._events(history, len(masks)))
+
+    def evaluate_batch(
+        self, observations: Array, masks: Array, history: Array | None = None
+    ) -> tuple[Array, Array]:
         """Each row's probabilities over all actions, and the reward that its mover expects."""
         observations, masks = self._checked(observations, masks)
-        if not (movable := masks.any(1)).all():
-            raise ValueError(f"mask {movable.argmin()} allows no action: that seat is not to move")
+        events, movable = self._events(history, len(masks)), masks.any(1)
+        self._check_movable(NONE if movable.all() else int(movable.argmin()))
         chances, values = np.empty(masks.shape, np.float32), np.empty(len(masks), np.float32)
         # Larger batches fall out of the cache and run slower.
         for rows in (slice(start, start + 1024) for start in range(0, len(masks), 1024)):
-            chances[rows], values[rows] = self.policy(observations[rows], masks[rows] != 0)
+            seen = observations[rows], masks[rows] != 0, *(each[rows] for each in events)
+            chances[rows], values[rows] = self.policy(*seen)
         return chances, values
 
     def preferences(self, view: View) -> dict[Move, float]:
         """The probability of each legal move."""
         check_turn(view, self._rules)
-        (row,), _ = self.evaluate_batch(view.observation[None], view.action_mask[None])
+        (row,), _ = self.evaluate_batch(*self._seen_in(view))
         return {move: float(row[view.action_id(move)]) for move in view.legal_moves()}
+
+    def _seen_in(self, view: View) -> tuple[Array, ...]:
+        events = [view.recent_events(self.reads_events)] if self.reads_events else []
+        return tuple(part[None] for part in (view.observation, view.action_mask, *events))
+
+    def _events(self, history: Array | None, rows: int) -> tuple[Array, ...]:
+        """The checked history, or nothing for an agent that reads none."""
+        if not self.reads_events:
+            return ()
+        if history is None:
+            raise ValueError(
+                f"{self.name} reads the order of events: make a Batch(history={self.reads_events}) "
+                "and pass history=batch.history()"
+            )
+        return (checked_history(history, rows, self.reads_events),)
 
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
         out[:] = self.evaluate_batch(observations, masks)[0].argmax(1)
         return NONE
+
+    def _choose_by_history(self, observations: Array, masks: Array, history: Array) -> Array:
+        return self.evaluate_batch(observations, masks, history)[0].argmax(1)

@@ -11,6 +11,8 @@ import numpy as np
 from rummy_env.agents.base import BadAnswer
 from rummy_env.agents.models import ModelAgent, as_agent
 from rummy_env.batch import Batch, why_masked
+from rummy_env.checks import whole
+from rummy_env.encoding.history_v0 import MOST_EVENTS
 from rummy_env.encoding.planes_v0.layout import observation_size
 from rummy_env.encoding.planes_v0.write import observe_with_mask
 from rummy_env.engine.actions import ACTIONS
@@ -42,6 +44,9 @@ class Driver:
             agent.check_rules(rules)
         self.batched = callable(getattr(agent, "act_batch", None))
         self.agent, self.name = agent, str(getattr(agent, "name", type(agent).__name__))
+        # How many events a batch must keep for it.
+        events = getattr(agent, "reads_events", 0) if self.batched else 0
+        self.history = whole("reads_events", events, 0, MOST_EVENTS)
         self._role, self._players = role, rules.players
         self._width = observation_size(rules.players)
         self._moved = np.zeros((1, rules.players), np.bool_)
@@ -67,6 +72,8 @@ class Driver:
             return games
         if not self.batched and not batch.records:
             raise ValueError(f"{self.name} reads each view's history: use Batch(record=True)")
+        if self.history > batch._kept_events:
+            raise ValueError(f"{self.name} reads events: use Batch(history={self.history})")
         if faults is None:
             return self._ask(batch, games)
         found: dict[int, Fault] = {}
@@ -91,7 +98,8 @@ class Driver:
             return game.action_id(self.move(game.view(seat)))
         observations, masks = np.empty((1, self._width), np.int8), np.empty((1, ACTIONS), np.int8)
         observe_with_mask(game._state, game._legal, seat, observations[0], masks[0])
-        action = self._ask_batch(observations, masks.view(np.bool_), np.array([seat])).item()
+        more = self._events_in(game.view(seat)) if self.history else {}
+        action = self._ask_batch(observations, masks.view(np.bool_), np.array([seat]), more).item()
         if not (0 <= action < ACTIONS and game._allows(action)):
             raise self._bad(_illegal(game.view(seat), action))
         return int(action)
@@ -115,9 +123,11 @@ class Driver:
         given = self.agent.preferences(view) if hasattr(self.agent, "preferences") else {}
         return {view.parse(str(move)): float(v) for move, v in given.items() if math.isfinite(v)}
 
-    def evaluate(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        """The agent's `evaluate_batch`, with no probability left on illegal actions."""
-        chances, values = map(np.asarray, self.agent.evaluate_batch(observations, masks))
+    def evaluate(self, batch: Batch, games: Array) -> tuple[Array, Array]:
+        """The agent's `evaluate_batch` in these games, with no chance left on illegal actions."""
+        observations, masks = batch.observations[games], batch.masks[games]
+        answer = self.agent.evaluate_batch(observations, masks, **self._events(batch, games))
+        chances, values = map(np.asarray, answer)
         if chances.shape != masks.shape or values.shape != (len(masks),):
             raise self._bad(
                 f"must give shapes {masks.shape} and ({len(masks)},) from evaluate_batch, "
@@ -153,13 +163,26 @@ class Driver:
             return np.array([v.action_id(self.move(v)) for v in map(batch.view, games.tolist())])
         self._moved_in(games)
         slots = games * self._players + batch.to_play[games]
-        return self._ask_batch(batch.observations.take(games, 0), batch.masks.take(games, 0), slots)
+        seen = batch.observations.take(games, 0), batch.masks.take(games, 0)
+        return self._ask_batch(*seen, slots, self._events(batch, games))
 
-    def _ask_batch(self, observations: Array, masks: Array, slots: Array) -> Array:
+    def _events(self, batch: Batch, games: Array) -> dict[str, Array]:
+        if not self.history:
+            return {}
+        return {"history": batch._history(games, batch.to_play[games], self.history)}
+
+    def _events_in(self, view: View) -> dict[str, Array]:
+        return {"history": view.recent_events(self.history)[None]}
+
+    def _ask_batch(
+        self, observations: Array, masks: Array, slots: Array, more: dict[str, Array]
+    ) -> Array:
         moved = self._moved.reshape(-1)
         first = ~moved[slots]
         try:
-            answer = self.agent.act_batch(observations, masks, slots=slots.copy(), first=first)
+            answer = self.agent.act_batch(
+                observations, masks, slots=slots.copy(), first=first, **more
+            )
         except BadAnswer as error:
             raise (
                 self._bad(error.args[1]) if isinstance(self.agent, ModelAgent) else error

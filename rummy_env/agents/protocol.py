@@ -41,6 +41,17 @@ class BatchAgent(Agent, Protocol):
 
 
 @runtime_checkable
+class HistoryAgent(BatchAgent, Protocol):
+    """A `BatchAgent` that reads the order of play, unless `reads_events` is 0.
+
+    `act_batch` and `evaluate_batch` then also get the keyword `history`: so many of each game's
+    latest events, as `Batch.history` gives them.
+    """
+
+    reads_events: int
+
+
+@runtime_checkable
 class PreferenceAgent(Agent, Protocol):
     """An agent that can explain itself in `rummy hint` and replays."""
 

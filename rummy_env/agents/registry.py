@@ -25,10 +25,10 @@ def is_scripted(name: str) -> bool:
 def scripted_agent(
     name: str, rules: Rules, seed: int = 0, *, guide: BatchAgent | None = None
 ) -> Agent:
-    """Make a scripted agent, or `champion`. A name without a version means version 1, for good.
+    """Make a scripted agent, or a champion. A name without a version means version 1, for good.
 
     `search@N` plays at most N rollouts a move. With a `guide`, search follows that agent in
-    place of `expert`.
+    place of `expert`, or for `search-v2` in place of `champion-v2`.
     """
     if not isinstance(name, str):
         raise TypeError(f"an agent's name is text, not {type(name).__name__}")
@@ -39,8 +39,10 @@ def scripted_agent(
             f"unknown agent {name[:80]!r}: the scripted ones are {', '.join(SCRIPTED)}"
         )
     kind, version, budget = match.groups()
-    if version not in (None, "1"):
+    if kind not in ("champion", "search") and version not in (None, "1"):
         raise ValueError(f"unknown agent {name[:80]!r}: the only version is {kind}-v1")
+    if version not in (None, "1", "2"):
+        raise ValueError(f"unknown agent {name[:80]!r}: the versions are {kind}-v1 and {kind}-v2")
     if kind != "search" and (budget is not None or guide is not None):
         raise ValueError(f"{kind} takes no budget and no guide; only search does")
 
@@ -57,11 +59,20 @@ def scripted_agent(
         from rummy_env.agents.expert import Expert
 
         return Expert(rules)
+    if kind == "champion" and version == "2":
+        from rummy_env.agents.network.reader import champion_v2
+
+        return champion_v2(rules)
     if kind == "champion":
         from rummy_env.agents.network import champion
 
         return champion(rules)
     rollouts = None if budget is None else _checked_budget(budget)
+    if version == "2":
+        from rummy_env.agents.network.reader import champion_v2
+        from rummy_env.agents.search.believing import BeliefSearch
+
+        return BeliefSearch(rules, seed, rollouts, champion_v2(rules) if guide is None else guide)
     if guide is None:
         from rummy_env.agents.search import Search
 

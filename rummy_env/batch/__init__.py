@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rummy_env._numbering import latest_events
 from rummy_env.batch import kernels
 from rummy_env.batch.arguments import booleans, each, integers
-from rummy_env.batch.claims import SAMPLE
+from rummy_env.batch.claims import DOWNWARD, SAMPLE
 from rummy_env.batch.logs import MoveLogs
 from rummy_env.batch.threads import LEAST_SHARE, Crew, share_out
 from rummy_env.checks import MAX_SEED, checked_rules, fresh_seed, listed, read_only, switch, whole
@@ -71,6 +72,7 @@ class Batch:
         self._threads = whole("threads", threads, 1, MAX_THREADS)
         self._shares = min(self._threads, games // LEAST_SHARE)
         self._crew: Crew | None = None
+        self._downward = False
         self._arguments: tuple[Any, ...] = ()
         self._forfeit = on_illegal == "forfeit"
         self._options = (
@@ -92,7 +94,7 @@ class Batch:
         self._decks = np.zeros((1, 0, CARDS), np.int8)
         self._logs = MoveLogs(rules, games, switch("record", record))
         self._events = whole("history", history, 0, history_v0.MOST_EVENTS)
-        self._rings = history_v0.new_rings(games, self._events)
+        self._rings, self._kept_events = history_v0.new_rings(games, self._events), self._events
         self.reset(fresh_seed() if seed is None else seed)
 
     def __len__(self) -> int:
@@ -198,9 +200,7 @@ class Batch:
             raise ValueError("no events are kept: give the keyword history=N")
         last = self._rules.players - 1
         observers = self._to_play if seats is None else each("seats", seats, self._size, last)
-        out = np.empty((self._size, self._events, len(history_v0.COLUMNS)), np.int8)
-        history_v0.write_history(self._rings, observers, self._rules.players, out)
-        return out
+        return history_v0.read(self._rings, observers, self._rules.players, self._events)
 
     def sample_actions(self) -> NDArray[np.int64]:
         """A uniform legal action for each game, or -1 for a finished one."""
@@ -296,6 +296,9 @@ class Batch:
             if self.records:
                 self._logs.start_from(slot, game.copy())
         self._set_states(np.frombuffer(b"".join(game._bytes for game in games), STATE), index)
+        for slot, game in enumerate(games if self._kept_events else (), index):
+            events = latest_events(game._log, game.to_play, self._kept_events)
+            history_v0.rewrite(self._rings[slot], events)
 
     def start_recording(self) -> None:
         """Log moves from now on. The history of a game in progress starts here."""
@@ -305,6 +308,16 @@ class Batch:
                 logs.start_from(index, self._game(index))
             self._logs = logs
             self._buffers_changed()
+
+    def _keep_events(self, events: int) -> None:
+        """Keep at least so many from now on, for an agent. `history` gives no more than before."""
+        if events > self._kept_events:
+            self._rings = history_v0.lengthened(self._rings, self._size, events)
+            self._kept_events = events
+            self._buffers_changed()
+
+    def _history(self, games: Array, seats: Array, events: int) -> Array:
+        return history_v0.read(self._rings[games], seats, self._rules.players, events)
 
     def _keep_finished(self, done: Array) -> None:
         """Under autoreset, a batch that records deals here, once it has kept the logs."""
@@ -341,17 +354,19 @@ class Batch:
     ) -> tuple[Array, Array]:
         if self._logs.make_room():
             self._buffers_changed()
+        # Up and down by turns: the games that were stepped last are still in the cache.
+        self._downward = not self._downward
         if self._shares > 1 and only is None:
             crew = self._threads_at_work()
             ids, where, rewards, done = crew.args[:4]
             ids[:], where[:] = actions, chosen
-            if (refused := crew.run(task)) < self._size:
+            if (refused := crew.run(task + DOWNWARD * self._downward)) < self._size:
                 raise self._refusal(refused, int(actions[refused]))
             if task == kernels.PLAY_OUT:
                 actions[:] = ids
             return rewards.copy(), done.copy()
         rewards, done = self._outcome_arrays()
-        first, last = only or (0, self._size)
+        first, last = only or ((self._size - 1, -1) if self._downward else (0, self._size))
         kernels.step_games(first, last, task, actions, chosen, rewards, done, *self._buffers())
         return rewards, done
 

@@ -17,6 +17,7 @@ from rummy_env.engine.state import Array
 
 # Tasks beside those of `step_games`.
 CHECK, SAMPLE = 6, 7
+DOWNWARD = 8  # added to a task, to start from the last game
 LINE = 16  # counters apart, since processors fetch cache lines in pairs
 JOB, FINISHED, REFUSED, CLAIMS = range(0, 4 * LINE, LINE)
 # Looks at a counter, of about a nanosecond each, before a helper sleeps. Waking takes as long as
@@ -60,12 +61,13 @@ else:
 def _work(job: int, share: int, shares: int, board: Array, forfeit: bool, args: Any) -> None:
     actions, where, rewards, done, states, legal = args[:6]
     chunks, games, task, worked = (len(board) - CLAIMS) // LINE, len(states), job & 7, 0
+    down = job & DOWNWARD != 0
     for turn in range(shares):
         owner = (share + turn) % shares
         start, stop = chunks * owner // shares, chunks * (owner + 1) // shares
         for k in range(stop - start):
-            # Its own from the front and others' from the back, so most games stay in one cache.
-            chunk = stop - 1 - k if turn else start + k
+            # Its own from one end and others' from the other, so most games stay in one cache.
+            chunk = stop - 1 - k if (turn > 0) != down else start + k
             if _raise_to(board, CLAIMS + chunk * LINE, job) >= job:
                 if turn == 0 or shares == 2:
                     break  # the rest have been claimed from the other end
@@ -82,6 +84,7 @@ def _work(job: int, share: int, shares: int, board: Array, forfeit: bool, args: 
                     done[i] = False
                     for seat in range(rewards.shape[1]):
                         rewards[i, seat] = 0
+                first, last = (last - 1, first - 1) if down else (first, last)
                 step_games(first, last, task, *args)
             worked += 1
         if task >= CHECK and turn == 0 and share:
@@ -96,12 +99,13 @@ def take_part(share: int, task: int, shares: int, board: Array, forfeit: bool, a
     Returns the first game whose action is refused, or the number of games.
     """
     chunks, job, waited = (len(board) - CLAIMS) // LINE, 0, 0
+    way, task = task & DOWNWARD, task & 7
     doing = CHECK if task == STEP else task
     while waited < _PATIENCE:
         if share == 0:
             if doing == CHECK:
                 board[REFUSED] = 0
-            job = (board[JOB] | 7) + 1 + doing
+            job = (board[JOB] | 15) + 1 + doing + way
             _raise_to(board, JOB, job)
         elif _read(board, JOB) == job:
             waited += 1
@@ -110,7 +114,7 @@ def take_part(share: int, task: int, shares: int, board: Array, forfeit: bool, a
             job, waited = _read(board, JOB), 0
         _work(job, share, shares, board, forfeit, args)
         if share == 0:
-            while _read(board, FINISHED) < chunks * (job >> 3):
+            while _read(board, FINISHED) < chunks * (job >> 4):
                 pass
             if doing == task or board[REFUSED]:
                 return len(args[0]) - board[REFUSED] * (doing == CHECK)

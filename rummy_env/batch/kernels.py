@@ -105,26 +105,26 @@ def step_games(
 ) -> None:
     """Step, deal, play out or only redraw the chosen games. One kernel: each would compile it all.
 
-    Playing out adds the number of moves made to `actions`.
+    It goes up or down from `first`. Playing out adds the number of moves made to `actions`.
     """
     # One pass a move, not a loop of moves within a loop of games: the compiler would prepare the
     # inner loop at length for every game, and it nearly always runs once.
-    following = first
+    following, onward = first, 1 if first < last else -1
     played = i = action = parts = stale = 0
     moving = dealing = fresh = False
-    while played or following < last:
+    while played or following != last:
         if not played:
             i = unsigned(following)
-            following += 1
+            following += onward
             if task == STEP:
                 results[i].ended = False
             if not where[i]:
                 continue
             # The start of each mask, and a state out of order: patterns that processors miss.
             for line in range(0, 4 * 64, 64):
-                prefetch(masks, (i + 2) * ACTIONS + line)
+                prefetch(masks, (i + 2 * onward) * ACTIONS + line)
             for line in range(0, _STATE_BYTES, 64):
-                prefetch(states, (i + 2) * _STATE_BYTES + line)
+                prefetch(states, (i + 2 * onward) * _STATE_BYTES + line)
             stale, action = used_words(legal[i]), actions[i]
             moving, dealing, fresh = task == STEP, task == RESTART, False
             if moving and not is_legal(legal[i], action):

@@ -20,7 +20,7 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
-from rummy_env.engine.linking import LinkOnly
+from rummy_env.engine.linking import Lean, LinkOnly
 
 if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
     raise ImportError("NUMBA_DISABLE_JIT is unsupported: rummy-env's engine runs only compiled")
@@ -38,7 +38,7 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # Numba notices edits to the function's own file only, so the name carries the rest.
     function.__qualname__ += "_" + _fingerprint(Path(inspect.getfile(function)))
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(pipeline_class=Lean, **_OPTIONS)(function)
     try:
         dispatcher._cache = _ForgivingCache(function)
         lock = Path(dispatcher.stats.cache_path, f"{function.__module__}.{function.__name__}.lock")

@@ -1,16 +1,33 @@
-"""A Numba pipeline for helpers, which are only ever linked into kernels.
+"""Numba pipelines that leave out what our code has no use for, and so compile sooner.
 
-Numba would optimise each helper and make machine code for it, together with all that it calls, and
-then do so again for every caller. Here that is done once, for the kernel.
+Helpers are only ever linked into kernels. Numba would optimise each and make machine code for it,
+together with all that it calls, and then do so again for every caller. Here that is done once, for
+the kernel.
 """
 
+from types import SimpleNamespace
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+# These passes serve closures, `with`, `raise`, array expressions and branches on types.
+_UNUSED = {
+    "WithLifting", "InlineClosureLikes", "RewriteSemanticConstants", "DeadBranchPrune",
+    "RewriteDynamicRaises", "MakeFunctionToJitFunction", "InlineInlinables", "FindLiterallyCalls",
+    "LiteralUnroll", "LiteralPropagationSubPipelinePass", "InlineOverloads", "NopythonRewrites",
+}  # fmt: skip
 
-class _Unoptimised(JITCodeLibrary):
+
+class _Optimised(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Numba would also set up a pass manager for each function that is merely declared."""
+        module.data_layout = self._codegen._data_layout
+        defined = [function for function in module.functions if not function.is_declaration]
+        super()._optimize_functions(SimpleNamespace(functions=defined))
+
+
+class _Unoptimised(_Optimised):
     def _optimize_final_module(self) -> None:
         pass
 
@@ -23,9 +40,22 @@ def _stand_in(*_: Any) -> Any:
     return [].clear
 
 
-class LinkOnly(Compiler):
+class Lean(Compiler):
+    library: Any = _Optimised
+
     def define_pipelines(self) -> Any:
         state = self.state
-        state.library = _Unoptimised(state.targetctx.codegen(), state.func_id.func_qualname)
-        state.targetctx = state.targetctx.subtarget(get_executable=_stand_in)
+        state.library = self.library(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        pipelines = super().define_pipelines()
+        for each in pipelines:
+            each.passes = [step for step in each.passes if step[0].__name__ not in _UNUSED]
+        return pipelines
+
+
+class LinkOnly(Lean):
+    library = _Unoptimised
+
+    def define_pipelines(self) -> Any:
+        self.state.targetctx = self.state.targetctx.subtarget(get_executable=_stand_in)
         return super().define_pipelines()

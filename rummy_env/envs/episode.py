@@ -43,7 +43,8 @@ class Episode(LoneGame):
             if self._is_greedy and self._actions is not None:
                 self._play_learners(NONE)
             else:
-                game = self.position if self._opponent.batched else self.game
+                needs_log = self._opponent.history or not self._opponent.batched
+                game = self.game if needs_log else self.position
                 self.collect(self.play(self._opponent.action(game)))
 
     def _play_learners(self, action: int) -> list[float] | None:

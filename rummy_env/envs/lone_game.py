@@ -58,9 +58,8 @@ class LoneGame:
     def history(self, seat: int) -> Array:
         if self._rings is None:
             raise ValueError("no events are kept: make the environment with history=N")
-        out = np.empty((1, self._options.history, len(history_v0.COLUMNS)), np.int8)
-        history_v0.write_history(self._rings, np.array([seat]), self._options.rules.players, out)
-        return out[0]
+        players, events = self._options.rules.players, self._options.history
+        return history_v0.read(self._rings, np.array([seat]), players, events)[0]
 
     def step(self, action: Any) -> list[float] | None:
         """Check and play a learner's action. Return each seat's reward, if any is due."""

@@ -178,6 +178,7 @@ class OneSeatBatch:
         self._agents = list(needed.values())
         if not all(driver.batched for driver in choices):
             self._batch.start_recording()  # views have a history
+        self._batch._keep_events(max(driver.history for driver in choices))
         self._offered = np.array([places[id(agent)] for agent in choices])
 
     def _begin(self, where: Array, decks: Mapping[int, Any]) -> None:

@@ -14,7 +14,7 @@ Opponent = str | Agent | Sequence[str | Agent]
 
 # An episode that ends before the learner's first move is dealt again, but not for ever.
 MOST_DEALS = 1000
-_NAMES = *SCRIPTED, "champion"
+_NAMES = *SCRIPTED, "champion", "champion-v2"
 
 
 def checked_opponents(opponent: Opponent, rules: Rules) -> tuple[Driver, ...]:

@@ -6,7 +6,7 @@ import pytest
 
 import rummy_env
 from env_players import pick, pick_each, play_one_seat, quick_win_deck
-from rummy_env import Batch, Game, Rules, spec
+from rummy_env import Batch, Rules, spec
 from rummy_env.cards import CARD_TEXTS
 
 ID = "rummy_env/Rummy-v0"
@@ -40,8 +40,9 @@ def test_a_batchs_events(events, options):
         assert batch.history(1)[2].tolist() == expected(twin.view(2, 1), events)
         actions = batch.sample_actions()
         batch.step(actions), twin.step(actions)
-    batch.set_game(0, Game(RULES, 1))
-    assert (batch.history()[0] == -1).all()
+    assert twin.view(1, 2).recent_events(events).tolist() == expected(twin.view(1, 2), events)
+    batch.set_game(0, twin.game(1))
+    assert batch.history()[0].tolist() == expected(twin.view(1), events)
 
 
 def test_every_environments_events():

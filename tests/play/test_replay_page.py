@@ -9,6 +9,7 @@ from chromium_tab import Tab
 from table_games import MATCH, played
 
 from rummy_env import Game, Rules
+from rummy_env.agents import scripted_agent
 from rummy_env.record import save_game
 from rummy_training.cli import main
 from rummy_training.play.advice import Adviser
@@ -134,3 +135,16 @@ def test_nothing_overflows_a_phone(show):
         tab.press(key)
         assert tab.value("document.documentElement.scrollWidth") <= 360
         assert max(tab.each(".card, button, output", "getBoundingClientRect().right")) <= 360
+
+
+def test_beliefs_are_shown_with_the_movers_view_alone(show):
+    game = played()
+    tab, view = show(game, "--agent", "champion-v2", "--round", "1"), game.rewind(12).view
+    tab.press(*["ArrowRight"] * 12)
+    mover = view(0).to_play
+    beliefs = scripted_agent("champion-v2", game.rules).beliefs.of(view(mover))
+    likeliest = [pair for cards in beliefs.values() for pair in list(cards.items())[:7]]
+    assert tab.each("#beliefs .card", "dataset.card") == [card for card, _ in likeliest]
+    assert tab.each("#beliefs figcaption") == [f"{chance:.0%}" for _, chance in likeliest]
+    tab.press(*["v"] * (1 + (mover + 1) % 3))
+    assert tab.each("#beliefs .card") == []

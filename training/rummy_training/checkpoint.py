@@ -39,6 +39,7 @@ class _Header(msgspec.Struct):
 
 class _Tables(msgspec.Struct):
     rules_by_players: tuple[Rules, ...] = ()
+    mixed_rules: tuple[Rules, ...] = ()
 
 
 def save(
@@ -107,6 +108,10 @@ def trained_rules(header: Mapping[str, Any], players: int | None = None) -> Rule
     for own in map(Rules.from_dict, header.get("rules_by_players", ())):
         if own.players == players:
             return own
+    if players not in (None, rules.players):
+        for own in map(Rules.from_dict, header.get("mixed_rules", ())):
+            if own.players == players:
+                return own
     return rules if players is None else rules.replace(players=players)
 
 
@@ -121,6 +126,8 @@ def check_rules(header: Mapping[str, Any], rules: Rules, name: object = "the che
     if rules.players not in header["players"]:
         accepted = ", ".join(map(str, header["players"]))
         raise ValueError(f"{name} plays with {accepted} players, not {rules.players}")
+    if rules.to_dict() in header.get("mixed_rules", ()):
+        return
     trained = trained_rules(header, rules.players).to_dict()
     changes = [
         f"{field}={trained[field]!r} (now {value!r})"

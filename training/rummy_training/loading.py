@@ -14,21 +14,14 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from rummy_env import Rules, as_agent
-from rummy_env.agents import (
-    SCRIPTED,
-    Agent,
-    BatchAgent,
-    CompiledNetwork,
-    is_scripted,
-    scripted_agent,
-)
+from rummy_env import Rules, agents, as_agent
+from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_scripted, scripted_agent
 from rummy_env.checks import checked_rules
 from rummy_training import checkpoint
 
 __all__ = ["load_agent"]
 
-_CHAMPION_NAMES = ("champion", "champion-v1")
+_CHAMPION_NAMES = ("champion", "champion-v1", "champion-v2")
 _SEARCH = re.compile(r"search(-v\d+)?(@.*)?")
 _FACTORY = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
@@ -39,7 +32,7 @@ def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: i
     A name is one of:
 
     - `random`, `greedy`, `expert`, `search` or `champion`, each also with its version
-      (`expert-v1`); `search@2000` sets the rollouts a move, `search:NAME` the guide;
+      (`expert-v1`, `champion-v2`); `search@2000` sets the rollouts a move, `search:NAME` the guide;
     - a `.safetensors` checkpoint or a run folder;
     - `sb3:FILE.zip`, any SB3 model, which is unpickled: load only files you trust;
       `sb3:FILE.zip+STATISTICS.pkl` adds what `VecNormalize.save` wrote;
@@ -93,7 +86,7 @@ def weights_of(name: str) -> tuple[str, Path] | None:
 
 
 def _unknown(name: str) -> str:
-    built_in = [*SCRIPTED, "champion"]
+    built_in = [*SCRIPTED, "champion", "champion-v2"]
     nearest = get_close_matches(name.lower(), built_in, n=1)
     guess = f" (did you mean {nearest[0]!r}?)" if nearest else ""
     return (
@@ -109,14 +102,15 @@ def _network(path: Path, rules: Rules, seed: int) -> Agent:
         raise ValueError(f"loading a .zip can run code; if you trust it, name it sb3:{path}")
     header = checkpoint.read_header(path)
     # Only SB3's networks, and those of the user's own class, need torch.
-    if header["kind"] == "selfplay" and header.get("features") == 1 and "class" not in header:
+    if header["kind"] == "selfplay" and header.get("features") in (1, 2) and "class" not in header:
         weights = load_file(checkpoint.find(path))
         widths = {
             part: np.size(weights.get(f"{part}.bias", ())) for part in ("card", "table", "move")
         }
         if header.get("shape") != widths:
             raise ValueError(f"the weights in {path} do not fit the shape in its header")
-        agent = CompiledNetwork(weights, rules, str(path))
+        kind = agents.CompiledNetwork if header["features"] == 1 else agents.CompiledReadingNetwork
+        agent = kind(weights, rules, str(path))
         checkpoint.check_rules(header, rules, path)
         return agent
     from rummy_training.models.network_agent import load_network_agent

@@ -2,13 +2,15 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rummy_env.agents.base import PolicyValueAgent, check_turn
-from rummy_env.agents.network.forward import LANES, forced_actions, forward
+from rummy_env.agents.network.forward import forced_actions, forward
+from rummy_env.agents.network.layers import Weights, zeros
 from rummy_env.cards import FACES
 from rummy_env.encoding import features_v1 as features
 from rummy_env.engine.actions import ACTIONS
@@ -19,9 +21,20 @@ from rummy_env.view import View
 
 CHAMPION = Path(__file__).with_name("champion-v1.safetensors")
 
+Rows = tuple[Array, ...]
+
+
+class _Output(NamedTuple):
+    chances: Array  # of each legal move
+    best: Array  # each position's likeliest action
+    contexts: Array
+    values: Array
+
 
 class CompiledNetwork(PolicyValueAgent):
     """Plays the likeliest move of the self-play network with these weights, by torch's names."""
+
+    _features: Any = features
 
     def __init__(self, weights: Mapping[str, Array], rules: Rules, name: str = "network") -> None:
         super().__init__(rules)
@@ -31,64 +44,80 @@ class CompiledNetwork(PolicyValueAgent):
         except (KeyError, TypeError):
             raise ValueError(f"{name} does not hold the self-play network's layers") from None
 
-        def read(key: str, *shape: int) -> Array:
-            if key not in weights or np.shape(weights[key]) != shape:
-                raise ValueError(f"the weights in {name} do not fit: {key} must have shape {shape}")
-            if not np.isfinite(weights[key]).all():
-                raise ValueError(f"{name} holds weights that are not numbers")
-            return weights[key]
-
-        def layer(key: str, inputs: int, outputs: int, bias: str | None = None) -> Array:
-            matrix = _zeros(inputs + 1, outputs)
-            matrix[:-1, :outputs] = read(f"{key}.weight", outputs, inputs).T
-            matrix[-1, :outputs] = read(f"{bias or key}.bias", outputs)
-            return matrix
-
+        given = Weights(weights, name)
+        read, layer = given.read, given.layer
+        heads, self._width_of_context = zeros(3, max(2 * card, table, move)), table
         self._layers = (
-            layer("card", len(features.CARD), card),
-            layer("table", len(features.TABLE) + 2 * card, table),
+            layer("card", len(self._features.CARD), card),
+            layer("table", len(self._features.TABLE) + 2 * card, table),
             layer("context", table, table),
             layer("move_context", table, move, bias="move"),  # added once, for all of its moves
             layer("move", len(features.MOVE) + card, move),
             layer("compare", move, move),
+            heads,
         )
-        self._heads = _zeros(3, max(2 * card, table, move))
-        self._heads[0, :move] = read("logit.weight", 1, move)
-        self._heads[1, :table] = read("own_value.weight", 1, table)
-        self._heads[2, :1] = read("own_value.bias", 1)
+        heads[0, :move] = read("logit.weight", 1, move)
+        heads[1, :table] = read("own_value.weight", 1, table)
+        heads[2, :1] = read("own_value.bias", 1)
 
     def act(self, view: View) -> Move:
         check_turn(view, self._rules)
-        (chances,), _ = self._forward(features._lone_rows(view._state, view._legal, view.seat))
-        return view.move(int(chances.argmax()))
+        rows = features._lone_rows(view._state, view._legal, view.seat)
+        return view.move(int(self._forward(rows).best[0]))
 
     def policy(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        return self._forward(features._rows(*features._checked_rows(observations, masks, None)))
+        return self._by_action(features._rows(*features._checked_rows(observations, masks, None)))
+
+    def score(
+        self, observations: Array, masks: Array, history: Array | None, chosen: Array
+    ) -> tuple[features.Positions, Array, Array]:
+        """For a trainer: the rows at `chosen` described, each move's chance, and each context.
+
+        The rows may be from tables of any size, padded with zeros.
+        """
+        rows = self._described(observations, masks, history, chosen)
+        output = self._forward(rows)
+        contexts = output.contexts[:, : self._width_of_context]
+        return features._positions(rows), output.chances, contexts
+
+    def _described(self, observations: Array, masks: Array, history: Any, chosen: Any) -> Rows:
+        return features._rows(*features._checked_rows(observations, masks, chosen))
 
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
         if (stuck := forced_actions(masks, out)) != NONE:
             return stuck
         observations, masks, choices = features._checked_rows(observations, masks, out == NONE)
-        # A few at a time, so that their features are still in the cache when they are read.
-        for rows in (choices[start : start + 32] for start in range(0, len(choices), 32)):
-            out[rows] = self._forward(features._rows(observations, masks, rows))[0].argmax(1)
+        for rows in self._in_cached_parts(choices):
+            out[rows] = self._forward(features._rows(observations, masks, rows)).best
         return NONE
 
-    def _forward(self, rows: tuple[Array, ...]) -> tuple[Array, Array]:
-        size, inputs = len(rows[0]), max(map(len, self._layers))
-        chances, values = np.zeros((size, ACTIONS), np.float32), np.empty(size, np.float32)
+    @staticmethod
+    def _in_cached_parts(rows: Array) -> Iterator[Array]:
+        """A few at a time, so that their features are still in the cache when they are read."""
+        return (rows[start : start + 32] for start in range(0, len(rows), 32))
+
+    def _by_action(self, rows: Rows) -> tuple[Array, Array]:
+        output, (owners, _, actions) = self._forward(rows), rows[4]
+        chances = np.zeros((len(output.values), ACTIONS), np.float32)
+        chances[owners, actions] = output.chances
+        return chances, output.values
+
+    def _forward(self, rows: Rows) -> _Output:
+        tables, cards, groups, moves, links, starts = rows
+        size, layers = len(tables), self._layers
+        chances, best = np.empty(len(moves), np.float32), np.zeros(size, np.int64)
+        contexts = np.empty((size, layers[2].shape[1]), np.float32)
+        values = np.empty(size, np.float32)
         # Made for each call, so that threads can share the agent.
         scratch = (
-            np.empty((FACES + CARDS, self._layers[0].shape[1]), np.float32),
-            np.empty((6, self._heads.shape[1]), np.float32),
-            self._heads,
-            np.empty(inputs, np.int64),
-            np.empty(inputs, np.float32),
+            np.empty((FACES + CARDS, layers[0].shape[1]), np.float32),
+            np.empty((5, layers[-1].shape[1]), np.float32),
             np.empty(ACTIONS),
         )
-        if not math.isfinite(forward(rows, self._layers, scratch, chances, values)):
+        given = tables, cards, groups, moves, links[1], starts
+        if not math.isfinite(forward(given, layers, scratch, chances, best, contexts, values)):
             raise FloatingPointError(f"the probabilities of {self.name} are not numbers")
-        return chances, values
+        return _Output(chances, links[2].take(best), contexts, values)
 
 
 def is_champions_game(rules: Rules) -> bool:
@@ -106,11 +135,3 @@ def champion(rules: Rules) -> CompiledNetwork:
             stacklevel=3,
         )
     return CompiledNetwork(load_file(CHAMPION), rules, "champion-v1")
-
-
-def _zeros(rows: int, width: int) -> Array:
-    """A matrix padded to whole LANES, whose rows start on cache lines."""
-    size = rows * -(-width // LANES) * LANES
-    memory = np.zeros(size + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + size].reshape(rows, -1)

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rummy_env._numbering import latest_events
 from rummy_env.agents.driver import Driver
 from rummy_env.agents.search import copies_of, expert_order
 from rummy_env.agents.search.determinization import align_stock, sample
 from rummy_env.agents.search.racing import Searcher, race
 from rummy_env.batch import Batch
+from rummy_env.encoding import history_v0
 from rummy_env.engine.compiled import kernel
 from rummy_env.engine.rng import mix
 from rummy_env.engine.state import Array
@@ -22,15 +24,10 @@ if TYPE_CHECKING:
 
 # Beyond this the rollouts' errors are those of the guide and the sampled hands, not of luck.
 _BUDGET = 1000
-_CANDIDATES = 4
-# Moves that the guide finds this much less likely than its own are not tried. So where it is
-# sure, nothing is searched.
-_LEAST_ODDS = 0.03
 # Before any rollout, a move is believed to lose this much for each unit of log odds, and a toll
 # for leaving the guide's move, give or take the spread.
 _LOG_ODDS_POINTS, _TOLL, _SPREAD = 0.9, 0.3, 4.0
-# About this share of what rollouts find holds against the real hands, however many they are.
-_CREDIT = 0.5
+_CANDIDATES = 4
 # A guide with values is asked for one at the searcher's first move after this many turns.
 _TURNS = 4
 
@@ -58,6 +55,12 @@ class GuidedSearch(Searcher):
     Without that, its own move is tried against expert's best, and rollouts last the whole round.
     """
 
+    # Moves that the guide finds this much less likely than its own are not tried. So where it is
+    # sure, nothing is searched.
+    _least_odds = 0.03
+    # About this share of what rollouts find holds against the real hands, however many they are.
+    _credit = 0.5
+
     def __init__(self, rules: Rules, seed: int, budget: int | None, guide: BatchAgent) -> None:
         self._guide = Driver(guide, rules, "the guide")
         if not self._guide.batched:
@@ -72,48 +75,64 @@ class GuidedSearch(Searcher):
         gains[0] = 0
 
         def play_out(racing: Array, first: int, samples: int) -> Array:
-            games = copies_of(view, len(racing) * samples)
-            _sample_games(games, stream, first, samples)
-            margins = self._play_out(games, np.repeat(racing, samples), view.seat)
+            games = self._sample(view, stream, first, samples, len(racing))
+            margins = self._play_out(view, games, np.repeat(racing, samples))
             return margins.reshape(len(racing), samples)
 
-        tried = min(_CANDIDATES, int((odds >= _LEAST_ODDS).sum()))
+        tried = min(_CANDIDATES, int((odds >= self._least_odds).sum()))
         spreads = np.full(tried, _SPREAD)
         found = race(actions[:tried], gains[:tried], spreads, self._budget, play_out)
-        gains[:tried] += _CREDIT * (found - gains[:tried])
+        gains[:tried] += self._credit * (found - gains[:tried])
         return actions, gains
 
     def _propose(self, view: View, legal: Array) -> tuple[Array, Array]:
         """The legal actions, the guide's first, and the odds of each against that one."""
-        observations, masks = view.observation[None], view.action_mask[None] != 0
+        batch = self._batch_of(view, copies_of(view, 1))
         if self._values:
-            chances = self._guide.evaluate(observations, masks)[0][0]
+            chances = self._guide.evaluate(batch, np.arange(1))[0][0]
             actions = legal[np.argsort(-chances[legal], kind="stable")]
             return actions, chances[actions] / chances[actions[0]]
         self._guide.begin([0])
-        own = self._guide.actions(self._batch_of(copies_of(view, 1)), [0])
+        own = self._guide.actions(batch, [0])
         ranked, _ = expert_order(view, legal)
         return np.concatenate([own, ranked[ranked != own[0]]]), 0.5 ** np.arange(len(legal))
 
-    def _batch_of(self, games: Array) -> Batch:
-        batch = Batch(self._rules, len(games), dense=True, skip_forced=True, autoreset=False)
+    def _sample(self, view: View, stream: int, first: int, samples: int, times: int) -> Array:
+        games = copies_of(view, times * samples)
+        _sample_games(games, stream, first, samples)
+        return games
+
+    def _batch_of(self, view: View, games: Array) -> Batch:
+        events = self._guide.history
+        batch = Batch(
+            self._rules, len(games), dense=True, skip_forced=True, autoreset=False, history=events
+        )
         batch._set_states(games)
+        if events:
+            history_v0.rewrite(batch._rings[0], latest_events(view._log, view.to_play, events))
+            batch._rings[1:] = batch._rings[0]
         return batch
 
-    def _play_out(self, games: Array, actions: Array, seat: int) -> Array:
-        """The points of margin that each game brings `seat`, from its action on."""
-        batch, horizon = self._batch_of(games), games["turns"] + _TURNS
+    def _bonus(self, view: View, batch: Batch, ended: Array) -> Array | float:
+        """What the rounds that have just ended are worth beyond their margin."""
+        return 0.0
+
+    def _play_out(self, view: View, games: Array, actions: Array) -> Array:
+        """The points of margin that each game brings the view's seat, from its action on."""
+        batch, horizon, seat = self._batch_of(view, games), games["turns"] + _TURNS, view.seat
         playing, margins = np.ones(len(games), bool), np.zeros(len(games))
         self._guide.begin(np.arange(len(games)))
         while playing.any():
             _align_stocks(batch._states, actions, playing)
             margins += batch.step(actions, where=playing)[0][:, seat]
-            playing &= ~batch.round_results["ended"]
+            ended = playing & batch.round_results["ended"]
+            margins[ended] += self._bonus(view, batch, ended)
+            playing &= ~ended
             rows = np.flatnonzero(playing)
             if len(rows) == 0:
                 break
             if self._values:
-                chances, values = self._guide.evaluate(batch.observations[rows], batch.masks[rows])
+                chances, values = self._guide.evaluate(batch, rows)
                 actions[rows] = chances.argmax(axis=1)
                 due = ((batch.to_play == seat) & (batch._states["turns"] >= horizon))[rows]
                 margins[rows[due]] += values[due]

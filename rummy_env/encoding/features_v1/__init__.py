@@ -26,6 +26,8 @@ __all__ = [
 ]  # fmt: skip
 
 VERSION = 1
+_WIDTHS = len(TABLE), len(CARD)
+_NO_READINGS = np.zeros((0, 0, 0), np.float32)
 
 
 class Positions(NamedTuple):
@@ -102,10 +104,10 @@ def _checked_rows(observations: Any, masks: Any, chosen: Any) -> tuple[Array, Ar
     return observations, masks, chosen
 
 
-def _room(positions: int, cards: int, moves: int) -> tuple[Array, ...]:
+def _room(positions: int, cards: int, moves: int, widths: Any = _WIDTHS) -> tuple[Array, ...]:
     return (
-        np.empty((positions, len(TABLE)), np.float32),
-        np.empty((cards, len(CARD)), np.float32),
+        np.empty((positions, widths[0]), np.float32),
+        np.empty((cards, widths[1]), np.float32),
         np.empty(cards, np.int64),
         np.empty((moves, len(MOVE)), np.float32),
         np.empty((3, moves), np.int64),
@@ -113,11 +115,18 @@ def _room(positions: int, cards: int, moves: int) -> tuple[Array, ...]:
     )
 
 
-def _rows(observations: Array, masks: Array, chosen: Array, brief: bool = False) -> Any:
+def _rows(
+    observations: Array,
+    masks: Array,
+    chosen: Array,
+    brief: bool = False,
+    readings: Array = _NO_READINGS,
+    widths: Any = _WIDTHS,
+) -> Any:
     """The arrays that `fill_rows` fills, from trusted, read-only ones."""
     cards, moves = count_rows(observations, masks, chosen)
-    rows = _room(len(chosen), 0 if brief else cards, moves)
-    arguments: Any = *rows, *_scratch(), brief
+    rows = _room(len(chosen), 0 if brief else cards, moves, widths)
+    arguments: Any = *rows, *_scratch(), readings, brief
     fill_rows(observations, masks, chosen, *arguments)
     return rows
 
@@ -130,7 +139,7 @@ class _LoneRows(threading.local):
         masks = np.zeros((1, ACTIONS), np.int8)
         self._seen, self._rows = (planes[0], masks[0]), _room(1, FACES + CARDS, ACTIONS)
         given = read_only(planes), read_only(masks), np.zeros(1, np.int64)
-        self._arguments: Any = *given, *self._rows, *_scratch()
+        self._arguments: Any = *given, *self._rows, *_scratch(), _NO_READINGS
 
     def __call__(self, state: Array, legal: Array, seat: int, brief: bool = False) -> Any:
         """A seat's rows, from the engine's own arrays. The next call overwrites them."""
@@ -144,7 +153,11 @@ _lone_rows = _LoneRows()
 
 def describe(observations: Array, masks: Array, chosen: Array | None = None) -> Positions:
     """The rows of all observations, or of those at the indices `chosen`."""
-    tables, cards, groups, moves, links, starts = _rows(*_checked_rows(observations, masks, chosen))
+    return _positions(_rows(*_checked_rows(observations, masks, chosen)))
+
+
+def _positions(rows: Any) -> Positions:
+    tables, cards, groups, moves, links, starts = rows
     return Positions(tables, cards, groups, moves, links[0], links[1], links[2], starts)
 
 

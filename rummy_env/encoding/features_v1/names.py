@@ -11,7 +11,7 @@ from rummy_env.engine.actions import KINDS
 Features = tuple[Entry, ...]
 
 
-def _features(*rows: tuple[str, float, float, str]) -> Features:
+def listing(*rows: tuple[str, float, float, str]) -> Features:
     return tuple(Entry(name, 1, low, high, meaning) for name, low, high, meaning in rows)
 
 
@@ -19,7 +19,7 @@ def _of(prefix: str, *groups: Features) -> Features:
     return tuple(e._replace(name=f"{prefix}.{e.name}") for group in groups for e in group)
 
 
-SUMMARY = _features(
+SUMMARY = listing(
     ("size", 0, 16, "Cards in the hand, over 7"),
     ("jokers", 0, 4, "Jokers in it"),
     ("meldable", 0, 22, "Points that it can put down, over 40"),
@@ -32,7 +32,7 @@ SUMMARY = _features(
     ("pile_outs", 0, 26, "Outs in the pile, over 2"),
     ("live", 0, 11, "Deadwood that could meld with held, unseen or piled cards, over 5"),
 )
-PICKUP = _features(
+PICKUP = listing(
     ("keys", 0, 13, "Unseen keys to a pickup deeper than the deepest now open, over 4"),
     ("key_depth", 0, 5, "The same, each weighted by the cards that it would add, over 20"),
     ("pickups", 0, 3, "Pile cards that the hand could take and play, over 3"),
@@ -41,7 +41,7 @@ PICKUP = _features(
     ("pickup_deadwood", 0, 22, "Cards of deadwood after it, over 5"),
     ("pickup_goes_out", 0, 1, "At most one card is deadwood after it"),
 )
-RISK = _features(
+RISK = listing(
     ("chance", 0, 1, "The chance that the rival can take and play a pile card"),
     ("depth", 0, 5, "The cards that it can be expected to take, over 3"),
     ("points", 0, 7, "Their points, over 25"),
@@ -50,7 +50,7 @@ RISK = _features(
     ("from_jokers", 0, 4, "The same for a hidden joker, over 3"),
     ("from_keys", 0, 7, "Unseen keys that would serve it, times depth, over 15"),
 )
-OUTLOOK = _features(
+OUTLOOK = listing(
     ("draws", 0, 4, "Unseen cards that could be played at once, less the rival's share, over 4"),
     ("draw_points", -20, 5, "The points that those would put down, over 80"),
     ("draw_cards", -20, 4, "The cards that they would put down, over 10"),
@@ -71,7 +71,7 @@ OUTLOOK = _features(
     ("keys_out", 0, 3, "Those whose pickup would let the hand go out, over 2"),
     ("keys_held", 0, 3, "The rival's share of the keys"),
 )
-STANDING = _features(
+STANDING = listing(
     ("phase", 0, 2, "0 to draw or take, 1 to meld or discard, 2 over"),
     ("owes", 0, 1, "A card is owed"),
     ("pile_size", 0, 11, "Cards in the pile, over 10"),
@@ -99,7 +99,7 @@ STANDING = _features(
     ("rival_partners", 0, 24, "Cards that it is expected to hide beside its known ones, over 2"),
 )
 # All zero in a single round for two under the default rules, until the turn cap nears.
-OPTIONS = _features(
+OPTIONS = listing(
     ("players", 0, 1, "1 less 2 over the number of players"),
     ("cap_near", 0, 1, "How far into the last 20 turns the round is"),
     ("two_packs", 0, 1, "There are two packs"),
@@ -114,14 +114,14 @@ OPTIONS = _features(
     ("target_near", 0, 2, "200 over 100 more than the points needed for the target"),
     ("target_near_other", 0, 2, "The same for the other seats' best total and best points"),
 )
-_NEAR = _features(
+_NEAR = listing(
     ("next", 0, 2, "Cards there that are one rank away in its suit"),
     ("gap", 0, 2, "Cards there that are two ranks away"),
     ("rank", 0, 2, "Other cards there of its rank, over 2"),
     ("melds", 0, 1, "It melds with two cards there"),
 )
-_WORTH = _features(("points", 0, 2, "Its points, over 10"), ("joker", 0, 1, "It is a joker"))
-_CARD = _features(
+_WORTH = listing(("points", 0, 2, "Its points, over 10"), ("joker", 0, 1, "It is a joker"))
+_CARD = listing(
     ("fits", 0, 1, "It can be laid off"),
     ("nearly_fits", 0, 1, "It can be after one other lay-off"),
     ("deadwood", 0, 1, "It is deadwood"),
@@ -146,7 +146,7 @@ _CARD = _features(
     ("risk_depth", 0, 3, "Its risk times its depth"),
     ("was_discarded", 0, 1, "The rival has discarded it"),
 )
-_CHANGE = _features(
+_CHANGE = listing(
     ("points", 0, 3, "Points that the move puts on the table, over 20"),
     ("jokers", -2, 4, "Jokers that it adds to the hand"),
     ("cards", -1, 27, "Cards that it adds, over 4"),
@@ -166,18 +166,18 @@ _CHANGE = _features(
     ("total_risk", 0, 3, "The sum of their risks, over 2"),
     ("worst_risk", 0, 1, "The greatest"),
 )
-_ADDED = _features(
+_ADDED = listing(
     ("chance", -2, 2, "The move's change to `risk.chance`, times 2"),
     ("depth", -10, 10, "The same for `risk.depth`"),
     ("points", -14, 14, "The same for `risk.points`"),
 )
-_STOCK = _features(
+_STOCK = listing(
     ("stock_size", 0, 4, "Cards in the stock, over 30"),
     ("pile_size", 0, 11, "Cards in the pile, over 10"),
     ("stock_jokers", 0, 2, "Jokers in the stock, over 2"),
     ("joker_density", 0, 10, "Ten times those, over one more than the cards in the stock"),
 )
-_DRAWN = _features(
+_DRAWN = listing(
     ("meldable", -43, 43, "The gain in points ready to be put down, over 20"),
     ("deadwood_cards", -54, 54, "The gain in cards of deadwood, over 2"),
     ("outs", -26, 26, "The gain in outs in the stock, over 2"),
@@ -195,7 +195,7 @@ TABLE = (
 _PLACES = ("hand", "pile", "rival", "unseen", "rival_discards", "rival_passes")
 CARD = _WORTH + sum((_of(place, _NEAR) for place in _PLACES), ()) + _CARD
 MOVE = (
-    _features(*((kind, 0, 1, f"The move's kind is `{kind}`") for kind in KINDS))
+    listing(*((kind, 0, 1, f"The move's kind is `{kind}`") for kind in KINDS))
     + _of("hand", SUMMARY) + _of("change", _CHANGE) + _of("hand", OUTLOOK) + _of("risk", RISK)
     + _of("added_risk", _ADDED) + _of("hand", PICKUP) + _of("rival", PICKUP)
 )  # fmt: skip

@@ -68,6 +68,14 @@ def guess(notes: Array, seen: Array, rival: Hand, table: Table) -> None:
 
 
 @helper
+def adopt(notes: Array, reading: Array, note: int, table: Table) -> Table:
+    """Take one row of notes from a belief network. The table gets its odds of a joker."""
+    for card in range(JOKER):
+        notes[note, card] = reading[note, card]
+    return Table(*table[:9], reading[HELD, JOKER] * 1.0)
+
+
+@helper
 def note_pairs(notes: Array, cards: int, table: Table) -> None:
     """Fill in PAIRS and WAYS for these cards."""
     while cards:

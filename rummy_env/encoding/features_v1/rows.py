@@ -6,9 +6,9 @@ every card. Suit order only breaks ties, as in which card stands for a set.
 
 from rummy_env.cards import JOKER
 from rummy_env.encoding.features_v1.card_rows import fill_cards
-from rummy_env.encoding.features_v1.estimates import left_over, read_hand, read_table
+from rummy_env.encoding.features_v1.estimates import HELD, PAIRS, left_over, read_hand, read_table
 from rummy_env.encoding.features_v1.move_rows import fill_move
-from rummy_env.encoding.features_v1.risk import guess, note_pairs
+from rummy_env.encoding.features_v1.risk import adopt, guess, note_pairs
 from rummy_env.encoding.features_v1.table_rows import fill_table
 from rummy_env.encoding.planes_v0 import layout
 from rummy_env.encoding.planes_v0.read import (
@@ -54,19 +54,26 @@ def fill_rows(
     starts: Array,
     pile: Array,
     notes: Array,
+    readings: Array,
     brief: bool,
 ) -> None:
     """Fill the rows. A move's `links` are its position, its card's row and its action.
 
     `brief` leaves out what takes longest: the cards, outlooks, pickups and the deadwood's risks.
+    Unless `readings` is empty, each position's replaces the guesses about the rival's hand.
     """
     c = m = 0
     for position in range(len(chosen)):
         seen, mask = observations[chosen[position]], masks[chosen[position]]
         table = read_table(seen, pile)
         hand, rival = read_hand(seen, layout.HAND), read_hand(seen, seat_at(1) + layout.KNOWN)
-        guess(notes, seen, rival, table)
+        if len(readings):
+            table = adopt(notes, readings[position], HELD, table)
+        else:
+            guess(notes, seen, rival, table)
         note_pairs(notes, hand.cards | table.pile, table)
+        if len(readings):
+            adopt(notes, readings[position], PAIRS, table)
         left = left_over(hand, table)
         _clear(tables[position])
         fill_table(tables[position], seen, hand, left, rival, table, pile, notes, brief)

@@ -3,9 +3,13 @@
 A game's events are kept in a ring of int32: their count, and then a power of two of them.
 """
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 
 from rummy_env.cards import FACES
+from rummy_env.checks import checked_rows
 from rummy_env.engine.actions import ACTION_CARDS, ACTIONS, KIND, KINDS, LOW_AT, TAKE_AT
 from rummy_env.engine.compiled import inline, kernel
 from rummy_env.engine.intrinsics import short_loop, unsigned
@@ -24,6 +28,46 @@ _ROWS = np.vstack(
 def new_rings(games: int, events: int) -> Array:
     """Room for the last `events` of each game; with 0, no rows."""
     return np.zeros((games * (events > 0), 1 + (1 << (events - 1).bit_length())), np.int32)
+
+
+def rewrite(ring: Array, events: Iterable[tuple[int, int, int]]) -> None:
+    """Make a ring hold these events, each an action, a seat and a depth. All must fit.
+
+    The card that a deal turns up is given as an action that far past the last.
+    """
+    packed = [action | seat << 10 | depth << 13 for action, seat, depth in events]
+    ring[: 1 + len(packed)] = [len(packed), *packed]
+
+
+def lengthened(rings: Array, games: int, events: int) -> Array:
+    """New rings with room for `events`, which hold what the shorter `rings` do."""
+    longer, size = new_rings(games, events), rings.shape[1] - 1
+    if len(rings):
+        longer[:, 0] = np.minimum(rings[:, 0], size)
+        oldest = rings[:, :1] - longer[:, :1]
+        longer[:, 1 : 1 + size] = np.take_along_axis(
+            rings, 1 + (oldest + np.arange(size)) % size, 1
+        )
+    return longer
+
+
+def read(rings: Array, seats: Array, players: int, events: int) -> Array:
+    """(games, events, COLUMNS), the latest event last, as each of `seats` counts seats."""
+    out = np.empty((len(rings), events, len(COLUMNS)), np.int8)
+    _write_history(rings, seats, players, out)
+    return out
+
+
+def checked_history(values: Any, rows: int, events: int) -> Array:
+    """The last `events` of each of `rows` histories, as a read-only array that kernels can read."""
+    history = np.asarray(values)
+    if history.ndim != 3 or history.shape[::2] != (rows, len(COLUMNS)) or history.shape[1] < events:
+        raise ValueError(
+            f"history must have shape ({rows}, {events} or more, {len(COLUMNS)}), "
+            f"not {history.shape}"
+        )
+    flat = history[:, -events:].reshape(rows, events * len(COLUMNS))
+    return checked_rows(flat, None, "history").reshape(rows, events, len(COLUMNS))
 
 
 @inline
@@ -54,8 +98,7 @@ def note_in_game(ring: Array, state: Array, action: int) -> None:
 
 
 @kernel
-def write_history(rings: Array, seats: Array, players: int, out: Array) -> None:
-    """Fill (games, events, COLUMNS), the latest event last, as each of `seats` counts seats."""
+def _write_history(rings: Array, seats: Array, players: int, out: Array) -> None:
     for i in range(len(out)):
         ring, events = rings[i], out.shape[1]
         for k in range(events):

@@ -108,9 +108,6 @@ class _Games:
         rules, seed = block.conditions.rules, block.conditions.seed
         players = rules.players
         seeds = np.repeat([deal_seed(seed, deal) for deal in block.deals], players)
-        self.batch = Batch(
-            rules, len(seeds), seeds, autoreset=False, record=True, on_illegal="forfeit"
-        )
         self.deals = np.repeat(block.deals, players)
         self.playing = (self.deals >= block.part.start) & (self.deals < block.part.stop)
         self.rows = np.flatnonzero(self.playing)
@@ -128,6 +125,15 @@ class _Games:
             self.drivers.append(entrant.driver(rules, own_seed))
             if entrant.is_copied:  # or every copy would draw the same numbers
                 self.drivers[-1].begin(self.rows, own_seed + self.rows)
+        self.batch = Batch(
+            rules,
+            len(seeds),
+            seeds,
+            autoreset=False,
+            record=True,
+            on_illegal="forfeit",
+            history=max(driver.history for driver in self.drivers),
+        )
 
         self.style = StyleCounter(rules, self.seats[:, 0])
         self.luck = LuckCounter(rules, len(seeds), block.conditions.adjust_luck)

@@ -63,6 +63,8 @@ def _header(agent: AgentOrName) -> dict[str, Any] | None:
 
 def _mismatch(agent: AgentOrName, version: str, rules: Rules) -> dict[str, Any]:
     if header := _header(agent):
+        if rules.to_dict() in header.get("mixed_rules", ()):
+            return {}
         trained = checkpoint.trained_rules(header, rules.players)
     elif version.endswith("champion-v1"):
         trained = Rules(players=min(rules.players, 4), target=rules.target)

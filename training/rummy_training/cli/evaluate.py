@@ -33,8 +33,8 @@ def evaluate(
     Parameters
     ----------
     agent
-        random, greedy, expert, search, champion, a checkpoint or run folder, sb3:FILE.zip, or
-        module:factory for your own.
+        random, greedy, expert, search, champion, champion-v2, a checkpoint or run folder,
+        sb3:FILE.zip, or module:factory for your own.
     against
         An opponent, who takes all the other seats; expert by default. Repeat it for more.
     mixed

@@ -71,7 +71,7 @@ def hint(
     rules
         A preset's name or a TOML file. By default, one round.
     agent
-        The agent to ask.
+        The agent to ask. champion-v2 also says which unseen cards it expects in each hand.
     colour
         By default, on where the terminal has it and NO_COLOR is not set.
     unicode
@@ -101,5 +101,7 @@ def hint(
         played, scene = None, scene_of(game.view(0))
     opinion = Adviser(agent, game.rules).opinion(game.view(game.to_play))
     print(scene_text(scene, style), opinion.ranking(style), sep="\n\n")
+    if opinion.beliefs:
+        print("", opinion.reading(style, scene), sep="\n")
     if played is not None:
         print(style.paragraph(f"The move played was {played}."))

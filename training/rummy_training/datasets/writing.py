@@ -68,7 +68,8 @@ def write_dataset(
     drivers = [
         each.driver(rules, derived_seed("agent", seed, k)) for k, each in enumerate(entrants)
     ]
-    record = not all(driver.batched for driver in drivers)
+    kept: dict[str, Any] = {"record": not all(driver.batched for driver in drivers)}
+    kept["history"] = max(driver.history for driver in drivers)
     description: dict[str, Any] = {
         "format": FORMAT,
         "agents": [{"name": each.name, "version": each.version} for each in entrants],
@@ -86,9 +87,7 @@ def write_dataset(
         numbers = np.arange(first, min(first + size, games))
         seeds = np.array([derived_seed("dataset", seed, number) for number in numbers.tolist()])
         seating = (numbers[:, None] + np.arange(rules.players)) % len(drivers)
-        batch = Batch(
-            rules, len(seeds), seeds, reward=reward, dense=dense, autoreset=False, record=record
-        )
+        batch = Batch(rules, len(seeds), seeds, reward=reward, dense=dense, autoreset=False, **kept)
         for driver in drivers:
             driver.begin(np.arange(len(seeds)), seeds)
         arrays = play_block(batch, encoder(rules, len(seeds)), drivers, seating, hidden)

@@ -1,13 +1,24 @@
 """The settings of a self-play run."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
+
+import numpy as np
 
 from rummy_env import Rules
 from rummy_training.models.network import Shape
 from rummy_training.runs.config import OLD_KEYS
 
 _MOST_DECISIONS = 2**22  # in one rollout: about 15 GB
+
+
+@dataclass(frozen=True)
+class Mixed:
+    """Other rules, under which a share of the games is played."""
+
+    rules: Rules
+    share: float
 
 
 class _TakesOldKeys(type):
@@ -27,7 +38,8 @@ class Config(metaclass=_TakesOldKeys):
     rules: Rules = field(default_factory=Rules)
     tables: tuple[int, ...] = ()
     rules_by_players: tuple[Rules, ...] = ()
-    reward: Literal["margin", "win"] = "margin"
+    mix: tuple[Mixed, ...] = ()
+    reward: Literal["margin", "win", "match"] = "margin"
     seed: Annotated[int, 0, 2**63 - 1] = 0
     minutes: Annotated[float, 1e-3, 1e6] = 3.0
     steps: Annotated[int, 0, 10**15] = 0
@@ -59,6 +71,7 @@ class Config(metaclass=_TakesOldKeys):
     snapshots: Annotated[int, 1, 100] = 8
 
     network: str = ""
+    beliefs: bool = False
     card_width: Annotated[int, 1, 2048] = 32
     table_width: Annotated[int, 1, 2048] = 96
     move_width: Annotated[int, 1, 2048] = 64
@@ -82,6 +95,10 @@ class Config(metaclass=_TakesOldKeys):
             raise ValueError(f"games times rollout must be at most {_MOST_DECISIONS:,}")
         if len(self.table_rules) > self.games:
             raise ValueError("tables has more entries than there are games")
+        if not all(each.share > 0 for each in self.mix) or sum(e.share for e in self.mix) >= 1:
+            raise ValueError("the shares in mix must be above 0, and add up to less than 1")
+        if min(self.games_by_rules.values()) < 1:
+            raise ValueError(f"with games={self.games}, the shares in mix leave some rules no game")
 
     @property
     def shape(self) -> Shape:
@@ -92,3 +109,13 @@ class Config(metaclass=_TakesOldKeys):
         """The rules of each equal share of the games."""
         own = {rules.players: rules for rules in self.rules_by_players}
         return [own.get(n) or self.rules.replace(players=n) for n in self.tables] or [self.rules]
+
+    @property
+    def games_by_rules(self) -> dict[Rules, int]:
+        """How many of the games are played under each of the rules."""
+        tables, mixed = Counter(self.table_rules), Counter[Rules]()
+        for each in self.mix:
+            mixed[each.rules] += round(each.share * self.games)
+        edges = np.cumsum([0, *tables.values()]) * (self.games - mixed.total()) // tables.total()
+        counts = dict(zip(tables, np.diff(edges).tolist(), strict=True))
+        return counts | {rules: counts.get(rules, 0) + games for rules, games in mixed.items()}

@@ -12,6 +12,7 @@ from rummy_training.learn.optimiser import Optimiser
 from rummy_training.learn.rollout import Rollout, clockwise
 from rummy_training.models.critics import SEATS
 from rummy_training.models.network import Network
+from rummy_training.models.reading_network import ReadingNetwork
 
 # The control variate is quickly learned and has many rows, so only some minibatches train it.
 _CONTROL_VARIATE_EVERY = 3
@@ -81,6 +82,11 @@ def update(
             draws = step, rollout.drawing[step]
             errors = (network.luck(rollout.draws[step]) - tensor(residuals[draws])).square()
             critics_loss = critics_loss + errors @ tensor(valid[draws]) / max(len(errors), 1)
+
+        if isinstance(network, ReadingNetwork):
+            belief_loss, others = network.beliefs.losses(rollout.examples[step])
+            critics_loss = critics_loss + belief_loss + others
+            means["belief_loss"] += belief_loss.item() / len(steps)
 
         optimiser.step(policy_loss + critics_loss - entropy_weight * entropy)
         for name, term in (

@@ -1,7 +1,8 @@
 """Playing games to learn from."""
 
+import math
 import time
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 
 import numpy as np
 import torch
@@ -9,17 +10,23 @@ from numpy import ndarray as Array
 
 from rummy_env import Batch, Rules, spec
 from rummy_env.agents import Driver
+from rummy_env.encoding import clues_v1 as clues
 from rummy_env.encoding import features_v1 as features
+from rummy_env.encoding import history_v0
 from rummy_env.encoding.features_v1 import HIDDEN, Draws, Positions
+from rummy_env.encoding.features_v2 import match_bonus
+from rummy_training.learn.acting import Actor, actor_for
 from rummy_training.learn.config import Config
 from rummy_training.loading import load_agent
 from rummy_training.models.critics import OPPONENT_KINDS, SEATS
-from rummy_training.models.network import Network, PolicyOutput, best_moves
+from rummy_training.models.network import Network, best_moves
 
 # Who fills a game's other seats. Numbers from AGENT up index `Config.opponents`.
 SELF, SNAPSHOT, AGENT = range(OPPONENT_KINDS)
 # Moves less likely than this are not learned from: their gradients are as small, and most are so.
 _LEAST_CHANCE = 0.002
+# The share of all positions that teach the beliefs. Those of one game are much alike.
+_EXAMPLE_SHARE = 0.08
 
 
 class Stopwatch:
@@ -45,6 +52,7 @@ class Rollout:
         self.positions: list[Positions] = []  # for each step, of the games that are `learning`
         self.likely: list[Array] = []  # for each step, which of those moves are learned from
         self.draws: list[Draws] = []  # for each step, of the games that are `drawing`
+        self.examples: list[clues.Examples] = []  # for each step, if beliefs are learned
         self.hidden = zeros(np.float32, len(HIDDEN) + OPPONENT_KINDS)
         self.players = zeros(np.int64)
         self.movers = zeros(np.int64)
@@ -61,7 +69,7 @@ class Rollout:
 class Games:
     """The games that have one number of players, and who sits in them."""
 
-    def __init__(self, config: Config, rules: Rules, rows: slice, seed: int) -> None:
+    def __init__(self, config: Config, rules: Rules, rows: slice, seed: int, events: int) -> None:
         size, self.rows = rows.stop - rows.start, rows
         self.drivers = [
             Driver(load_agent(name, rules, seed), rules, "the opponent")
@@ -71,11 +79,13 @@ class Games:
             rules,
             size,
             seed,
-            reward=config.reward,
-            dense=config.reward == "margin",
+            reward="win" if config.reward == "win" else "margin",
+            dense=config.reward != "win",
+            history=max([events, *(driver.history for driver in self.drivers)]),
             skip_forced=True,
             record=not all(driver.batched for driver in self.drivers),
         )
+        self._for_match = config.reward == "match" and rules.target
         index = np.arange(size)
         self.seats = index % rules.players
         self.opponents = np.full(size, SELF)
@@ -93,7 +103,11 @@ class Games:
         for number, driver in enumerate(self.drivers):
             rows = np.flatnonzero(waiting & (self.opponents == AGENT + number))
             actions[rows] = driver.actions(batch, rows)
+        before = batch.scores
         rewards, done = batch.step(actions)
+        if self._for_match and (ended := batch.round_results["ended"]).any():
+            after = np.where(done[:, None], batch.final_scores, batch.scores)
+            rewards[ended] += match_bonus(batch.rules, before[ended], after[ended], done[ended])
         for driver in self.drivers:
             driver.begin(np.flatnonzero(done))
         self._episodes += np.column_stack([rewards[np.arange(len(done)), self.seats], ~waiting])
@@ -105,15 +119,16 @@ class Games:
 class Collector:
     """Keeps games running from one rollout to the next."""
 
-    def __init__(self, config: Config, random: np.random.Generator) -> None:
+    def __init__(self, config: Config, random: np.random.Generator, events: int = 0) -> None:
         self._config, self._random, self.watch = config, random, Stopwatch()
         self._episodes: deque[Array] = deque(maxlen=1000)
-        shares = Counter(config.table_rules)
-        edges = np.cumsum([0, *shares.values()]) * config.games // shares.total()
+        shares = config.games_by_rules
+        edges = np.cumsum([0, *shares.values()]).tolist()
         self._groups = [
-            Games(config, rules, slice(int(start), int(stop)), int(random.integers(2**63)))
+            Games(config, rules, slice(start, stop), int(random.integers(2**63)), events)
             for rules, start, stop in zip(shares, edges, edges[1:], strict=False)
         ]
+        self._history = np.zeros((config.games, events, len(history_v0.COLUMNS)), np.int8)
         # Observations of fewer players are padded with zeros.
         largest = spec(max(shares, key=lambda rules: rules.players))
         self._observations = np.zeros((config.games, largest.observation_size), np.int8)
@@ -135,10 +150,12 @@ class Collector:
         self._rollout.positions.clear()
         self._rollout.likely.clear()
         self._rollout.draws.clear()
+        self._rollout.examples.clear()
+        actors = actor_for(network), actor_for(snapshot)
         for step in range(self._config.rollout):
             states = self._look(step)
             self.watch.lap("engine")
-            self._choose(step, network, snapshot, states, actions)
+            self._choose(step, network, actors, states, actions)
             self.watch.lap("inference")
             self._play(step, actions)
             self.watch.lap("engine")
@@ -160,12 +177,30 @@ class Collector:
             self._masks[games.rows] = games.batch.masks
             out.movers[step, games.rows] = games.batch.to_play
         out.learning[step] = (self._opponents == SELF) | (out.movers[step] == self._seats)
-        return [games.batch.states for games in self._groups]
+        states = [games.batch.states for games in self._groups]
+        if self._history.size:
+            out.examples.append(self._read_events(states))
+        return states
+
+    def _read_events(self, states: list[Array]) -> clues.Examples:
+        parts = []
+        for games, own in zip(self._groups, states, strict=True):
+            history = self._history[games.rows]
+            history[:] = games.batch.history()[:, -history.shape[1] :]
+            rows = self._random.permutation(len(own))[: math.ceil(_EXAMPLE_SHARE * len(own))]
+            seed = self._random.integers(2**63)
+            parts.append(clues.describe_examples(own[rows], history[rows], None, int(seed)))
+        return clues.Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _choose(
-        self, step: int, network: Network, snapshot: Network, states: list[Array], actions: Array
+        self,
+        step: int,
+        network: Network,
+        actors: tuple[Actor, Actor],
+        states: list[Array],
+        actions: Array,
     ) -> None:
-        out = self._rollout
+        out, (learner, snapshot) = self._rollout, actors
         if self._config.all_seeing:
             for games, own in zip(self._groups, states, strict=True):
                 rows = np.flatnonzero(out.learning[step, games.rows])
@@ -173,33 +208,28 @@ class Collector:
                 out.hidden[step, games.rows][rows, : len(HIDDEN)] = hidden_rows
         rows = np.flatnonzero(~out.learning[step] & (self._opponents == SNAPSHOT))
         if len(rows):
-            positions, _, moves = self._sample(snapshot, rows)
+            positions, _, _, moves = self._sample(snapshot, rows)
             actions[rows] = positions.actions[moves]
 
         rows = np.flatnonzero(out.learning[step])
-        positions, (log_probs, context), moves = self._sample(network, rows)
+        positions, chances, context, moves = self._sample(learner, rows)
         actions[rows] = positions.actions[moves]
-        chances = log_probs.exp().cpu().numpy()
         kept = chances >= _LEAST_CHANCE
         kept[moves] = True
         out.positions.append(positions)
         out.likely.append(kept)
         out.picks[step, rows] = moves
         totals = np.bincount(positions.move_positions, chances * kept, len(rows))
-        out.log_probs[step, rows] = log_probs.cpu().numpy()[moves] - np.log(totals)
+        out.log_probs[step, rows] = np.log(chances[moves] / totals)
         hidden = torch.from_numpy(out.hidden[step, rows]).to(context.device)
         seats = clockwise(out.movers[step, rows], out.players[step, rows])
         out.values[step, rows[:, None], seats] = network.critic(context, hidden).cpu().numpy()
 
-    def _sample(self, player: Network, rows: Array) -> tuple[Positions, PolicyOutput, Array]:
-        positions = features.describe(self._observations, self._masks, rows)
-        output = player(positions)
-        log_probs = output.log_probs.cpu().numpy()
-        if not np.isfinite(log_probs).all():
-            raise FloatingPointError("the policy's probabilities are no longer numbers")
-        # The best move after adding Gumbel noise is a sample of the policy.
-        noisy = log_probs + self._random.gumbel(size=len(log_probs))
-        return positions, output, best_moves(noisy, positions)
+    def _sample(self, actor: Actor, rows: Array) -> tuple[Positions, Array, torch.Tensor, Array]:
+        positions, chances, context = actor(self._observations, self._masks, self._history, rows)
+        # The first to arrive, of waits that are exponential at these rates, is a fair sample.
+        speeds = chances / self._random.standard_exponential(len(chances))
+        return positions, chances, context, best_moves(speeds, positions)
 
     def _rate_draws(self, step: int, network: Network, states: list[Array], actions: Array) -> None:
         out, parts = self._rollout, []

@@ -3,11 +3,11 @@
 import copy
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from rummy_env.agents import CHAMPION
+from rummy_env.agents import CHAMPION, CHAMPION_V2
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.optimiser import Optimiser
@@ -16,6 +16,7 @@ from rummy_training.learn.rollout import Collector
 from rummy_training.models.classes import find_class
 from rummy_training.models.network import Network
 from rummy_training.models.network_agent import NetworkAgent, header_for, load_network
+from rummy_training.models.reading_network import ReadingNetwork
 from rummy_training.runs import harness
 from rummy_training.runs.folder import Out
 from rummy_training.runs.monitor import Watch
@@ -23,6 +24,8 @@ from rummy_training.runs.process import seeded
 from rummy_training.runs.trainer import Tensors, Trainer
 
 __all__ = ["train"]
+
+CHAMPIONS = {"champion": CHAMPION, "champion-v1": CHAMPION, "champion-v2": CHAMPION_V2}
 
 
 def train(
@@ -52,7 +55,8 @@ class Learner(Trainer):
         ranks.use_device(config.device)
         opponents = tuple(ranks.agent_names(config.opponents))
         self._playing = dataclasses.replace(config, opponents=opponents)
-        kind = find_class(config.network, Network, may_import=True) if config.network else Network
+        base = ReadingNetwork if config.beliefs else Network
+        kind = find_class(config.network, base, may_import=True) if config.network else base
         with seeded(config.seed):
             self.network = kind(config.shape).to(ranks.device)
         self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
@@ -65,7 +69,7 @@ class Learner(Trainer):
         """Games in progress are not saved, so a resumed run deals new ones."""
         stream = [self.config.seed, self.ranks.rank, self.tally.iterations]
         self._random = np.random.default_rng(stream)
-        self.collector = Collector(self._playing, self._random)
+        self.collector = Collector(self._playing, self._random, self.network.reads_events)
 
     def iterate(self) -> dict[str, float]:
         self.tally.iterations += 1
@@ -106,7 +110,12 @@ class Learner(Trainer):
         config, header = self.config, header_for(self.average)
         if config.network:
             header["class"] = config.network
-        header["players"] = {config.rules.players, *config.tables}
+        header["players"] = {
+            config.rules.players,
+            *(rules.players for rules in config.games_by_rules),
+        }
+        if config.mix:
+            header["mixed_rules"] = [rules.to_dict() for rules in config.games_by_rules]
         if config.rules_by_players:
             header["rules_by_players"] = [rules.to_dict() for rules in config.rules_by_players]
         return self.average.state_dict(), header
@@ -132,10 +141,14 @@ class Learner(Trainer):
 
     def _starting_weights(self) -> Tensors:
         name = self.config.start_from
-        _, network = load_network(CHAMPION if name in ("champion", "champion-v1") else name)
-        if type(network) is not type(self.network):
-            raise ValueError(f"{name} holds a {type(network).__name__}; set network to that class")
+        _, network = load_network(CHAMPIONS.get(name, name))
+        extends = type(network) is Network and type(self.network) is ReadingNetwork
+        if type(network) is not type(self.network) and not extends:
+            setting = "beliefs=true" if type(network) is ReadingNetwork else "network to that class"
+            raise ValueError(f"{name} holds a {type(network).__name__}; set {setting}")
         if network.shape != self.config.shape:
             widths = [f"{part}_width={n}" for part, n in dataclasses.asdict(network.shape).items()]
             raise ValueError(f"to start from {name}, set {', '.join(widths)}")
+        if extends:
+            return cast(ReadingNetwork, self.network).extending(network)
         return network.state_dict()

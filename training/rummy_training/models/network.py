@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_env.encoding.features_v1 import CARD, MOVE, OPTIONS, TABLE, Positions, describe
+from rummy_env.encoding import features_v1
+from rummy_env.encoding.features_v1 import MOVE, OPTIONS, TABLE, Positions
 from rummy_training.models.critics import ControlVariate, Critic, joined
 
 # The log-probability of an illegal action, as in MaskablePPO.
@@ -34,13 +35,14 @@ class Network(nn.Module):
     It plays any rules and any number of players. To change how moves are scored, override `score`.
     """
 
-    encoding = "planes"
+    encoding, reads_events = "planes", 0
+    features: Any = features_v1
 
     def __init__(self, shape: Shape | None = None) -> None:
         super().__init__()
         self.shape = shape = shape or Shape()
-        self.card = nn.Linear(len(CARD), shape.card)
-        self.table = nn.Linear(len(TABLE) + 2 * shape.card, shape.table)
+        self.card = nn.Linear(len(self.features.CARD), shape.card)
+        self.table = nn.Linear(len(self.features.TABLE) + 2 * shape.card, shape.table)
         self.context = nn.Linear(shape.table, shape.table)
         self.move = nn.Linear(len(MOVE) + shape.card, shape.move)
         self.move_context = nn.Linear(shape.table, shape.move, bias=False)
@@ -53,9 +55,9 @@ class Network(nn.Module):
             for head in (self.logit, self.own_value):
                 head.weight *= 0.1
             # An option that never varies in training then has no effect, rather than a random one.
-            self.table.weight[:, len(TABLE) - len(OPTIONS) : len(TABLE)] = 0
+            self.table.weight[:, len(TABLE) - len(OPTIONS) : len(self.features.TABLE)] = 0
 
-    def forward(self, observations: Any, masks: Any = None) -> Any:
+    def forward(self, observations: Any, masks: Any = None, history: Any = None) -> Any:
         """From rows of planes and their masks: log-probabilities, (N, actions), and values, (N,).
 
         Given the `Positions` of `features_v1.describe` instead, a `PolicyOutput`, which spends
@@ -68,11 +70,15 @@ class Network(nn.Module):
         seen, legal = (
             np.asarray(a.cpu() if torch.is_tensor(a) else a) for a in (observations, masks)
         )
-        positions = describe(seen, legal != 0)
+        positions = self.describe(seen, legal != 0, history)
         log_probs, context = self._policy(positions)
         dense = log_probs.new_full(legal.shape, NEVER)
         dense[positions.move_positions, positions.actions] = log_probs
         return dense, self.value(context)
+
+    def describe(self, observations: Any, masks: Any, history: Any, chosen: Any = None) -> Any:
+        """The `Positions` that it scores. Only a network that `reads_events` uses `history`."""
+        return features_v1.describe(observations, masks, chosen)
 
     def _policy(self, positions: Positions) -> PolicyOutput:
         tensors: Any = (torch.from_numpy(rows).to(self.card.weight.device) for rows in positions)

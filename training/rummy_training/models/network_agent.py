@@ -10,10 +10,10 @@ import torch
 
 from rummy_env import Rules
 from rummy_env.agents import CHAMPION, Agent, PolicyValueAgent, scripted_agent
-from rummy_env.encoding import features_v1 as features
 from rummy_training import checkpoint
 from rummy_training.models.classes import find_class
 from rummy_training.models.network import Network, Shape
+from rummy_training.models.reading_network import ReadingNetwork
 
 __all__ = ["CHAMPION", "NetworkAgent", "load_network_agent"]
 
@@ -26,10 +26,13 @@ class NetworkAgent(PolicyValueAgent):
     def __init__(self, network: Network, rules: Rules, name: str = "network") -> None:
         super().__init__(rules)
         self.network, self.name = network, name
+        self.reads_events = network.reads_events
 
     @torch.inference_mode()
-    def policy(self, observations: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        positions = features.describe(observations, masks)
+    def policy(
+        self, observations: np.ndarray, masks: np.ndarray, history: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        positions = self.network.describe(observations, masks, history)
         log_probs, context = self.network(positions)
         if not log_probs.isfinite().all():
             raise FloatingPointError(f"the probabilities of {self.name} are not numbers")
@@ -40,7 +43,8 @@ class NetworkAgent(PolicyValueAgent):
 
 def header_for(network: Network) -> dict[str, Any]:
     """What `load_network` needs in a checkpoint's header."""
-    return {"kind": KIND, "features": features.VERSION, "shape": dataclasses.asdict(network.shape)}
+    shape = dataclasses.asdict(network.shape)
+    return {"kind": KIND, "features": network.features.VERSION, "shape": shape}
 
 
 def load_network(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Network]:
@@ -48,16 +52,21 @@ def load_network(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Network]
     header, tensors = checkpoint.load(path)
     if header["kind"] != KIND:
         raise ValueError(f"{path} holds {header['kind']!r} data, not a self-play network")
-    if header.get("features") != features.VERSION:
+    kinds = [
+        kind
+        for kind in (Network, ReadingNetwork)
+        if header.get("features") == kind.features.VERSION
+    ]
+    if not kinds:
         raise ValueError(
             f"{path} needs version {header.get('features')!r} of the network's inputs, "
-            f"but this release makes version {features.VERSION}"
+            "but this release makes versions 1 and 2"
         )
     own = "class" in header and find_class(str(header["class"]), Network, may_import=False)
     try:
         # Ours is built without storage, so that a damaged shape cannot ask for much memory.
         with torch.device("cpu" if own else "meta"), torch.random.fork_rng(devices=[]):
-            network = (own or Network)(Shape(**header["shape"])).eval()
+            network = (own or kinds[0])(Shape(**header["shape"])).eval()
         weights = tensors if own else {name: t.float() for name, t in tensors.items()}
         network.load_state_dict(weights, assign=True)
     except (KeyError, TypeError, RuntimeError):

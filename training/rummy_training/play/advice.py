@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 
+from rummy_env import agents
 from rummy_env.agents import Driver
 from rummy_env.moves import Move
-from rummy_env.render.scene import short_name
+from rummy_env.render.scene import Scene, short_name
 from rummy_env.render.text import TextStyle
 from rummy_env.rules import Rules
 from rummy_env.view import View
 from rummy_training.loading import load_agent
+
+_CARDS_LISTED = 7
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Opinion:
     moves: tuple[Move, ...]  # every legal move, its choice first
     values: dict[Move, float]  # higher is better; it need not rate every move, or any
     played: Move | None = None
+    # By seat, the unseen cards that it thinks likeliest to be there, if it has beliefs.
+    beliefs: dict[int, dict[str, float]] = field(default_factory=dict)
 
     @property
     def choice(self) -> Move:
@@ -66,6 +72,14 @@ class Opinion:
             lines.append(style.paragraph(", ".join(unrated), "It does not rank: ", "  "))
         return "\n".join(lines)
 
+    def reading(self, style: TextStyle, scene: Scene) -> str:
+        """Its beliefs, a paragraph for each seat."""
+        lines = [style.paragraph(f"The unseen cards that {self.agent} thinks likeliest:")]
+        for seat, cards in self.beliefs.items():
+            listed = ", ".join(f"{card} {chance:.0%}" for card, chance in cards.items())
+            lines.append(style.paragraph(listed, f"  {scene.seats[seat].name}: ", "    "))
+        return "\n".join(lines)
+
 
 class Adviser:
     """An agent by name. If it fails or plays illegally, that is a ValueError which names it."""
@@ -79,13 +93,20 @@ class Adviser:
             return self._driver.move(view)
 
     def opinion(self, view: View, played: Move | None = None) -> Opinion:
-        legal = view.legal_moves()
+        legal, beliefs = view.legal_moves(), self._likeliest_cards(view)
         if len(legal) == 1:
-            return Opinion(self.name, tuple(legal), {}, played)
+            return Opinion(self.name, tuple(legal), {}, played, beliefs)
         with self._blamed():
             values = self._driver.preferences(view)
         best = sorted(values, key=lambda move: -values[move]) or [self.choose(view)]
-        return Opinion(self.name, tuple(dict.fromkeys(best + legal)), values, played)
+        return Opinion(self.name, tuple(dict.fromkeys(best + legal)), values, played, beliefs)
+
+    def _likeliest_cards(self, view: View) -> dict[int, dict[str, float]]:
+        beliefs = getattr(self._driver.agent, "beliefs", None)
+        if beliefs is None or not isinstance(beliefs, agents.Beliefs):
+            return {}
+        seats = beliefs.of(view).items()
+        return {seat: dict(islice(cards.items(), _CARDS_LISTED)) for seat, cards in seats if cards}
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:

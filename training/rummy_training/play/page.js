@@ -140,6 +140,12 @@ function drawOpinion({ opinion, to_play }) {
     html("li", { style: `--share: ${100 * share}%` }, move,
       move === opinion.played ? html("b", {}, "played") : "", html("span", { class: "value" }, value)));
   byId("preferences").replaceChildren(...rows);
+  byId("beliefs").replaceChildren(...(shown ? opinion.beliefs : []).flatMap(drawBelief));
+}
+
+function drawBelief([seat, cards]) {
+  const figures = cards.map(([card, chance]) => html("figure", {}, drawCard(card), html("figcaption", {}, chance)));
+  return [html("p", { class: "note" }, `Unseen cards likeliest to be with ${names[seat]}`), html("div", {}, ...figures)];
 }
 
 function drawMarks() {

@@ -69,6 +69,10 @@ def _opinion(opinion: Opinion) -> dict[str, Any]:
         "played": opinion.played and str(opinion.played),
         "forced": opinion.forced,
         "differs": opinion.differs,
+        "beliefs": [
+            (seat, [(card, f"{chance:.0%}") for card, chance in cards.items()])
+            for seat, cards in opinion.beliefs.items()
+        ],
         # Each move's text, its rating and the length of its bar.
         "moves": [
             (str(move), opinion.rating(move), round((v - low) / span, 2) if span else 1)

@@ -130,7 +130,10 @@ class Sitting:
 
     def _hint(self, view: View) -> None:
         try:
-            print(self._adviser.opinion(view).ranking(self._style, _HINTS_SHOWN))
+            opinion = self._adviser.opinion(view)
+            print(opinion.ranking(self._style, _HINTS_SHOWN))
+            if opinion.beliefs:
+                print(opinion.reading(self._style, scene_of(self._game)))
         except ValueError as failure:  # the game can go on without its adviser
             self._say(str(failure))
 

@@ -78,6 +78,8 @@ def build_config(
     try:
         if has_rules:
             _read_rules(settings, {n: settings.pop(n) for n in rule_names if n in settings})
+        if isinstance(settings.get("mix"), list):
+            settings["mix"] = [_read_mixed(each) for each in settings["mix"]]
         return msgspec.convert(settings, kind, strict=False)
     except msgspec.ValidationError as error:
         raise ValueError(f"bad setting: {str(error).replace('`$.', '`')}") from None
@@ -106,8 +108,7 @@ class _Tables(msgspec.Struct):
 
 def _read_rules(settings: dict[str, Any], changes: dict[str, Any]) -> None:
     """Put `Rules` in place of their source, for each number of players that `tables` names."""
-    source = settings.get("rules", "round")
-    source = Rules.from_dict(source) if isinstance(source, dict) else source
+    source = _source(settings)
     rules = settings["rules"] = Rules.load(source, **changes)
     given = msgspec.convert(settings, _Tables, strict=False)
     if not given.tables:
@@ -118,6 +119,19 @@ def _read_rules(settings: dict[str, Any], changes: dict[str, Any]) -> None:
         sources = dict.fromkeys(given.tables, source)
     each = [Rules.load(sources[n], **changes | {"players": n}) for n in sorted(sources)]
     settings["rules_by_players"] = [own for own in each if not _follows(own, rules)]
+
+
+def _read_mixed(entry: Any) -> Any:
+    """An entry of `mix` gives its rules as the settings do: a source, and any rules by name."""
+    if not isinstance(entry, dict):
+        return entry
+    changes = {name: value for name, value in entry.items() if name not in ("rules", "share")}
+    return entry | {"rules": Rules.load(_source(entry), **changes)}
+
+
+def _source(settings: Mapping[str, Any]) -> Any:
+    source = settings.get("rules", "round")
+    return Rules.from_dict(source) if isinstance(source, dict) else source
 
 
 def _follows(own: Rules, rules: Rules) -> bool:

@@ -1,0 +1,103 @@
+"""The belief network as users call it: who holds the cards that a seat has not seen."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rummy_env.agents.base import check_turn
+from rummy_env.agents.network.layers import Weights, zeros
+from rummy_env.agents.network.reading import WIDTH, deal_games, read_rivals, read_tables
+from rummy_env.cards import CARD_TEXTS, FACES
+from rummy_env.checks import MAX_SEED, read_only, whole
+from rummy_env.encoding import clues_v1 as clues
+from rummy_env.encoding import features_v1, features_v2, history_v0
+from rummy_env.encoding.planes_v0 import layout
+from rummy_env.engine.state import CARDS, SEATS, STATE, Array
+from rummy_env.game import Game
+from rummy_env.view import View
+
+
+class Beliefs:
+    """Reads the other hands, with the weights that torch names `beliefs.*`."""
+
+    WIDTH = WIDTH  # of its layers
+    reads_events = clues.EVENTS
+
+    def __init__(self, weights: Mapping[str, Array], name: str = "network") -> None:
+        layer = Weights(weights, name).layer
+        self._layers = (
+            layer("beliefs.seat", len(clues.SEAT), WIDTH),
+            layer("beliefs.shifts", WIDTH, 2 * WIDTH),
+            layer("beliefs.first", len(clues.CARD), WIDTH, bias=""),
+            layer("beliefs.second", WIDTH, WIDTH, bias=""),
+            layer("beliefs.of_card", WIDTH, len(clues.OF_CARD)).T.copy(),  # too narrow for lanes
+            layer("beliefs.of_hand", 2 * WIDTH, len(clues.OF_HAND)),
+        )
+
+    def of(self, view: View) -> dict[int, dict[str, float]]:
+        """For each other seat, the chance that it holds each unseen card, the likeliest first.
+
+        Where several copies of a card are unseen, that is the chance for any given one.
+        """
+        history = _checked(view).recent_events(clues.EVENTS)
+        (table,) = self.chances(view.observation[None], history[None])
+        seats = {(view.seat + place) % (len(table) + 1): row for place, row in enumerate(table, 1)}
+        return {
+            seat: {CARD_TEXTS[c]: float(row[c]) for c in np.argsort(-row, stable=True) if row[c]}
+            for seat, row in sorted(seats.items())
+        }
+
+    def chances(self, observations: Any, history: Any) -> Array:
+        """The same for many games, (N, players - 1, 53), with seats clockwise from the observer."""
+        observations, history, _ = self._checked(observations, history, None)
+        others = int(observations[:, layout.PLAYERS].max(initial=2)) - 1
+        out = np.zeros((len(observations), others, FACES), np.float32)
+        read_tables(observations, history, self._layers, _room(), out)
+        return out
+
+    def readings(self, observations: Any, history: Any, chosen: Any = None) -> Array:
+        """All that `features_v2.describe` needs about the next seat, in the rows at `chosen`."""
+        return self._readings(*self._checked(observations, history, chosen))
+
+    def sample_game(self, view: View, seed: int) -> Game:
+        """As `view.sample_game`, for the mover, with each hand as likely as it is believed."""
+        check_turn(_checked(view), view.rules)
+        games = self._sample(view, whole("seed", seed, 0, MAX_SEED), 0, 1)
+        return view._game_class._from_bytes(view.rules, games.tobytes())
+
+    def _readings(self, observations: Array, history: Array, chosen: Array) -> Array:
+        out = np.zeros((len(chosen), *features_v2.READING), np.float32)
+        read_rivals(observations, history, chosen, self._layers, _room(), out)
+        return out
+
+    def _sample(self, view: View, stream: int, first: int, samples: int) -> Array:
+        """Whole games' records: these numbers of the series that `stream` gives."""
+        games = np.tile(view._state.view(np.uint8), samples).view(STATE)
+        seen = read_only(view.observation), read_only(view.recent_events(clues.EVENTS))
+        deal_games(*seen, view._state, stream, first, self._layers, _room(), games)
+        return games
+
+    @staticmethod
+    def _checked(observations: Any, history: Any, chosen: Any) -> tuple[Array, Array, Array]:
+        observations, chosen = features_v1._checked(observations, chosen, state=False)
+        history = history_v0.checked_history(history, len(observations), clues.EVENTS)
+        return observations, history, chosen
+
+
+def _checked(view: View) -> View:
+    if not isinstance(view, View):
+        raise TypeError(f"beliefs need a View, from game.view(seat), not {type(view).__name__}")
+    return view
+
+
+def _room() -> tuple[Array, ...]:
+    """Made for each call, so that threads can share the network. `reading.py` names the parts."""
+    return (
+        np.empty(len(clues.CARD), np.int64),
+        np.empty(len(clues.SEAT), np.float32),
+        zeros(5, 2 * WIDTH),
+        np.empty(features_v2.READING),
+        np.zeros(CARDS + 1, np.int64),
+        np.empty((SEATS, FACES)),
+    )
