@@ -7,6 +7,7 @@ thread that is late for a job finds nothing left to claim, and no counter is eve
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
@@ -19,7 +20,10 @@ from rummy_env.engine.state import Array
 CHECK, SAMPLE = 6, 7
 DOWNWARD = 8  # added to a task, to start from the last game
 LINE = 16  # counters apart, since processors fetch cache lines in pairs
-JOB, FINISHED, REFUSED, CLAIMS = range(0, 4 * LINE, LINE)
+JOB, FINISHED, REFUSED, SHARES = range(0, 4 * LINE, LINE)
+# A line for each share follows, with its first chunk and how many its thread last stepped.
+FIRST, STEPPED = 0, 8
+_CHUNKS_A_SHARE = 32
 # Looks at a counter, of about a nanosecond each, before a helper sleeps. Waking takes as long as
 # stepping hundreds of games, so it waits out the Python between two steps.
 _PATIENCE = 500_000
@@ -57,18 +61,38 @@ else:
         return types.int64(board, types.int64), build
 
 
+def new_board(shares: int) -> Array:
+    board = np.zeros(SHARES + (shares + 1 + shares * _CHUNKS_A_SHARE) * LINE, np.int64)
+    board[SHARES + FIRST :: LINE][: shares + 1] = np.arange(shares + 1) * _CHUNKS_A_SHARE
+    return board
+
+
+@helper
+def _even_out(shares: int, board: Array) -> None:
+    """Give a faster thread more games of its own, so that few move between caches at each step."""
+    before = 0
+    for at in range(SHARES + LINE, SHARES + shares * LINE, LINE):
+        before += board[at - LINE + STEPPED]
+        board[at - LINE + STEPPED] = 0
+        first = board[at + FIRST]
+        if before > first + 1 and first + 1 < board[at + LINE + FIRST]:
+            board[at + FIRST] += 1
+        elif before < first - 1 and first - 1 > board[at - LINE + FIRST]:
+            board[at + FIRST] -= 1
+
+
 @helper
 def _work(job: int, share: int, shares: int, board: Array, forfeit: bool, args: Any) -> None:
     actions, where, rewards, done, states, legal = args[:6]
-    chunks, games, task, worked = (len(board) - CLAIMS) // LINE, len(states), job & 7, 0
-    down = job & DOWNWARD != 0
+    chunks, games, task, worked = shares * _CHUNKS_A_SHARE, len(states), job & 7, 0
+    down, claims = job & DOWNWARD != 0, SHARES + (shares + 1) * LINE
     for turn in range(shares):
-        owner = (share + turn) % shares
-        start, stop = chunks * owner // shares, chunks * (owner + 1) // shares
+        owner = SHARES + (share + turn) % shares * LINE
+        start, stop = board[owner + FIRST], board[owner + LINE + FIRST]
         for k in range(stop - start):
             # Its own from one end and others' from the other, so most games stay in one cache.
             chunk = stop - 1 - k if (turn > 0) != down else start + k
-            if _raise_to(board, CLAIMS + chunk * LINE, job) >= job:
+            if _raise_to(board, claims + chunk * LINE, job) >= job:
                 if turn == 0 or shares == 2:
                     break  # the rest have been claimed from the other end
                 continue
@@ -89,6 +113,8 @@ def _work(job: int, share: int, shares: int, board: Array, forfeit: bool, args: 
             worked += 1
         if task >= CHECK and turn == 0 and share:
             break  # light work is not worth another thread's cache lines
+    if task == STEP:
+        board[SHARES + share * LINE + STEPPED] = worked
     _add(board, FINISHED, worked)
 
 
@@ -98,7 +124,7 @@ def take_part(share: int, task: int, shares: int, board: Array, forfeit: bool, a
 
     Returns the first game whose action is refused, or the number of games.
     """
-    chunks, job, waited = (len(board) - CLAIMS) // LINE, 0, 0
+    chunks, job, waited = shares * _CHUNKS_A_SHARE, 0, 0
     way, task = task & DOWNWARD, task & 7
     doing = CHECK if task == STEP else task
     while waited < _PATIENCE:
@@ -116,6 +142,8 @@ def take_part(share: int, task: int, shares: int, board: Array, forfeit: bool, a
         if share == 0:
             while _read(board, FINISHED) < chunks * (job >> 4):
                 pass
+            if doing == STEP:
+                _even_out(shares, board)
             if doing == task or board[REFUSED]:
                 return len(args[0]) - board[REFUSED] * (doing == CHECK)
             doing = task

@@ -5,14 +5,10 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
-
-from rummy_env.batch.claims import CLAIMS, LINE, take_part
-from rummy_env.engine.state import Array
+from rummy_env.batch.claims import new_board, take_part
 
 # The fewest games that repay a thread.
 LEAST_SHARE = 256
-_CHUNKS_A_SHARE = 16
 # By process, since a forked child inherits a pool whose threads are gone.
 _pools: dict[tuple[int, int], ThreadPoolExecutor] = {}
 
@@ -44,8 +40,7 @@ class Crew:
 
     def __init__(self, shares: int, forfeit: bool, args: tuple[Any, ...]) -> None:
         self.args, self._shares, self._process = args, shares, os.getpid()
-        self._board: Array = np.zeros(CLAIMS + shares * _CHUNKS_A_SHARE * LINE, np.int64)
-        self._work = shares, self._board, forfeit, args
+        self._work = shares, new_board(shares), forfeit, args
         self._helpers: dict[int, Future[int]] = {}
 
     def run(self, task: int) -> int:

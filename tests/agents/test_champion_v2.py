@@ -63,7 +63,8 @@ def test_it_is_the_same_opponent_in_one_environment_and_in_many(options):
 
 
 def test_an_opponent_that_joins_later_leaves_the_learners_events_alone():
-    env, twin = (rummy_env.sb3_vec_env(4, opponent="greedy", history=3, seed=1) for _ in range(2))
+    env, twin = (rummy_env.sb3_vec_env(4, opponent="greedy", history=3) for _ in range(2))
+    env.seed(1), twin.seed(1)
     env.reset(), twin.reset()
     for step in range(4):
         if step == 2:

@@ -91,7 +91,7 @@ def test_cards_need_no_quotes_and_a_star_is_a_joker(capsys):
 
 def test_an_agent_with_beliefs_says_what_it_expects_in_each_hand(capsys):
     _, out, _ = hint(capsys, f"{EXAMPLE} --others 4,6 --agent champion-v2")
-    seats = re.findall(r"^  Seat \d: (.*)", out.partition("likeliest")[2], re.M)
+    seats = re.findall(r"^  seat \d: (.*)", out.partition("likeliest")[2], re.M)
     first, second = (dict(re.findall(r"(\w+) (\d+)%", seat)) for seat in seats)
     assert len(first) == 7 and not set(first) & {"8S", "8D", "2C", "8H", "KC", "3S", "QD"}
     assert sum(map(int, first.values())) < sum(map(int, second.values()))
