@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from rummy_env._numbering import latest_events
 from rummy_env.batch import kernels
 from rummy_env.batch.arguments import booleans, each, integers
-from rummy_env.batch.claims import DOWNWARD, SAMPLE
+from rummy_env.batch.claims import SAMPLE
 from rummy_env.batch.logs import MoveLogs
 from rummy_env.batch.threads import LEAST_SHARE, Crew, share_out
 from rummy_env.checks import MAX_SEED, checked_rules, fresh_seed, listed, read_only, switch, whole
@@ -72,7 +72,6 @@ class Batch:
         self._threads = whole("threads", threads, 1, MAX_THREADS)
         self._shares = min(self._threads, games // LEAST_SHARE)
         self._crew: Crew | None = None
-        self._downward = False
         self._arguments: tuple[Any, ...] = ()
         self._forfeit = on_illegal == "forfeit"
         self._options = (
@@ -354,19 +353,17 @@ class Batch:
     ) -> tuple[Array, Array]:
         if self._logs.make_room():
             self._buffers_changed()
-        # Up and down by turns: the games that were stepped last are still in the cache.
-        self._downward = not self._downward
         if self._shares > 1 and only is None:
             crew = self._threads_at_work()
             ids, where, rewards, done = crew.args[:4]
             ids[:], where[:] = actions, chosen
-            if (refused := crew.run(task + DOWNWARD * self._downward)) < self._size:
+            if (refused := crew.run(task)) < self._size:
                 raise self._refusal(refused, int(actions[refused]))
             if task == kernels.PLAY_OUT:
                 actions[:] = ids
             return rewards.copy(), done.copy()
         rewards, done = self._outcome_arrays()
-        first, last = only or ((self._size - 1, -1) if self._downward else (0, self._size))
+        first, last = only or (0, self._size)
         kernels.step_games(first, last, task, actions, chosen, rewards, done, *self._buffers())
         return rewards, done
 

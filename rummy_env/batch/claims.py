@@ -18,7 +18,6 @@ from rummy_env.engine.state import Array
 
 # Tasks beside those of `step_games`.
 CHECK, SAMPLE = 6, 7
-DOWNWARD = 8  # added to a task, to start from the last game
 LINE = 16  # counters apart, since processors fetch cache lines in pairs
 JOB, FINISHED, REFUSED, SHARES = range(0, 4 * LINE, LINE)
 # A line for each share follows, with its first chunk and how many its thread last stepped.
@@ -85,13 +84,13 @@ def _even_out(shares: int, board: Array) -> None:
 def _work(job: int, share: int, shares: int, board: Array, forfeit: bool, args: Any) -> None:
     actions, where, rewards, done, states, legal = args[:6]
     chunks, games, task, worked = shares * _CHUNKS_A_SHARE, len(states), job & 7, 0
-    down, claims = job & DOWNWARD != 0, SHARES + (shares + 1) * LINE
+    claims = SHARES + (shares + 1) * LINE
     for turn in range(shares):
         owner = SHARES + (share + turn) % shares * LINE
         start, stop = board[owner + FIRST], board[owner + LINE + FIRST]
         for k in range(stop - start):
-            # Its own from one end and others' from the other, so most games stay in one cache.
-            chunk = stop - 1 - k if (turn > 0) != down else start + k
+            # Its own from the front and others' from the back, so most games stay in one cache.
+            chunk = stop - 1 - k if turn else start + k
             if _raise_to(board, claims + chunk * LINE, job) >= job:
                 if turn == 0 or shares == 2:
                     break  # the rest have been claimed from the other end
@@ -108,7 +107,6 @@ def _work(job: int, share: int, shares: int, board: Array, forfeit: bool, args: 
                     done[i] = False
                     for seat in range(rewards.shape[1]):
                         rewards[i, seat] = 0
-                first, last = (last - 1, first - 1) if down else (first, last)
                 step_games(first, last, task, *args)
             worked += 1
         if task >= CHECK and turn == 0 and share:
@@ -125,13 +123,12 @@ def take_part(share: int, task: int, shares: int, board: Array, forfeit: bool, a
     Returns the first game whose action is refused, or the number of games.
     """
     chunks, job, waited = shares * _CHUNKS_A_SHARE, 0, 0
-    way, task = task & DOWNWARD, task & 7
     doing = CHECK if task == STEP else task
     while waited < _PATIENCE:
         if share == 0:
             if doing == CHECK:
                 board[REFUSED] = 0
-            job = (board[JOB] | 15) + 1 + doing + way
+            job = (board[JOB] | 7) + 1 + doing
             _raise_to(board, JOB, job)
         elif _read(board, JOB) == job:
             waited += 1
@@ -140,7 +137,7 @@ def take_part(share: int, task: int, shares: int, board: Array, forfeit: bool, a
             job, waited = _read(board, JOB), 0
         _work(job, share, shares, board, forfeit, args)
         if share == 0:
-            while _read(board, FINISHED) < chunks * (job >> 4):
+            while _read(board, FINISHED) < chunks * (job >> 3):
                 pass
             if doing == STEP:
                 _even_out(shares, board)

@@ -105,26 +105,27 @@ def step_games(
 ) -> None:
     """Step, deal, play out or only redraw the chosen games. One kernel: each would compile it all.
 
-    It goes up or down from `first`. Playing out adds the number of moves made to `actions`.
+    Playing out adds the number of moves made to `actions`.
     """
     # One pass a move, not a loop of moves within a loop of games: the compiler would prepare the
     # inner loop at length for every game, and it nearly always runs once.
-    following, onward = first, 1 if first < last else -1
+    following = first
     played = i = action = parts = stale = 0
     moving = dealing = fresh = False
-    while played or following != last:
+    while played or following < last:
         if not played:
             i = unsigned(following)
-            following += onward
+            following += 1
             if task == STEP:
                 results[i].ended = False
             if not where[i]:
                 continue
-            # The start of each mask, and a state out of order: patterns that processors miss.
+            # A mask's start, a state out of order and one entry: patterns that processors miss.
             for line in range(0, 4 * 64, 64):
-                prefetch(masks, (i + 2 * onward) * ACTIONS + line)
+                prefetch(masks, (i + 2) * ACTIONS + line)
             for line in range(0, _STATE_BYTES, 64):
-                prefetch(states, (i + 2 * onward) * _STATE_BYTES + line)
+                prefetch(states, (i + 2) * _STATE_BYTES + line)
+            prefetch(observations, (i + 2) * observations.shape[1] + DEAL_SIZE)
             stale, action = used_words(legal[i]), actions[i]
             moving, dealing, fresh = task == STEP, task == RESTART, False
             if moving and not is_legal(legal[i], action):

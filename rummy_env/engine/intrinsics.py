@@ -21,8 +21,16 @@ def _vector(bits: int, values: Iterable[int]) -> Any:
     return ir.Constant(ir.VectorType(ir.IntType(bits), len(lanes)), lanes)
 
 
-def _bytes_of(builder: Any, board: Any, start: int) -> Any:
-    """32 bits from `start`, as bytes of 0 or 1. A plain cast goes bit by bit without AVX-512."""
+def _has(context: Any, feature: str) -> bool:
+    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
+
+
+def _bytes_of(context: Any, builder: Any, board: Any, start: int) -> Any:
+    """32 bits from `start`, as bytes of 0 or 1."""
+    if _has(context, "avx512bw"):  # without it, this plain cast would go bit by bit
+        bits = builder.trunc(builder.lshr(board, WORD(start)), ir.IntType(32))
+        flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), 32))
+        return builder.zext(flags, ir.VectorType(ir.IntType(8), 32))
     words = builder.insert_element(ir.VectorType(WORD, 4)(None), board, WORD(0))
     words = builder.shuffle_vector(words, words, _vector(32, [0] * 4))
     eights = builder.bitcast(words, ir.VectorType(ir.IntType(8), 32))
@@ -41,7 +49,9 @@ def _spreader(width: int) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             # Two stores that overlap are cheaper than one of an odd size.
             for start in (0, width - 32):
-                half = builder.add(*(_bytes_of(builder, board, start) for board in args[2:]))
+                half = builder.add(
+                    *(_bytes_of(context, builder, board, start) for board in args[2:])
+                )
                 offset = builder.add(args[1], WORD(start))
                 to = address(context, builder, signature.args[0], args[0], offset, half.type)
                 builder.store(half, to, align=1)
@@ -91,8 +101,7 @@ else:
             return lowest(board)
 
         def build(context, builder, signature, args):
-            _, _, features = context.codegen().magic_tuple()
-            if "+bmi2" not in features:
+            if not _has(context, "bmi2"):
                 return context.compile_internal(builder, one_by_one, signature, args)
             kind = ir.FunctionType(WORD, [WORD, WORD])
             deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")

@@ -8,6 +8,7 @@ the kernel.
 from types import SimpleNamespace
 from typing import Any
 
+from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -25,6 +26,13 @@ class _Optimised(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
         defined = [function for function in module.functions if not function.is_declaration]
         super()._optimize_functions(SimpleNamespace(functions=defined))
+
+    def _optimize_final_module(self) -> None:
+        """Helpers become private, so that their unused arguments and spare copies can go."""
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr and "rummy_env" in function.name:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
 
 
 class _Unoptimised(_Optimised):

@@ -106,6 +106,7 @@ def test_a_run_with_beliefs_and_mixed_rules_resumes_and_plays_them_all(tmp_path)
         ({"mix": [{"share": 0.001, "players": 3}]}, "leave some rules no game"),
         ({"mix": [{"share": 0.5, "player": 3}]}, "players"),
         ({"mix": [{"players": 3}]}, "share"),
+        ({"teacher": "expert"}, "expert cannot be a teacher"),
         ({"mix": "pagat"}, "mix"),
         ({"start_from": "champion-v2"}, "set beliefs=true"),
     ],
@@ -141,3 +142,17 @@ def test_an_attacker_can_start_from_champion_v2(tmp_path, capsys):
     assert main([*words.split(), str(tmp_path)]) == 0
     assert json.loads(capsys.readouterr().out)["results"][0]["margin_ci"][0] > 5
     assert header(tmp_path)["features"] == 2
+
+
+def test_a_teacher_is_imitated():
+    batch, champion, agreement = Batch(Rules(), 256, 3), scripted_agent("champion", Rules()), []
+    for _ in range(9):
+        batch.step(champion.act_batch(batch.observations, batch.masks))
+    seen = batch.observations, batch.masks
+    for teacher in ("", "champion"):
+        learner = Learner(Config(teacher=teacher, games=96, rollout=12, steps=10**9, device="cpu"))
+        for _ in range(5):
+            learner.iterate()
+        chances = learner.agent().evaluate_batch(*seen)[0]
+        agreement.append(chances[np.arange(256), champion.act_batch(*seen)].mean())
+    assert agreement[1] > agreement[0] + 0.05

@@ -85,9 +85,10 @@ def _checked(values: Any, chosen: Any, state: bool) -> tuple[Array, Array]:
     rows = checked_rows(values, None, what)
     indices = np.arange(len(rows))[slice(None) if chosen is None else chosen]
     fits = rows.shape[1] >= layout.observation_size(2)
-    if fits and len(rows):
+    if fits and len(indices):
+        read = rows[indices] if 2 * len(indices) < len(rows) else rows
         # Observations of smaller tables may be padded with zeros.
-        least, most = rows.min(0), rows.max(0)
+        least, most = read.min(0), read.max(0)
         low, high = _bounds(int(np.clip(most[layout.PLAYERS], 2, 8)), state)
         size = len(low)
         fits = size <= len(most) and (low <= least[:size]).all() and (most[:size] <= high).all()

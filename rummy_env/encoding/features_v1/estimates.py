@@ -15,7 +15,7 @@ from rummy_env.encoding.planes_v0.read import (
 )
 from rummy_env.engine.actions import TAKES, WORTH
 from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
-from rummy_env.engine.compiled import helper
+from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import can_play, completing, pairing
 from rummy_env.engine.intrinsics import count, gather, lowest
 from rummy_env.engine.score import worth
@@ -49,7 +49,7 @@ class Table(NamedTuple):
     joker_odds: float
 
 
-@helper
+@inline
 def write(row: Array, at: int, values: tuple[float, ...]) -> int:
     for k in range(len(values)):
         row[at + k] = values[k]
@@ -99,7 +99,7 @@ def read_table(seen: Array, pile: Array) -> Table:
     )
 
 
-@helper
+@inline
 def plus(hand: Hand, card: int, pips: int) -> Hand:
     return Hand(
         hand.cards | 1 << card & NATURALS,
@@ -109,21 +109,21 @@ def plus(hand: Hand, card: int, pips: int) -> Hand:
     )
 
 
-@helper
+@inline
 def fits(card: int, hand: Hand, table: Table) -> bool:
     """Whether a card of the hand could be played."""
     spare = hand.size - 1 - table.keep
     return can_play(card, hand.cards, hand.jokers, spare, table.low, table.high, table.sets)
 
 
-@helper
+@inline
 def _runs(cards: int) -> int:
     held = spots(cards)
     starts = held & held >> 4 & held >> 8
     return cards_at(starts | starts << 4 | starts << 8)
 
 
-@helper
+@inline
 def _sets(cards: int) -> int:
     a, b, c = other_suits(cards)
     return cards & (a & (b | c) | b & c)
@@ -176,7 +176,7 @@ def summarise(row: Array, at: int, hand: Hand, left: Hand, table: Table) -> int:
     return write(row, at, values)
 
 
-@helper
+@inline
 def partners(card: int, cards: int) -> int:
     """The cards that would make a meld with `card` and one of `cards`."""
     near = pairing(1 << card)
@@ -214,7 +214,7 @@ def lay_offs(table: Table) -> int:
     return cards_at(table.low | table.high) | table.sets
 
 
-@helper
+@inline
 def keys_to(card: int, hand: Hand, table: Table) -> int:
     """The unseen cards, any one of which would let this hand play `card`."""
     bridges = spots(1 << card) << 4 & table.low | spots(1 << card) >> 4 & table.high
@@ -222,7 +222,7 @@ def keys_to(card: int, hand: Hand, table: Table) -> int:
     return table.unseen & (melds | cards_at(bridges))
 
 
-@helper
+@inline
 def chance(notes: Array, cards: int) -> float:
     """How many of these cards the rival is expected to hide."""
     total = 0.0

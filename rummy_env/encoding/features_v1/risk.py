@@ -20,7 +20,7 @@ from rummy_env.encoding.planes_v0.read import (
 )
 from rummy_env.engine.actions import WORTH
 from rummy_env.engine.bitboards import SPOTS, cards_at, spots
-from rummy_env.engine.compiled import helper
+from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import can_play, completing, pairing
 from rummy_env.engine.intrinsics import count, lowest
 from rummy_env.engine.state import Array
@@ -93,7 +93,7 @@ def note_pairs(notes: Array, cards: int, table: Table) -> None:
         notes[PAIRS, card], notes[WAYS, card] = _TOGETHER * pairs, ways
 
 
-@helper
+@inline
 def danger(card: int, sure: Hand, table: Table, notes: Array) -> tuple[float, float, float, int]:
     """Roughly the chance that the rival could play a card, holding `sure` and some unseen ones.
 

@@ -19,18 +19,23 @@ Actor = Callable[[Array, Array, Array, Array], tuple[Positions, Array, Tensor]]
 _MOST_COMPILED_WEIGHTS = 400_000
 
 
-def actor_for(network: Network) -> Actor:
-    """An actor for the weights as they are now."""
+def compiled(network: Network, rules: Rules) -> "agents.CompiledNetwork | None":
+    """The network's weights as they are now, in compiled code, if that suits it."""
     weights = network.state_dict()
     if not all(weight.isfinite().all() for weight in weights.values()):
         raise FloatingPointError("the weights are no longer numbers")
     is_small = sum(weight.numel() for weight in weights.values()) <= _MOST_COMPILED_WEIGHTS
-    if type(network) in (Network, ReadingNetwork) and is_small and network.card.weight.is_cpu:
-        kind = agents.CompiledReadingNetwork if network.reads_events else agents.CompiledNetwork
-        compiled = kind({name: w.numpy() for name, w in weights.items()}, Rules(), "the policy")
+    if not (type(network) in (Network, ReadingNetwork) and is_small and network.card.weight.is_cpu):
+        return None
+    kind = agents.CompiledReadingNetwork if network.reads_events else agents.CompiledNetwork
+    return kind({name: weight.numpy() for name, weight in weights.items()}, rules)
+
+
+def actor_for(network: Network) -> Actor:
+    if agent := compiled(network, Rules()):
 
         def in_compiled_code(*seen: Array) -> tuple[Positions, Array, Tensor]:
-            positions, chances, contexts = compiled.score(*seen)
+            positions, chances, contexts = agent.score(*seen)
             return positions, chances, torch.from_numpy(contexts)
 
         return in_compiled_code

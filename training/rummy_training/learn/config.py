@@ -69,6 +69,8 @@ class Config(metaclass=_TakesOldKeys):
     snapshot_share: Annotated[float, 0, 1] = 0.125
     snapshot_every: Annotated[int, 1, 10**9] = 25
     snapshots: Annotated[int, 1, 100] = 8
+    teacher: str = ""
+    teacher_weight: Annotated[float, 0, 1000] = 1.0
 
     network: str = ""
     beliefs: bool = False

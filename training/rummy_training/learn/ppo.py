@@ -23,10 +23,14 @@ def update(
     optimiser: Optimiser,
     rollout: Rollout,
     config: Config,
-    entropy_weight: float,
+    left: float,
     random: np.random.Generator,
 ) -> dict[str, float]:
-    """Learn from one rollout, and return the mean of each term of the loss, with diagnostics."""
+    """Learn from one rollout, and return the mean of each term of the loss, with diagnostics.
+
+    `left` is the share of the budget that is still to spend.
+    """
+    entropy_weight = config.final_entropy + left * (config.entropy - config.final_entropy)
 
     def tensor(array: Array, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.as_tensor(array, dtype=dtype, device=optimiser.ranks.device)
@@ -66,6 +70,11 @@ def update(
         policy_loss = -torch.minimum(ratio * advantage, clipped * advantage) @ weight
         move_weight = tensor(shares[positions.move_positions])
         entropy = -(log_probs.exp() * log_probs) @ move_weight
+        policy_terms = policy_loss - entropy_weight * entropy
+        if config.teacher:
+            teacher_loss = -(tensor(rollout.taught[step][kept]) * log_probs) @ move_weight
+            policy_terms = policy_terms + left * config.teacher_weight * teacher_loss
+            means["teacher_loss"] += teacher_loss.item() / len(steps)
 
         # The critic values every seat and sees hidden cards. The policy's own value does neither.
         players = rollout.players[rows][:, None]
@@ -88,7 +97,7 @@ def update(
             critics_loss = critics_loss + belief_loss + others
             means["belief_loss"] += belief_loss.item() / len(steps)
 
-        optimiser.step(policy_loss + critics_loss - entropy_weight * entropy)
+        optimiser.step(policy_terms + critics_loss)
         for name, term in (
             ("policy_loss", policy_loss),
             ("value_loss", value_loss),

@@ -9,7 +9,7 @@ import torch
 from numpy import ndarray as Array
 
 from rummy_env import Batch, Rules, spec
-from rummy_env.agents import Driver
+from rummy_env.agents import Driver, ValueAgent
 from rummy_env.encoding import clues_v1 as clues
 from rummy_env.encoding import features_v1 as features
 from rummy_env.encoding import history_v0
@@ -52,6 +52,7 @@ class Rollout:
         self.positions: list[Positions] = []  # for each step, of the games that are `learning`
         self.likely: list[Array] = []  # for each step, which of those moves are learned from
         self.draws: list[Draws] = []  # for each step, of the games that are `drawing`
+        self.taught: list[Array] = []  # for each step, any teacher's chances for those moves
         self.examples: list[clues.Examples] = []  # for each step, if beliefs are learned
         self.hidden = zeros(np.float32, len(HIDDEN) + OPPONENT_KINDS)
         self.players = zeros(np.int64)
@@ -65,6 +66,10 @@ class Rollout:
         self.rewards = zeros(np.float32, SEATS)
         self.ends = zeros(np.bool_)  # no later reward depends on this move
 
+    def clear(self) -> None:
+        for steps in (self.positions, self.likely, self.draws, self.taught, self.examples):
+            steps.clear()
+
 
 class Games:
     """The games that have one number of players, and who sits in them."""
@@ -75,13 +80,15 @@ class Games:
             Driver(load_agent(name, rules, seed), rules, "the opponent")
             for name in config.opponents
         ]
+        self.teacher = _teacher(config.teacher, rules, seed) if config.teacher else None
+        readers = filter(None, [*self.drivers, self.teacher])
         self.batch = Batch(
             rules,
             size,
             seed,
             reward="win" if config.reward == "win" else "margin",
             dense=config.reward != "win",
-            history=max([events, *(driver.history for driver in self.drivers)]),
+            history=max([events, *(driver.history for driver in readers)]),
             skip_forced=True,
             record=not all(driver.batched for driver in self.drivers),
         )
@@ -147,10 +154,7 @@ class Collector:
     def collect(self, network: Network, snapshot: Network) -> Rollout:
         """Make `Config.rollout` moves in every game. The arrays are reused by the next call."""
         actions = np.zeros(self._config.games, np.int64)
-        self._rollout.positions.clear()
-        self._rollout.likely.clear()
-        self._rollout.draws.clear()
-        self._rollout.examples.clear()
+        self._rollout.clear()
         actors = actor_for(network), actor_for(snapshot)
         for step in range(self._config.rollout):
             states = self._look(step)
@@ -216,6 +220,9 @@ class Collector:
         actions[rows] = positions.actions[moves]
         kept = chances >= _LEAST_CHANCE
         kept[moves] = True
+        if self._config.teacher:
+            out.taught.append(self._teach(step)[positions.move_positions, positions.actions])
+            kept |= out.taught[step] >= _LEAST_CHANCE
         out.positions.append(positions)
         out.likely.append(kept)
         out.picks[step, rows] = moves
@@ -224,6 +231,17 @@ class Collector:
         hidden = torch.from_numpy(out.hidden[step, rows]).to(context.device)
         seats = clockwise(out.movers[step, rows], out.players[step, rows])
         out.values[step, rows[:, None], seats] = network.critic(context, hidden).cpu().numpy()
+
+    def _teach(self, step: int) -> Array:
+        """The teacher's chance for every action, in the games that are learning."""
+        learning = self._rollout.learning[step]
+        return np.concatenate(
+            [
+                games.teacher.evaluate(games.batch, np.flatnonzero(learning[games.rows]))[0]
+                for games in self._groups
+                if games.teacher
+            ]
+        )
 
     def _sample(self, actor: Actor, rows: Array) -> tuple[Positions, Array, torch.Tensor, Array]:
         positions, chances, context = actor(self._observations, self._masks, self._history, rows)
@@ -250,6 +268,13 @@ class Collector:
             # A round's play does not change the margins of later rounds, but does change who wins.
             whole_match = self._config.reward == "win"
             out.ends[step, rows] = done if whole_match else batch.round_results["ended"]
+
+
+def _teacher(name: str, rules: Rules, seed: int) -> Driver:
+    agent = load_agent(name, rules, seed)
+    if not isinstance(agent, ValueAgent):
+        raise ValueError(f"{name} cannot be a teacher: it has no evaluate_batch, as networks do")
+    return Driver(agent, rules, "the teacher")
 
 
 def clockwise(movers: Array, players: Array) -> Array:

@@ -7,7 +7,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from rummy_env.agents import CHAMPION, CHAMPION_V2
+from rummy_env.agents import CHAMPION, CHAMPION_V2, PolicyValueAgent
+from rummy_training.learn.acting import compiled
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.optimiser import Optimiser
@@ -54,7 +55,8 @@ class Learner(Trainer):
         self.evaluation_deals = config.evaluation_deals
         ranks.use_device(config.device)
         opponents = tuple(ranks.agent_names(config.opponents))
-        self._playing = dataclasses.replace(config, opponents=opponents)
+        (teacher,) = ranks.agent_names([config.teacher]) if config.teacher else [""]
+        self._playing = dataclasses.replace(config, opponents=opponents, teacher=teacher)
         base = ReadingNetwork if config.beliefs else Network
         kind = find_class(config.network, base, may_import=True) if config.network else base
         with seeded(config.seed):
@@ -85,8 +87,7 @@ class Learner(Trainer):
 
         # The first steps are small, since the optimiser knows nothing yet.
         rate = self.optimiser.slow_to(left * min(1.0, number / 3))
-        entropy = config.final_entropy + left * (config.entropy - config.final_entropy)
-        row = update(self.network.train(), self.optimiser, rollout, config, entropy, self._random)
+        row = update(self.network.train(), self.optimiser, rollout, config, left, self._random)
         self.collector.watch.lap("learning")
 
         self.tally.steps += round(self.ranks.mean(rollout.learning.sum())[0] * self.ranks.size)
@@ -103,8 +104,9 @@ class Learner(Trainer):
     def evaluations_due(self) -> int:
         return int(self.progress * self.config.evaluations)
 
-    def agent(self) -> NetworkAgent:
-        return NetworkAgent(self.average, self.config.rules)
+    def agent(self) -> PolicyValueAgent:
+        rules = self.config.rules
+        return compiled(self.average, rules) or NetworkAgent(self.average, rules)
 
     def checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
         config, header = self.config, header_for(self.average)

@@ -133,7 +133,7 @@ def _prepare(kind: str, parent: Path, runs: dict[Path, Any], resume: bool, overw
 
 
 def _agent_names(config: Any) -> list[str]:
-    single = [getattr(config, setting, "") for setting in ("opponent", "start_from")]
+    single = [getattr(config, setting, "") for setting in ("opponent", "start_from", "teacher")]
     return [*config.baselines, *getattr(config, "opponents", ()), *filter(None, single)]
 
 
