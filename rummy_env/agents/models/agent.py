@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rummy_env._history import backwards
 from rummy_env.agents.base import BadAnswer, check_turn
 from rummy_env.checks import checked_rows
 from rummy_env.encoding import ENCODINGS, NO_MOVE, find_encoding
@@ -65,7 +66,7 @@ class ModelAgent:
 
     def act(self, view: View) -> Move:
         check_turn(view, getattr(view, "rules", None) or Rules())
-        moved = any(event.move and event.seat == view.seat for event in view.history)
+        moved = any(move and seat == view.seat for seat, move, _ in backwards(view._log))
         seen = view.observation[None], view.action_mask[None] != 0
         slots, first = np.array([view.seat]), np.array([not moved])
         return view.move(self.act_batch(*seen, slots=slots, first=first)[0])

@@ -84,7 +84,7 @@ STANDING = listing(
     ("rival_has_two", 0, 1, "It has two"),
     ("rival_hidden", 0, 16, "Its cards that have not been seen, over 7"),
     ("fewest_cards", 0, 15, "Cards in the smallest other hand, over 7"),
-    ("end_near", 0, 1, "1 over that number of cards"),
+    ("end_near", 0, 1, "1 over the cards in the smallest other hand"),
     ("previous_cards", 0, 16, "Cards in the previous player's hand, over 7"),
     ("lead", -26, 26, "Own points on the table less the best other seat's, over 100"),
     ("others_points", 0, 26, "The other seats' mean points on the table, over 100"),

@@ -39,6 +39,7 @@ CASES = {
         f"batch_{name}": Case(f"Batch, {name} play", partial(ours.batch_scripted, _RULES, name))
         for name in ("greedy", "expert", "champion")
     },
+    "batch_champion_v2": Case("Batch, champion-v2 play", ours.batch_champion_v2),
     "history": Case("Batch, and its last 32 events", partial(ours.batch_reading, "history")),
     "states": Case("Batch, and its hidden state", partial(ours.batch_reading, "states")),
     "sb3": Case("SB3 VecEnv against greedy", partial(ours.sb3_vec_env, "greedy"), _STEPS),

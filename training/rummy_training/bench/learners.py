@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from rummy_training.arena.evaluation import evaluate
 from rummy_training.learn.config import Config
-from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.train import Learner
+from rummy_training.runs.config import load_config
 from rummy_training.runs.process import tuned_process
 from rummy_training.runs.trainer import Trainer
 from rummy_training.sb3.config import read_config
@@ -16,7 +16,7 @@ from rummy_training.sb3.train import Sb3Trainer
 def measure(seconds: float) -> dict[str, float]:
     """Train with the default settings on one thread, after a warm-up, and time the parts."""
     with tuned_process(threads=1):
-        learner, sb3 = Learner(Config(), Ranks()), Sb3Trainer(read_config(None, {}))
+        learner, sb3 = Learner(load_config(Config, "selfplay")), Sb3Trainer(read_config(None, {}))
         sb3.iterate()
         learner.iterate()
         parts = learner.collector.watch.seconds
@@ -29,7 +29,7 @@ def measure(seconds: float) -> dict[str, float]:
 def seconds_to_pass() -> Iterator[tuple[str, str, float | None]]:
     """Each trainer as it comes, each baseline, and the training time to a margin above zero."""
     with tuned_process(threads=1):
-        trainers = Learner(Config(), Ranks()), Sb3Trainer(read_config(None, {}))
+        trainers = Learner(load_config(Config, "selfplay")), Sb3Trainer(read_config(None, {}))
         for name, trainer in zip(("self_play", "maskable_ppo"), trainers, strict=True):
             waiting, tally = ["greedy", "expert"], trainer.tally
             while waiting and trainer.progress < 1:

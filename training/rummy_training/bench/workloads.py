@@ -10,7 +10,7 @@ import numpy as np
 
 import rummy_env
 from rummy_env import Batch, Game, Rules
-from rummy_env.agents import BatchAgent, scripted_agent
+from rummy_env.agents import BatchAgent, Driver, scripted_agent
 from rummy_training.bench.timing import Work
 
 GAMES = 1024
@@ -178,6 +178,19 @@ def champion_single() -> Work:
 def play_out() -> Work:
     batch = Batch(Rules(), num_games=GAMES, seed=0)
     return lambda: int(batch.play_out()[1].sum())
+
+
+def batch_champion_v2() -> Work:
+    driver = Driver(scripted_agent("champion-v2", Rules()), Rules())
+    batch, games = Batch(num_games=GAMES, history=driver.history), np.arange(GAMES)
+
+    def work() -> int:
+        batch.step(driver.actions(batch, games))
+        return GAMES
+
+    for _ in range(_MIXING_STEPS):
+        work()
+    return work
 
 
 def batch_reading(what: str) -> Work:

@@ -32,13 +32,14 @@ class Config(metaclass=_TakesOldKeys):
     """Every setting, with its range and default. `docs/training.md` says what each does.
 
     Older run folders leave out the settings that were at their defaults, so a default never
-    changes. To train otherwise by default, change the preset selfplay.
+    changes. To train otherwise by default, change the preset selfplay. A new setting is
+    keyword-only, so that the older ones keep their positions.
     """
 
     rules: Rules = field(default_factory=Rules)
     tables: tuple[int, ...] = ()
     rules_by_players: tuple[Rules, ...] = ()
-    mix: tuple[Mixed, ...] = ()
+    mix: tuple[Mixed, ...] = field(default=(), kw_only=True)
     reward: Literal["margin", "win", "match"] = "margin"
     seed: Annotated[int, 0, 2**63 - 1] = 0
     minutes: Annotated[float, 1e-3, 1e6] = 3.0
@@ -50,7 +51,7 @@ class Config(metaclass=_TakesOldKeys):
     games: Annotated[int, 8, 65_536] = 1024
     rollout: Annotated[int, 2, 1024] = 24
     epochs: Annotated[int, 1, 100] = 1
-    keep: Annotated[float, 0.01, 1] = 1.0
+    keep: Annotated[float, 0.01, 1] = field(default=1.0, kw_only=True)
     learning_rate: Annotated[float, 0, 1e30] = 3e-3
     matrix_rate: Annotated[float, 0, 1e30] = 0.015
     weight_decay: Annotated[float, 0, 10] = 0.05
@@ -69,11 +70,11 @@ class Config(metaclass=_TakesOldKeys):
     snapshot_share: Annotated[float, 0, 1] = 0.125
     snapshot_every: Annotated[int, 1, 10**9] = 25
     snapshots: Annotated[int, 1, 100] = 8
-    teacher: str = ""
-    teacher_weight: Annotated[float, 0, 1000] = 1.0
+    teacher: str = field(default="", kw_only=True)
+    teacher_weight: Annotated[float, 0, 1000] = field(default=1.0, kw_only=True)
 
     network: str = ""
-    beliefs: bool = False
+    beliefs: bool = field(default=False, kw_only=True)
     card_width: Annotated[int, 1, 2048] = 32
     table_width: Annotated[int, 1, 2048] = 96
     move_width: Annotated[int, 1, 2048] = 64
