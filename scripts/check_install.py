@@ -81,6 +81,7 @@ def without_training(folder: Path) -> None:
     run(folder, "python", "-c", EPISODE)
     evaluate(folder, "greedy")
     evaluate(folder, "champion")
+    evaluate(folder, "champion-v2")
     run(folder, "rummy", "bench", "--only", "ways", "--seconds", 0.01, "--report", "bench")
     advice = run(folder, "rummy", "train", status=1)
     if "[train]" not in advice or "Traceback" in advice:

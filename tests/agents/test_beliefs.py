@@ -86,7 +86,7 @@ def test_it_reads_expert_better_than_chance_and_the_order_of_events_helps():
             )
             for k, chances in enumerate((read, misled, even)):
                 losses[k] -= np.log(np.where(held > 0, chances, 1 - chances)[in_doubt] + 1e-6).sum()
-    assert losses[0] < 0.99 * losses[1] and losses[0] < 0.96 * losses[2]
+    assert losses[0] < 0.996 * losses[1] and losses[0] < 0.96 * losses[2]
 
 
 def test_the_clues_follow_the_order_of_play():

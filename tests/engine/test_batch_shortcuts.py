@@ -84,10 +84,22 @@ import numba
 from rummy_env.engine.intrinsics import nth_bit
 find = numba.njit(lambda board, n: nth_bit(board, n))
 assert [find(-2**63 + 2**40 + 9, n) for n in range(4)] == [0, 3, 40, 63]
+
+import numpy as np
+from rummy_env.agents.network.layers import bits_at, dot
+from rummy_env.engine.intrinsics import spread_plane
+
+plane, boards = np.zeros(53, np.int8), np.arange(32) * 0x1234567_89ABCDE
+floats = np.arange(64, dtype=np.float32)
+lanes = numba.njit(lambda p, b, f: (spread_plane(p, 0, b[1], b[2]), bits_at(b, 0, 9), dot(f, f, 0)))
+_, bits, product = lanes(plane, boards, floats)
+assert plane.tolist() == [(boards[1] >> k & 1) + (boards[2] >> k & 1) for k in range(53)]
+assert bits == sum((int(board) >> 9 & 1) << k for k, board in enumerate(boards))
+assert product == floats @ floats
 """
 
 
-def test_a_processor_without_bit_deposit_finds_the_same_bits():
+def test_a_processor_without_the_newer_instructions_finds_the_same_bits():
     exec(BITS, {})
     plain = os.environ | {"NUMBA_CPU_NAME": "generic"}
     subprocess.run([sys.executable, "-c", BITS], env=plain, check=True)

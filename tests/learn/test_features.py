@@ -161,3 +161,13 @@ def test_impossible_observations_are_refused():
         agent.evaluate_batch(batch.observations[:, :-1], batch.masks)
     with pytest.raises(ValueError, match="allows no action"):
         agent.act_batch(batch.observations, np.zeros_like(batch.masks))
+
+
+def test_only_leaves_out_the_positions_that_keep_no_move():
+    batch = Batch(Rules(), 12, 4)
+    for _ in range(9):
+        batch.step(batch.sample_actions())
+    whole, chosen = features.describe(batch.observations, batch.masks), np.array([1, 2, 7, 11])
+    part = whole.only(np.isin(whole.move_positions, chosen))
+    wanted = features.describe(batch.observations, batch.masks, chosen)
+    assert all(np.array_equal(ours, theirs) for ours, theirs in zip(part, wanted, strict=True))

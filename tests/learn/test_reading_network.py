@@ -117,6 +117,13 @@ def test_bad_settings_name_their_cause(tmp_path, changes, message):
     assert not (tmp_path / "run").exists()
 
 
+def test_a_mix_finds_a_rules_file_beside_its_config(tmp_path):
+    (tmp_path / "house.toml").write_text("jokers = 0")
+    (tmp_path / "run.toml").write_text('mix = [{ share = 0.5, rules = "house.toml", players = 3 }]')
+    games = runs.load_config(Config, tmp_path / "run.toml").games_by_rules
+    assert games == {Rules(): 512, Rules(players=3, jokers=0): 512}
+
+
 def test_the_match_reward_pays_the_winner_of_a_match():
     rules, paid = Rules(target=1, max_rounds=1, max_turns=2), {}
     for reward in ("margin", "match"):

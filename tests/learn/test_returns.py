@@ -1,10 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from rummy_env import Rules
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
-from rummy_training.learn.ppo import estimate_returns
+from rummy_training.learn.ppo import estimate_returns, update
 from rummy_training.learn.rollout import Rollout, clockwise
 from rummy_training.learn.train import Learner
 
@@ -78,10 +80,28 @@ def test_the_kept_moves_give_the_probabilities_that_were_recorded():
     learner.network.logit.weight.data *= 20_000  # sure enough of itself that moves are left out
     rollout = learner.collector.collect(learner.network, learner.network)
     for step, positions in enumerate(rollout.positions):
-        rows = step, rollout.learning[step]
-        log_probs = learner.network(positions).log_probs.detach().numpy()
+        rows, kept = (step, rollout.learning[step]), rollout.likely[step]
+        log_probs = np.zeros(len(kept))
+        log_probs[kept] = learner.network(positions.only(kept)).log_probs.detach().numpy()
         assert log_probs[rollout.picks[rows]] == pytest.approx(rollout.log_probs[rows], abs=1e-3)
-    assert (np.diff(positions.starts) == 1).any()  # forced moves are skipped, so some were cut
+    assert not kept.all()
+
+
+def test_learning_from_some_moves_gives_the_gradient_of_all_on_average():
+    learner = Learner(Config(games=256, rollout=6, device="cpu"))
+    network, dice = learner.network, np.random.default_rng(0)
+    rollout = learner.collector.collect(network, network)
+
+    def gradient(keep, times):
+        network.zero_grad()
+        summing = SimpleNamespace(ranks=learner.ranks, step=lambda loss: loss.backward())
+        for _ in range(times):
+            update(network, summing, rollout, Config(games=256, rollout=6, keep=keep), 1.0, dice)
+        return np.concatenate([network.move.weight.grad.ravel(), network.card.bias.grad]) / times
+
+    whole = gradient(1.0, 1)
+    errors = [np.linalg.norm(gradient(0.3, n) - whole) / np.linalg.norm(whole) for n in (1, 25)]
+    assert errors[1] < 0.25 and errors[1] < errors[0] / 2.5
 
 
 def test_places_run_clockwise_from_the_mover():

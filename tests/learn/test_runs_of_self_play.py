@@ -224,3 +224,21 @@ def test_a_run_folder_of_format_1_still_resumes(tmp_path):
     assert main(["train", "--out", str(folder), "--resume", "--set", "steps=3000"]) == 0
     assert checkpoint.read_header(folder / "latest.safetensors")["steps"] >= 3000
     assert runs.read_log(folder)[0] == runs.read_log(SAMPLE)[0]
+
+
+@pytest.mark.parametrize(("prefer_later", "chosen"), [(False, 1), (True, 2)])
+def test_a_later_checkpoint_can_be_preferred_unless_it_is_clearly_worse(
+    tmp_path, monkeypatch, prefer_later, chosen
+):
+    margins = iter([0, 9, 7, 5])
+
+    def evaluate(*_):
+        margin = next(margins)
+        return [
+            types.SimpleNamespace(margin=margin, margin_ci=(margin - 3, margin + 3), win_rate=0.5)
+        ]
+
+    monkeypatch.setattr("rummy_training.runs.monitor.evaluate", evaluate)
+    run = train(dataclasses.replace(TINY, evaluations=3, prefer_later=prefer_later), tmp_path)
+    steps = [row["steps"] for row in runs.read_log(run) if "margin/greedy" in row]
+    assert checkpoint.read_header(run)["steps"] == steps[chosen]

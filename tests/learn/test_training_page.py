@@ -16,7 +16,7 @@ def test_the_page_lists_every_setting_with_its_default(tmp_path):
     assert list(tomllib.loads(text)) == [field.name for field in dataclasses.fields(Config)]
     (tmp_path / "page.toml").write_text(text)
     assert runs.load_config(Config, tmp_path / "page.toml") == Config()
-    changed = re.findall(r"`(\w+ = [\d.]+)`", section.partition("| Setting")[0])
+    changed = re.findall(r"`(\w+ = [\w.]+)`", section.partition("| Setting")[0])
     (tmp_path / "preset.toml").write_text("\n".join(changed))
     assert runs.load_config(Config, "selfplay") == runs.load_config(
         Config, tmp_path / "preset.toml"

@@ -26,7 +26,6 @@ __all__ = [
 ]  # fmt: skip
 
 VERSION = 1
-_WIDTHS = len(TABLE), len(CARD)
 _NO_READINGS = np.zeros((0, 0, 0), np.float32)
 
 
@@ -105,7 +104,8 @@ def _checked_rows(observations: Any, masks: Any, chosen: Any) -> tuple[Array, Ar
     return observations, masks, chosen
 
 
-def _room(positions: int, cards: int, moves: int, widths: Any = _WIDTHS) -> tuple[Array, ...]:
+def _room(positions: int, cards: int, moves: int, widths: Any = None) -> tuple[Array, ...]:
+    widths = widths or (len(TABLE), len(CARD))
     return (
         np.empty((positions, widths[0]), np.float32),
         np.empty((cards, widths[1]), np.float32),
@@ -122,7 +122,7 @@ def _rows(
     chosen: Array,
     brief: bool = False,
     readings: Array = _NO_READINGS,
-    widths: Any = _WIDTHS,
+    widths: Any = None,
 ) -> Any:
     """The arrays that `fill_rows` fills, from trusted, read-only ones."""
     cards, moves = count_rows(observations, masks, chosen)

@@ -10,7 +10,7 @@ from rummy_env import Rules
 from rummy_training.models.network import Shape
 from rummy_training.runs.config import OLD_KEYS
 
-_MOST_DECISIONS = 2**22  # in one rollout: about 15 GB
+_MOST_DECISIONS = 2**22  # in one rollout: about 25 GB
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,7 @@ class Config(metaclass=_TakesOldKeys):
     baselines: tuple[str, ...] = ("greedy", "expert")
     evaluations: Annotated[int, 1, 10_000] = 6
     evaluation_deals: Annotated[int, 2, 10**6] = 1000
+    prefer_later: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         for name, kind in Config.__annotations__.items():

@@ -8,21 +8,17 @@ import numpy as np
 import torch
 from numpy import ndarray as Array
 
-from rummy_env import Batch, Rules, spec
-from rummy_env.agents import Driver, ValueAgent
+from rummy_env import spec
 from rummy_env.encoding import clues_v1 as clues
 from rummy_env.encoding import features_v1 as features
 from rummy_env.encoding import history_v0
 from rummy_env.encoding.features_v1 import HIDDEN, Draws, Positions
-from rummy_env.encoding.features_v2 import match_bonus
 from rummy_training.learn.acting import Actor, actor_for
 from rummy_training.learn.config import Config
-from rummy_training.loading import load_agent
+from rummy_training.learn.games import AGENT, SELF, SNAPSHOT, Games
 from rummy_training.models.critics import OPPONENT_KINDS, SEATS
 from rummy_training.models.network import Network, best_moves
 
-# Who fills a game's other seats. Numbers from AGENT up index `Config.opponents`.
-SELF, SNAPSHOT, AGENT = range(OPPONENT_KINDS)
 # Moves less likely than this are not learned from: their gradients are as small, and most are so.
 _LEAST_CHANCE = 0.002
 # The share of all positions that teach the beliefs. Those of one game are much alike.
@@ -69,58 +65,6 @@ class Rollout:
     def clear(self) -> None:
         for steps in (self.positions, self.likely, self.draws, self.taught, self.examples):
             steps.clear()
-
-
-class Games:
-    """The games that have one number of players, and who sits in them."""
-
-    def __init__(self, config: Config, rules: Rules, rows: slice, seed: int, events: int) -> None:
-        size, self.rows = rows.stop - rows.start, rows
-        self.drivers = [
-            Driver(load_agent(name, rules, seed), rules, "the opponent")
-            for name in config.opponents
-        ]
-        self.teacher = _teacher(config.teacher, rules, seed) if config.teacher else None
-        readers = filter(None, [*self.drivers, self.teacher])
-        self.batch = Batch(
-            rules,
-            size,
-            seed,
-            reward="win" if config.reward == "win" else "margin",
-            dense=config.reward != "win",
-            history=max([events, *(driver.history for driver in readers)]),
-            skip_forced=True,
-            record=not all(driver.batched for driver in self.drivers),
-        )
-        self._for_match = config.reward == "match" and rules.target
-        index = np.arange(size)
-        self.seats = index % rules.players
-        self.opponents = np.full(size, SELF)
-        with_agents = round(size * config.opponent_share)
-        self.opponents[: with_agents + round(size * config.snapshot_share)] = SNAPSHOT
-        # In runs of `players` games, so that each agent meets the learner in every seat.
-        turns = index[:with_agents] // rules.players
-        self.opponents[:with_agents] = AGENT + turns % max(len(self.drivers), 1)
-        self._episodes = np.zeros((size, 2))  # the reward and the decisions so far, of `seats`
-
-    def step(self, actions: Array, episodes: deque[Array]) -> tuple[Array, Array]:
-        """Fill in the agents' actions and play them all. Finished episodes join `episodes`."""
-        batch = self.batch
-        waiting = batch.to_play != self.seats
-        for number, driver in enumerate(self.drivers):
-            rows = np.flatnonzero(waiting & (self.opponents == AGENT + number))
-            actions[rows] = driver.actions(batch, rows)
-        before = batch.scores
-        rewards, done = batch.step(actions)
-        if self._for_match and (ended := batch.round_results["ended"]).any():
-            after = np.where(done[:, None], batch.final_scores, batch.scores)
-            rewards[ended] += match_bonus(batch.rules, before[ended], after[ended], done[ended])
-        for driver in self.drivers:
-            driver.begin(np.flatnonzero(done))
-        self._episodes += np.column_stack([rewards[np.arange(len(done)), self.seats], ~waiting])
-        episodes.extend(self._episodes[done])
-        self._episodes[done] = 0
-        return rewards, done
 
 
 class Collector:
@@ -268,13 +212,6 @@ class Collector:
             # A round's play does not change the margins of later rounds, but does change who wins.
             whole_match = self._config.reward == "win"
             out.ends[step, rows] = done if whole_match else batch.round_results["ended"]
-
-
-def _teacher(name: str, rules: Rules, seed: int) -> Driver:
-    agent = load_agent(name, rules, seed)
-    if not isinstance(agent, ValueAgent):
-        raise ValueError(f"{name} cannot be a teacher: it has no evaluate_batch, as networks do")
-    return Driver(agent, rules, "the teacher")
 
 
 def clockwise(movers: Array, players: Array) -> Array:

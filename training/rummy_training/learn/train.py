@@ -52,7 +52,7 @@ class Learner(Trainer):
 
     def __init__(self, config: Config, ranks: Ranks | None = None) -> None:
         super().__init__(config, ranks := ranks or Ranks())
-        self.evaluation_deals = config.evaluation_deals
+        self.evaluation_deals, self.prefers_later = config.evaluation_deals, config.prefer_later
         ranks.use_device(config.device)
         opponents = tuple(ranks.agent_names(config.opponents))
         (teacher,) = ranks.agent_names([config.teacher]) if config.teacher else [""]
@@ -112,10 +112,7 @@ class Learner(Trainer):
         config, header = self.config, header_for(self.average)
         if config.network:
             header["class"] = config.network
-        header["players"] = {
-            config.rules.players,
-            *(rules.players for rules in config.games_by_rules),
-        }
+        header["players"] = {rules.players for rules in (config.rules, *config.games_by_rules)}
         if config.mix:
             header["mixed_rules"] = [rules.to_dict() for rules in config.games_by_rules]
         if config.rules_by_players:

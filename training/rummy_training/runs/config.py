@@ -49,9 +49,11 @@ def build_config(
     rule_names = [name for name in Rules().to_dict() if has_rules and name not in fields]
 
     settings = {OLD_KEYS.get(key, key): value for key, value in files.read_toml(path).items()}
-    if isinstance(beside := settings.get("rules"), str) and beside.lower().endswith(".toml"):
-        if (path.parent / beside).is_file():
-            settings["rules"] = path.parent / beside
+    for table in (settings, *(mix if isinstance(mix := settings.get("mix"), list) else ())):
+        beside = table.get("rules") if isinstance(table, dict) else None
+        if isinstance(beside, str) and beside.lower().endswith(".toml"):
+            if (path.parent / beside).is_file():
+                table["rules"] = path.parent / beside
     try:
         files.check_keys(settings, [*fields, *rule_names], "setting")
     except ValueError as error:

@@ -128,7 +128,10 @@ class Monitor:
         # The starting weights are no candidate, or a run that stops early would be known by them.
         if tally.steps:
             # The last baseline decides: put the strongest there.
-            self._keep(result.win_rate if config.reward == "win" else result.margin)
+            if config.reward == "win":
+                self._keep(result.win_rate, result.win_rate_ci[1])
+            else:
+                self._keep(result.margin, result.margin_ci[1])
         self._standing = "  ".join(standing)
         self._bar.console.out(
             f"{self._watch.label}{tally.seconds:6.0f} s {tally.steps:13,} decisions   "
@@ -137,13 +140,14 @@ class Monitor:
         )
         return row
 
-    def _keep(self, score: float) -> None:
+    def _keep(self, score: float, at_most: float) -> None:
         trainer, tally = self._trainer, self._trainer.tally
         (self._folder / "checkpoints").mkdir(exist_ok=True)
         state.save_agent(trainer, self._folder / f"checkpoints/step-{tally.steps:010}.safetensors")
-        if tally.best_score is None or score >= tally.best_score:
+        best = score if tally.best_score is None else tally.best_score
+        if (at_most if trainer.prefers_later else score) >= best:
             state.save_agent(trainer, self._folder / state.BEST)
-            tally.best_score = score
+            tally.best_score = max(score, best)
             self._save()
 
     def _save(self) -> None:

@@ -43,6 +43,7 @@ class Trainer(ABC):
     evaluations_count: ClassVar[bool]
     sizes: ClassVar[tuple[str, ...]]  # the settings that decide how much memory it takes
     evaluation_deals: int  # 0: never evaluate
+    prefers_later = False  # whether a later agent is the best unless it is clearly worse
 
     def __init__(self, config: Any, ranks: OneProcess | None = None) -> None:
         self.config, self.ranks, self.tally = config, ranks or OneProcess(), Tally()
