@@ -24,7 +24,7 @@ _CARD_ROLLOUTS = 16_800
 class BeliefSearch(GuidedSearch):
     """It values a round as the guide was taught to, so in a match it plays to win the match."""
 
-    _least_odds, _credit = 0.01, 0.7
+    _least_odds, _credit, _turns = 0.01, 0.8, 8
 
     def __init__(self, rules: Rules, seed: int, budget: int | None, guide: BatchAgent) -> None:
         beliefs = getattr(guide, "beliefs", None)

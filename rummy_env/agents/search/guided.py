@@ -28,8 +28,6 @@ _BUDGET = 1000
 # for leaving the guide's move, give or take the spread.
 _LOG_ODDS_POINTS, _TOLL, _SPREAD = 0.9, 0.3, 4.0
 _CANDIDATES = 4
-# A guide with values is asked for one at the searcher's first move after this many turns.
-_TURNS = 4
 
 
 @kernel
@@ -60,6 +58,8 @@ class GuidedSearch(Searcher):
     _least_odds = 0.03
     # About this share of what rollouts find holds against the real hands, however many they are.
     _credit = 0.5
+    # A guide with values is asked for one at the searcher's first move after this many turns.
+    _turns = 4
 
     def __init__(self, rules: Rules, seed: int, budget: int | None, guide: BatchAgent) -> None:
         self._guide = Driver(guide, rules, "the guide")
@@ -119,7 +119,7 @@ class GuidedSearch(Searcher):
 
     def _play_out(self, view: View, games: Array, actions: Array) -> Array:
         """The points of margin that each game brings the view's seat, from its action on."""
-        batch, horizon, seat = self._batch_of(view, games), games["turns"] + _TURNS, view.seat
+        batch, horizon, seat = self._batch_of(view, games), games["turns"] + self._turns, view.seat
         playing, margins = np.ones(len(games), bool), np.zeros(len(games))
         self._guide.begin(np.arange(len(games)))
         while playing.any():
