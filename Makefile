@@ -10,9 +10,10 @@ RUN := runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
 
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+fresh_or_resumed = $(if $(wildcard runs/$(1)/resume.safetensors),--resume,$(1)) --out runs/$(1)
 
 .PHONY: help install quickstart test lint types pytest test-newest test-lowest test-install \
-	test-libraries test-gpu learning-table bench soak
+	test-libraries test-gpu learning-table champion-v2 bench soak
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -68,6 +69,10 @@ test-libraries: $(LIBRARIES_VENV)/.installed ## Run the TorchRL, Tianshou, RLlib
 
 learning-table: $(INSTALLED) $(LIBRARIES_VENV)/.installed ## Train every example and rewrite its row in docs/libraries.md
 	$(BIN)/python scripts/learning_table.py --libraries-python $(LIBRARIES_VENV)/bin/python
+
+champion-v2: $(INSTALLED) ## Train champion-v2 again, into runs/champion-v2; it goes on if it was stopped
+	$(BIN)/rummy train $(call fresh_or_resumed,champion-v2-first)
+	$(BIN)/torchrun --nproc-per-node 2 -m rummy_training train $(call fresh_or_resumed,champion-v2)
 
 test-gpu: $(INSTALLED) ## Train, resume and evaluate on CUDA with both trainers; skips without a GPU
 	$(BIN)/python scripts/check_gpu.py

@@ -1,6 +1,6 @@
 """How well a network reads the next seat's hand, beside uniform guessing and `champion-v1`.
 
-    python scripts/belief_loss.py champion-v2 --against champion-v2 expert --deals 2000 --seed 600
+    python scripts/belief_loss.py champion-v2 --against champion-v2 expert --deals 2000 --seed 700
 
 The log-loss is in nats for each unseen natural card, at the reader's own moves in rounds for two.
 """

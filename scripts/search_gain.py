@@ -1,6 +1,6 @@
 """The margin of `search:GUIDE` against its guide, with far less luck than `rummy eval` leaves in.
 
-    python scripts/search_gain.py search-v2:champion-v2 --deals 100 --seed 600
+    python scripts/search_gain.py search-v2:champion-v2 --deals 100 --seed 700
 
 An agent's margin against a guide is the sum, over its moves, of what each gains on the guide's
 move if the guide plays both seats from there. So wherever search departs from its guide, both
