@@ -36,13 +36,13 @@ class Network(nn.Module):
     """
 
     encoding, reads_events = "planes", 0
-    features: Any = features_v1
+    feature_set: Any = features_v1
 
     def __init__(self, shape: Shape | None = None) -> None:
         super().__init__()
         self.shape = shape = shape or Shape()
-        self.card = nn.Linear(len(self.features.CARD), shape.card)
-        self.table = nn.Linear(len(self.features.TABLE) + 2 * shape.card, shape.table)
+        self.card = nn.Linear(len(self.feature_set.CARD), shape.card)
+        self.table = nn.Linear(len(self.feature_set.TABLE) + 2 * shape.card, shape.table)
         self.context = nn.Linear(shape.table, shape.table)
         self.move = nn.Linear(len(MOVE) + shape.card, shape.move)
         self.move_context = nn.Linear(shape.table, shape.move, bias=False)
@@ -55,7 +55,7 @@ class Network(nn.Module):
             for head in (self.logit, self.own_value):
                 head.weight *= 0.1
             # An option that never varies in training then has no effect, rather than a random one.
-            self.table.weight[:, len(TABLE) - len(OPTIONS) : len(self.features.TABLE)] = 0
+            self.table.weight[:, len(TABLE) - len(OPTIONS) : len(self.feature_set.TABLE)] = 0
 
     def forward(self, observations: Any, masks: Any = None, history: Any = None) -> Any:
         """From rows of planes and their masks: log-probabilities, (N, actions), and values, (N,).

@@ -44,7 +44,7 @@ class NetworkAgent(PolicyValueAgent):
 def header_for(network: Network) -> dict[str, Any]:
     """What `load_network` needs in a checkpoint's header."""
     shape = dataclasses.asdict(network.shape)
-    return {"kind": KIND, "features": network.features.VERSION, "shape": shape}
+    return {"kind": KIND, "features": network.feature_set.VERSION, "shape": shape}
 
 
 def load_network(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Network]:
@@ -55,7 +55,7 @@ def load_network(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Network]
     kinds = [
         kind
         for kind in (Network, ReadingNetwork)
-        if header.get("features") == kind.features.VERSION
+        if header.get("features") == kind.feature_set.VERSION
     ]
     if not kinds:
         raise ValueError(

@@ -60,7 +60,7 @@ class BeliefNetwork(nn.Module):
 class ReadingNetwork(Network):
     """`Network` on `features_v2`, which its own `beliefs` fill in from the order of events."""
 
-    features, reads_events = features_v2, clues.EVENTS
+    feature_set, reads_events = features_v2, clues.EVENTS
 
     def __init__(self, shape: Shape | None = None) -> None:
         super().__init__(shape)
