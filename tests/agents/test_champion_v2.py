@@ -17,6 +17,21 @@ from rummy_training import evaluate, load_agent
 
 pytestmark = pytest.mark.filterwarnings("ignore:champion is outside")
 
+# The first moves of seed 7 in a match for three, played by champion-v2 in every seat.
+OPENING = """\
+draw, discard 6D, draw, discard 2S, draw, discard 8S, draw, discard 3C, draw, discard 8C, draw,
+discard 7H, draw, discard AH, draw, discard 7D, take 2, meld QH KH AH, discard 3H, draw, discard
+6H, draw, discard 5C, draw, discard 7D, draw, discard AC, take 12, meld 3C 3D 3H, meld JC JH JS,
+discard 5C, draw, discard 8H, draw, discard TC, take 2"""
+
+
+def test_its_play_is_frozen():
+    rules = Rules(players=3, target=300)
+    game, champion = Game(rules, seed=7), scripted_agent("champion-v2", rules)
+    for expected in OPENING.replace("\n", " ").split(", "):
+        assert str(champion.act(game.view(game.to_play))) == expected
+        game.play(expected)
+
 
 @pytest.mark.parametrize("rules", [*TABLES, Rules.load("pagat")])
 def test_it_moves_alike_alone_and_in_a_batch_and_its_inputs_stay_in_range(rules):
