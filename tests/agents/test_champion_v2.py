@@ -97,6 +97,22 @@ def test_it_is_strong(rules, against, deals):
     assert evaluate("champion-v2", against, rules, deals, seed=9)[0].margin_ci[0] > 0
 
 
+def test_it_goes_out_into_a_lost_match_less_often_when_it_sees_the_totals():
+    rules, games = Rules(target=150), np.arange(500)
+    champion, fields = scripted_agent("champion-v2", rules), rummy_env.spec(rules).observation
+    batch = Batch(rules, len(games), games // 2, autoreset=False, skip_forced=True, history=128)
+    seeing, actions = games % 2, np.zeros_like(games)
+    while (playing := ~batch.is_over).any():
+        seen = batch.observations.copy()
+        for name in ("target", "rounds_left", "seat0.total", "seat1.total"):
+            seen[batch.to_play != seeing, fields[name].slice] = 0
+        history = batch.history()[playing]
+        actions[playing] = champion.act_batch(seen[playing], batch.masks[playing], history=history)
+        batch.step(actions, playing)
+    won, went_out = batch.winners[games, seeing], batch.round_results["went_out"]
+    assert ((went_out == seeing) & ~won).sum() < 0.75 * ((went_out == 1 - seeing) & won).sum()
+
+
 def test_a_match_pays_for_winning_it():
     rules = Rules(target=500)
     before, after = [[490, 400], [0, 0], [490, 400]], [[500, 505], [30, 10], [500, 495]]
@@ -123,7 +139,7 @@ def test_search_sees_only_the_view(name):
 
 
 def test_search_finds_what_the_match_needs():
-    """Going out gains a margin of 10 either way, but from 420 to 495 it would lose the match."""
+    """Going out gains the same margin either way, but from 420 to 495 it would lose the match."""
     position = {
         "hands": ["5H 9C", "2C"],
         "melds": ["6H 7H 8H"],
