@@ -40,9 +40,8 @@ def play(name: str, seed: int, deal: int) -> list[tuple[float, int, int]]:
     dice = np.random.default_rng([seed, deal])
     search, guide = load_agent(name, RULES), load_agent(name.partition(":")[2], RULES)
     # Without `evaluate_batch` a rollout lasts to the round's end, so no estimate colours it.
-    mover = SimpleNamespace(
-        act_batch=guide.act_batch, reads_events=getattr(guide, "reads_events", 0)
-    )
+    mover = SimpleNamespace(act=guide.act, act_batch=guide.act_batch)
+    mover.reads_events = getattr(guide, "reads_events", 0)
     judge = GuidedSearch(RULES, 0, None, mover)
     dealt, seats = int(dice.integers(2**63)), []
     for seat in range(RULES.players):

@@ -1,6 +1,7 @@
 """champion-v2 and search-v2, and how an agent that reads events gets them wherever it plays."""
 
 from itertools import islice
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -55,6 +56,8 @@ def test_it_asks_for_the_events_that_it_needs():
         champion.act_batch(batch.observations, batch.masks)
     with pytest.raises(ValueError, match=r"Batch\(history=128\)"):
         Driver(champion, Rules()).actions(batch, [0])
+    with pytest.raises(TypeError, match="needs act"):
+        Driver(SimpleNamespace(act_batch=champion.act_batch, reads_events=128), Rules())
 
 
 @pytest.mark.parametrize("options", [None, {"decks": [quick_win_deck(1)]}])

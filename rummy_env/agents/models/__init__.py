@@ -45,6 +45,8 @@ def as_agent(model: Any, encoding: str | None = None, *, normalize: Any = None) 
         return model
     encoding = encoding or getattr(model, "encoding", None)
     if callable(getattr(model, "act_batch", None)):
+        if getattr(model, "reads_events", 0):
+            raise TypeError(f"{name} sets reads_events, so it needs act(view) and no encoding")
         agent = ModelAgent(batch_scores(model.act_batch), name, encoding)
         for method in ("reseed", "evaluate_batch")[: 1 + (agent.encoding == "planes-v0")]:
             if hasattr(model, method):
