@@ -10,6 +10,7 @@ RUN := runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
 
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+ON_TWO_RANKS := $(BIN)/torchrun --nproc-per-node 2 -m rummy_training
 fresh_or_resumed = $(if $(wildcard runs/$(1)/resume.safetensors),--resume,$(1)) --out runs/$(1)
 
 .PHONY: help install quickstart test lint types pytest test-newest test-lowest test-install \
@@ -72,7 +73,8 @@ learning-table: $(INSTALLED) $(LIBRARIES_VENV)/.installed ## Train every example
 
 champion-v2: $(INSTALLED) ## Train champion-v2 again, into runs/champion-v2; it goes on if it was stopped
 	$(BIN)/rummy train $(call fresh_or_resumed,champion-v2-first)
-	$(BIN)/torchrun --nproc-per-node 2 -m rummy_training train $(call fresh_or_resumed,champion-v2)
+	$(ON_TWO_RANKS) train $(call fresh_or_resumed,champion-v2-second)
+	$(ON_TWO_RANKS) train $(call fresh_or_resumed,champion-v2)
 
 test-gpu: $(INSTALLED) ## Train, resume and evaluate on CUDA with both trainers; skips without a GPU
 	$(BIN)/python scripts/check_gpu.py

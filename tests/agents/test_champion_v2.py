@@ -21,9 +21,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:champion is outside")
 # The first moves of seed 7 in a match for three, played by champion-v2 in every seat.
 OPENING = """\
 draw, discard 6D, draw, discard 2S, draw, discard 8S, draw, discard 3C, draw, discard 8C, draw,
-discard 7H, draw, discard AH, draw, discard 7D, take 2, meld QH KH AH, discard 3H, draw, discard
-6H, draw, discard 5C, draw, discard 7D, draw, discard AC, take 12, meld 3C 3D 3H, meld JC JH JS,
-discard 5C, draw, discard 8H, draw, discard TC, take 2"""
+discard 7H, draw, discard AH, draw, discard 7D, take 2, meld QH KH AH, discard QS, draw, discard
+6H, draw, discard TH, draw, discard 3H, draw, meld JD QD KD, meld 5D 5H 5S, discard 7C, take 8,
+layoff AD high, meld JS QS X=KS, layoff JH low, meld 5C X=6C 7C, layoff TH low, meld 3C 3D 3H,
+layoff 8C high, discard 7H"""
 
 
 def test_its_play_is_frozen():

@@ -25,7 +25,7 @@ MIX = [{"share": 0.25, "rules": "pagat", "players": 3}, {"share": 0.25, "target"
 
 
 def test_champion_v2_is_frozen_small_and_from_its_preset():
-    assert hashlib.sha256(CHAMPION_V2.read_bytes()).hexdigest().startswith("df410734f40cefaa")
+    assert hashlib.sha256(CHAMPION_V2.read_bytes()).hexdigest().startswith("274484ba22db0247")
     assert CHAMPION_V2.stat().st_size < 5_000_000
     config, found = runs.load_config(Config, "champion-v2"), checkpoint.read_header(CHAMPION_V2)
     assert found["shape"] == vars(config.shape) and found["players"] == list(range(2, 9))
