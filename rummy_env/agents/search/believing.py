@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rummy_env.view import View
 
 # Rollouts cost more the more cards are in hands. This many over those cards take under a second.
-_CARD_ROLLOUTS = 16_800
+_CARD_ROLLOUTS = 5_600
 
 
 class BeliefSearch(GuidedSearch):
