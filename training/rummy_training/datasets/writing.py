@@ -19,7 +19,7 @@ from rummy_env.files import write_atomic
 from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules, derived_seed
 from rummy_training.arena.schedule import Progress
 from rummy_training.datasets.playing import play_block
-from rummy_training.reports.files import check_folder
+from rummy_training.outputs import check_folder
 from rummy_training.reports.summary import exact
 
 FORMAT = 1

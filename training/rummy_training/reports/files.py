@@ -11,7 +11,8 @@ from dataclasses import MISSING, asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rummy_env.files import check_writable, expand_path, write_atomic
+from rummy_env.files import check_writable, write_atomic
+from rummy_training.outputs import check_folder
 from rummy_training.reports.wording import printable, rules_in_brief, versions_in_brief
 
 if TYPE_CHECKING:
@@ -21,19 +22,6 @@ if TYPE_CHECKING:
 
 _REPORT = "tournament.json", "ratings.csv", "pairings.csv", "index.html"
 _EXCEL_DIGITS = 15
-
-
-def check_folder(folder: str | os.PathLike[str]) -> Path:
-    """The folder, with `~` expanded. Fail now, not after hours of play, if it cannot be written."""
-    path = expand_path(folder)
-    nearest = next(each for each in (path, *path.absolute().parents) if os.path.lexists(each))
-    if not nearest.is_dir():
-        raise NotADirectoryError(f"{nearest} is not a folder")
-    try:
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise type(error)(f"cannot write in {nearest}: {error.strerror}") from None
-    return path
 
 
 def check_report_folder(folder: str | os.PathLike[str], names: Sequence[str] = _REPORT) -> Path:
