@@ -25,7 +25,7 @@ def rummy(capsys, tmp_path, monkeypatch):
     return lambda words: (cli.main(words.split()), *capsys.readouterr())
 
 
-@pytest.mark.parametrize("command", ["", *cli._COMMANDS])
+@pytest.mark.parametrize("command", ["", *cli.app._COMMANDS])
 def test_every_help_has_an_example(rummy, command):
     status, out, _ = rummy(f"{command} --help")
     assert status == 0

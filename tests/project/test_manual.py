@@ -42,7 +42,7 @@ def test_links_and_make_targets_exist(page):
     assert set(re.findall(r"(?:^|`)make ([a-z-]+)(?=`|$| +#)", text, re.MULTILINE)) <= set(targets)
 
 
-@pytest.mark.parametrize("command", ["", *cli._COMMANDS, "train sb3"])
+@pytest.mark.parametrize("command", ["", *cli.app._COMMANDS, "train sb3"])
 def test_every_help_has_an_example_that_parses(command, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     # As in a new process: listing the commands can leave a summary on this module's App.
@@ -52,4 +52,4 @@ def test_every_help_has_an_example_that_parses(command, capsys, monkeypatch):
     examples = re.findall(rf"^ *rummy ({command}.*)$", after, re.MULTILINE)
     assert examples
     for words in (shlex.split(example, comments=True) for example in examples):
-        cli._app(words).parse_args(words, exit_on_error=False, print_error=False)
+        cli.app._app(words).parse_args(words, exit_on_error=False, print_error=False)

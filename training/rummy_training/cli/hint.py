@@ -11,7 +11,7 @@ from rummy_env.render.text import scene_text
 from rummy_training.play.advice import Adviser
 from rummy_training.play.positions import recorded_position, typed_position
 from rummy_training.play.seating import DEFAULT_AGENT
-from rummy_training.play.terminal import Colour, terminal_style
+from rummy_training.play.text_style import Colour, terminal_style
 
 # Cards may follow their option without quotes.
 Cards = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]

@@ -15,8 +15,8 @@ from rummy_env.record import load_game
 from rummy_env.rules import Rules
 from rummy_training.play.advice import Adviser
 from rummy_training.play.seating import DEFAULT_AGENT, new_seating, resumed_seating, was_played
-from rummy_training.play.sitting import Sitting
-from rummy_training.play.terminal import Colour, terminal_style
+from rummy_training.play.terminal_game import TerminalGame
+from rummy_training.play.text_style import Colour, terminal_style
 
 
 def play(
@@ -80,7 +80,7 @@ def play(
     path = check_writable(_record_path(save, resumed))
     opponents = seating.take_seats(game)
     _prepare_input()
-    Sitting(game, seating.seat, opponents, Adviser(adviser, game.rules), style, path).run()
+    TerminalGame(game, seating.seat, opponents, Adviser(adviser, game.rules), style, path).run()
 
 
 def _record_path(save: Path | None, resumed: Path | None) -> Path:

@@ -10,7 +10,7 @@ from rummy_env.record import load_game
 from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import frames_of
 from rummy_training.play.seating import check_seat
-from rummy_training.play.terminal import Colour, terminal_style
+from rummy_training.play.text_style import Colour, terminal_style
 from rummy_training.play.transcript import transcript
 
 

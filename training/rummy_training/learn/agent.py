@@ -1,4 +1,4 @@
-"""A released path. The code is in `models`."""
+"""Released path: see `rummy_training.models.network_agent`."""
 
 from rummy_training.models.network_agent import CHAMPION, NetworkAgent, load_network_agent
 

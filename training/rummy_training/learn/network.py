@@ -1,4 +1,4 @@
-"""A path that SB3 zips name. The code is in `models`."""
+"""Released path: see `rummy_training.models.network`."""
 
 from rummy_training.models.network import Network, Shape
 

@@ -1,4 +1,4 @@
-"""A released path. The code is in `models`."""
+"""Released path: see `rummy_training.models.sb3_agent`."""
 
 from rummy_training.models.sb3_agent import PolicyAgent, load_checkpoint_agent, load_zip_agent
 

@@ -1,4 +1,4 @@
-"""A path that SB3 zips name. The code is in `models`."""
+"""Released path: see `rummy_training.models.sb3_policies`."""
 
 from rummy_training.models.sb3_policies import CardsPolicy, Scaled
 

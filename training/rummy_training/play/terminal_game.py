@@ -39,7 +39,7 @@ class _Quit(Exception):
     """The person asked to leave."""
 
 
-class Sitting:
+class TerminalGame:
     def __init__(
         self,
         game: Game,

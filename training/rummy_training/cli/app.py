@@ -1,0 +1,102 @@
+"""Finds the subcommand, imports it alone, and turns its errors into messages."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from difflib import get_close_matches
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError
+
+_COMMANDS = {
+    "train": ("train:app", "Train an agent."),
+    "eval": ("evaluate:evaluate", "Measure an agent against opponents."),
+    "compare": ("compare:compare", "Compare methods, each trained with several seeds."),
+    "tournament": ("tournament:tournament", "Play a round robin and rate the agents."),
+    "exploit": ("exploit:exploit", "Train a best response to a frozen agent."),
+    "dataset": ("dataset:dataset", "Write agents' games as arrays."),
+    "bench": ("bench:bench", "Measure the environments' speed."),
+    "play": ("play:play", "Play in the terminal against agents."),
+    "replay": ("replay:replay", "Show a recorded game as text, a GIF or a web page."),
+    "hint": ("hint:hint", "Rank the legal moves of a position."),
+}
+
+_HELP = """Train, measure and play Rummy agents.
+
+For example:
+
+    rummy eval expert --against greedy --deals 2000
+"""
+
+# The extra [train], by the name of each module. Our own name is not on PyPI, so advice names these.
+_TRAIN = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. A user's mistake is one message, on stderr."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words and words[0] not in _COMMANDS and not words[0].startswith("-"):
+        nearest = get_close_matches(words[0], _COMMANDS, n=1)
+        advice = f"did you mean {nearest[0]!r}?" if nearest else f"try {', '.join(_COMMANDS)}"
+        return _fail(f"unknown command {words[0]!r}; {advice}", status=2)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _warn
+            status = _app(words)(words, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        return _fail(str(error), status=2)
+    except KeyboardInterrupt:
+        return _fail("interrupted", status=130)
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`; Python would complain again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ValueError, TypeError, OSError, MemoryError, ImportError) as error:
+        if os.environ.get("RUMMY_TRACEBACK"):
+            raise
+        return _fail(_explain(error))
+    return status if isinstance(status, int) else 0
+
+
+def _app(words: list[str]) -> App:
+    app = App(
+        name="rummy",
+        help=_HELP,
+        version=lambda: version("rummy-env"),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for place, (name, (target, summary)) in enumerate(_COMMANDS.items()):
+        # A summary saves importing the command to list it, but would replace its own help.
+        brief = None if name in words else summary
+        app.command(f"{__package__}.{target}", name=name, help=brief, sort_key=place)
+    return app
+
+
+def _explain_import(error: BaseException) -> str:
+    """What to install, or else the first cause."""
+    package = (error.name or "").split(".")[0] if isinstance(error, ImportError) else ""
+    if package in _TRAIN:
+        wanted = " ".join(_TRAIN).replace("_", "-")
+        return f"this needs {package}, from the extra [train]: pip install {wanted}"
+    return _explain_import(error.__cause__) if error.__cause__ else str(error)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, ImportError):
+        return _explain_import(error)
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    message = str(error) or ("out of memory" if isinstance(error, MemoryError) else "")
+    return " ".join([message, *getattr(error, "__notes__", ())])
+
+
+def _warn(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"rummy: warning: {message}", file=sys.stderr)
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"rummy: {message}", file=sys.stderr)
+    return status
