@@ -32,6 +32,7 @@ def test_every_help_has_an_example(rummy, command):
     assert f"rummy {command or 'eval'}" in out.split("\n", 1)[1]
 
 
+@pytest.mark.slow
 def test_json_is_all_that_is_printed(rummy):
     status, out, err = rummy(
         "eval arena_agents:Chatty --against random --against greedy --players 3 --deals 2 --json"
@@ -110,6 +111,7 @@ def test_a_mistake_is_one_line(rummy, tmp_path, words, cause):
     assert os.listdir(tmp_path) == ["file"]
 
 
+@pytest.mark.slow
 def test_without_torch_eval_works_and_networks_say_what_to_install():
     script = """if True:
         import sys

@@ -55,6 +55,7 @@ def test_an_unbeaten_agent_has_a_finite_rating_and_a_wide_interval():
     assert np.ptp(bounds[0]) > 300
 
 
+@pytest.mark.slow
 def test_ratings_are_covered(monkeypatch):
     monkeypatch.setattr(ratings, "_RESAMPLES", 80)
     rng = np.random.default_rng(0)

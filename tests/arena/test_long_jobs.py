@@ -119,6 +119,7 @@ def test_a_fault_on_an_executor_names_the_agent():
         tournament(["greedy", "arena_agents:Crasher"], deals=20, executor=threads)
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_results_though_a_worker_is_killed(tmp_path, monkeypatch, capsys):
     distributed = pytest.importorskip("distributed")
     once = tmp_path / "once"

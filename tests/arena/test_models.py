@@ -13,7 +13,7 @@ from rummy_env import Rules
 from rummy_training import checkpoint, cli, evaluate, tournament
 from rummy_training.arena import ratings
 from rummy_training.models.network import Network, Shape
-from rummy_training.models.network_agent import header_for
+from rummy_training.models.selfplay_agent import header_for
 
 RULES = Rules(players=4, scoring="pips", max_turns=8)
 

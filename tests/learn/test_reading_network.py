@@ -17,8 +17,9 @@ from rummy_training.cli import main
 from rummy_training.learn.config import Config
 from rummy_training.learn.ppo import learning_chances
 from rummy_training.learn.train import Learner
+from rummy_training.loading import load_network_agent
 from rummy_training.models import ReadingNetwork
-from rummy_training.models.network_agent import load_network, load_network_agent
+from rummy_training.models.selfplay_agent import load_network
 
 pytestmark = pytest.mark.usefixtures("plain_curves")
 MIX = [{"share": 0.25, "rules": "pagat", "players": 3}, {"share": 0.25, "target": 20}]

@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rummy_training.arena.evaluation import Difference, Evaluation, Result, evaluate
+    from rummy_training.arena.evaluation import evaluate
     from rummy_training.arena.faults import AgentFaultError
     from rummy_training.arena.round_robin import Tournament, tournament
     from rummy_training.datasets.writing import write_dataset
     from rummy_training.experiments.comparison import Comparison, compare
     from rummy_training.loading import load_agent
+    from rummy_training.reports.results import Difference, Evaluation, Result
     from rummy_training.training import train
 
 __all__ = [
@@ -31,9 +32,9 @@ __all__ = [
 _HOMES = {
     "AgentFaultError": "arena.faults",
     "Comparison": "experiments.comparison",
-    "Difference": "arena.evaluation",
-    "Evaluation": "arena.evaluation",
-    "Result": "arena.evaluation",
+    "Difference": "reports.results",
+    "Evaluation": "reports.results",
+    "Result": "reports.results",
     "Tournament": "arena.round_robin",
     "compare": "experiments.comparison",
     "evaluate": "arena.evaluation",

@@ -115,6 +115,18 @@ def trained_rules(header: Mapping[str, Any], players: int | None = None) -> Rule
     return rules if players is None else rules.replace(players=players)
 
 
+def differing_rules(rules: Rules, others: Rules) -> dict[str, Any]:
+    """The options of `rules` that `others` set otherwise."""
+    return {name: own for name, own in rules.to_dict().items() if own != getattr(others, name)}
+
+
+def rules_mismatch(header: Mapping[str, Any], rules: Rules) -> dict[str, Any]:
+    """The options that a checkpoint trained on, where it never played under these rules."""
+    if rules in map(Rules.from_dict, header.get("mixed_rules", ())):
+        return {}
+    return differing_rules(trained_rules(header, rules.players), rules)
+
+
 def check_rules(header: Mapping[str, Any], rules: Rules, name: object = "the checkpoint") -> None:
     """Refuse rules that the weights cannot play, and warn of any they did not train on."""
     version = rummy_env.spec(rules).version
@@ -126,13 +138,9 @@ def check_rules(header: Mapping[str, Any], rules: Rules, name: object = "the che
     if rules.players not in header["players"]:
         accepted = ", ".join(map(str, header["players"]))
         raise ValueError(f"{name} plays with {accepted} players, not {rules.players}")
-    if rules.to_dict() in header.get("mixed_rules", ()):
-        return
-    trained = trained_rules(header, rules.players).to_dict()
     changes = [
-        f"{field}={trained[field]!r} (now {value!r})"
-        for field, value in rules.to_dict().items()
-        if value != trained[field]
+        f"{rule}={trained!r} (now {getattr(rules, rule)!r})"
+        for rule, trained in rules_mismatch(header, rules).items()
     ]
     if changes:
         warnings.warn(f"{name} trained on other rules: {', '.join(changes)}", stacklevel=2)

@@ -100,9 +100,24 @@ def _network(path: Path, rules: Rules, seed: int) -> Agent:
         raise FileNotFoundError(f"no checkpoint or run folder at {path}")
     if path.suffix == ".zip":
         raise ValueError(f"loading a .zip can run code; if you trust it, name it sb3:{path}")
+    return _checkpoint_agent(path, rules, seed, may_compile=True)
+
+
+def load_network_agent(path: str | os.PathLike[str], rules: Rules, seed: int = 0) -> Agent:
+    """The agent in a checkpoint or a run folder, from either trainer, played by torch."""
+    return _checkpoint_agent(Path(path), rules, seed, may_compile=False)
+
+
+def _checkpoint_agent(path: Path, rules: Rules, seed: int, may_compile: bool) -> Agent:
+    """The one place that tells the kinds of checkpoint apart. Torch is imported only if needed."""
     header = checkpoint.read_header(path)
-    # Only SB3's networks, and those of the user's own class, need torch.
-    if header["kind"] == "selfplay" and header.get("features") in (1, 2) and "class" not in header:
+    if header["kind"] == "sb3":
+        from rummy_training.models.sb3_agent import load_checkpoint_agent
+
+        return load_checkpoint_agent(path, rules, seed)
+    agent: Agent
+    is_ours = header["kind"] == "selfplay" and "class" not in header
+    if may_compile and is_ours and header.get("features") in (1, 2):
         weights = load_file(checkpoint.find(path))
         widths = {
             part: np.size(weights.get(f"{part}.bias", ())) for part in ("card", "table", "move")
@@ -111,11 +126,16 @@ def _network(path: Path, rules: Rules, seed: int) -> Agent:
             raise ValueError(f"the weights in {path} do not fit the shape in its header")
         kind = agents.CompiledNetwork if header["features"] == 1 else agents.CompiledReadingNetwork
         agent = kind(weights, rules, str(path))
-        checkpoint.check_rules(header, rules, path)
-        return agent
-    from rummy_training.models.network_agent import load_network_agent
+    else:
+        from rummy_training.models.selfplay_agent import NetworkAgent, load_network
 
-    return load_network_agent(path, rules, seed)
+        network = load_network(path)[1]
+        if path == agents.CHAMPION:
+            scripted_agent("champion", rules)  # which warns of rules that it does not know
+            return NetworkAgent(network, rules, "champion-v1")
+        agent = NetworkAgent(network, rules, str(path))
+    checkpoint.check_rules(header, rules, path)
+    return agent
 
 
 def _sb3_files(text: str) -> tuple[Path, Path | None]:

@@ -63,15 +63,11 @@ def _header(agent: AgentOrName) -> dict[str, Any] | None:
 
 def _mismatch(agent: AgentOrName, version: str, rules: Rules) -> dict[str, Any]:
     if header := _header(agent):
-        if rules.to_dict() in header.get("mixed_rules", ()):
-            return {}
-        trained = checkpoint.trained_rules(header, rules.players)
-    elif version.endswith("champion-v1"):
+        return checkpoint.rules_mismatch(header, rules)
+    if version.endswith("champion-v1"):
         trained = Rules(players=min(rules.players, 4), target=rules.target)
-    else:
-        return {}
-    now = rules.to_dict()
-    return {rule: value for rule, value in trained.to_dict().items() if now[rule] != value}
+        return checkpoint.differing_rules(trained, rules)
+    return {}
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -20,13 +19,11 @@ from rummy_training.arena import intervals
 from rummy_training.arena.blocks import Conditions
 from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules
 from rummy_training.arena.faults import Interrupted
-from rummy_training.arena.intervals import Interval
-from rummy_training.arena.outcome import Outcome, SavedGame
+from rummy_training.arena.outcome import Outcome
 from rummy_training.arena.schedule import DEFAULT_DEALS, LEAST_DEALS, MAX_DEALS, Progress, Schedule
-from rummy_training.arena.style import PlayStyle
+from rummy_training.arena.style import play_style
 from rummy_training.arena.workers import Workers
-from rummy_training.reports import sentences
-from rummy_training.reports.summary import summary_json
+from rummy_training.reports.results import Difference, Evaluation, Result
 
 # A small sample that happens to vary little must not stop a run.
 _LEAST_DEALS_FOR_PRECISION = 100
@@ -34,102 +31,6 @@ _LEAST_DEALS_FOR_PRECISION = 100
 
 class PrecisionWarning(UserWarning):
     """The deals ran out before the interval was as narrow as asked."""
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    """An agent against one opponent, who holds every other seat, or against a mixed table.
-
-    A margin is the agent's final total minus the others' mean, in points a game. `margins` and
-    `wins` hold each deal's mean over the seats. The raw margins are never adjusted for luck.
-    """
-
-    agent: str
-    opponent: str
-    deals: int
-    games: int
-    margin: float
-    margin_ci: Interval
-    win_rate: float
-    win_rate_ci: Interval
-    style: PlayStyle
-    forfeits: int
-    opponent_forfeits: int
-    margins: np.ndarray = field(repr=False)
-    wins: np.ndarray = field(repr=False)
-    worst_games: tuple[SavedGame, ...] = field(repr=False)
-    raw_margin: float = math.nan
-    raw_margin_ci: Interval = (math.nan, math.nan)
-    raw_margins: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False)
-    retried: int = 0
-    random_moves: int = 0
-    opponent_random_moves: int = 0
-    precision_reached: bool | None = None
-
-    def __str__(self) -> str:
-        return sentences.strength(self)
-
-
-@dataclass(frozen=True)
-class Difference:
-    """`agent` minus `other`, against one opponent on the same deals."""
-
-    agent: str
-    other: str
-    opponent: str
-    deals: int
-    margin: float
-    margin_ci: Interval
-    win_rate: float
-    win_rate_ci: Interval
-    raw_margin: float = math.nan
-    raw_margin_ci: Interval = (math.nan, math.nan)
-
-    def __str__(self) -> str:
-        return sentences.strength(self, f"{self.agent} minus {self.other}")
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """A `Result` for each opponent, by position or by name, and all that is needed to repeat it.
-
-    `mismatches` has the rules that an agent trained on, where they are not those played.
-    """
-
-    agent: str
-    rules: Rules
-    seed: int
-    on_illegal: str
-    precision: float | None
-    versions: dict[str, str]
-    agent_versions: dict[str, str]
-    results: tuple[Result, ...]
-    compared: tuple[Result, ...]
-    differences: tuple[Difference, ...]
-    retries: int = 0
-    adjust_luck: bool = False
-    mixed: bool = False
-    mismatches: dict[str, dict[str, Any]] = field(default_factory=dict)
-    partial: bool = False
-
-    def __len__(self) -> int:
-        return len(self.results)
-
-    def __iter__(self) -> Iterator[Result]:
-        return iter(self.results)
-
-    def __getitem__(self, opponent: int | str) -> Result:
-        if isinstance(opponent, str):
-            return {result.opponent: result for result in self.results}[opponent]
-        return self.results[opponent]
-
-    def __str__(self) -> str:
-        figures = map(str, (*self.results, *self.compared, *self.differences))
-        return "\n".join([*figures, *sentences.evaluation_notes(self)])
-
-    def to_json(self) -> str:
-        """What `rummy eval --json` prints."""
-        return summary_json(self)
 
 
 def evaluate(
@@ -224,7 +125,7 @@ def evaluate(
         if not (evaluation := results(partial=True)):
             raise
         raise Interrupted(evaluation) from interrupt
-    for note in sentences.precision_notes(evaluation):
+    for note in evaluation.precision_notes():
         warnings.warn(note, PrecisionWarning, stacklevel=2)
     return evaluation
 
@@ -301,7 +202,7 @@ def _result(
         deals=len(outcome),
         win_rate=float(outcome.wins.mean()),
         win_rate_ci=intervals.rate_interval(outcome.wins),
-        style=PlayStyle.of(outcome.tally, outcome.wins.size),
+        style=play_style(outcome.tally, outcome.wins.size),
         margins=duel.margins.mean(axis=1) - duel.luck,
         raw_margins=duel.margins.mean(axis=1),
         wins=outcome.wins.mean(axis=1),

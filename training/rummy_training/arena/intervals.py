@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import betaincinv, stdtrit
 
-Interval = tuple[float, float]
+from rummy_training.reports.wording import Interval
 
 TAIL = 0.025
 # Deals imagined won, and as many lost. A half is Jeffreys' prior.

@@ -112,7 +112,10 @@ class Journal:
                 f"{self._path} has version {found.get('version')!r}, "
                 f"and this release reads version {VERSION}"
             )
-        rules = found["rules"] if isinstance(found.get("rules"), dict) else {}
+        try:
+            rules = Rules.from_dict(found.get("rules", ())).to_dict()
+        except ValueError as error:
+            raise ValueError(f"{self._path} has a damaged first line: {error}") from None
         then, now = found | rules, header | header["rules"]
         for name, value in now.items():
             if name != "rules" and then.get(name) != value:

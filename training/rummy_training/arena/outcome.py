@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,21 +14,9 @@ from rummy_env import Game, Rules
 from rummy_training.arena.entrants import deal_seed
 from rummy_training.arena.intervals import mean_interval
 from rummy_training.arena.luck import corrections
+from rummy_training.reports.results import SavedGame
 
 FORFEIT = -1  # in place of an action
-
-
-@dataclass(frozen=True, order=True)
-class SavedGame:
-    """One of the agent's games: its margin, the deal's number and its seat."""
-
-    margin: float
-    deal: int
-    seat: int
-    record: str = field(repr=False)
-
-    def game(self) -> Game:
-        return Game.from_json(self.record)
 
 
 class KeptGame(NamedTuple):

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
 from rummy_env import Rules
 from rummy_env.checks import switch
@@ -19,72 +17,19 @@ from rummy_env.files import expand_path
 from rummy_training.arena import intervals
 from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules, derived_seed
 from rummy_training.arena.faults import Interrupted
-from rummy_training.arena.intervals import Interval
 from rummy_training.arena.outcome import Duel, Outcome
 from rummy_training.arena.ratings import fit_ratings
 from rummy_training.arena.schedule import DEFAULT_DEALS, LEAST_DEALS, Progress, Schedule
 from rummy_training.arena.workers import Workers
 from rummy_training.loading import is_built_in
-from rummy_training.reports import sentences
 from rummy_training.reports.files import write_report
-from rummy_training.reports.summary import summary_json
+from rummy_training.reports.standings import Pairing, Rating, Standings
 
 _CHECKPOINT = re.compile(r"step-(\d+)\.safetensors")
 
 
-@dataclass(frozen=True)
-class Rating:
-    """`run` and `steps` place a checkpoint in its training run; other agents have neither."""
-
-    agent: str
-    version: str
-    rating: float
-    rating_ci: Interval
-    run: str | None
-    steps: int | None
-
-
-@dataclass(frozen=True)
-class Pairing:
-    """`ahead` is how often `agent` finished ahead of `opponent`: with two players, its win rate."""
-
-    agent: str
-    opponent: str
-    games: int
-    margin: float
-    margin_ci: Interval
-    ahead: float
-    ahead_ci: Interval
-    forfeits: int
-    opponent_forfeits: int
-    raw_margin: float = math.nan
-    raw_margin_ci: Interval = (math.nan, math.nan)
-    random_moves: int = 0
-    opponent_random_moves: int = 0
-
-
-@dataclass(frozen=True)
-class Tournament:
+class Tournament(Standings):
     """The ratings, best first, and every pairing from both sides."""
-
-    rules: Rules
-    deals: int
-    seed: int
-    on_illegal: str
-    versions: dict[str, str]
-    ratings: tuple[Rating, ...]
-    pairings: tuple[Pairing, ...]
-    retries: int = 0
-    adjust_luck: bool = False
-    mixed: bool = False
-    mismatches: dict[str, dict[str, Any]] = field(default_factory=dict)
-    partial: bool = False
-
-    def __str__(self) -> str:
-        return "\n".join([*map(sentences.rating, self.ratings), *sentences.tournament_notes(self)])
-
-    def to_json(self) -> str:
-        return summary_json(self)
 
     def write_report(self, folder: str | os.PathLike[str]) -> None:
         """Write tournament.json, ratings.csv, pairings.csv and index.html into `folder`."""

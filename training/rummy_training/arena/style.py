@@ -3,49 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 
 from rummy_env import Ending, Rules, spec
+from rummy_training.reports.results import PlayStyle
 
 
-@dataclass(frozen=True)
-class PlayStyle:
-    """Means over the rounds that were not forfeited; None where there was nothing to count.
+def play_style(tally: Counter[str], games: int) -> PlayStyle:
+    def ratio(part: str, whole: str) -> float | None:
+        return tally[part] / tally[whole] if tally[whole] else None
 
-    Attributes:
-        rounds: Rounds a game.
-        goes_out: The share of rounds in which the agent went out.
-        pickup_rate: The share of its turns that began at the pile.
-        pickup_depth: Cards taken in a pickup.
-        melded: Points that it put on the table in a round.
-        caught: Points left in its hand.
-        turn_cap: The share of rounds that ended at `max_turns`.
-    """
-
-    rounds: float
-    goes_out: float | None
-    pickup_rate: float | None
-    pickup_depth: float | None
-    melded: float | None
-    caught: float | None
-    turn_cap: float | None
-
-    @classmethod
-    def of(cls, tally: Counter[str], games: int) -> PlayStyle:
-        def ratio(part: str, whole: str) -> float | None:
-            return tally[part] / tally[whole] if tally[whole] else None
-
-        return cls(
-            rounds=tally["rounds"] / games,
-            goes_out=ratio("went out", "rounds"),
-            pickup_rate=ratio("pickups", "turns"),
-            pickup_depth=ratio("cards taken", "pickups"),
-            melded=ratio("melded", "rounds"),
-            caught=ratio("caught", "rounds"),
-            turn_cap=ratio("capped", "rounds"),
-        )
+    return PlayStyle(
+        rounds=tally["rounds"] / games,
+        goes_out=ratio("went out", "rounds"),
+        pickup_rate=ratio("pickups", "turns"),
+        pickup_depth=ratio("cards taken", "pickups"),
+        melded=ratio("melded", "rounds"),
+        caught=ratio("caught", "rounds"),
+        turn_cap=ratio("capped", "rounds"),
+    )
 
 
 class StyleCounter:

@@ -174,8 +174,9 @@ def playing() -> Iterator[schedule.Progress]:
                 restore.callback(signal.signal, signal.SIGTERM, usual)
             yield show
     except AgentFaultError as fault:
+        record = write_fault(fault.record)
         raise ValueError(
             f"{printable(str(fault))}\n"
-            f"  to see the game up to there: rummy replay {shell_quote(write_fault(fault))}\n"
+            f"  to see the game up to there: rummy replay {shell_quote(record)}\n"
             "  to go on after faults: --retries 2, --on-illegal random or --on-illegal forfeit"
         ) from fault

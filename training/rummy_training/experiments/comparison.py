@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,103 +12,29 @@ import numpy as np
 
 from rummy_env import Rules
 from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules
-from rummy_training.arena.evaluation import Evaluation, evaluate
+from rummy_training.arena.evaluation import evaluate
 from rummy_training.arena.faults import Interrupted
-from rummy_training.arena.intervals import Interval
 from rummy_training.arena.schedule import Progress
 from rummy_training.experiments import intervals
+from rummy_training.experiments.claims import sentences
 from rummy_training.experiments.curves import Curve, learning_curves
+from rummy_training.experiments.findings import Contrast, Findings, Method, Run
 from rummy_training.experiments.groups import Group, doubts, find_groups, is_run
-from rummy_training.reports.sentences import evaluation_notes
-from rummy_training.reports.summary import summary_json
+from rummy_training.experiments.report import write_report
+from rummy_training.reports.results import Evaluation
 
 DEFAULT_DEALS = 2000
 _PASSED_ON = ("workers", "executor", "on_illegal", "retries", "resume")
 
 
-@dataclass(frozen=True)
-class Run:
-    """One seed's agent. Its `version` is a checkpoint's hash."""
-
-    agent: str
-    version: str
-    margin: float
-    win_rate: float
-
-
-@dataclass(frozen=True, eq=False)
-class Method:
-    """The mean of its runs. `margins` and `wins` have a row for each run, a column for each deal.
-
-    With a single run `covers_seeds` is false, and the intervals speak of that run alone.
-    """
-
-    name: str
-    covers_seeds: bool
-    margin: float
-    margin_ci: Interval
-    raw_margin: float
-    win_rate: float
-    win_rate_ci: Interval
-    runs: tuple[Run, ...]
-    curves: tuple[Curve, ...]
-    margins: np.ndarray = field(repr=False)
-    wins: np.ndarray = field(repr=False)
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """`method` minus `other`. `differs` is None if either has a single run."""
-
-    method: str
-    other: str
-    differs: bool | None
-    margin: float
-    margin_ci: Interval
-    raw_margin: float
-    win_rate: float
-    win_rate_ci: Interval
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """Each method, each later one's difference from the first, and how to repeat it all.
-
-    `notes` are what a reader must know besides: unfinished runs, mixed settings, forfeits.
-    """
-
-    opponent: str
-    opponent_version: str
-    rules: Rules
-    deals: int
-    seed: int
-    checkpoint: str
-    adjust_luck: bool
-    on_illegal: str
-    retries: int
-    versions: dict[str, str]
-    methods: tuple[Method, ...]
-    differences: tuple[Contrast, ...]
-    notes: tuple[str, ...]
-
-    def __getitem__(self, method: int | str) -> Method:
-        if isinstance(method, str):
-            return {each.name: each for each in self.methods}[method]
-        return self.methods[method]
+class Comparison(Findings):
+    """Each method, each later one's difference from the first, and how to repeat it all."""
 
     def __str__(self) -> str:
-        from rummy_training.experiments.wording import sentences
-
         return "\n".join(sentences(self))
-
-    def to_json(self) -> str:
-        """What `rummy compare --json` prints."""
-        return summary_json(self)
 
     def write_report(self, folder: str | os.PathLike[str]) -> None:
         """Write comparison.json, the figure as PDF and PNG, and index.html, which shows it all."""
-        from rummy_training.experiments.report import write_report
-
         write_report(self, folder)
 
 
@@ -168,7 +93,7 @@ def compare(
             found.append(_method(name, done[-len(group) :], curves[name]))
     except Interrupted:
         raise KeyboardInterrupt from None  # a part of one run's deals is no comparison
-    notes += [note for evaluation in done for note in evaluation_notes(evaluation)]
+    notes += [note for evaluation in done for note in evaluation.notes()]
     last = done[-1]
     return Comparison(
         opponent=last[0].opponent,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -11,17 +11,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from rummy_training.experiments.findings import Findings
 from rummy_training.reports.wording import printable
-
-if TYPE_CHECKING:
-    from rummy_training.experiments.comparison import Comparison
 
 # Names are not formulas, and journals refuse Type 3 fonts.
 _STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42, "font.size": 9}
 _DASHES = ("-", "--", "-.", ":")  # for print without colour
 
 
-def pictures(comparison: Comparison) -> dict[str, bytes]:
+def pictures(comparison: Findings) -> dict[str, bytes]:
     """The figure as "pdf" and "png"."""
     with rc_context(_STYLE):
         figure, found = _figure(comparison), {}
@@ -32,13 +30,13 @@ def pictures(comparison: Comparison) -> dict[str, bytes]:
     return found
 
 
-def curve_opponent(comparison: Comparison) -> str | None:
+def curve_opponent(comparison: Findings) -> str | None:
     """The baseline that the most methods have logged; of those, the comparison's own opponent."""
     logged = [curve.opponent for method in comparison.methods for curve in method.curves]
     return max(logged, key=lambda n: (logged.count(n), n == comparison.opponent), default=None)
 
 
-def _figure(comparison: Comparison) -> Figure:
+def _figure(comparison: Findings) -> Figure:
     opponent = curve_opponent(comparison)
     figure = Figure(figsize=(4 if opponent is None else 8, 3.2), layout="constrained")
     if opponent is None:
@@ -62,7 +60,7 @@ def _figure(comparison: Comparison) -> Figure:
     return figure
 
 
-def _draw_curves(axes: Axes, comparison: Comparison, opponent: str, along: str) -> None:
+def _draw_curves(axes: Axes, comparison: Findings, opponent: str, along: str) -> None:
     for place, method in enumerate(comparison.methods):
         for curve in method.curves:
             if curve.opponent == opponent:
@@ -76,7 +74,7 @@ def _draw_curves(axes: Axes, comparison: Comparison, opponent: str, along: str) 
     axes.locator_params(axis="x", nbins=5)
 
 
-def _zoom_on_training(axes: Axes, comparison: Comparison, opponent: str) -> None:
+def _zoom_on_training(axes: Axes, comparison: Findings, opponent: str) -> None:
     """An untrained network can be so far behind that it would flatten the rest of the curves."""
     trained = [
         value
@@ -93,7 +91,7 @@ def _zoom_on_training(axes: Axes, comparison: Comparison, opponent: str) -> None
             axes.set_ylim(min(trained) - spread / 2, min(top, max(trained) + spread / 10))
 
 
-def _draw_margins(axes: Axes, comparison: Comparison) -> list[Any]:
+def _draw_margins(axes: Axes, comparison: Findings) -> list[Any]:
     marks = []
     for place, method in enumerate(comparison.methods):
         colour, margins = f"C{place}", [run.margin for run in method.runs]

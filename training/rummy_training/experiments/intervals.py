@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from rummy_training.arena import intervals
-from rummy_training.arena.intervals import TAIL, Interval
+from rummy_training.arena.intervals import TAIL
+from rummy_training.reports.wording import Interval
 
 
 def method_interval(margins: np.ndarray) -> Interval:

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import base64
 import os
-from typing import TYPE_CHECKING
 
 from rummy_env.files import write_atomic
-from rummy_training.experiments.wording import sentences, tables
+from rummy_training.experiments.claims import sentences, tables
+from rummy_training.experiments.findings import Findings
 from rummy_training.reports.files import check_report_folder
 from rummy_training.reports.page import render_page
 from rummy_training.reports.tables import print_line, print_table
 from rummy_training.reports.wording import rules_in_brief, versions_in_brief
 
-if TYPE_CHECKING:
-    from rummy_training.experiments.comparison import Comparison
-
 FILES = "comparison.json", "figure.pdf", "figure.png", "index.html"
 
 
-def print_comparison(comparison: Comparison) -> None:
+def print_comparison(comparison: Findings) -> None:
     for table in tables(comparison):
         print_table(*table)
     for sentence in sentences(comparison):
@@ -30,7 +27,7 @@ def print_comparison(comparison: Comparison) -> None:
     print_line(versions_in_brief(comparison.versions))
 
 
-def write_report(comparison: Comparison, folder: str | os.PathLike[str]) -> None:
+def write_report(comparison: Findings, folder: str | os.PathLike[str]) -> None:
     from rummy_training.experiments.figure import curve_opponent, pictures
 
     folder = check_report_folder(folder, FILES)

@@ -16,8 +16,8 @@ from rummy_training.learn.ppo import update
 from rummy_training.learn.rollout import Collector
 from rummy_training.models.classes import find_class
 from rummy_training.models.network import Network
-from rummy_training.models.network_agent import NetworkAgent, header_for, load_network
 from rummy_training.models.reading_network import ReadingNetwork
+from rummy_training.models.selfplay_agent import NetworkAgent, header_for, load_network
 from rummy_training.runs import harness
 from rummy_training.runs.folder import Out
 from rummy_training.runs.monitor import Watch

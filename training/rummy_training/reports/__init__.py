@@ -1,1 +1,1 @@
-"""Evaluations and tournaments as tables, files and pages."""
+"""The results of evaluations and tournaments, and their tables, files and pages."""

@@ -9,16 +9,13 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import MISSING, asdict, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rummy_env.files import check_writable, write_atomic
 from rummy_training.outputs import check_folder
+from rummy_training.reports.results import Evaluation
+from rummy_training.reports.standings import Standings
 from rummy_training.reports.wording import printable, rules_in_brief, versions_in_brief
-
-if TYPE_CHECKING:
-    from rummy_training.arena.evaluation import Evaluation
-    from rummy_training.arena.faults import AgentFaultError
-    from rummy_training.arena.round_robin import Tournament
 
 _REPORT = "tournament.json", "ratings.csv", "pairings.csv", "index.html"
 _EXCEL_DIGITS = 15
@@ -34,7 +31,7 @@ def check_report_folder(folder: str | os.PathLike[str], names: Sequence[str] = _
     return path
 
 
-def write_report(tournament: Tournament, folder: str | os.PathLike[str]) -> None:
+def write_report(tournament: Standings, folder: str | os.PathLike[str]) -> None:
     from rummy_training.reports.page import tournament_page
 
     folder = check_report_folder(folder)
@@ -86,12 +83,12 @@ def write_games(evaluation: Evaluation, folder: Path, limit: int) -> int:
     return len(games)
 
 
-def write_fault(fault: AgentFaultError) -> Path:
-    """Save the fault's record under a new name: here if possible, else with temporary files."""
+def write_fault(record: str) -> Path:
+    """Save a fault's record under a new name: here if possible, else with temporary files."""
     here = os.getcwd() if os.access(".", os.W_OK) else None
     handle, name = tempfile.mkstemp(prefix="rummy-fault-", suffix=".json", dir=here)
     with open(handle, "w", encoding="utf-8") as file:
-        file.write(fault.record)
+        file.write(record)
     return Path(name)
 
 

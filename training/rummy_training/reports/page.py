@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import base64
 import io
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 
-from rummy_training.reports import sentences, wording
-
-if TYPE_CHECKING:
-    from rummy_training.arena.round_robin import Rating, Tournament
+from rummy_training.reports import wording
+from rummy_training.reports.standings import Rating, Standings
 
 _PACKAGE = "rummy_training.reports"
 
@@ -30,7 +28,7 @@ def render_page(package: str, template: str, **values: Any) -> str:
     return environment.get_template(template).render(wording=wording, **values)
 
 
-def tournament_page(tournament: Tournament) -> str:
+def tournament_page(tournament: Standings) -> str:
     ratings = tournament.ratings
     lowest = min(each.rating_ci[0] for each in ratings)
     width = max(each.rating_ci[1] for each in ratings) - lowest or 1
@@ -41,7 +39,7 @@ def tournament_page(tournament: Tournament) -> str:
         pairings={(each.agent, each.opponent): each for each in tournament.pairings},
         along=lambda rating: round(100 * (rating - lowest) / width, 2),
         chart=_training_chart(ratings),
-        notes=list(sentences.tournament_notes(tournament)),
+        notes=list(tournament.notes()),
     )
 
 

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from rummy_training.reports import sentences
+from rummy_training.reports.results import Difference, Evaluation, Result
+from rummy_training.reports.standings import Pairing, Standings
 from rummy_training.reports.tables import print_line, print_table
 from rummy_training.reports.wording import (
     ELO,
     PERCENT,
     POINTS,
-    label,
     rules_in_brief,
     span,
     versions_in_brief,
 )
-
-if TYPE_CHECKING:
-    from rummy_training.arena.evaluation import Difference, Evaluation, Result
-    from rummy_training.arena.round_robin import Pairing, Tournament
 
 _STRENGTH = ("Against", "Deals", "Margin", "95% interval", "Wins", "95% interval")
 _STYLE = ("Against", "Goes out", "Takes pile", "Depth", "Melded", "Caught", "Turn cap")
@@ -39,17 +34,17 @@ def print_evaluation(evaluation: Evaluation) -> None:
         print_table(title + adjusted, _STRENGTH, rows)
         if evaluation.adjust_luck:
             _print_raw("Against", [(each.opponent, each) for each in evaluation.differences])
-    for note in sentences.evaluation_notes(evaluation):
+    for note in evaluation.notes():
         print_line(note)
     print_line(f"{rules_in_brief(evaluation.rules)}; seed {evaluation.seed}")
     print_line("; ".join(map(_named, evaluation.agent_versions.items())))
     print_line(versions_in_brief(evaluation.versions))
 
 
-def print_tournament(tournament: Tournament) -> None:
+def print_tournament(tournament: Standings) -> None:
     ratings = tournament.ratings
-    names = {each.agent: label(each) for each in ratings}
-    rows = [(label(each), f"{each.rating:{ELO}}", span(each.rating_ci, ELO)) for each in ratings]
+    names = {each.agent: each.label for each in ratings}
+    rows = [(each.label, f"{each.rating:{ELO}}", span(each.rating_ci, ELO)) for each in ratings]
     print_table("Ratings", ("Agent", "Elo", "95% interval"), rows)
 
     place = {each.agent: number for number, each in enumerate(ratings)}
@@ -81,11 +76,11 @@ def print_tournament(tournament: Tournament) -> None:
     )
     if tournament.adjust_luck:
         _print_raw("Pairing", [(versus(each), each) for each in shown])
-    for note in sentences.tournament_notes(tournament):
+    for note in tournament.notes():
         print_line(note)
     brief = rules_in_brief(tournament.rules) + "; mixed tables" * tournament.mixed
     print_line(f"{brief}; {tournament.deals:,} deals; seed {tournament.seed}")
-    print_line("; ".join(_named((label(each), each.version)) for each in ratings))
+    print_line("; ".join(_named((each.label, each.version)) for each in ratings))
     print_line(versions_in_brief(tournament.versions))
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import Any
 
 from rummy_env import Rules
+from rummy_training.checkpoint import differing_rules
 
-if TYPE_CHECKING:
-    from rummy_training.arena.intervals import Interval
-    from rummy_training.arena.round_robin import Rating
+Interval = tuple[float, float]
 
 POINTS, PERCENT, ELO = "+.1f", ".1%", ".0f"
 
@@ -17,21 +17,24 @@ def span(interval: Interval, how: str) -> str:
     return f"{interval[0]:{how}} to {interval[1]:{how}}"
 
 
-def label(agent: Rating) -> str:
-    """A checkpoint's place in its run says more than its long path."""
-    return printable(agent.agent if agent.run is None else f"{agent.run} at {agent.steps:,}")
-
-
 def rules_in_brief(rules: Rules) -> str:
     """The players, the length of a game, and whatever differs from the default."""
-    usual = Rules(players=rules.players, target=rules.target).to_dict()
-    changes = [f"{key}={value}" for key, value in rules.to_dict().items() if usual[key] != value]
+    usual = Rules(players=rules.players, target=rules.target)
+    changes = [f"{rule}={value}" for rule, value in differing_rules(rules, usual).items()]
     length = "one round" if rules.target is None else f"match to {rules.target}"
     return ", ".join([f"{rules.players} players", length, *changes])
 
 
 def versions_in_brief(versions: dict[str, str]) -> str:
     return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+
+def shared_notes(partial: bool, mismatches: dict[str, dict[str, Any]]) -> Iterator[str]:
+    if partial:
+        yield "Partial results: the run was interrupted, and only finished deals are counted."
+    for agent, trained in mismatches.items():
+        rules = ", ".join(f"{rule}={value}" for rule, value in trained.items())
+        yield f"{printable(agent)} trained on other rules: {rules}."
 
 
 def printable(name: str) -> str:

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from rummy_training.experiments.findings import Contrast, Findings, Method
 from rummy_training.reports.wording import PERCENT, POINTS, printable, span
-
-if TYPE_CHECKING:
-    from rummy_training.experiments.comparison import Comparison, Contrast, Method
 
 Table = tuple[str, list[str], list[list[str]]]
 
 
-def sentences(comparison: Comparison) -> list[str]:
+def sentences(comparison: Findings) -> list[str]:
     """What may be claimed, in words that can be quoted."""
     found = [_of_difference(comparison, each) for each in comparison.differences]
     found = found or [_of_method(comparison, comparison[0])]
@@ -26,7 +22,7 @@ def sentences(comparison: Comparison) -> list[str]:
     return [printable(sentence) for sentence in (*found, *comparison.notes)]
 
 
-def tables(comparison: Comparison) -> list[Table]:
+def tables(comparison: Findings) -> list[Table]:
     """Each table's title, heads and rows."""
     heads = ["Margin", "95% interval", "Wins", "95% interval"]
     if comparison.adjust_luck:
@@ -45,14 +41,14 @@ def tables(comparison: Comparison) -> list[Table]:
     return found
 
 
-def _of_method(comparison: Comparison, method: Method) -> str:
+def _of_method(comparison: Findings, method: Method) -> str:
     return (
         f"Against {comparison.opponent_version}, {method.name} scored {method.margin:{POINTS}} "
         f"points a game ({_evidence(comparison, method, [method])})."
     )
 
 
-def _of_difference(comparison: Comparison, contrast: Contrast) -> str:
+def _of_difference(comparison: Findings, contrast: Contrast) -> str:
     pair = [comparison[contrast.method], comparison[contrast.other]]
     verdict = {
         True: f", so it is the {'stronger' if contrast.margin > 0 else 'weaker'} method",
@@ -66,7 +62,7 @@ def _of_difference(comparison: Comparison, contrast: Contrast) -> str:
     )
 
 
-def _evidence(comparison: Comparison, figure: Method | Contrast, methods: list[Method]) -> str:
+def _evidence(comparison: Findings, figure: Method | Contrast, methods: list[Method]) -> str:
     deals = f"{comparison.deals:,} deals"
     if all(method.covers_seeds for method in methods):
         counts = list(dict.fromkeys(str(len(method.runs)) for method in methods))
