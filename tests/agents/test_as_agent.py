@@ -6,50 +6,15 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from model_games import ID, RULES, agents_games, own_game, untrained
 from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import rummy_env
-from rummy_env import Batch, Game, IllegalMoveError, Rules, as_agent, spec
-from rummy_env.agents import Driver, scripted_agent
+from rummy_env import Game, IllegalMoveError, as_agent, spec
+from rummy_env.agents import scripted_agent
 from rummy_training import load_agent
-
-ID = "rummy_env/Rummy-v0"
-RULES = Rules.load("pagat", max_turns=14, max_rounds=1)  # its lists are long enough for pages
-SMALL = {DQN: {"buffer_size": 9}, QRDQN: {"buffer_size": 9}, ARS: {"zero_policy": False}}
-
-
-def untrained(kind, env):
-    keywords = SMALL.get(kind, {})
-    if kind is RecurrentPPO:
-        keywords = {"policy_kwargs": {"lstm_hidden_size": 16}}
-    if kind is QRDQN:
-        keywords = keywords | {"policy_kwargs": {"n_quantiles": 3}}
-    return kind("MlpLstmPolicy" if kind is RecurrentPPO else "MlpPolicy", env, seed=1, **keywords)
-
-
-def own_game(model, encoding, seed, prepare=lambda seen: seen):
-    """The model in seat 0 against greedy, as its library would play it."""
-    env, state, over = gymnasium.make(ID, rules=RULES, encoding=encoding, seat=0), None, False
-    seen, _ = env.reset(seed=seed)
-    while not over:
-        masks = {"action_masks": env.action_masks()} if isinstance(model, MaskablePPO) else {}
-        action, state = model.predict(prepare(seen), state, deterministic=True, **masks)
-        seen, _, over, _, _ = env.step(action)
-    return env.game.moves
-
-
-def agents_games(agent, seeds):
-    batch = Batch(RULES, len(seeds), seeds, autoreset=False, record=True)
-    drivers = Driver(agent, RULES), Driver(scripted_agent("greedy", RULES), RULES)
-    while not batch.is_over.all():
-        actions = np.zeros(len(batch), int)
-        for seat, driver in enumerate(drivers):
-            games = np.flatnonzero(~batch.is_over & (batch.to_play == seat))
-            actions[games] = driver.actions(batch, games)
-        batch.step(actions, ~batch.is_over)
-    return [batch.game(index).moves for index in range(len(seeds))]
 
 
 @pytest.mark.parametrize("kind", [PPO, A2C, DQN, MaskablePPO, RecurrentPPO, QRDQN, TRPO, ARS])
@@ -145,7 +110,7 @@ def test_mismatches_are_explained():
         (lambda: as_agent(for_two, "menu"), "834 inputs and 921 actions.*'menu' has"),
         (lambda: as_agent(torch.nn.Linear(5, 5)), "has 5 inputs"),
         (lambda: gymnasium.make(ID, players=3, opponent=for_two), "with 3 players"),
-        (lambda: agents_games(torch.nn.Linear(834, 5), [1]), r"scores of shape \(1, 921\)"),
+        (lambda: as_agent(torch.nn.Linear(834, 5)), r"scores of shape \(8, 921\)"),
         (lambda: agents_games(as_agent(lambda s: np.full(len(s), 99), "menu"), [1]), "range"),
         (lambda: agents_games(lambda seen, masks: masks * np.nan, [1]), "not numbers"),
     ]:

@@ -1,58 +1,80 @@
-"""Asking a function, a torch module or an `act_batch` for its scores."""
+"""Asking a function, an `act_batch` or an `evaluate_batch`."""
 
+import copy
 import inspect
-import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
-from rummy_env.agents.models.agent import Scores
+import numpy as np
+
+from rummy_env.agents.models.scorer import Distribution, Question, Scorer, in_size, plain
+from rummy_env.agents.models.trial import duplicate
 from rummy_env.engine.state import Array
 
+# A jitted function is compiled for each size that it meets. Powers of two follow these.
+_SIZES = 1, 8, 32, 128, 512
 
-class FunctionScores:
+
+class FunctionScorer(Scorer):
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function, self._arguments = function, wanted_arguments(function)
+        super().__init__(function)
+        self._arguments = wanted_arguments(function)
 
-    def __call__(self, observations: Array, masks: Array, *_: Array) -> Any:
-        answer = self._function(*(observations, masks)[: self._arguments])
-        return answer.detach().cpu() if hasattr(answer, "detach") else answer
+    def __call__(self, question: Question) -> Any:
+        rows = len(question.masks)
+        size = next((size for size in _SIZES if size >= rows), 1 << (rows - 1).bit_length())
+        return in_size(size, self._ask, *(question.observations, question.masks)[: self._arguments])
 
-
-class ModuleScores:
-    def __init__(self, module: Any) -> None:
-        self._module, self._arguments = module, wanted_arguments(module.forward)
-
-    def __call__(self, observations: Array, masks: Array, *_: Array) -> Any:
-        torch, module = sys.modules["torch"], self._module
-        like = next(module.parameters(), torch.zeros(0))
-        given = torch.tensor(observations).to(like), torch.tensor(masks, device=like.device)
-        modes = {each: each.training for each in module.modules()}
-        try:
-            with torch.no_grad():
-                answer = module.eval()(*given[: self._arguments])
-        finally:
-            for each, mode in modes.items():
-                each.training = mode
-        answer = answer[0] if isinstance(answer, tuple | list) else answer  # beside a value
-        answer = getattr(answer, "logits", answer).cpu()  # of a distribution
-        return answer.double() if answer.is_floating_point() else answer
+    def _ask(self, *arrays: Array) -> Any:
+        answer = self.model(*arrays)
+        first = answer[0] if isinstance(answer, tuple) and answer else None
+        is_beside_a_value = hasattr(first, "logits") or getattr(first, "ndim", 0) == 2
+        return plain(first if is_beside_a_value else answer)
 
 
-def batch_scores(act_batch: Callable[..., Any]) -> Scores:
-    parameters = inspect.signature(act_batch).parameters
-    if "slots" in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-        return _WithMemory(act_batch)
-    return FunctionScores(act_batch)
+class BatchScorer(Scorer):
+    """A user's object with `act_batch`. It may keep a memory, so it is shown real rows alone."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        taken = inspect.signature(model.act_batch).parameters
+        self._has_memory = "slots" in taken or any(p.kind is p.VAR_KEYWORD for p in taken.values())
+        self._arguments = 2 if self._has_memory else wanted_arguments(model.act_batch)
+
+    def __call__(self, question: Question) -> Any:
+        memory = {"slots": question.slots, "first": question.first} if self._has_memory else {}
+        return plain(self.model.act_batch(*question[: self._arguments], **memory))
+
+    def __copy__(self) -> Self:
+        twin = super().__copy__()
+        if self._has_memory or hasattr(self.model, "reseed"):
+            twin.model = (copy.copy if hasattr(self.model, "__copy__") else duplicate)(self.model)
+        return twin
 
 
-class _WithMemory(FunctionScores):
-    def __call__(self, observations: Array, masks: Array, *memory: Array) -> Any:
-        return self._function(observations, masks, slots=memory[0], first=memory[1])
+class ChanceScorer(Scorer):
+    """An agent that gives probabilities on the planes."""
+
+    def __init__(self, agent: Any) -> None:
+        super().__init__(agent)
+        self.reads_events = getattr(agent, "reads_events", 0)
+
+    def __call__(self, question: Question) -> Any:
+        events = {"history": question.history} if self.reads_events else {}
+        chances, _ = self.model.evaluate_batch(question.observations, question.masks, **events)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return Distribution(np.log(plain(chances), dtype=float))
 
 
-def wanted_arguments(function: Callable[..., Any]) -> int:
+def wanted_arguments(function: Any) -> int:
     """2 if a function wants masks beside the observations, and otherwise 1."""
-    second = [*inspect.signature(function).parameters.values()][1:2]
+    if schema := getattr(function, "schema", None):  # TorchScript's kind of signature
+        second = [each for each in schema.arguments if each.name != "self"][1:2]
+        return 1 + any(not p.has_default_value() or "mask" in p.name for p in second)
+    try:
+        second = [*inspect.signature(function).parameters.values()][1:2]
+    except ValueError:
+        raise TypeError(f"cannot tell what {function!r} takes: call it from a lambda") from None
     return 1 + any(
         p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
         and (p.default is p.empty or "mask" in p.name)

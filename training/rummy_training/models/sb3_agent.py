@@ -1,9 +1,7 @@
 """An SB3 policy as an agent, from our safetensors checkpoint or from SB3's own zip."""
 
 import os
-import pickle
 import zipfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,6 @@ import torch
 from sb3_contrib.ars.policies import ARSPolicy
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.save_util import load_from_zip_file
-from stable_baselines3.common.vec_env import VecNormalize
 
 import rummy_env
 from rummy_env import Rules
@@ -30,6 +27,12 @@ class PolicyAgent(PolicyValueAgent):
     def __init__(self, policy: MaskableActorCriticPolicy, rules: Rules) -> None:
         super().__init__(rules)
         self._policy = policy
+
+    @property
+    def identity(self) -> str | None:
+        """A digest of the policy's class and weights."""
+        identity: str | None = rummy_env.as_agent(self._policy).identity
+        return identity
 
     @torch.no_grad()
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,22 +93,11 @@ def load_zip_agent(
         policy.load_state_dict(weights["policy"])
     except Exception as error:
         raise ValueError(f"cannot load {path} as an SB3 model: {error}") from error
-    normalize = None if statistics is None else _read_statistics(statistics, spaces[0])
     vars(policy)["_last_obs"] = data.get("_last_obs")  # which shows whether it needs statistics
-    return _agent(policy.eval(), rules, path, normalize)
+    return _agent(policy.eval(), rules, path, statistics)
 
 
-def _read_statistics(path: str | os.PathLike[str], space: Any) -> VecNormalize:
-    try:
-        found = pickle.loads(Path(path).expanduser().read_bytes())
-    except Exception as error:
-        raise ValueError(f"cannot load {path} as VecNormalize's statistics: {error}") from error
-    if not isinstance(found, VecNormalize) or found.observation_space.shape != space.shape:
-        raise ValueError(f"{path} is not from VecNormalize.save over this model's observations")
-    return found
-
-
-def _agent(policy: Any, rules: Rules, name: str, normalize: VecNormalize | None = None) -> Any:
+def _agent(policy: Any, rules: Rules, name: str, normalize: Any = None) -> Any:
     try:
         agent = rummy_env.as_agent(policy, normalize=normalize)
         agent.check_rules(rules)
