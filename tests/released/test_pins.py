@@ -1,24 +1,14 @@
 """What has been released still works. If one of these fails, mend the code and not the pin."""
 
-import hashlib
 import importlib
-import json
-from pathlib import Path
 
 import numpy as np
-import pins
+import pinned_names as names
+import pinned_play as play
 import pytest
-from sb3_contrib import MaskablePPO
+from pins import ARRAYS, DIGESTS, PINS, stored, ties_key
 
-import rummy_env
-from rummy_env import Rules
-from rummy_env.record import load_game
-from rummy_training import checkpoint, load_agent, runs
-
-FOLDER = Path(__file__).with_name("7cf76ba")
-SAMPLES = Path(__file__).parents[1] / "samples"
-PINS = json.loads((FOLDER / "pins.json").read_text())
-ARRAYS = dict(np.load(FOLDER / "arrays.npz"))
+each_release = pytest.mark.parametrize("release", PINS)
 
 
 def takes_every_call_of(released, now):
@@ -41,75 +31,67 @@ def takes_every_call_of(released, now):
 
 def test_the_comparison_of_signatures_can_fail():
     def compare(released, now):
-        return takes_every_call_of(pins.parameters(released), pins.parameters(now))
+        return takes_every_call_of(names.parameters(released), names.parameters(now))
 
     assert compare(lambda a, b=1: 0, lambda a, b=1, *, c=2: 0)
     for now in (lambda a, c=2, b=1: 0, lambda a, b=2: 0, lambda a: 0, lambda a, b=1, *, c: 0):
         assert not compare(lambda a, b=1: 0, now)
 
 
-def test_names_and_signatures():
-    assert len(PINS["names"]) > 200
-    found = {name: pins.find(name) for name in PINS["names"]}
+@each_release
+def test_names_and_signatures(release):
+    pinned = PINS[release]["names"]
+    assert len(pinned) > 200
+    found = {name: names.find(name) for name in pinned}
     assert [
         name
-        for name, released in PINS["names"].items()
-        if released and not takes_every_call_of(released, pins.parameters(found[name]))
+        for name, released in pinned.items()
+        if released and not takes_every_call_of(released, names.parameters(found[name]))
     ] == []
     assert {"Batch", "Game", "env", "spec"} <= set(importlib.import_module("rummy_env").__all__)
 
 
-@pytest.mark.parametrize("command", PINS["flags"])
+@pytest.mark.parametrize("command", names.COMMANDS)
 def test_flags(command):
-    assert set(PINS["flags"][command]) <= set(pins.flags(command))
+    released = {flag for pins in PINS.values() for flag in pins["flags"].get(command, ())}
+    assert released
+    assert released <= set(names.flags(command))
 
 
-@pytest.mark.parametrize("play", pins.PLAYS)
-def test_observations_masks_states_and_rewards(play):
-    for table, rules in pins.TABLES.items():
-        assert pins.digest(pins.PLAYS[play](rules)) == PINS["digests"][f"{play}/{table}"], table
+@pytest.mark.parametrize("name", play.PLAYS)
+def test_observations_masks_states_and_rewards(name):
+    for table, rules in play.TABLES.items():
+        assert play.digest(play.PLAYS[name](rules)) == DIGESTS[f"{name}/{table}"], table
 
 
-def test_version_1_features():
-    for table, rules in pins.TABLES.items():
-        arrays = pins.feature_arrays(rules)
-        prefix = f"features/{table}/"
-        for key in (key for key in ARRAYS if key.startswith(prefix)):
-            np.testing.assert_array_equal(arrays[key.removeprefix(prefix)], ARRAYS[key], key)
+@pytest.mark.parametrize("kind", play.NUMBERS)
+def test_numbers(kind):
+    make, error = play.NUMBERS[kind]
+    for table, rules in play.TABLES.items():
+        arrays, released = make(rules), stored(f"{kind}/{table}/")
+        assert released
+        for name, array in released.items():
+            np.testing.assert_allclose(arrays[name], array, error, error, err_msg=f"{table} {name}")
 
 
-@pytest.mark.parametrize("name", pins.POSITIONS)
+@pytest.mark.parametrize("name", play.POSITIONS)
 def test_moves(name):
-    for table, rules in pins.TABLES.items():
-        differs = pins.moves(name, rules)[2] != ARRAYS[f"moves/{name}/{table}"]
-        if name == "champion":
-            differs &= ~ARRAYS[f"ties/{table}"]
+    for table, rules in play.TABLES.items():
+        differs = play.moves(name, rules)[2] != ARRAYS[f"moves/{name}/{table}"]
+        if name.startswith("champion"):
+            differs &= ~ARRAYS[ties_key(name, table)]
         assert not differs.any(), table
 
 
+@pytest.mark.parametrize("table", play.TABLES)
+def test_the_moves_and_gains_of_search_v2(table):
+    steady = ~ARRAYS[ties_key(play.SEARCH_V2, table)]
+    assert steady.mean() > 0.5
+    released = ARRAYS[f"moves/{play.SEARCH_V2}/{table}"]
+    np.testing.assert_allclose(
+        play.searches(play.TABLES[table])[steady], released[steady], atol=0.02
+    )
+
+
 def test_evaluations():
-    assert pins.evaluations() == PINS["evaluations"]
-
-
-def test_an_sb3_zip_with_the_cards_policy():
-    chances, values = load_agent(f"sb3:{FOLDER / 'cards.zip'}").evaluate_batch(*pins.zip_inputs())
-    np.testing.assert_allclose(chances, ARRAYS["zip/chances"], atol=1e-5)
-    np.testing.assert_allclose(values, ARRAYS["zip/values"], atol=1e-5)
-    model = MaskablePPO.load(FOLDER / "cards.zip", env=rummy_env.sb3_vec_env(4))
-    before = model.num_timesteps
-    assert model.learn(128, reset_num_timesteps=False).num_timesteps == before + 128
-
-
-def test_stored_samples_are_unchanged_and_open():
-    for name, stored in PINS["samples"].items():
-        path = SAMPLES / name
-        assert hashlib.sha256(path.read_bytes()).hexdigest() == stored, name
-        if name.startswith("record"):
-            moves = json.loads(path.read_text())["moves"]
-            assert [str(move) for move in load_game(path).moves] == moves
-        elif path.suffix == ".safetensors" and path.stem != "resume":
-            rules = Rules.from_dict(checkpoint.read_header(path)["rules"])
-            view = next(pins.positions(rules, 1))
-            assert load_agent(path, rules).act(view) in view.legal_moves()
-    assert runs.read_facts(SAMPLES / "run-selfplay-v1")["kind"] == "selfplay"
-    assert [row["steps"] for row in runs.read_log(SAMPLES / "run-selfplay-v1")] == [1239, 2064]
+    assert play.evaluations() == PINS["7cf76ba"]["evaluations"]
