@@ -2,14 +2,15 @@
 
 from rummy_env.agents.models import as_agent
 from rummy_env.batch import Batch
+from rummy_env.cards import Meld
+from rummy_env.encoding.specs import Spec, spec
 from rummy_env.engine.state import Ending
 from rummy_env.envs import env, parallel_env, raw_env, sb3_vec_env
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
-from rummy_env.moves import Move
+from rummy_env.game.moves import Move
+from rummy_env.game.view import Event, View
 from rummy_env.rules import Rules
-from rummy_env.specs import Spec, spec
-from rummy_env.view import Event, Meld, View
 
 __version__ = "0.1.0"
 __all__ = [

@@ -1,19 +1,6 @@
-"""Game records as files."""
+"""Released path: see `rummy_env.game.record_files`."""
 
-import os
-
-from rummy_env import files
-from rummy_env._record import VERSION, read_record
-from rummy_env.game import Game
+from rummy_env.game.record_files import load_game, save_game
+from rummy_env.game.records import VERSION
 
 __all__ = ["VERSION", "load_game", "save_game"]
-
-
-def load_game(path: str | os.PathLike[str]) -> Game:
-    """Return the game in a record file, after all its moves."""
-    return read_record(Game, files.read_text(path), str(path))
-
-
-def save_game(game: Game, path: str | os.PathLike[str]) -> None:
-    """Write a game's record, whole or not at all."""
-    files.write_atomic(path, game.to_json().encode())

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from rummy_env import files
-from rummy_env.card_text import count_of
+from rummy_env.cards import count_of
 
 __all__ = ["Rules"]
 

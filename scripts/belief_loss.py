@@ -12,12 +12,12 @@ import numpy as np
 from rummy_env import Batch, Rules, spec
 from rummy_env.agents import Driver
 from rummy_env.cards import FACES, JOKER
-from rummy_env.encoding.features_v1.estimates import HELD, NOTES, read_hand, read_table
-from rummy_env.encoding.features_v1.risk import guess
-from rummy_env.encoding.planes_v0 import layout
-from rummy_env.encoding.planes_v0.read import seat_at
 from rummy_env.engine.compiled import kernel
 from rummy_env.engine.state import CARDS, Array
+from rummy_env.features.features_v1.estimates import HELD, NOTES, read_hand, read_table
+from rummy_env.features.features_v1.risk import guess
+from rummy_env.observation.planes_v0 import layout
+from rummy_env.observation.planes_v0.read import seat_at
 from rummy_training import load_agent
 from rummy_training.arena.intervals import mean_interval
 from rummy_training.reports.wording import span

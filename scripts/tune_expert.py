@@ -15,16 +15,16 @@ import numba
 import numpy as np
 
 from rummy_env import Rules
-from rummy_env.agents.expert import expert_move
+from rummy_env.agents.expert.ratings import expert_move
 from rummy_env.agents.expert.weights import WEIGHTS, from_table, to_json
 from rummy_env.agents.greedy import greedy_move
-from rummy_env.encoding.planes_v0.layout import observation_size
-from rummy_env.encoding.planes_v0.write import observe
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.deal import start
 from rummy_env.engine.legal import WORDS, count_legal, find_legal, nth_legal, write_mask
 from rummy_env.engine.play import play
 from rummy_env.engine.state import NO_DECKS, OVER, RESULT, new_states
+from rummy_env.observation.planes_v0.layout import observation_size
+from rummy_env.observation.planes_v0.write import observe
 
 FIRST_SEED = 2**62
 # Players, whether the others are `greedy`, and deals for each trial; each deal from every seat.

@@ -16,9 +16,9 @@ from rummy_env.agents.protocol import (
 from rummy_env.agents.registry import SCRIPTED, is_scripted, scripted_agent
 
 if TYPE_CHECKING:
-    from rummy_env.agents.network import CHAMPION, CompiledNetwork, is_champions_game
+    from rummy_env.agents.network.agent import CHAMPION, CompiledNetwork, is_champions_game
+    from rummy_env.agents.network.agent_with_beliefs import CHAMPION_V2, CompiledReadingNetwork
     from rummy_env.agents.network.beliefs import Beliefs
-    from rummy_env.agents.network.reader import CHAMPION_V2, CompiledReadingNetwork
 
 __all__ = [
     "CHAMPION", "CHAMPION_V2", "SCRIPTED", "Agent", "BatchAgent", "Beliefs", "CompiledNetwork",
@@ -28,11 +28,18 @@ __all__ = [
 ]  # fmt: skip
 
 
+# Imported on first use, so that the networks' kernels are set up only for those who use them.
+_HOMES = {
+    "CHAMPION": "agent",
+    "CompiledNetwork": "agent",
+    "is_champions_game": "agent",
+    "Beliefs": "beliefs",
+    "CHAMPION_V2": "agent_with_beliefs",
+    "CompiledReadingNetwork": "agent_with_beliefs",
+}
+
+
 def __getattr__(name: str) -> Any:
-    """The networks' names, whose kernels are set up only for those who use them."""
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    network = import_module(f"{__name__}.network")
-    return getattr(network, name, None) or getattr(
-        import_module(f"{__name__}.network.reader"), name
-    )
+    return getattr(import_module(f"{__name__}.network.{_HOMES[name]}"), name)

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rummy_env.checks import checked_rows
-from rummy_env.encoding.history_v0 import checked_history
-from rummy_env.encoding.planes_v0.layout import observation_size
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import NONE, Array
 from rummy_env.errors import IllegalMoveError
+from rummy_env.observation.history_v0 import checked_history
+from rummy_env.observation.planes_v0.layout import observation_size
 
 if TYPE_CHECKING:
-    from rummy_env.moves import Move
+    from rummy_env.game.moves import Move
+    from rummy_env.game.view import View
     from rummy_env.rules import Rules
-    from rummy_env.view import View
 
 
 class BadAnswer(IllegalMoveError):

@@ -10,19 +10,20 @@ import numpy as np
 
 from rummy_env.agents.base import BadAnswer
 from rummy_env.agents.models import ModelAgent, as_agent
-from rummy_env.batch import Batch, why_masked
+from rummy_env.batch import Batch
 from rummy_env.checks import whole
-from rummy_env.encoding.history_v0 import MOST_EVENTS
-from rummy_env.encoding.planes_v0.layout import observation_size
-from rummy_env.encoding.planes_v0.write import observe_with_mask
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.rng import agent_seeds
 from rummy_env.engine.state import NONE, Array
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
-from rummy_env.moves import Move
+from rummy_env.game.moves import Move
+from rummy_env.game.public_state import why_masked
+from rummy_env.game.view import View
+from rummy_env.observation.history_v0 import MOST_EVENTS
+from rummy_env.observation.planes_v0.layout import observation_size
+from rummy_env.observation.planes_v0.write import observe_with_mask
 from rummy_env.rules import Rules
-from rummy_env.view import View
 
 
 class Fault(NamedTuple):

@@ -4,14 +4,14 @@ import numpy as np
 
 from rummy_env.agents.base import ArrayAgent
 from rummy_env.cards import FACES, JOKER
-from rummy_env.encoding.planes_v0 import layout
-from rummy_env.encoding.planes_v0.read import STRIDE, allowed, first_allowed, open_ends, plane
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_JOKERS, ACTIONS, POINTS, SPOT, WORTH
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.fits import playable
-from rummy_env.engine.intrinsics import count, lowest
+from rummy_env.engine.intrinsics import as_int, count, lowest
 from rummy_env.engine.state import DRAWING, NONE, Array
+from rummy_env.observation.planes_v0 import layout
+from rummy_env.observation.planes_v0.read import STRIDE, allowed, first_allowed, open_ends, plane
 
 
 def _neighbours(card: int) -> int:
@@ -49,7 +49,7 @@ def _pickup(observation: Array, mask: Array) -> int:
         return action if depth else actions.DRAW_AT
     low, high, sets = open_ends(observation)
     spare = observation[layout.COMMON_SIZE + layout.HAND_SIZE] - observation[layout.FINAL_DISCARD]
-    hand, jokers = plane(observation, layout.HAND), observation[layout.HAND + JOKER] + 0
+    hand, jokers = plane(observation, layout.HAND), as_int(observation[layout.HAND + JOKER])
     usable = playable(hand, jokers, spare, low, high, sets)
     return action if usable >> SPOT[action] & 1 else actions.DRAW_AT
 

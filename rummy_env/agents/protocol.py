@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from rummy_env.engine.state import Array
-    from rummy_env.moves import Move
-    from rummy_env.view import View
+    from rummy_env.game.moves import Move
+    from rummy_env.game.view import View
 
 
 @runtime_checkable

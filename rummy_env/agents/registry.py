@@ -56,25 +56,25 @@ def scripted_agent(
 
         return Greedy(rules)
     if kind == "expert":
-        from rummy_env.agents.expert import Expert
+        from rummy_env.agents.expert.agent import Expert
 
         return Expert(rules)
     if kind == "champion" and version == "2":
-        from rummy_env.agents.network.reader import champion_v2
+        from rummy_env.agents.network.agent_with_beliefs import champion_v2
 
         return champion_v2(rules)
     if kind == "champion":
-        from rummy_env.agents.network import champion
+        from rummy_env.agents.network.agent import champion
 
         return champion(rules)
     rollouts = None if budget is None else _checked_budget(budget)
     if version == "2":
-        from rummy_env.agents.network.reader import champion_v2
+        from rummy_env.agents.network.agent_with_beliefs import champion_v2
         from rummy_env.agents.search.believing import BeliefSearch
 
         return BeliefSearch(rules, seed, rollouts, champion_v2(rules) if guide is None else guide)
     if guide is None:
-        from rummy_env.agents.search import Search
+        from rummy_env.agents.search.plain import Search
 
         return Search(rules, seed, rollouts)
     from rummy_env.agents.search.guided import GuidedSearch

@@ -3,50 +3,77 @@
 from typing import Any
 
 from rummy_env.agents.greedy import greedy_move
-from rummy_env.batch.kernels import STEP, step_games
-from rummy_env.encoding.planes_v0.write import observe
-from rummy_env.engine.compiled import kernel
-from rummy_env.engine.legal import find_legal, write_mask
-from rummy_env.engine.play import advance
-from rummy_env.engine.state import Array
+from rummy_env.batch.kernels import decks_at, fetch_early
+from rummy_env.engine.compiled import inline, kernel
+from rummy_env.engine.legal import find_legal, is_legal, used_words, write_mask
+from rummy_env.engine.play import GIVE_UP, advance
+from rummy_env.engine.state import OVER, Array, State, mover
+from rummy_env.observation.history_v0 import note_deal, note_move
+from rummy_env.observation.planes_v0.write import EVERYTHING, changed_by, observe, redraw
 
-# Games at a time: few enough that their rows stay in the nearest cache from move to move.
-_BLOCK = 16
+NO_ACTION = -2  # in place of the learner's, where only greedy is to play
+
+
+@inline
+def _play_turns(
+    game: State, action: int, seat: int, arrays: Any, log: Array, mode: int, dense: bool
+) -> tuple[int, float]:
+    """Play the learner's action, and then greedy's until `seat` is to move or the game is over.
+
+    The observation and the mask are the mover's, before and after. Given a `log` with room in it,
+    this also stops at a round's end or a full log, and returns the moves and what they paid `seat`.
+    """
+    legal, decks, result, rewards, observation, mask, rings = arrays
+    moves, paid = 0, 0.0
+    while action != NO_ACTION or (game.phase != OVER and game.to_play != seat):
+        if action == NO_ACTION:
+            action = greedy_move(observation, mask)
+        if len(rings) and action != GIVE_UP:
+            note_move(rings[0], game, action)
+        stale, result.ended = used_words(legal), False
+        advance(game, action, decks, result, rewards, mode, dense)
+        if len(rings) and result.ended and game.phase != OVER:
+            note_deal(rings[0], game)
+        find_legal(game, legal)
+        parts = EVERYTHING if result.ended else changed_by(game, action)
+        redraw(game, mover(game), observation, parts)
+        write_mask(legal, mask, stale | used_words(legal))
+        if len(log):
+            log[moves], moves = action, moves + 1
+            paid, rewards[seat] = paid + rewards[seat], 0
+            if result.ended or moves == len(log):
+                break
+        action = NO_ACTION
+    return moves, paid
 
 
 @kernel
-def play_greedy_turns(
+def turns_in_batch(
     playing: Array,
     seats: Array,
-    observations: Array,
-    masks: Array,
-    to_play: Array,
     actions: Array,
-    moving: Array,
     rewards: Array,
     done: Array,
-    buffers: tuple[Any, ...],
+    batch: tuple[Array, ...],
+    mode: int,
+    dense: bool,
 ) -> None:
-    """In the games that `playing` picks, move until `seats[i]` is to play or `done[i]` is set.
-
-    The games that are `moving` first play their `actions`. Both arrays are then scratch space.
-    The batch neither records nor resets itself.
-    """
-    for first in range(0, len(seats), _BLOCK):
-        last = min(first + _BLOCK, len(seats))
-        busy = True
-        while busy:
-            step_games(first, last, STEP, actions, moving, rewards, done, *buffers)
-            busy = False
-            for i in range(first, last):
-                moving[i] = playing[i] and not done[i] and to_play[i] != seats[i]
-                if moving[i]:
-                    actions[i] = greedy_move(observations[i], masks[i])
-                    busy = True
+    """In the games that `playing` picks, of a batch that neither records nor resets itself."""
+    states, legal, decks, results, observations, masks, rings, to_play = batch
+    for i in range(len(states)):
+        if playing[i]:
+            fetch_early(states, observations, masks, i + 1)
+            game, action = states[i], actions[i]
+            if action != NO_ACTION and not is_legal(legal[i], action):
+                action = GIVE_UP
+            seen = observations[i], masks[i], rings[i : i + 1]
+            arrays = legal[i], decks[decks_at(decks, i)], results[i], rewards[i], *seen
+            _play_turns(game, action, seats[i], arrays, actions[:0], mode, dense)
+            to_play[i], done[i] = game.to_play, game.phase == OVER
 
 
 @kernel
-def play_greedy_replies(
+def turns_in_game(
     state: Array,
     legal: Array,
     decks: Array,
@@ -56,23 +83,11 @@ def play_greedy_replies(
     dense: bool,
     room: Any,
 ) -> tuple[int, float, bool]:
-    """In a lone game, play a legal `action` or -1 for none, then greedy's until `seat` is to move.
-
-    It stops sooner at a round's end or a full log. `room` is the result, rewards, observation, mask
-    and log. Returns how many moves it logged, what they paid `seat`, and whether a round ended.
-    """
-    game, (result, rewards, observation, mask, log) = state[0], room
-    moves, paid = 0, 0.0
-    result[0].ended = False
-    while moves < len(log) and not result[0].ended:
-        if moves or action < 0:
-            if game.to_play == seat:
-                break
-            observe(game, game.to_play + 0, observation)
-            write_mask(legal, mask, -1)
-            action = greedy_move(observation, mask)
-        log[moves], rewards[seat] = action, 0
-        advance(game, action, decks, result[0], rewards, mode, dense)
-        find_legal(game, legal)
-        moves, paid = moves + 1, paid + rewards[seat]
-    return moves, paid, result[0].ended
+    """In a lone game. Returns the moves logged, what they paid `seat`, and if a round ended."""
+    game, (results, rewards, observation, mask, no_rings, log) = state[0], room
+    observe(game, mover(game), observation)
+    write_mask(legal, mask, -1)
+    rewards[seat] = 0
+    arrays = legal, decks, results[0], rewards, observation, mask, no_rings
+    moves, paid = _play_turns(game, action, seat, arrays, log, mode, dense)
+    return moves, paid, results[0].ended

@@ -8,12 +8,12 @@ import numpy as np
 
 from rummy_env.agents.base import ArrayAgent
 from rummy_env.agents.streams import Streams, next_random
-from rummy_env.encoding.planes_v0.read import STRIDE, allowed, first_allowed
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.intrinsics import count, lowest
 from rummy_env.engine.rng import below
 from rummy_env.engine.state import NONE, Array
+from rummy_env.observation.planes_v0.read import STRIDE, allowed, first_allowed
 
 if TYPE_CHECKING:
     from rummy_env.rules import Rules

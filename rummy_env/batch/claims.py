@@ -1,8 +1,9 @@
 """Sharing a batch's work among threads, each claiming chunks of games until none is left.
 
-The threads meet in `board`, an int64 array with a cache line for each counter. A job is a rising
-number that ends in its task, and a chunk is claimed by raising its counter to that number. So a
-thread that is late for a job finds nothing left to claim, and no counter is ever reset.
+The threads meet in `board`, an int64 array with a cache line for each counter. Each job has a
+number, `serial * _TASKS + task`, which is higher than the last job's. Each chunk has a counter, and
+the thread that raises it to the job's number does that chunk. So a thread that is late for a job
+finds nothing left to claim, and no counter is ever reset.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from rummy_env.engine.state import Array
 
 # Tasks beside those of `step_games`.
 CHECK, SAMPLE = 6, 7
+_TASKS = 8
 LINE = 16  # counters apart, since processors fetch cache lines in pairs
 JOB, FINISHED, REFUSED, SHARES = range(0, 4 * LINE, LINE)
 # A line for each share follows, with its first chunk and how many its thread last stepped.
@@ -83,7 +85,7 @@ def _even_out(shares: int, board: Array) -> None:
 @helper
 def _work(job: int, share: int, shares: int, board: Array, forfeit: bool, args: Any) -> None:
     actions, where, rewards, done, states, legal = args[:6]
-    chunks, games, task, worked = shares * _CHUNKS_A_SHARE, len(states), job & 7, 0
+    chunks, games, task, worked = shares * _CHUNKS_A_SHARE, len(states), job % _TASKS, 0
     claims = SHARES + (shares + 1) * LINE
     for turn in range(shares):
         owner = SHARES + (share + turn) % shares * LINE
@@ -109,7 +111,7 @@ def _work(job: int, share: int, shares: int, board: Array, forfeit: bool, args: 
                         rewards[i, seat] = 0
                 step_games(first, last, task, *args)
             worked += 1
-        if task >= CHECK and turn == 0 and share:
+        if task in (CHECK, SAMPLE) and turn == 0 and share:
             break  # light work is not worth another thread's cache lines
     if task == STEP:
         board[SHARES + share * LINE + STEPPED] = worked
@@ -128,7 +130,7 @@ def take_part(share: int, task: int, shares: int, board: Array, forfeit: bool, a
         if share == 0:
             if doing == CHECK:
                 board[REFUSED] = 0
-            job = (board[JOB] | 7) + 1 + doing
+            job = (board[JOB] // _TASKS + 1) * _TASKS + doing
             _raise_to(board, JOB, job)
         elif _read(board, JOB) == job:
             waited += 1
@@ -137,7 +139,7 @@ def take_part(share: int, task: int, shares: int, board: Array, forfeit: bool, a
             job, waited = _read(board, JOB), 0
         _work(job, share, shares, board, forfeit, args)
         if share == 0:
-            while _read(board, FINISHED) < chunks * (job >> 3):
+            while _read(board, FINISHED) < chunks * (job // _TASKS):
                 pass
             if doing == STEP:
                 _even_out(shares, board)

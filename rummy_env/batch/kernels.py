@@ -1,8 +1,5 @@
 """Kernels for a batch. Those that take `first` and `last` work on that range of games."""
 
-from rummy_env.encoding.history_v0 import note_deal, note_move
-from rummy_env.encoding.planes_v0.layout import DEAL_SIZE
-from rummy_env.encoding.planes_v0.write import EVERYTHING, changed_by, observe, redraw, write_state
 from rummy_env.engine.actions import ACTIONS, DRAW_AT
 from rummy_env.engine.compiled import inline, kernel
 from rummy_env.engine.deal import BATCH, NEXT_EPISODE, SAMPLING, start
@@ -20,7 +17,16 @@ from rummy_env.engine.legal import (
 from rummy_env.engine.play import GIVE_UP, advance
 from rummy_env.engine.rng import mix
 from rummy_env.engine.score import leaders
-from rummy_env.engine.state import DRAWING, NONE, OVER, PLAYING, STATE, Array, State
+from rummy_env.engine.state import DRAWING, NONE, OVER, PLAYING, STATE, Array, State, mover
+from rummy_env.observation.history_v0 import note_deal, note_move
+from rummy_env.observation.planes_v0.layout import DEAL_SIZE
+from rummy_env.observation.planes_v0.write import (
+    EVERYTHING,
+    changed_by,
+    observe,
+    redraw,
+    write_state,
+)
 
 # What `step_games` does to each chosen game.
 STEP, RESTART, REFRESH, PLAY_OUT = range(4)
@@ -61,6 +67,22 @@ def first_refused(
 
 
 @inline
+def decks_at(decks: Array, i: int) -> int:
+    """Where a game's stacked decks are. While no game has any, one empty entry serves all."""
+    return i if len(decks) > 1 else 0
+
+
+@inline
+def fetch_early(states: Array, observations: Array, masks: Array, i: int) -> None:
+    """Start loading what a later game's move will read first. Processors do not foresee it."""
+    for line in range(0, 4 * 64, 64):
+        prefetch(masks, i * ACTIONS + line)
+    for line in range(0, _STATE_BYTES, 64):
+        prefetch(states, i * _STATE_BYTES + line)
+    prefetch(observations, i * observations.shape[1] + DEAL_SIZE)
+
+
+@inline
 def _log(log: Array, log_sizes: Array, i: int, action: int) -> None:
     if len(log):
         log[i, log_sizes[i]] = action
@@ -71,10 +93,11 @@ def _log(log: Array, log_sizes: Array, i: int, action: int) -> None:
 def _overwritten(game: State, observation: Array, mask: Array, action: int) -> bool:
     """Whether a user has scaled, clipped or filled these rows, as torch allows in spite of NumPy.
 
-    They must then be written whole. One entry that is above 2, one 1 and one 0 show it.
+    They must then be written whole. Three entries whose values are known show it.
     """
-    never = 0 if game.phase == DRAWING else DRAW_AT
-    return observation[DEAL_SIZE] != game.deal_size or mask[never] >= mask[unsigned(action)]
+    illegal = 0 if game.phase == DRAWING else DRAW_AT  # a discard before the draw, or a second draw
+    is_mask_intact = mask[illegal] < mask[unsigned(action)]
+    return observation[DEAL_SIZE] != game.deal_size or not is_mask_intact
 
 
 @kernel
@@ -107,8 +130,9 @@ def step_games(
 
     Playing out adds the number of moves made to `actions`.
     """
-    # One pass a move, not a loop of moves within a loop of games: the compiler would prepare the
-    # inner loop at length for every game, and it nearly always runs once.
+    # Each pass of this loop makes one move. It takes up the `following` game once `played` is 0.
+    # Otherwise it stays with game `i`, which has a forced move or is being played out. Two nested
+    # loops would be slower: the compiler sets up the inner one at length, and it mostly runs once.
     following = first
     played = i = action = parts = stale = 0
     moving = dealing = fresh = False
@@ -120,12 +144,7 @@ def step_games(
                 results[i].ended = False
             if not where[i]:
                 continue
-            # A mask's start, a state out of order and one entry: patterns that processors miss.
-            for line in range(0, 4 * 64, 64):
-                prefetch(masks, (i + 2) * ACTIONS + line)
-            for line in range(0, _STATE_BYTES, 64):
-                prefetch(states, (i + 2) * _STATE_BYTES + line)
-            prefetch(observations, (i + 2) * observations.shape[1] + DEAL_SIZE)
+            fetch_early(states, observations, masks, i + 2)
             stale, action = used_words(legal[i]), actions[i]
             moving, dealing, fresh = task == STEP, task == RESTART, False
             if moving and not is_legal(legal[i], action):
@@ -143,7 +162,7 @@ def step_games(
             round_before = game.round
             if len(rings) and action != GIVE_UP:
                 note_move(rings[i], game, action)
-            advance(game, action, decks[i * (len(decks) > 1)], results[i], rewards[i], mode, dense)
+            advance(game, action, decks[decks_at(decks, i)], results[i], rewards[i], mode, dense)
             parts |= EVERYTHING if results[i].ended else changed_by(game, action)
             if game.phase == OVER:
                 done[i] = True
@@ -156,7 +175,7 @@ def step_games(
             elif len(rings) and game.round != round_before:
                 note_deal(rings[i], game)
         if dealing:
-            stacked = decks[i * (len(decks) > 1)]
+            stacked = decks[decks_at(decks, i)]
             for row in range(len(stacked)):
                 short_loop()
                 stacked[row, 0] = NONE
@@ -177,7 +196,7 @@ def step_games(
             if count_legal(moves) == 1 and not (fresh and game.phase == PLAYING):
                 action, moving = nth_legal(moves, 0), True
                 continue
-        redraw(game, game.to_play & 7, observations[i], parts)
+        redraw(game, mover(game), observations[i], parts)
         write_mask(moves, masks[i], stale | used_words(moves))
         to_play[i] = game.to_play
         played = 0
@@ -214,5 +233,6 @@ def list_games(legal: Array, out: Array) -> int:
 @kernel
 def find_winners(states: Array, out: Array) -> None:
     for i in range(len(states)):
-        for seat in range(out.shape[1] * (states[i].phase == OVER)):
-            out[i, seat] = leaders(states[i])[0] >> seat & 1
+        if states[i].phase == OVER:
+            for seat in range(out.shape[1]):
+                out[i, seat] = leaders(states[i])[0] >> seat & 1

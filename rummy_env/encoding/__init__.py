@@ -1,25 +1,6 @@
-"""What a learner sees: each encoding in a versioned package, behind one interface."""
-
-import reprlib
-from importlib import import_module
+"""What a user may choose for a learner to see, each under a version, behind one interface."""
 
 from rummy_env.encoding.base import NO_MOVE, Encoder
-from rummy_env.files import nearest
+from rummy_env.encoding.registry import ENCODINGS, find_encoding
 
-__all__ = ["ENCODINGS", "NO_MOVE", "Encoder", "find_encoding"]
-
-# Each name's module and class. They are imported on first use, which keeps start-up short.
-ENCODINGS = {
-    "planes-v0": ("base", "Encoder"),
-    "menu-v0": ("menu_v0", "Menu"),
-    "full_menu-v0": ("menu_v0", "FullMenu"),
-}
-
-
-def find_encoding(name: str) -> type[Encoder]:
-    """The encoder of this name. A name without a version means version 0, for good."""
-    found = isinstance(name, str) and (ENCODINGS.get(name) or ENCODINGS.get(f"{name}-v0"))
-    if not found:
-        names = [each.removesuffix("-v0") for each in ENCODINGS]
-        raise ValueError(f"unknown encoding {reprlib.repr(name)}; {nearest(name, names)}")
-    return getattr(import_module(f"{__name__}.{found[0]}"), found[1])
+__all__ = ["ENCODINGS", "Encoder", "NO_MOVE", "find_encoding"]

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env.encoding.entry import Entry
-from rummy_env.encoding.planes_v0 import layout
-from rummy_env.encoding.planes_v0.write import observe_with_mask
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import Array
+from rummy_env.observation.entry import Entry
+from rummy_env.observation.planes_v0 import layout
+from rummy_env.observation.planes_v0.write import observe_with_mask
 from rummy_env.rules import Rules
 
 NO_MOVE = -1  # what an action stands for if it only changes what is shown

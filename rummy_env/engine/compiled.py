@@ -1,46 +1,61 @@
-"""The decorators that compile every kernel, and keep the disk cache honest."""
+"""The decorators that compile every kernel, once for all processes."""
 
 import functools
 import gc
-import hashlib
 import inspect
 import logging
 import os
-import re
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
-from rummy_env.engine.linking import Lean, LinkOnly
+from rummy_env.engine.fingerprint import fingerprint
 
-if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+if numba.config.DISABLE_JIT:
     raise ImportError("NUMBA_DISABLE_JIT is unsupported: rummy-env's engine runs only compiled")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_ROOT, _INIT = Path(__file__).parents[2], "__init__.py"
-_IMPORT = re.compile(r"^from (rummy_env[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+# `lean_numba` subclasses Numba's private classes, so it serves only releases that it was tested on.
+TESTED_NUMBA = ("0.63.", "0.68.")
+IS_LEAN = numba.__version__.startswith(TESTED_NUMBA) and not os.environ.get("RUMMY_STOCK_NUMBA")
+
+
+def _if_known(**options: bool) -> dict[str, Any]:
+    """Those of some undocumented options that this Numba has. They only make it faster."""
+    known = getattr(getattr(numba.core, "cpu", None), "CPUTargetOptions", None)
+    return {name: value for name, value in options.items() if hasattr(known, name)}
+
+
 # No reference counts: kernels allocate nothing, and counting costs more than a move does.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_HELPER = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": LinkOnly}
+_KERNEL = {"nogil": True, "error_model": "numpy"} | _if_known(_nrt=False, no_cfunc_wrapper=True)
+_HELPER = _KERNEL | _if_known(no_cpython_wrapper=True)
+if IS_LEAN:
+    from rummy_env.engine import lean_numba
+
+    _KERNEL["pipeline_class"], _HELPER["pipeline_class"] = lean_numba.Lean, lean_numba.LinkOnly
+
+_COMPILING = threading.RLock()
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
-    # Numba notices edits to the function's own file only, so the name carries the rest.
-    function.__qualname__ += "_" + _fingerprint(Path(inspect.getfile(function)))
-    dispatcher = numba.njit(pipeline_class=Lean, **_OPTIONS)(function)
+    # Numba's cache notices neither edits to other files nor these settings, so the name has them.
+    settings = f"{bool(numba.config.BOUNDSCHECK)} {IS_LEAN}"
+    function.__qualname__ += "_" + fingerprint(Path(inspect.getfile(function)), settings)
+    dispatcher = numba.njit(**_KERNEL)(function)
     try:
-        dispatcher._cache = _ForgivingCache(function)
+        if IS_LEAN:
+            dispatcher._cache = lean_numba.CheckedCache(function)
+        else:
+            dispatcher.enable_caching()
         lock = Path(dispatcher.stats.cache_path, f"{function.__module__}.{function.__name__}.lock")
     except RuntimeError:  # no writable folder
         lock = None
@@ -58,65 +73,19 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_HELPER)(function))
 
 
-@functools.cache
-def _imports(path: Path) -> set[Path]:
-    """The package's files that a file imports at its top level, where kernels find their names."""
-    found = set()
-    for module, names in _IMPORT.findall(path.read_text("utf-8")):
-        base = _ROOT.joinpath(*module.split("."))
-        for name in re.findall(r"\w+", names) if base.is_dir() else [""]:
-            homes = (base / name).with_suffix(".py"), base / name / _INIT, base / _INIT
-            found.add(next((home for home in homes if home.is_file()), None))
-    return {home for home in found if home}
-
-
-def sources(path: Path) -> list[Path]:
-    """The files that a kernel in this file may be built from."""
-    found: set[Path] = set()
-    waiting = {path}
-    while waiting:
-        found |= waiting
-        waiting = {imported for each in waiting for imported in _imports(each)} - found
-    return sorted(found)
-
-
-@functools.cache
-def _fingerprint(path: Path) -> str:
-    # Numba's own key leaves out NUMBA_BOUNDSCHECK, which would then be ignored on a warm cache.
-    checked = bytes([bool(numba.config.BOUNDSCHECK)])  # type: ignore[attr-defined]
-    text = b"".join(source.read_bytes() for source in sources(path))
-    return hashlib.sha256(checked + text).hexdigest()[:12]
-
-
 def _load_or_compile(compile: Callable[[Any], Any], lock: Path | None, signature: Any) -> Any:
     """One process at a time, so that of many that start together the rest find it cached."""
     with ExitStack() as held:
-        # Numba's lock comes first, as it does when one kernel needs another.
-        held.enter_context(global_compiler_lock)
+        held.enter_context(_COMPILING)  # or two threads could each hold a file that the other needs
         if lock:
-            with suppress(OSError, NotImplementedError):  # without locks it is only slower
-                held.enter_context(FileLock(lock))
+            # Without the system's locks it is only slower. A marker file could outlive its holder.
+            with suppress(OSError, NotImplementedError):
+                held.enter_context(FileLock(lock, fallback_to_soft=False))
         held.enter_context(event.install_listener("numba:compile", _Notice(cached=bool(lock))))
         if gc.isenabled():  # the compiler makes millions of objects, and little garbage
             gc.disable()
             held.callback(gc.enable)
         return compile(signature)
-
-
-class _ForgivingCache(FunctionCache):
-    """A damaged file or a full disk costs a compilation, and nothing more."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # unpickling damaged bytes can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, data: Any) -> None:
-        with suppress(OSError, EOFError, UnpicklingError):
-            super().save_overload(signature, data)
 
 
 class _Notice(event.Listener):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -67,6 +68,8 @@ spread_word = _spreader(64)
 
 if TYPE_CHECKING:
 
+    def as_int(number: int) -> int: ...
+    def as_float(number: float) -> float: ...
     def count(board: int) -> int: ...
     def lowest(board: int) -> int: ...
     def nth_bit(board: int, n: int) -> int: ...
@@ -76,6 +79,9 @@ if TYPE_CHECKING:
     def unsigned(number: int) -> int: ...
     def prefetch(row: Any, at: int) -> None: ...
 else:
+    # A byte read from an array keeps its type, even through `int` and `float`. A helper is compiled
+    # anew for each type that it is given, and a tuple can be indexed only if it has one type.
+    as_int, as_float = np.int64, np.float64
 
     @intrinsic
     def count(typing, board):

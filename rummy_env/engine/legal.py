@@ -4,11 +4,12 @@ import numpy as np
 
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine import actions
-from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, KIND, RUN, RUN_STARTS
+from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, RUN_STARTS
 from rummy_env.engine.bitboards import NATURALS, other_suits, spots
 from rummy_env.engine.compiled import inline
 from rummy_env.engine.fits import can_play, completing
 from rummy_env.engine.intrinsics import (
+    as_int,
     count,
     lowest,
     nonzero_words,
@@ -17,8 +18,9 @@ from rummy_env.engine.intrinsics import (
     spread_word,
     unsigned,
 )
+from rummy_env.engine.kinds import cards_laid
 from rummy_env.engine.rng import below
-from rummy_env.engine.state import DRAWING, NONE, PLAYING, Array, State, copies, pile_card
+from rummy_env.engine.state import DRAWING, NONE, PLAYING, Array, State, copies, mover, pile_card
 from rummy_env.engine.table import ends_after, meld_for
 
 WORDS = 16
@@ -43,8 +45,8 @@ def _allow(legal: Array, at: int, board: int) -> None:
 
 @inline
 def _pickups(game: State, legal: Array) -> None:
-    seat = game.to_play & 7
-    hand, jokers = game.hand[seat], game.jokers[seat] + 0
+    seat = mover(game)
+    hand, jokers = game.hand[seat], as_int(game.jokers[seat])
     spare = game.hand_size[seat] - 1 - game.final_discard
     low, high, sets = game.open_low, game.open_high, game.open_set
     above = jokers_above = upper = lower = 0
@@ -113,12 +115,13 @@ def _melds(legal: Array, hand: int, jokers: int) -> None:
 @inline
 def keeps_owed(game: State, action: int) -> bool:
     """Whether a meld or lay-off plays the owed card, or leaves it playable."""
-    seat, owed = game.to_play & 7, game.owed
+    seat, owed = mover(game), game.owed
     played, jokers = ACTION_BOARD[action], ACTION_JOKERS[action]
-    if jokers > 0 if owed == JOKER else played >> owed & 1 != 0:
+    plays_it = jokers > 0 if owed == JOKER else (played >> owed) & 1 != 0
+    if plays_it:
         return True
     hand = game.hand[seat] & (~played | game.twins)
-    spare = game.hand_size[seat] - (3 if KIND[action] >= RUN else 1) - 1 - game.final_discard
+    spare = game.hand_size[seat] - cards_laid(action) - 1 - game.final_discard
     low, high, sets = ends_after(game, meld_for(game, action), action)
     return can_play(owed, hand, game.jokers[seat] - jokers, spare, low, high, sets)
 
@@ -126,10 +129,10 @@ def keeps_owed(game: State, action: int) -> bool:
 @inline
 def barred(game: State) -> int:
     """The card that the mover may not discard, having just taken it alone; or NONE."""
-    seat, taken = game.to_play & 7, game.taken
+    seat, taken = mover(game), game.taken
     if taken == NONE or game.rediscard or game.hand_size[seat] == 1:
         return NONE
-    return taken + 0 if copies(game, seat, taken) == 1 else NONE
+    return as_int(taken) if copies(game, seat, taken) == 1 else NONE
 
 
 @inline
@@ -140,12 +143,12 @@ def find_legal(game: State, legal: Array) -> None:
     if game.phase == DRAWING:
         _pickups(game, legal)
     elif game.phase == PLAYING:
-        seat = game.to_play & 7
-        hand, jokers = game.hand[seat], game.jokers[seat] + 0
+        seat = mover(game)
+        hand, jokers = game.hand[seat], as_int(game.jokers[seat])
         room = game.hand_size[seat] - game.final_discard
         if room >= 1:
             _layoffs(game, legal, hand, jokers)
-        if room >= 3 and jokers | hand & completing(hand):
+        if room >= 3 and (jokers > 0 or hand & completing(hand)):
             _melds(legal, hand, jokers)
         if game.owed == NONE:
             bar = barred(game)

@@ -1,10 +1,11 @@
 """Making a move that is known to be legal."""
 
 from rummy_env.engine import actions
-from rummy_env.engine.actions import ACTION_CARDS, DETAIL, KIND, POINTS, SPOT
+from rummy_env.engine.actions import ACTION_CARDS, DETAIL, POINTS, SPOT
 from rummy_env.engine.compiled import inline
 from rummy_env.engine.deal import deal
-from rummy_env.engine.intrinsics import short_loop
+from rummy_env.engine.intrinsics import as_int, short_loop
+from rummy_env.engine.kinds import cards_laid, is_discard, is_pickup, lays_cards
 from rummy_env.engine.reward import pay, pay_round
 from rummy_env.engine.score import end_round
 from rummy_env.engine.state import (
@@ -20,6 +21,7 @@ from rummy_env.engine.state import (
     Array,
     State,
     give,
+    mover,
     pile_card,
     release,
     show,
@@ -32,7 +34,7 @@ GIVE_UP = -1  # in place of an action: the mover forfeits
 @inline
 def take_depth(game: State, action: int) -> int:
     """How many cards a pickup takes; 0 if the pile lacks its card."""
-    above = DETAIL[action] + 0
+    above = as_int(DETAIL[action])
     for depth in range(1, game.pile_size + 1):
         short_loop()
         if pile_card(game, depth) == SPOT[action]:
@@ -71,7 +73,7 @@ def _take(game: State, seat: int, action: int) -> None:
 @inline
 def _lay(game: State, seat: int, action: int) -> int:
     put_down(game, seat, action)
-    for k in range(3 if KIND[action] >= actions.RUN else 1):
+    for k in range(cards_laid(action)):
         card = ACTION_CARDS[action, k]
         release(game, seat, card)
         if card == game.owed:
@@ -110,15 +112,15 @@ def play(game: State, action: int, result: State) -> bool:
 
     If it did, `result` holds the scoring, and the game is OVER or waits BETWEEN rounds for `deal`.
     """
-    seat = game.to_play & 7
+    seat = mover(game)
     ending = NONE
     if action == GIVE_UP:
         ending = FORFEIT
-    elif action < actions.DRAW_AT:
+    elif is_discard(action):
         ending = _discard(game, seat, action)
     elif action == actions.DRAW_AT:
         ending = _draw(game, seat)
-    elif action < actions.LOW_AT:
+    elif is_pickup(action):
         _take(game, seat, action)
     else:
         ending = _lay(game, seat, action)
@@ -132,8 +134,8 @@ def advance(
     game: State, action: int, decks: Array, result: State, rewards: Array, mode: int, dense: bool
 ) -> None:
     """Play a move or GIVE_UP, add what it pays to `rewards`, and deal the next round if due."""
-    if dense and action >= actions.LOW_AT:
-        pay(game, rewards, mode, game.to_play + 0, POINTS[game.pips, action] / 100)
+    if dense and lays_cards(action):
+        pay(game, rewards, mode, mover(game), POINTS[game.pips, action] / 100)
     if play(game, action, result):
         pay_round(game, result, rewards, mode, dense)
         if game.phase == BETWEEN:

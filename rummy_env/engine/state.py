@@ -32,6 +32,7 @@ class Ending(IntEnum):
 
 WENT_OUT, NO_STOCK, TURN_CAP, FORFEIT = map(int, Ending)
 
+# Pickles hold these bytes, so another layout needs a new version in `rummy_env.pickles`.
 STATE = np.dtype(
     [
         ("seed", "i8"),
@@ -133,9 +134,14 @@ def new_states(rules: "Rules", games: int = 1) -> Array:
 
 
 @inline
-def pile_card(game: State, depth: int) -> int:
-    """The pile's card at `depth`, 1 being the top."""
+def mover(game: State) -> int:
     # Such masks change no value. They tell the compiler that an index is never negative.
+    return game.to_play & 7
+
+
+@inline
+def pile_card(game: State, depth: int) -> int:
+    """The pile's card at `depth`, 1 being the top. The masks are as in `mover`."""
     return game.cards[game.table_size + game.pile_size - depth & 127] & 63
 
 

@@ -1,10 +1,11 @@
 """The melds on the table: which takes a lay-off, and what is open afterwards."""
 
 from rummy_env.cards import JOKER
-from rummy_env.engine.actions import ACTION_CARDS, DETAIL, FOURTH, KIND, LOW, RUN, SPOT
+from rummy_env.engine.actions import ACTION_CARDS, DETAIL, FOURTH, KIND, LOW, SPOT
 from rummy_env.engine.compiled import inline
 from rummy_env.engine.fits import meld_ends
-from rummy_env.engine.intrinsics import short_loop, unsigned
+from rummy_env.engine.intrinsics import as_int, short_loop, unsigned
+from rummy_env.engine.kinds import cards_laid, is_new_meld
 from rummy_env.engine.state import NONE, State
 
 
@@ -12,8 +13,8 @@ from rummy_env.engine.state import NONE, State
 def meld_for(game: State, action: int) -> int:
     """The meld that a move adds to: a new one, or the oldest that accepts it, or NONE."""
     kind, spot = KIND[action], SPOT[action]
-    if kind >= RUN:
-        return game.melds + 0
+    if is_new_meld(action):
+        return as_int(game.melds)
     wanted = (DETAIL[action] or 15) << spot if kind == FOURTH else 1 << spot
     for meld in range(game.first_open & 63, game.melds):
         short_loop()
@@ -28,10 +29,10 @@ def meld_for(game: State, action: int) -> int:
 @inline
 def meld_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
     """A meld's lowest spot, size and suits once the move is made."""
-    if KIND[action] >= RUN:
-        return SPOT[action] + 0, 3, DETAIL[action] + 0
+    if is_new_meld(action):
+        return as_int(SPOT[action]), 3, as_int(DETAIL[action])
     low = game.meld_low[meld] - 4 * (KIND[action] == LOW)
-    return low, game.meld_size[meld] + 1, (game.meld_suits[meld] | DETAIL[action]) + 0
+    return low, game.meld_size[meld] + 1, as_int(game.meld_suits[meld] | DETAIL[action])
 
 
 @inline
@@ -52,9 +53,10 @@ def put_down(game: State, seat: int, action: int) -> None:
     """Put a meld or lay-off on the table, to the credit of `seat`. Hands are left alone."""
     meld = meld_for(game, action)
     game.open_low, game.open_high, game.open_set = ends_after(game, meld, action)
-    added = 3 if KIND[action] >= RUN else 1
+    added = cards_laid(action)
     at = 0
-    for older in range(meld + (added == 1 and KIND[action] != LOW)):
+    goes_last = not is_new_meld(action) and KIND[action] != LOW
+    for older in range(meld + goes_last):
         short_loop()
         at += game.meld_size[older]
     for index in range(game.table_size + game.pile_size - 1, at - 1, -1):
@@ -71,4 +73,4 @@ def put_down(game: State, seat: int, action: int) -> None:
     game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld] = meld_after(
         game, meld, action
     )
-    game.melds += added == 3
+    game.melds += is_new_meld(action)

@@ -9,12 +9,12 @@ from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
 from rummy_env.checks import switch
-from rummy_env.encoding.planes_v0.write import critic_state
 from rummy_env.engine.state import Array
 from rummy_env.envs import common
 from rummy_env.envs.lone_game import LoneGame
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
+from rummy_env.observation.planes_v0.write import critic_state
 
 
 class RummyAEC(AECEnv[str, Any, Any]):

@@ -13,12 +13,12 @@ from gymnasium import logger, spaces
 from rummy_env import files
 from rummy_env.checks import MAX_SEED, fresh_seed, switch, whole
 from rummy_env.encoding import Encoder, find_encoding
-from rummy_env.encoding.history_v0 import MOST_EVENTS
+from rummy_env.encoding.specs import spec
 from rummy_env.engine.deal import next_seed
 from rummy_env.engine.reward import reward_mode
 from rummy_env.game import Game
+from rummy_env.observation.history_v0 import MOST_EVENTS
 from rummy_env.rules import Rules
-from rummy_env.specs import spec
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2

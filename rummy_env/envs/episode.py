@@ -7,12 +7,13 @@ import numpy as np
 
 from rummy_env.agents import Driver
 from rummy_env.agents.greedy import Greedy
-from rummy_env.agents.turns import play_greedy_replies
-from rummy_env.encoding.planes_v0.layout import observation_size
+from rummy_env.agents.turns import NO_ACTION, turns_in_game
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.rng import draw_seating
 from rummy_env.engine.state import NONE, RESULT, SEATS
 from rummy_env.envs.lone_game import LoneGame
+from rummy_env.observation.history_v0 import new_rings
+from rummy_env.observation.planes_v0.layout import observation_size
 
 
 class Episode(LoneGame):
@@ -41,7 +42,7 @@ class Episode(LoneGame):
     def let_opponents_play(self) -> None:
         while self.position.to_play != self.seat and not self.position.is_over:
             if self._is_greedy and self._actions is not None:
-                self._play_learners(NONE)
+                self._play_learners(NO_ACTION)
             else:
                 needs_log = self._opponent.history or not self._opponent.batched
                 game = self.game if needs_log else self.position
@@ -51,7 +52,7 @@ class Episode(LoneGame):
         if not self._is_greedy or self._actions is None:
             return self.play(action)
         game, options, room = self.position, self._options, _ROOM.arrays
-        moves, paid, ended = play_greedy_replies(
+        moves, paid, ended = turns_in_game(
             game._state,
             game._legal,
             game._decks,
@@ -74,7 +75,7 @@ class Episode(LoneGame):
 
 
 class _Room(threading.local):
-    """Each thread's scratch space for `play_greedy_replies`."""
+    """Each thread's scratch space for `turns_in_game`."""
 
     def __init__(self) -> None:
         seen = np.zeros(observation_size(SEATS), np.int8), np.zeros(ACTIONS, np.int8)
@@ -82,6 +83,7 @@ class _Room(threading.local):
             np.zeros(1, RESULT),
             np.zeros(SEATS, np.float32),
             *seen,
+            new_rings(0, 0),
             np.zeros(64, np.int64),
         )
 

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env.batch import why_masked
 from rummy_env.checks import whole
-from rummy_env.encoding import NO_MOVE, history_v0
+from rummy_env.encoding import NO_MOVE
 from rummy_env.engine.play import GIVE_UP
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs.common import Options
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
+from rummy_env.game.public_state import why_masked
+from rummy_env.observation import history_v0
 
 
 class _Unlogged(Game):

@@ -8,8 +8,9 @@ from gymnasium.error import ResetNeeded
 
 from rummy_env.agents import Driver
 from rummy_env.agents.greedy import Greedy
-from rummy_env.agents.turns import play_greedy_turns
-from rummy_env.batch import MAX_GAMES, Batch, kernels
+from rummy_env.agents.turns import NO_ACTION, turns_in_batch
+from rummy_env.batch import Batch, kernels
+from rummy_env.batch.batch import MAX_GAMES
 from rummy_env.checks import MAX_SEED, fresh_seed, listed, whole
 from rummy_env.encoding import NO_MOVE
 from rummy_env.engine.state import NONE, Array
@@ -89,7 +90,7 @@ class OneSeatBatch:
         self._ready = False  # stays so if an opponent raises
         if all(map(self._is_compiled, self._agents)):
             # In one pass, while each game is still in the processor's cache.
-            self._play_greedy(chosen, ids, chosen.copy())
+            self._play_greedy(chosen, ids)
         else:
             self._play(ids, chosen)
             self._let_opponents_play()
@@ -209,9 +210,9 @@ class OneSeatBatch:
 
     def _let_opponents_play(self) -> None:
         for place, driver in enumerate(self._agents):
-            playing, actions = self._agent_at == place, np.zeros(self.size, np.int64)
+            playing, actions = self._agent_at == place, np.full(self.size, NO_ACTION)
             if self._is_compiled(driver):
-                self._play_greedy(playing, actions, np.zeros(self.size, np.bool_))
+                self._play_greedy(playing, actions)
                 continue
             while (moving := playing & (self._batch.to_play != self.seats) & ~self.is_over).any():
                 actions[moving] = driver.actions(self._batch, moving.nonzero()[0])
@@ -222,8 +223,9 @@ class OneSeatBatch:
         self._unpaid += rewards
         self.is_over |= done
 
-    def _play_greedy(self, playing: Array, actions: Array, moving: Array) -> None:
+    def _play_greedy(self, playing: Array, actions: Array) -> None:
         batch = self._batch
-        seen = batch._observations, batch._masks.view(np.int8), batch._to_play
+        games = batch._states, batch._legal, batch._decks, batch._results
+        seen = batch._observations, batch._masks.view(np.int8), batch._rings, batch._to_play
         outcome = self._unpaid, self.is_over
-        play_greedy_turns(playing, self.seats, *seen, actions, moving, *outcome, batch._buffers())
+        turns_in_batch(playing, self.seats, actions, *outcome, (*games, *seen), *batch._options[:2])

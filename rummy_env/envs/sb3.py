@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 from rummy_env.checks import MAX_SEED, fresh_seed, whole
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
-from rummy_env.envs.one_seat_batch import OneSeatBatch
+from rummy_env.envs.many_seats import ManySeats
 
 
 class PlanesSpace(gymnasium.spaces.Box):
@@ -27,7 +27,7 @@ class PlanesSpace(gymnasium.spaces.Box):
         return np.array_equal((self.low, self.high), (other.low, other.high))
 
 
-class RummyVecEnv(VecEnv):
+class RummyVecEnv(ManySeats, VecEnv):
     """Many one-seat environments, which go exactly as they would in a `DummyVecEnv`.
 
     It takes their keywords. Only the step that ends an episode has anything in its info.
@@ -48,10 +48,7 @@ class RummyVecEnv(VecEnv):
     ) -> None:
         is_plain = fields.get("dtype") is None
         options = common.Options(rules, reward, dense, on_illegal, fields)
-        self.render_mode = common.checked_render_mode(render_mode)
-        self.rules = options.rules
-        self._seated = OneSeatBatch(num_envs, options, opponent, seat)
-        self.num_envs = self._seated.size
+        self._seat_games(num_envs, options, opponent, seat, render_mode)
         self._actions: Any = None
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
@@ -61,22 +58,6 @@ class RummyVecEnv(VecEnv):
             space = PlanesSpace(space.low.astype(np.float32), space.high.astype(np.float32))
         super().__init__(self.num_envs, space, options.action_space())
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": common.RENDER_FPS}
-
-    def set_opponent(self, opponent: opponents.Opponent) -> None:
-        """Change the opponent, from each game's next episode."""
-        self._seated.set_opponent(opponent)
-
-    def action_masks(self) -> Array:
-        """Booleans, (num_envs, actions): the legal actions."""
-        return self._seated.masks()
-
-    def history(self) -> Array:
-        """(num_envs, history, 6): the latest public events. Seats count from the learner's."""
-        return self._seated.history()
-
-    def states(self) -> Array:
-        """(num_envs, size): the planes and then the hidden cards. A target, never an input."""
-        return self._seated.states()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Give game `i` the seed `seed + i` at the next `reset`."""

@@ -11,10 +11,10 @@ from gymnasium.vector.utils import batch_space
 from rummy_env.checks import MAX_SEED, whole
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
-from rummy_env.envs.one_seat_batch import OneSeatBatch
+from rummy_env.envs.many_seats import ManySeats
 
 
-class RummyVectorEnv(VectorEnv[Array, Array, Array]):
+class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
     """Many one-seat environments, which go exactly as they would in a `SyncVectorEnv`.
 
     It takes their keywords, and `autoreset_mode`: "NextStep", "SameStep" or "Disabled".
@@ -43,15 +43,12 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
         **fields: Any,
     ) -> None:
         options = common.Options(rules, reward, dense, on_illegal, fields)
-        self.render_mode = common.checked_render_mode(render_mode)
         modes = [mode.value for mode in AutoresetMode]
         if getattr(autoreset_mode, "value", autoreset_mode) not in modes:
             raise ValueError(f"autoreset_mode must be one of {modes}, not {autoreset_mode!r}")
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._seated = OneSeatBatch(num_envs, options, opponent, seat)
-        self.rules = options.rules
-        self.num_envs = self._seated.size
+        self._seat_games(num_envs, options, opponent, seat, render_mode)
         limit = MAX_SEED if max_episode_steps is None else max_episode_steps
         self._most_steps = whole("max_episode_steps", limit, 1, MAX_SEED)
         self._steps = np.zeros(self.num_envs, np.int64)
@@ -60,22 +57,6 @@ class RummyVectorEnv(VectorEnv[Array, Array, Array]):
         self.single_action_space = options.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-
-    def set_opponent(self, opponent: opponents.Opponent) -> None:
-        """Change the opponent, from each game's next episode."""
-        self._seated.set_opponent(opponent)
-
-    def action_masks(self) -> Array:
-        """Booleans, (num_envs, actions): the legal actions. A finished game has none."""
-        return self._seated.masks()
-
-    def history(self) -> Array:
-        """(num_envs, history, 6): the latest public events. Seats count from the learner's."""
-        return self._seated.history()
-
-    def states(self) -> Array:
-        """(num_envs, size): the planes and then the hidden cards. A target, never an input."""
-        return self._seated.states()
 
     def call(self, name: str, *args: Any, **keywords: Any) -> tuple[Any, ...]:
         """A method's result, or an attribute, for each game."""

@@ -1,11 +1,7 @@
 """Rummy as an OpenSpiel game. Importing this registers it as "python_rummy"."""
 
-import pyspiel
-
 from rummy_env.openspiel.bots import AgentBot, OpenSpielAgent
-from rummy_env.openspiel.game import GAME_TYPE, RummyGame, load_game
+from rummy_env.openspiel.game import RummyGame, load_game
 from rummy_env.openspiel.state import RummyState
 
 __all__ = ["AgentBot", "OpenSpielAgent", "RummyGame", "RummyState", "load_game"]
-
-pyspiel.register_game(GAME_TYPE, RummyGame)

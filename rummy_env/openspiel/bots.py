@@ -8,10 +8,10 @@ import pyspiel
 
 from rummy_env.agents import Driver, scripted_agent
 from rummy_env.checks import MAX_SEED, whole
-from rummy_env.moves import Move
+from rummy_env.game.moves import Move
+from rummy_env.game.view import View
 from rummy_env.openspiel.game import RummyGame
 from rummy_env.openspiel.state import RummyState
-from rummy_env.view import View
 
 
 class AgentBot(pyspiel.Bot):

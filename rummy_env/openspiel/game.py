@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from rummy_env._setup import deck_points
 from rummy_env.cards import FACES
+from rummy_env.encoding.specs import spec
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.reward import reward_mode
 from rummy_env.engine.state import Array
 from rummy_env.game import Game
+from rummy_env.game.positions import deck_points
 from rummy_env.openspiel.state import RummyState
 from rummy_env.rules import Rules
-from rummy_env.specs import spec
 
 _NAME = "python_rummy"
 _MOST_COPIES = 4  # of one card. Counts of cards are nearly all 0 or 1, so they are not scaled.
@@ -146,3 +146,6 @@ class _Observer:
         if self.tensor is None:
             return state._information_state(player)
         return state._dealt_so_far(player) if state._is_dealing else str(state.view(player))
+
+
+pyspiel.register_game(GAME_TYPE, RummyGame)

@@ -8,11 +8,7 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from rummy_env._history import in_order
-from rummy_env._numbering import PICKUPS
-from rummy_env._setup import full_deck
-from rummy_env.card_text import texts
-from rummy_env.cards import CARD_TEXTS
+from rummy_env.cards import CARD_TEXTS, texts
 from rummy_env.engine import single
 from rummy_env.engine.actions import ACTIONS, DRAW_AT
 from rummy_env.engine.chance import dealt_to
@@ -20,8 +16,11 @@ from rummy_env.engine.reward import WIN
 from rummy_env.engine.state import NONE, SEATS
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
+from rummy_env.game.chains import in_order
+from rummy_env.game.numbering import PICKUPS
+from rummy_env.game.positions import full_deck
+from rummy_env.game.view import View
 from rummy_env.render.text import table_text
-from rummy_env.view import View
 
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 _SHARES = math.lcm(*range(1, SEATS + 1))  # a win splits evenly into these among any winners

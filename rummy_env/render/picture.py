@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from rummy_env.card_text import count_of
+from rummy_env.cards import count_of
 from rummy_env.render.card_art import HEIGHT, INDEX_WIDTH, WIDTH, card_picture, font
-from rummy_env.render.scene import Scene, scene_of
-
-if TYPE_CHECKING:
-    from rummy_env.game import Game
-    from rummy_env.view import View
+from rummy_env.render.scene import Scene, Table, scene_of
 
 __all__ = ["SEAT_COLOURS", "draw_scene", "table_picture"]
 
@@ -43,7 +39,7 @@ class _Card(NamedTuple):
     underline: str | None = None  # a colour
 
 
-def table_picture(table: View | Game) -> NDArray[np.uint8]:
+def table_picture(table: Table) -> NDArray[np.uint8]:
     """An RGB array of what a view's seat sees, or of a game with all hands open.
 
     Its shape depends on the number of players alone, so frames make a video.

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from rummy_env._public import Meld, PublicState
-from rummy_env.card_text import count_of
+from rummy_env.cards import Meld, count_of
 from rummy_env.engine.state import Ending
-
-if TYPE_CHECKING:
-    from rummy_env.game import Game
-    from rummy_env.view import View
 
 __all__ = ["Scene", "scene_of", "short_name"]
 
 _LONGEST_NAME = 24
+
+
+class Table(Protocol):
+    """A `View` or a `Game`. They print themselves, so they are not imported here."""
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -90,12 +92,12 @@ class Scene:
         return f"Game over: {how}. {title}: {names}, with {self.seats[self.winners[0]].total}."
 
 
-def scene_of(source: View | Game) -> Scene:
+def scene_of(source: Table) -> Scene:
     """What a view's seat sees, or a game with every hand open."""
-    if not isinstance(source, PublicState):
+    if not hasattr(source, "hand_sizes"):
         raise TypeError(f"expected a View or a Game, not {type(source).__name__}")
-    shown: Any = source  # both classes import this module, so they are told apart by `seat`
-    viewer = getattr(shown, "seat", None)
+    shown: Any = source
+    viewer = getattr(shown, "seat", None)  # a game has none
     if viewer is None:
         names, hands = _names(shown), shown.hands
     else:
@@ -121,7 +123,7 @@ def scene_of(source: View | Game) -> Scene:
     )
 
 
-def _names(game: Game) -> list[str]:
+def _names(game: Any) -> list[str]:
     """The players' names, fit to show: one short line each, and no two alike."""
     given = game.names or [""] * game.rules.players
     names = [short_name(name) or f"seat {seat}" for seat, name in enumerate(given)]

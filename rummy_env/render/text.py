@@ -6,14 +6,9 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from rummy_env.card_text import count_of
-from rummy_env.render.scene import Scene, scene_of
-
-if TYPE_CHECKING:
-    from rummy_env.game import Game
-    from rummy_env.view import Meld, View
+from rummy_env.cards import Meld, count_of
+from rummy_env.render.scene import Scene, Table, scene_of
 
 __all__ = ["COLUMNS", "TextStyle", "scene_text", "table_text"]
 
@@ -66,7 +61,7 @@ def _ink(card: str) -> int:
     return 35 if card[0] == "X" else 31 if card[-1] in "DH♦♥" else 30
 
 
-def table_text(table: View | Game, colour: bool = False, unicode: bool = False) -> str:
+def table_text(table: Table, colour: bool = False, unicode: bool = False) -> str:
     """What a view's seat sees, or a game with every hand open.
 
     By default it is plain ASCII, with cards as moves write them. `colour` adds ANSI colours and

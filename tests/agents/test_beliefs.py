@@ -10,7 +10,7 @@ from bot_games import TABLES, views
 from rummy_env import Batch, Game, Rules, spec
 from rummy_env.agents import Driver, scripted_agent
 from rummy_env.cards import CARD_TEXTS, FACES
-from rummy_env.encoding import clues_v1 as clues
+from rummy_env.features import clues_v1 as clues
 
 BELIEFS = scripted_agent("champion-v2", Rules()).beliefs
 CLUES = [entry.name for entry in clues.CARD]

@@ -12,8 +12,8 @@ import rummy_env
 from env_players import quick_win_deck
 from rummy_env import Batch, Game, Rules
 from rummy_env.agents import Driver, scripted_agent
-from rummy_env.encoding import features_v2
-from rummy_env.encoding.features_v2 import match_bonus
+from rummy_env.features import features_v2
+from rummy_env.features.features_v2 import match_bonus
 from rummy_training import evaluate, load_agent
 
 pytestmark = pytest.mark.filterwarnings("ignore:champion is outside")

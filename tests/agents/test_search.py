@@ -6,8 +6,8 @@ from bot_games import TABLES, move, position, views
 
 from rummy_env import Game, Rules
 from rummy_env.agents import scripted_agent
-from rummy_env.agents.search import copies_of
 from rummy_env.agents.search.guided import _sample_games
+from rummy_env.agents.search.plain import copies_of
 from rummy_env.agents.search.racing import race
 
 

@@ -6,7 +6,7 @@ import pytest
 from test_environment_page import table
 
 from rummy_env import Rules, spec
-from rummy_env.encoding import features_v1 as features
+from rummy_env.features import features_v1 as features
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -16,7 +16,8 @@ from stable_baselines3.common.env_checker import check_env as check_sb3_env
 import rummy_env
 from env_players import comparable
 from rummy_env import Batch, Game, IllegalMoveError, Rules, spec
-from rummy_env.encoding import NO_MOVE, features_v1, find_encoding
+from rummy_env.encoding import NO_MOVE, find_encoding
+from rummy_env.features import features_v1
 
 ID = "rummy_env/Rummy-v0"
 TABLES = [

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rummy_env import Game, IllegalMoveError, Move, Rules
-from rummy_env.card_text import card_readings
 from rummy_env.cards import CARD_TEXTS
+from rummy_env.game.card_text import card_readings
 
 SPELLINGS = [
     "9sTsJs", "9♠10♠J♠", "[9s, Ts, Js]", "S9 ST SJ", "9S-10S-JS", "♠9♠10♠J", "9s – 10s – js",

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 from reference_check import random_deck, random_rules, random_style
 from rummy_env import Batch, Game, IllegalMoveError, Move, Rules
-from rummy_env._setup import describe_state
-from rummy_env.card_text import face as card_number
 from rummy_env.cards import CARD_TEXTS
+from rummy_env.cards import face as card_number
 from rummy_env.engine.actions import ACTIONS
+from rummy_env.game.positions import describe_state
 
 seeds = st.integers(0, 2**63 - 1)
 

@@ -4,9 +4,10 @@ import ast
 import re
 from pathlib import Path
 
-from rummy_env import Game, Move, Rules, _record, _setup, files, moves
+from rummy_env import Game, Move, Rules, files
 from rummy_env import rules as rules_module
-from rummy_env.card_text import read_cards
+from rummy_env.game import moves, positions, records
+from rummy_env.game.card_text import read_cards
 
 PAGE = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
 
@@ -68,7 +69,7 @@ def test_the_public_names():
 
 
 def test_the_record():
-    assert tuple(code(key)[0] for key, _ in table("Key")) == _record._KEYS
+    assert tuple(code(key)[0] for key, _ in table("Key")) == records._KEYS
     assert len(Game.from_json(re.search("```json(.*?)```", PAGE, re.S)[1]).moves) == 3
 
 
@@ -78,5 +79,5 @@ def test_the_limits():
         f"{files.MAX_CONFIG_BYTES >> 10} KiB",
         f"{files.MAX_NESTING} levels",
         f"{moves.MAX_MOVE_LENGTH} characters",
-        f"{_setup.MAX_DECKS:,}",
+        f"{positions.MAX_DECKS:,}",
     ]

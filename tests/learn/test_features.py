@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from rummy_env import Batch, Game, Rules, spec
-from rummy_env.encoding import features_v1 as features
-from rummy_env.encoding.features_v1 import describe, describe_draws, describe_hidden
+from rummy_env.features import features_v1 as features
+from rummy_env.features.features_v1 import describe, describe_draws, describe_hidden
 from rummy_training import load_agent
 from rummy_training.models.network import Network, Shape, best_moves
 from rummy_training.models.network_agent import NetworkAgent

@@ -11,7 +11,7 @@ from tiny_runs import header, resume, train, weights
 
 from rummy_env import Batch, Rules
 from rummy_env.agents import CHAMPION, CHAMPION_V2, CompiledReadingNetwork, scripted_agent
-from rummy_env.encoding import clues_v1 as clues
+from rummy_env.features import clues_v1 as clues
 from rummy_training import checkpoint, load_agent, runs
 from rummy_training.cli import main
 from rummy_training.learn.config import Config

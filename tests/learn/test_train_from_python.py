@@ -15,7 +15,7 @@ from torch import nn
 
 import rummy_env
 from rummy_env import Batch, Rules
-from rummy_env.encoding.features_v1 import MOVE
+from rummy_env.features.features_v1 import MOVE
 from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
 from rummy_training.learn.config import Config

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from rummy_env.engine import compiled, linking
+from rummy_env.engine import compiled, fingerprint, lean_numba
 
 ROOT = Path(__file__).parents[2]
 IMPORT = "from rummy_env.engine.compiled import helper, kernel\n"
@@ -54,7 +54,7 @@ def package(tmp_path):
     for name, text in FILES.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    for module in (compiled, linking):
+    for module in (compiled, fingerprint, lean_numba):
         shutil.copy(module.__file__, tmp_path / "rummy_env/engine")
     return tmp_path
 
@@ -134,7 +134,7 @@ def test_the_fingerprint_covers_every_file_whose_names_compiled_code_uses():
             for node in ast.walk(statement)
             if isinstance(node, ast.Name)
         }
-        covered = {source.resolve() for source in compiled.sources(path)} if used else ()
+        covered = {source.resolve() for source in fingerprint.sources(path)} if used else ()
         for node in tree.body:
             if isinstance(node, ast.ImportFrom) and node.module.startswith("rummy_"):
                 for alias in (a for a in node.names if (a.asname or a.name) in used):
@@ -152,6 +152,54 @@ def test_an_empty_cache_file_is_compiled_again_and_replaced(package, pattern):
     (damaged,) = package.rglob(pattern)
     damaged.write_bytes(b"")
     assert [run(package).stdout for _ in "12"] == ["1111 compiled\n", "1111 loaded\n"]
+
+
+def test_zeros_within_a_cached_kernel_are_noticed(package):
+    run(package)
+    (damaged,) = package.rglob("*.nbc")
+    data = damaged.read_bytes()
+    code = data.index(b"ELF") + 64 if sys.platform == "linux" else 200
+    damaged.write_bytes(data[:code] + bytes(1024) + data[code + 1024 :])
+    assert [run(package).stdout for _ in "12"] == ["1111 compiled\n", "1111 loaded\n"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="takes flock away")
+def test_without_flock_a_dead_holders_lock_stops_nobody(package):
+    run(package)
+    (lock,) = package.rglob("*.lock")
+    lock.write_text("1\nanother-host\n")
+    no_flock = """
+import errno, fcntl, signal
+def flock(*_):
+    raise OSError(errno.ENOSYS, "no locks")
+fcntl.flock = flock
+signal.alarm(120)
+import worker; worker.report()
+"""
+    assert run(package, "-c", no_flock).stdout == "1111 loaded\n"
+
+
+def test_an_untested_numba_gets_its_own_pipeline_and_cache(package):
+    later = "import sys, numba; numba.__version__ = '0.99.0'; import worker; worker.report(); "
+    later += "print('rummy_env.engine.lean_numba' in sys.modules)"
+    reports = [run(package, "-c", later).stdout for _ in "12"]
+    assert reports == ["1111 compiled\nFalse\n", "1111 loaded\nFalse\n"]
+
+
+@pytest.mark.slow
+def test_numbas_own_pipeline_plays_every_pinned_game():
+    pins = "tests/released", "-k", "observations or features or (moves and not search)"
+    done = run(ROOT, "-m", "pytest", "-q", *pins, RUMMY_STOCK_NUMBA="1")
+    assert " passed" in done.stdout
+
+
+def test_a_zipped_package_is_refused_in_one_line(package, tmp_path_factory):
+    (package / "rummy_env/engine/__init__.py").touch()
+    elsewhere = tmp_path_factory.mktemp("zipped")
+    shutil.make_archive(str(elsewhere / "site"), "zip", package)
+    code = "import sys; sys.path.insert(0, 'site.zip')\ntry: import rummy_env.engine.compiled\n"
+    done = run(elsewhere, "-c", code + "except ImportError as error: print(error)")
+    assert done.stdout.count("\n") == 1 and "cannot run from a zip" in done.stdout
 
 
 @pytest.mark.skipif(os.name == "nt", reason="limits a file's size as only POSIX can")

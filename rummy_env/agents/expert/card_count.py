@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from rummy_env.agents.expert.weights import CLOCKS, Weights
 from rummy_env.cards import JOKER
-from rummy_env.encoding.planes_v0 import layout
-from rummy_env.encoding.planes_v0.layout import COMMON_SIZE, SEAT_SIZE
-from rummy_env.encoding.planes_v0.read import number, plane, seat_at, total_of, unseen_cards
 from rummy_env.engine.compiled import helper
-from rummy_env.engine.intrinsics import count
+from rummy_env.engine.intrinsics import as_int, count
 from rummy_env.engine.state import Array
+from rummy_env.observation.planes_v0 import layout
+from rummy_env.observation.planes_v0.layout import COMMON_SIZE, SEAT_SIZE
+from rummy_env.observation.planes_v0.read import number, plane, seat_at, total_of, unseen_cards
 
 JOKER_POINTS = 15
 # Going out outweighs everything when it wins the match.
@@ -95,7 +95,7 @@ def count_cards(observation: Array, w: Weights) -> CardCount:
         unseen,
         held,
         known,
-        known_jokers + 0,
+        as_int(known_jokers),
         shunned,
         min(hidden / max(count(unseen), 1), 1.0),
         0.0 if last_turn else w.horizon[clock] / (1 + abs(w.crowd) * (players - 2)),

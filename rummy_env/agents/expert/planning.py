@@ -8,7 +8,8 @@ from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, DETAIL, KIND, 
 from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import meld_ends, pairing
-from rummy_env.engine.intrinsics import count, lowest
+from rummy_env.engine.intrinsics import as_int, count, lowest
+from rummy_env.engine.kinds import cards_laid, is_new_meld
 from rummy_env.engine.score import worth
 
 # The spots of a run of three that starts at spot 0.
@@ -61,14 +62,14 @@ def _with_layoff(plan: Plan, low: int, high: int, sets: int) -> tuple[int, int, 
 @helper
 def after(plan: Plan, action: int, seen: CardCount) -> Plan:
     """The plan once a meld or lay-off has been made."""
-    kind, spot = KIND[action], SPOT[action] + 0
-    if kind >= actions.RUN:
-        ends = _with_meld(plan, spot, DETAIL[action] + 0)
+    kind, spot = KIND[action], as_int(SPOT[action])
+    if is_new_meld(action):
+        ends = _with_meld(plan, spot, as_int(DETAIL[action]))
     else:
         low, high = (kind == actions.LOW) << spot, (kind == actions.HIGH) << spot
         ends = _with_layoff(plan, low, high, (kind == actions.FOURTH) * 15 << spot)
-    laid = _put(plan, ACTION_BOARD[action] & ~seen.twins, ACTION_JOKERS[action] + 0, ends, seen)
-    size = plan.size - (3 if kind >= actions.RUN else 1)
+    laid = _put(plan, ACTION_BOARD[action] & ~seen.twins, as_int(ACTION_JOKERS[action]), ends, seen)
+    size = plan.size - cards_laid(action)
     gained = plan.gained + POINTS[seen.pips, action]
     return Plan(laid.cards, laid.jokers, size, laid.low, laid.high, laid.sets, gained)
 

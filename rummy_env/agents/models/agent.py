@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from rummy_env._history import backwards
 from rummy_env.agents.base import check_turn
 from rummy_env.agents.models.answers import best, checked, drawn
 from rummy_env.agents.models.fitting import check_table, fit, try_model
@@ -17,14 +16,15 @@ from rummy_env.agents.models.trial import TABLES
 from rummy_env.agents.streams import Streams
 from rummy_env.checks import checked_rows
 from rummy_env.encoding import NO_MOVE, find_encoding
-from rummy_env.encoding.history_v0 import checked_history
-from rummy_env.encoding.planes_v0.layout import observation_size
+from rummy_env.encoding.specs import spec
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import Array
-from rummy_env.moves import Move
+from rummy_env.game.chains import backwards
+from rummy_env.game.moves import Move
+from rummy_env.game.view import View
+from rummy_env.observation.history_v0 import checked_history
+from rummy_env.observation.planes_v0.layout import observation_size
 from rummy_env.rules import Rules
-from rummy_env.specs import spec
-from rummy_env.view import View
 
 _BY_SIZE = {observation_size(rules.players): rules for rules in TABLES}
 

@@ -11,8 +11,8 @@ from rummy_env.agents.models.inputs import Inputs
 from rummy_env.agents.models.scorer import USE_A_FUNCTION, Question, Scorer, no_probabilities
 from rummy_env.agents.models.trial import TABLES, described, generators_kept, positions
 from rummy_env.encoding import ENCODINGS, find_encoding
+from rummy_env.encoding.specs import Spec, spec
 from rummy_env.rules import Rules
-from rummy_env.specs import Spec, spec
 
 
 class Trial(NamedTuple):

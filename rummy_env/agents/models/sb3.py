@@ -13,9 +13,9 @@ from rummy_env.agents.models.inputs import Inputs
 from rummy_env.agents.models.modules import evaluating, unwrapped
 from rummy_env.agents.models.scorer import Distribution, Question, Scorer, plain
 from rummy_env.agents.models.trial import duplicate
+from rummy_env.encoding.specs import Spec
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import Array
-from rummy_env.specs import Spec
 
 _FOR_TRAINING = "optimizer", "optimizer_class", "optimizer_kwargs", "_last_obs"
 

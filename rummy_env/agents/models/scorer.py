@@ -9,8 +9,8 @@ import numpy as np
 from rummy_env.agents.base import BadAnswer
 from rummy_env.agents.models.identity import UNKNOWN, stated
 from rummy_env.agents.models.inputs import Inputs
+from rummy_env.encoding.specs import Spec
 from rummy_env.engine.state import Array
-from rummy_env.specs import Spec
 
 USE_A_FUNCTION = (
     "Give as_agent a function from observations to the model's scores, and name the encoding"

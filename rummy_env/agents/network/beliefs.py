@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 
 from rummy_env.agents.base import check_turn
+from rummy_env.agents.network.forward_beliefs import WIDTH, deal_games, read_rivals, read_tables
 from rummy_env.agents.network.layers import Weights, zeros
-from rummy_env.agents.network.reading import WIDTH, deal_games, read_rivals, read_tables
 from rummy_env.cards import CARD_TEXTS, FACES
 from rummy_env.checks import MAX_SEED, read_only, whole
-from rummy_env.encoding import clues_v1 as clues
-from rummy_env.encoding import features_v1, features_v2, history_v0
-from rummy_env.encoding.planes_v0 import layout
 from rummy_env.engine.state import CARDS, SEATS, STATE, Array
+from rummy_env.features import clues_v1 as clues
+from rummy_env.features import features_v2
+from rummy_env.features.features_v1.describing import checked_planes
 from rummy_env.game import Game
-from rummy_env.view import View
+from rummy_env.game.view import View
+from rummy_env.observation import history_v0
+from rummy_env.observation.planes_v0 import layout
 
 
 class Beliefs:
@@ -80,7 +82,7 @@ class Beliefs:
 
     @staticmethod
     def _checked(observations: Any, history: Any, chosen: Any) -> tuple[Array, Array, Array]:
-        observations, chosen = features_v1._checked(observations, chosen, state=False)
+        observations, chosen = checked_planes(observations, chosen, state=False)
         history = history_v0.checked_history(history, len(observations), clues.EVENTS)
         return observations, history, chosen
 
@@ -92,7 +94,7 @@ def _checked(view: View) -> View:
 
 
 def _room() -> tuple[Array, ...]:
-    """Made for each call, so that threads can share the network. `reading.py` names the parts."""
+    """Made for each call, so that threads can share the network. Its kernels name the parts."""
     return (
         np.empty(len(clues.CARD), np.int64),
         np.empty(len(clues.SEAT), np.float32),

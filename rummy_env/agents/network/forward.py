@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from rummy_env.agents.network.layers import LANES, apply, dense, dot
-from rummy_env.encoding.planes_v0.read import STRIDE, allowed, first_allowed
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.intrinsics import count, unsigned
 from rummy_env.engine.state import NONE, Array
+from rummy_env.observation.planes_v0.read import STRIDE, allowed, first_allowed
 
 _QUARTER = np.float32(0.25)
 

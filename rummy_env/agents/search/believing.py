@@ -8,14 +8,14 @@ import numpy as np
 
 from rummy_env.agents.network.beliefs import Beliefs
 from rummy_env.agents.search.guided import GuidedSearch
-from rummy_env.encoding.features_v2 import match_bonus
 from rummy_env.engine.state import STATE, Array
+from rummy_env.features.features_v2 import match_bonus
 
 if TYPE_CHECKING:
     from rummy_env.agents.protocol import BatchAgent
     from rummy_env.batch import Batch
+    from rummy_env.game.view import View
     from rummy_env.rules import Rules
-    from rummy_env.view import View
 
 # Rollouts cost more the more cards are in hands. This many over those cards take under a second.
 _CARD_ROLLOUTS = 5_600

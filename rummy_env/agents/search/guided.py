@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rummy_env._numbering import latest_events
 from rummy_env.agents.driver import Driver
-from rummy_env.agents.search import copies_of, expert_order
-from rummy_env.agents.search.determinization import align_stock, sample
+from rummy_env.agents.search.likely_hands import align_stock, sample
+from rummy_env.agents.search.plain import copies_of, expert_order
 from rummy_env.agents.search.racing import Searcher, race
 from rummy_env.batch import Batch
-from rummy_env.encoding import history_v0
 from rummy_env.engine.compiled import kernel
 from rummy_env.engine.rng import mix
 from rummy_env.engine.state import Array
+from rummy_env.game.numbering import latest_events
+from rummy_env.observation import history_v0
 
 if TYPE_CHECKING:
     from rummy_env.agents.protocol import BatchAgent
+    from rummy_env.game.view import View
     from rummy_env.rules import Rules
-    from rummy_env.view import View
 
 # Beyond this the rollouts' errors are those of the guide and the sampled hands, not of luck.
 _BUDGET = 1000

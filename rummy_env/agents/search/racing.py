@@ -13,9 +13,9 @@ from rummy_env.agents.base import check_turn
 from rummy_env.engine.state import Array
 
 if TYPE_CHECKING:
-    from rummy_env.moves import Move
+    from rummy_env.game.moves import Move
+    from rummy_env.game.view import View
     from rummy_env.rules import Rules
-    from rummy_env.view import View
 
 PlayOut = Callable[[Array, int, int], Array]
 """Given actions, a first sample and a count: the margins in points, (actions, samples)."""

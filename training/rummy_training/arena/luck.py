@@ -15,7 +15,7 @@ import safetensors.numpy
 
 from rummy_env import Batch, Rules, spec
 from rummy_env.cards import FACES, JOKER
-from rummy_env.encoding import features_v1
+from rummy_env.features import features_v1
 
 VALUER = "luck-v1.safetensors"  # from scripts/fit_luck.py
 # With fewer deals, the noise in the coefficients can cost more than they save.

@@ -8,7 +8,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 
 from rummy_env import Rules, agents
-from rummy_env.encoding.features_v1 import Positions
+from rummy_env.features.features_v1 import Positions
 from rummy_training.models.network import Network
 from rummy_training.models.reading_network import ReadingNetwork
 

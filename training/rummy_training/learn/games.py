@@ -7,7 +7,7 @@ from numpy import ndarray as Array
 
 from rummy_env import Batch, Rules
 from rummy_env.agents import Driver, ValueAgent
-from rummy_env.encoding.features_v2 import match_bonus
+from rummy_env.features.features_v2 import match_bonus
 from rummy_training.learn.config import Config
 from rummy_training.loading import load_agent
 from rummy_training.models.critics import OPPONENT_KINDS

@@ -9,10 +9,10 @@ import torch
 from numpy import ndarray as Array
 
 from rummy_env import spec
-from rummy_env.encoding import clues_v1 as clues
-from rummy_env.encoding import features_v1 as features
-from rummy_env.encoding import history_v0
-from rummy_env.encoding.features_v1 import HIDDEN, Draws, Positions
+from rummy_env.features import clues_v1 as clues
+from rummy_env.features import features_v1 as features
+from rummy_env.features.features_v1 import HIDDEN, Draws, Positions
+from rummy_env.observation import history_v0
 from rummy_training.learn.acting import Actor, actor_for
 from rummy_training.learn.config import Config
 from rummy_training.learn.games import AGENT, SELF, SNAPSHOT, Games

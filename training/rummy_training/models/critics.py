@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from rummy_env.encoding.features_v1 import DRAWER, DRAWN, HIDDEN, Draws
+from rummy_env.features.features_v1 import DRAWER, DRAWN, HIDDEN, Draws
 
 # The critic's outputs, of which a game with fewer players uses the first.
 SEATS = 8

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_env.encoding import features_v1
-from rummy_env.encoding.features_v1 import MOVE, OPTIONS, TABLE, Positions
+from rummy_env.features import features_v1
+from rummy_env.features.features_v1 import MOVE, OPTIONS, TABLE, Positions
 from rummy_training.models.critics import ControlVariate, Critic, joined
 
 # The log-probability of an illegal action, as in MaskablePPO.

@@ -8,8 +8,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
 from rummy_env.agents import Beliefs
 from rummy_env.cards import FACES
-from rummy_env.encoding import clues_v1 as clues
-from rummy_env.encoding import features_v1, features_v2
+from rummy_env.features import clues_v1 as clues
+from rummy_env.features import features_v1, features_v2
 from rummy_training.models.network import Network, Shape
 
 _SHARE = [entry.name for entry in clues.SEAT].index("share")

@@ -14,7 +14,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from rummy_env.encoding import features_v1 as features
+from rummy_env.features import features_v1 as features
 from rummy_training.models.classes import find_class
 from rummy_training.models.menu_network import MenuNetwork, menu_of
 from rummy_training.models.muon import Muon

@@ -1,0 +1,36 @@
+"""`expert` as an agent."""
+
+import numpy as np
+
+from rummy_env.agents.base import ArrayAgent, check_turn
+from rummy_env.agents.expert.ratings import expert_moves
+from rummy_env.agents.expert.weights import frozen_weights
+from rummy_env.checks import checked_rows
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.state import Array
+from rummy_env.game.moves import Move
+from rummy_env.game.view import View
+
+
+def rate(view: View) -> tuple[int, Array]:
+    """Expert's action, and ratings by action that are set for the legal ones."""
+    observations = checked_rows(view.observation[None], len(view.observation), "observations")
+    masks = checked_rows(view.action_mask[None], ACTIONS, "masks")
+    ratings, out = np.zeros(ACTIONS), np.empty(1, np.int64)
+    expert_moves(observations, masks, frozen_weights(), ratings, True, out)
+    return int(out[0]), ratings
+
+
+class Expert(ArrayAgent):
+    name = "expert-v1"
+
+    def preferences(self, view: View) -> dict[Move, float]:
+        """Each legal move's rating, in points behind the one that it would play."""
+        check_turn(view, self._rules)
+        best, ratings = rate(view)
+        legal = np.flatnonzero(view.action_mask).tolist()
+        legal.sort(key=lambda action: action != best)
+        return {view.move(action): float(ratings[action] - ratings[best]) for action in legal}
+
+    def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
+        return expert_moves(observations, masks, frozen_weights(), np.empty(ACTIONS), False, out)

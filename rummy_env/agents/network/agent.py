@@ -1,0 +1,153 @@
+"""The self-play network as an agent."""
+
+import functools
+import hashlib
+import math
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rummy_env.agents.base import PolicyValueAgent, check_turn
+from rummy_env.agents.network.forward import forced_actions, forward
+from rummy_env.agents.network.layers import Weights, zeros
+from rummy_env.cards import FACES
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.state import CARDS, NONE, Array
+from rummy_env.features import features_v1 as features
+from rummy_env.features.features_v1.describing import (
+    as_positions,
+    checked_with_masks,
+    lone_rows,
+    rows_of,
+)
+from rummy_env.game.moves import Move
+from rummy_env.game.view import View
+from rummy_env.rules import Rules
+
+CHAMPION = Path(__file__).with_name("champion-v1.safetensors")
+
+Rows = tuple[Array, ...]
+
+
+class _Output(NamedTuple):
+    chances: Array  # of each legal move
+    best: Array  # each position's likeliest action
+    contexts: Array
+    values: Array
+
+
+class CompiledNetwork(PolicyValueAgent):
+    """Plays the likeliest move of the self-play network with these weights, by torch's names."""
+
+    _features: Any = features
+
+    def __init__(self, weights: Mapping[str, Array], rules: Rules, name: str = "network") -> None:
+        super().__init__(rules)
+        self.name = name
+        try:
+            card, table, move = (len(weights[f"{part}.bias"]) for part in ("card", "table", "move"))
+        except (KeyError, TypeError):
+            raise ValueError(f"{name} does not hold the self-play network's layers") from None
+
+        given = Weights(weights, name)
+        read, layer = given.read, given.layer
+        heads, self._width_of_context = zeros(3, max(2 * card, table, move)), table
+        self._layers = (
+            layer("card", len(self._features.CARD), card),
+            layer("table", len(self._features.TABLE) + 2 * card, table),
+            layer("context", table, table),
+            layer("move_context", table, move, bias="move"),  # added once, for all of its moves
+            layer("move", len(features.MOVE) + card, move),
+            layer("compare", move, move),
+            heads,
+        )
+        heads[0, :move] = read("logit.weight", 1, move)
+        heads[1, :table] = read("own_value.weight", 1, table)
+        heads[2, :1] = read("own_value.bias", 1)
+
+    @functools.cached_property
+    def identity(self) -> str:
+        """A digest of the weights that decide its play."""
+        return "network:" + hashlib.sha256(b"".join(map(bytes, self._all_layers()))).hexdigest()
+
+    def _all_layers(self) -> Rows:
+        return self._layers
+
+    def act(self, view: View) -> Move:
+        check_turn(view, self._rules)
+        rows = lone_rows(view._state, view._legal, view.seat)
+        return view.move(int(self._forward(rows).best[0]))
+
+    def policy(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        return self._by_action(rows_of(*checked_with_masks(observations, masks, None)))
+
+    def score(
+        self, observations: Array, masks: Array, history: Array | None, chosen: Array
+    ) -> tuple[features.Positions, Array, Array]:
+        """For a trainer: the rows at `chosen` described, each move's chance, and each context.
+
+        The rows may be from tables of any size, padded with zeros.
+        """
+        rows = self._described(observations, masks, history, chosen)
+        output = self._forward(rows)
+        contexts = output.contexts[:, : self._width_of_context]
+        return as_positions(rows), output.chances, contexts
+
+    def _described(self, observations: Array, masks: Array, history: Any, chosen: Any) -> Rows:
+        return rows_of(*checked_with_masks(observations, masks, chosen))
+
+    def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
+        if (stuck := forced_actions(masks, out)) != NONE:
+            return stuck
+        observations, masks, choices = checked_with_masks(observations, masks, out == NONE)
+        for rows in self._in_cached_parts(choices):
+            out[rows] = self._forward(rows_of(observations, masks, rows)).best
+        return NONE
+
+    @staticmethod
+    def _in_cached_parts(rows: Array) -> Iterator[Array]:
+        """A few at a time, so that their features are still in the cache when they are read."""
+        return (rows[start : start + 32] for start in range(0, len(rows), 32))
+
+    def _by_action(self, rows: Rows) -> tuple[Array, Array]:
+        output, (owners, _, actions) = self._forward(rows), rows[4]
+        chances = np.zeros((len(output.values), ACTIONS), np.float32)
+        chances[owners, actions] = output.chances
+        return chances, output.values
+
+    def _forward(self, rows: Rows) -> _Output:
+        tables, cards, groups, moves, links, starts = rows
+        size, layers = len(tables), self._layers
+        chances, best = np.empty(len(moves), np.float32), np.zeros(size, np.int64)
+        contexts = np.empty((size, layers[2].shape[1]), np.float32)
+        values = np.empty(size, np.float32)
+        # Made for each call, so that threads can share the agent.
+        scratch = (
+            np.empty((FACES + CARDS, layers[0].shape[1]), np.float32),
+            np.empty((5, layers[-1].shape[1]), np.float32),
+            np.empty(ACTIONS),
+        )
+        given = tables, cards, groups, moves, links[1], starts
+        if not math.isfinite(forward(given, layers, scratch, chances, best, contexts, values)):
+            raise FloatingPointError(f"the probabilities of {self.name} are not numbers")
+        return _Output(chances, links[2].take(best), contexts, values)
+
+
+def is_champions_game(rules: Rules) -> bool:
+    """Whether `champion` was trained on these rules."""
+    return rules.players <= 4 and rules == Rules(players=rules.players, target=rules.target)
+
+
+def champion(rules: Rules) -> CompiledNetwork:
+    from safetensors.numpy import load_file
+
+    if not is_champions_game(rules):
+        warnings.warn(
+            "champion is outside its training, which was the default rules for 2-4 players; "
+            "it will play legally, but perhaps not well",
+            stacklevel=3,
+        )
+    return CompiledNetwork(load_file(CHAMPION), rules, "champion-v1")

@@ -1,0 +1,62 @@
+"""The self-play network that reads the other hands, as an agent."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rummy_env.agents.base import PolicyValueAgent
+from rummy_env.agents.network.agent import CompiledNetwork, Rows
+from rummy_env.agents.network.beliefs import Beliefs
+from rummy_env.agents.network.forward import forced_actions
+from rummy_env.engine.state import NONE, Array
+from rummy_env.features import features_v2
+from rummy_env.features.features_v1.describing import checked_with_masks
+from rummy_env.features.features_v2.describing import rows_with_readings
+from rummy_env.game.moves import Move
+from rummy_env.game.view import View
+from rummy_env.rules import Rules
+
+CHAMPION_V2 = Path(__file__).with_name("champion-v2.safetensors")
+
+
+class CompiledReadingNetwork(CompiledNetwork):
+    """A `CompiledNetwork` whose weights include `beliefs`. It needs the latest events."""
+
+    _features, reads_events = features_v2, Beliefs.reads_events
+
+    def __init__(self, weights: Mapping[str, Array], rules: Rules, name: str = "network") -> None:
+        super().__init__(weights, rules, name)
+        self.beliefs = Beliefs(weights, name)
+
+    def _all_layers(self) -> Rows:
+        return *self._layers, *self.beliefs._layers
+
+    def act(self, view: View) -> Move:
+        return PolicyValueAgent.act(self, view)
+
+    def policy(self, observations: Array, masks: Array, history: Any = None) -> tuple[Array, Array]:
+        return self._by_action(self._described(observations, masks, history, None))
+
+    def _described(self, observations: Array, masks: Array, history: Any, chosen: Any) -> Rows:
+        observations, masks, chosen = checked_with_masks(observations, masks, chosen)
+        return self._rows(observations, masks, self._events(history, len(masks))[0], chosen)
+
+    def _choose_by_history(self, observations: Array, masks: Array, history: Array) -> Array:
+        out = np.empty(len(masks), np.int64)
+        self._check_movable(forced_actions(masks, out))
+        observations, history, choices = self.beliefs._checked(observations, history, out == NONE)
+        for rows in self._in_cached_parts(choices):
+            out[rows] = self._forward(self._rows(observations, masks, history, rows)).best
+        return out
+
+    def _rows(self, observations: Array, masks: Array, history: Array, chosen: Array) -> Rows:
+        readings = self.beliefs._readings(observations, history, chosen)
+        return rows_with_readings(observations, masks, chosen, readings)
+
+
+def champion_v2(rules: Rules) -> CompiledReadingNetwork:
+    from safetensors.numpy import load_file
+
+    return CompiledReadingNetwork(load_file(CHAMPION_V2), rules, "champion-v2")

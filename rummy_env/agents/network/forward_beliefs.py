@@ -1,0 +1,198 @@
+"""The forward pass of the belief network, and the three uses of its predictions."""
+
+import math
+
+import numpy as np
+
+from rummy_env.agents.network.layers import LANES, add_rows, apply, bits_at, dense, dot
+from rummy_env.cards import FACES, JOKER
+from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.hidden_cards import sample_game
+from rummy_env.engine.intrinsics import as_int, lowest
+from rummy_env.engine.rng import below, mix
+from rummy_env.engine.state import Array, mover, show
+from rummy_env.features.clues_v1.rows import fill_clues
+from rummy_env.features.clues_v1.trail import Trail, follow
+from rummy_env.features.clues_v1.unseen import (
+    Unseen,
+    copies,
+    hidden_count,
+    read_unseen,
+    total,
+    without,
+)
+from rummy_env.features.features_v1.estimates import Hand, Table, plus, read_table
+from rummy_env.features.features_v2.rows import HAND, HELD, PAIRS
+from rummy_env.observation.planes_v0 import layout
+
+WIDTH = LANES
+_BOARDS, _SEAT, _WORK, _OUT, _PILE, _ODDS = range(6)  # the parts of `room`
+_FITS = 30  # passes that scale odds to the numbers of hidden cards
+_MOST_LOGIT = 12.0
+_POOLING = np.float32(1 / 32)
+
+Arrays = tuple[Array, ...]
+
+
+@helper
+def _odds(logit: float) -> float:
+    return math.exp(max(-_MOST_LOGIT, min(logit, _MOST_LOGIT)))
+
+
+@kernel
+def _predict(layers: Arrays, room: Arrays, live: int) -> None:
+    """From the clues in `room`, the raw outputs for the `live` cards and for the hand."""
+    boards, row, work, out = room[:4]
+    seat, shifts, first, second, of_card, of_hand = layers
+    summary, shift, one, two, ones = work[0], work[1], work[2], work[3], work[4]
+    pooled, later_shift = summary[WIDTH:], shift[WIDTH:]
+    dense(summary, row, seat, 0.0)
+    dense(shift, summary, shifts, -math.inf)
+    for j in range(WIDTH):
+        pooled[j], ones[j] = 0, 1
+    while live:
+        card, live = lowest(live), live & live - 1
+        clues = bits_at(boards, 0, card) | bits_at(boards, 32, card) << 32
+        add_rows(one, shift, 0, first, 0, ones, clues, -math.inf)
+        add_rows(one, one, 0, first, 64, ones, bits_at(boards, 64, card), 0.0)
+        apply(two, later_shift, second, 0, one, WIDTH, 0.0)
+        for j in range(WIDTH):
+            pooled[j] += two[j] * _POOLING
+        for k in range(HAND):
+            out[k, card] = dot(two, of_card[k], 0) + of_card[k, WIDTH]
+    dense(one, summary, of_hand, -math.inf)
+    for k in range(4):
+        out[HAND, k] = one[k]
+
+
+@kernel
+def _read(
+    layers: Arrays,
+    room: Arrays,
+    seen: Array,
+    place: int,
+    table: Table,
+    trail: Trail,
+    unseen: Unseen,
+    guessed: Hand,
+) -> int:
+    """Predict one seat's hand, with HELD as the chance for each copy. Returns the live cards."""
+    live = fill_clues(room[_BOARDS], room[_SEAT], seen, place, table, trail, unseen, guessed)
+    _predict(layers, room, live)
+    held, size = room[_OUT][HELD], total(unseen)
+    hidden = hidden_count(seen, place) - guessed.size
+    for card in range(FACES):
+        held[card] = _odds(held[card]) if copies(unseen, card) else 0.0
+    # The network says how much likelier each card is than usual. The number of cards is known.
+    scale = hidden / max(size - hidden, 1e-9)
+    for _ in range(4 * (0 < hidden < size)):
+        mean = 0.0
+        for card in range(FACES):
+            mean += copies(unseen, card) * scale * held[card] / (1 + scale * held[card])
+        scale *= hidden * (size - mean) / (mean * (size - hidden))
+    for card in range(FACES):
+        held[card] = scale * held[card] / (1 + scale * held[card])
+    return live
+
+
+@kernel
+def read_rivals(
+    observations: Array, history: Array, chosen: Array, layers: Arrays, room: Arrays, out: Array
+) -> None:
+    """Fill zeroed readings of the next seat, as `features_v2` takes them."""
+    for k in range(len(chosen)):
+        seen, reading, raw = observations[chosen[k]], out[k], room[_OUT]
+        trail = follow(history[chosen[k]], 1, room[_PILE])
+        table, unseen = read_table(seen, room[_PILE]), read_unseen(seen)
+        live = _read(layers, room, seen, 1, table, trail, unseen, Hand(0, 0, 0, 0))
+        while live:
+            card, live = lowest(live), live & live - 1
+            expected = raw[HELD, card] * copies(unseen, card)
+            reading[HELD, card] = expected if card == JOKER else min(expected, 0.95)
+            reading[PAIRS, card] = math.log1p(_odds(raw[PAIRS, card]))
+            for part in range(PAIRS + 1, HAND):
+                reading[part, card] = 1 / (1 + _odds(-raw[part, card]))
+        for j in range(2):
+            reading[HAND, j] = max(0.0, min(raw[HAND, j], 22.0))
+            reading[HAND, 2 + j] = 1 / (1 + _odds(-raw[HAND, 2 + j]))
+
+
+@kernel
+def read_tables(
+    observations: Array, history: Array, layers: Arrays, room: Arrays, out: Array
+) -> None:
+    """Fill in every other seat's chances, scaled so that each card is in just one place."""
+    for i in range(len(out)):
+        seen, shares = observations[i], room[_ODDS]  # row 0 is the stock's
+        unseen, players = read_unseen(seen), as_int(seen[layout.PLAYERS])
+        for card in range(FACES):
+            shares[0, card] = copies(unseen, card) > 0 and seen[layout.STOCK_SIZE] > 0
+        for place in range(1, players):
+            trail = follow(history[i], place, room[_PILE])
+            table = read_table(seen, room[_PILE])
+            _read(layers, room, seen, place, table, trail, unseen, Hand(0, 0, 0, 0))
+            for card in range(FACES):
+                shares[place, card] = room[_OUT][HELD, card]
+                shares[0, card] *= max(1 - shares[place, card], 1e-9)
+        for _ in range(_FITS):
+            for place in range(players):
+                size = hidden_count(seen, place) if place else as_int(seen[layout.STOCK_SIZE])
+                mean = 1e-30
+                for card in range(FACES):
+                    mean += shares[place, card] * copies(unseen, card)
+                for card in range(FACES):
+                    shares[place, card] *= size / mean
+            for card in range(FACES):
+                mean = 1e-30
+                for place in range(players):
+                    mean += shares[place, card]
+                for place in range(players):
+                    shares[place, card] /= mean
+        for place in range(1, players):
+            for card in range(FACES):
+                out[i, place - 1, card] = shares[place, card]
+
+
+@kernel
+def deal_games(
+    seen: Array,
+    history: Array,
+    state: Array,
+    stream: int,
+    first: int,
+    layers: Arrays,
+    room: Arrays,
+    games: Array,
+) -> None:
+    """Turn copies of `state`, the record of the mover's view, into whole games.
+
+    Cards are guessed one at a time, each in the light of those before, so that pairs stay together.
+    """
+    view, seat = state[0], mover(state[0])
+    for i in range(len(games)):
+        game, seed, unseen = games[i], mix(stream, first + i), read_unseen(seen)
+        for place in range(1, game.players):
+            other, guessed = (seat + place) % game.players, Hand(0, 0, 0, 0)
+            trail = follow(history, place, room[_PILE])
+            table, held = read_table(seen, room[_PILE]), room[_OUT][HELD]
+            for _ in range(hidden_count(seen, place)):
+                _read(layers, room, seen, place, table, trail, unseen, guessed)
+                mean = 0.0
+                for card in range(FACES):
+                    mean += held[card] * copies(unseen, card)
+                left = mean * (below(mix(seed, total(unseen)), 1 << 20) + 0.5) / (1 << 20)
+                pick = 0
+                for card in range(FACES):
+                    if left > 0 and copies(unseen, card):
+                        pick, left = card, left - held[card] * copies(unseen, card)
+                guessed, unseen = plus(guessed, pick, table.pips), without(unseen, pick)
+                show(game, other, pick)
+        # The engine deals around cards that are known, and these are known for just that long.
+        game.twins |= game.known_twins
+        sample_game(games[i : i + 1], seat, seed)
+        game.known_twins = view.known_twins
+        for other in range(game.players):
+            game.known[other], game.known_jokers[other] = (
+                view.known[other],
+                view.known_jokers[other],
+            )

@@ -1,0 +1,23 @@
+"""The encodings by name."""
+
+import reprlib
+from importlib import import_module
+
+from rummy_env.encoding.base import Encoder
+from rummy_env.files import nearest
+
+# Each name's module and class. They are imported on first use, which keeps start-up short.
+ENCODINGS = {
+    "planes-v0": ("base", "Encoder"),
+    "menu-v0": ("menu_v0", "Menu"),
+    "full_menu-v0": ("menu_v0", "FullMenu"),
+}
+
+
+def find_encoding(name: str) -> type[Encoder]:
+    """The encoder of this name. A name without a version means version 0, for good."""
+    found = isinstance(name, str) and (ENCODINGS.get(name) or ENCODINGS.get(f"{name}-v0"))
+    if not found:
+        names = [each.removesuffix("-v0") for each in ENCODINGS]
+        raise ValueError(f"unknown encoding {reprlib.repr(name)}; {nearest(name, names)}")
+    return getattr(import_module(f"{__package__}.{found[0]}"), found[1])

@@ -1,0 +1,139 @@
+"""Removing the cards that a seat has not seen, and dealing them out again at random."""
+
+from rummy_env.cards import JOKER
+from rummy_env.engine.bitboards import NATURALS
+from rummy_env.engine.compiled import inline, kernel
+from rummy_env.engine.fits import can_play
+from rummy_env.engine.intrinsics import as_int, lowest
+from rummy_env.engine.rng import below, mix
+from rummy_env.engine.state import CARDS, MELDS, NONE, Array, State, give, mover, pile_card
+
+_SHUFFLES, _LATER_DEALS = -5, -6  # counters apart from those of deal.py
+_TRIES = 200
+
+
+@inline
+def redact(game: State, seat: int) -> None:
+    """Blank all that `seat` cannot know, so that games which look alike to it are equal bytes.
+
+    Other hands keep their sizes and their known cards. The result can be observed and sampled
+    from, but not played.
+    """
+    game.seed = 0
+    game.twins &= game.hand[seat] | game.known_twins
+    for other in range(game.players):
+        if other != seat:
+            game.hand[other] = game.known[other]
+            game.jokers[other] = game.known_jokers[other]
+    for index in range(game.table_size + game.pile_size, CARDS):
+        game.cards[index] = 0
+    for meld in range(game.melds, MELDS):
+        game.meld_low[meld] = game.meld_size[meld] = game.meld_suits[meld] = 0
+
+
+@inline
+def _unseen(game: State) -> int:
+    """List a redacted game's unseen cards at the end of `cards`, and say where they start."""
+    once, twice, jokers = game.table, game.table_twins | game.twins, as_int(game.table_jokers)
+    for seat in range(game.players):
+        twice |= once & game.hand[seat]
+        once |= game.hand[seat]
+        jokers += game.jokers[seat]
+    for depth in range(1, game.pile_size + 1):
+        card = pile_card(game, depth)
+        bit = (card != JOKER) << card
+        twice |= once & bit
+        once |= bit
+        jokers += card == JOKER
+    top = CARDS
+    for pack in range(game.packs):
+        left = NATURALS & ~(twice if pack else once)
+        while left:
+            top -= 1
+            game.cards[top] = lowest(left)
+            left &= left - 1
+    for _ in range(game.packs * game.pack_jokers - jokers):
+        top -= 1
+        game.cards[top] = JOKER
+    return top
+
+
+@inline
+def _swap(game: State, one: int, other: int) -> None:
+    game.cards[one], game.cards[other] = game.cards[other], game.cards[one]
+
+
+@inline
+def _gaps(game: State, seat: int) -> int:
+    """How many cards of a redacted hand are blank."""
+    gaps = game.hand_size[seat] - game.jokers[seat]
+    for board in (game.hand[seat], game.hand[seat] & game.twins):
+        while board:
+            board &= board - 1
+            gaps -= 1
+    return gaps
+
+
+@inline
+def _settles(game: State, top: int, gaps: int) -> bool:
+    """Whether the mover could play the owed card, given the `gaps` cards from `top`."""
+    seat = game.to_play
+    hand, jokers = game.hand[seat], as_int(game.jokers[seat])
+    for index in range(top, top + gaps):
+        hand |= (game.cards[index] != JOKER) << game.cards[index]
+        jokers += game.cards[index] == JOKER
+    spare = game.hand_size[seat] - 1 - game.final_discard
+    return can_play(
+        as_int(game.owed), hand, jokers, spare, game.open_low, game.open_high, game.open_set
+    )
+
+
+@inline
+def _plant(game: State, top: int, gaps: int) -> None:
+    """Swap in cards that make the owed card playable. Two are always enough."""
+    for one in range(top, CARDS):
+        _swap(game, top, one)
+        for other in range(top + 1, CARDS):
+            _swap(game, top + 1, other)
+            if _settles(game, top, gaps):
+                return
+            _swap(game, top + 1, other)
+        _swap(game, top, one)
+
+
+@inline
+def sample_hidden(game: State, seat: int, seed: int) -> None:
+    """Deal anew, in place, all that `seat` has not seen: other hands, the stock and later deals.
+
+    The game may be whole or redacted: the result depends only on what `seat` knows, and on `seed`.
+    Every arrangement is equally likely, except that a mover who owes a card can always play it.
+    """
+    redact(game, seat)
+    top = _unseen(game)
+    gaps = _gaps(game, mover(game))
+    for attempt in range(_TRIES):
+        stream = mix(mix(seed, _SHUFFLES), attempt)
+        for k in range(1, CARDS - top):
+            _swap(game, top + k, top + below(mix(stream, k), k + 1))
+        if game.owed == NONE or gaps == 0 or _settles(game, top, gaps):
+            break
+        if attempt == _TRIES - 1:
+            _plant(game, top, gaps)
+    for place in range(game.players):
+        other = (game.to_play + place) % game.players
+        gaps = _gaps(game, other)
+        game.hand_size[other] -= gaps
+        for _ in range(gaps):
+            give(game, other, as_int(game.cards[top]))
+            top += 1
+    game.seed = mix(seed, _LATER_DEALS)
+
+
+@kernel
+def redact_game(state: Array, seat: int) -> None:
+    redact(state[0], seat)
+
+
+@kernel
+def sample_game(state: Array, seat: int, seed: int) -> None:
+    sample_hidden(state[0], seat, seed)

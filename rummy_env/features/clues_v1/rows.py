@@ -1,0 +1,160 @@
+"""The clues to one seat's hand: a board for each clue about cards, and a row about the seat."""
+
+from rummy_env.cards import JOKER
+from rummy_env.engine.actions import WORTH
+from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
+from rummy_env.engine.compiled import helper
+from rummy_env.engine.fits import completing, pairing, playable
+from rummy_env.engine.intrinsics import as_float, lowest
+from rummy_env.engine.state import PLAYING, Array
+from rummy_env.features.clues_v1.trail import Trail
+from rummy_env.features.clues_v1.unseen import Unseen, hidden_count, total
+from rummy_env.features.features_v1.estimates import (
+    Hand,
+    Table,
+    lay_offs,
+    left_over,
+    read_hand,
+    write,
+)
+from rummy_env.observation.planes_v0 import layout
+from rummy_env.observation.planes_v0.read import number, plane, seat_at
+
+_ACES, _TWOS_AND_KINGS, _LOW, _HIGH = 15, 15 << 4 | 15 << 48, 0xFFFF << 4, 0xFFFF << 36
+
+
+@helper
+def _relations(boards: Array, at: int, cards: int) -> int:
+    held = spots(cards)
+    a, b, c = other_suits(cards)
+    boards[at], boards[at + 3], boards[at + 4] = cards, a | b | c, completing(cards)
+    boards[at + 1] = cards_at((held << 4 | held >> 4) & SPOTS)
+    boards[at + 2] = cards_at((held << 8 | held >> 8) & SPOTS)
+    return at + 5
+
+
+@helper
+def _keys(pile: int, holding: int) -> int:
+    return completing(pile & NATURALS | holding) & pairing(pile & NATURALS)
+
+
+@helper
+def _worth(bit: int, pips: int) -> float:
+    return WORTH[pips, lowest(bit)] / 10 if bit else 0.0
+
+
+@helper
+def fill_clues(
+    boards: Array,
+    row: Array,
+    seen: Array,
+    place: int,
+    table: Table,
+    trail: Trail,
+    unseen: Unseen,
+    guessed: Hand,
+) -> int:
+    """Returns the cards worth a prediction: the unseen ones, the hand's, the pile's, the joker."""
+    block, hand = seat_at(place), plane(seen, layout.HAND)
+    known = read_hand(seen, block + layout.KNOWN)
+    holding = Hand(
+        known.cards | guessed.cards,
+        known.jokers + guessed.jokers,
+        known.size + guessed.size,
+        known.points + guessed.points,
+    )
+    deadwood, ever_left = left_over(holding, table), trail.left[0] | trail.left[1] | trail.left[2]
+    sources = (
+        hand,
+        plane(seen, layout.TABLE),
+        table.pile,
+        known.cards,
+        guessed.cards,
+        unseen.once,
+        plane(seen, block + layout.DISCARDED),
+        trail.discards[0],
+        trail.discards[1],
+        trail.discards[2],
+        plane(seen, block + layout.PASSED),
+        trail.left[0],
+        ever_left,
+        trail.taken_alone & known.cards,
+        trail.melded,
+    )
+    at = 0
+    for cards in sources:
+        at = _relations(boards, at, cards & NATURALS)
+    a, b, c = other_suits(unseen.once)
+    fits, ends = lay_offs(table), (table.low, table.high, table.sets)
+    others = (
+        cards_at(spots(unseen.once) << 4 & spots(unseen.once) >> 4),
+        a & (b | c) | b & c,
+        a & b & c,
+        unseen.twice,
+        _keys(table.pile, holding.cards),
+        _keys(trail.left[0], holding.cards),
+        _keys(trail.left[1], holding.cards),
+        _keys(trail.left[2], holding.cards),
+        fits,
+        fits & ~pairing(trail.laid_since[0] & NATURALS) if trail.discards[0] else 0,
+        fits & ~pairing(trail.laid_since[1] & NATURALS) if trail.discards[1] else 0,
+        cards_at((table.high << 4 | table.low >> 4) & SPOTS),
+        playable(holding.cards, holding.jokers, 2, *ends),
+        playable(holding.cards | table.pile, holding.jokers, 2, *ends),
+        pairing(deadwood.cards),
+        completing(deadwood.cards | unseen.once) & pairing(deadwood.cards),
+        _ACES,
+        _TWOS_AND_KINGS,
+        _LOW,
+        _HIGH,
+        1 << JOKER,
+    )
+    for k in range(len(others)):
+        boards[at + k] = others[k]
+
+    hidden, size = hidden_count(seen, place) - guessed.size, seen[block + layout.HAND_SIZE]
+    dropped_joker = seen[block + layout.DISCARDED + JOKER] | ever_left >> JOKER
+    values = (
+        hidden / 7,
+        1 / max(hidden, 1),
+        known.size / 7,
+        guessed.size / 7,
+        as_float(size == 1),
+        as_float(size == 2),
+        hidden / max(total(unseen), 1),
+        deadwood.size / 5,
+        (holding.points - deadwood.points) / 40,
+        as_float(holding.jokers),
+        unseen.jokers / 2,
+        min(trail.turns, 16) / 8,
+        1 / (1 + trail.turns),
+        min(trail.draws, 16) / 8,
+        min(trail.draws_since_meld, 8) / 4,
+        (trail.took_at > 0) / (1 + trail.turns - trail.took_at),
+        min(trail.depth, 10) / 5,
+        (trail.melded_at > 0) / (1 + trail.turns - trail.melded_at),
+        min(number(seen, block + layout.POINTS), 200) / 100,
+        _worth(trail.discards[0], table.pips),
+        _worth(trail.discards[1], table.pips),
+        as_float(trail.dropped_known),
+        as_float(trail.melded >> JOKER),
+        as_float(dropped_joker),
+        as_float(fits != 0),
+        as_float(seen[layout.TO_PLAY] == place and seen[layout.PHASE] == PLAYING),
+    )
+    setting = (
+        1 / place,
+        1 - 2 / max(seen[layout.PLAYERS], 2),
+        table.pile_size / 10,
+        seen[layout.STOCK_SIZE] / 30,
+        1 / max(seen[seat_at(0) + layout.HAND_SIZE], 1),
+        seen[layout.DEAL_SIZE] / 7,
+        seen[layout.PACKS] - 1.0,
+        as_float(table.pips),
+        1.0 - table.keep,
+        as_float(seen[layout.MUST_PLAY]),
+        as_float(seen[layout.REDISCARD]),
+        as_float(seen[layout.NO_LAYOFFS]),
+    )
+    write(row, write(row, 0, values), setting)
+    return unseen.once | hand | table.pile | 1 << JOKER

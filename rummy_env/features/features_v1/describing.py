@@ -1,0 +1,172 @@
+"""The calls that check their arrays, make room for the rows and run the kernels."""
+
+import functools
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rummy_env.cards import FACES
+from rummy_env.checks import checked_rows, read_only
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.state import CARDS, SEATS, Array
+from rummy_env.features.features_v1.estimates import NOTES
+from rummy_env.features.features_v1.hidden import fill_draws, fill_hidden
+from rummy_env.features.features_v1.names import CARD, DRAWER, DRAWN, HIDDEN, MOVE, TABLE
+from rummy_env.features.features_v1.rows import count_rows, fill_rows
+from rummy_env.observation.planes_v0 import layout
+from rummy_env.observation.planes_v0.write import observe_with_mask
+
+VERSION = 1
+_NO_READINGS = np.zeros((0, 0, 0), np.float32)
+
+
+class Positions(NamedTuple):
+    """Positions as ragged rows: only the cards in play and the legal moves take any room."""
+
+    tables: Array  # a row of TABLE for each position
+    cards: Array  # a row of CARD for each card in a hand or a pile
+    groups: Array  # for each card, 2 * its position, plus 1 if it is in the pile
+    moves: Array  # a row of MOVE for each legal move
+    move_positions: Array
+    move_cards: Array  # for each move, the row of the card that it is about
+    actions: Array
+    starts: Array  # each position's first move, and then the number of moves
+
+    def only(self, kept: Array) -> "Positions":
+        """The same with just the moves that the booleans `kept` choose, and their positions."""
+        rows = np.flatnonzero(kept)
+        by_move = self.moves, self.move_positions, self.move_cards, self.actions
+        moves, owners, links, actions = (array.take(rows, 0) for array in by_move)
+        stays = np.zeros(len(self.tables), np.bool_)
+        stays[owners] = True
+        tables, cards, groups = self.tables, self.cards, self.groups
+        if not stays.all():
+            places, has_place = stays.cumsum() - 1, stays[groups >> 1]
+            tables, cards = tables.compress(stays, 0), cards.compress(has_place, 0)
+            groups = (2 * places[groups >> 1] + (groups & 1))[has_place]
+            owners, links = places[owners], (has_place.cumsum() - 1)[links]
+        starts = np.searchsorted(owners, np.arange(len(tables) + 1))
+        return Positions(tables, cards, groups, moves, owners, links, actions, starts)
+
+
+class Draws(NamedTuple):
+    """Players about to draw, each with every card of the stock, the top one first."""
+
+    drawers: Array
+    cards: Array
+    sizes: Array  # of each stock
+
+
+def _scratch() -> tuple[Array, Array]:
+    """Room for the pile by depth, and for the notes on each card."""
+    return np.zeros(CARDS + 1, np.int64), np.zeros((len(NOTES), FACES))
+
+
+@functools.cache
+def _bounds(players: int, state: bool) -> Array:
+    entries = layout.entries(players) + layout.hidden_entries(players) * state
+    ranges = np.array([(e.low, e.high) for e in entries], np.int8)
+    return np.repeat(ranges, [e.size for e in entries], 0).T
+
+
+def checked_planes(values: Any, chosen: Any, state: bool) -> tuple[Array, Array]:
+    """Rows that the kernels can read safely, and the indices of those to describe."""
+    what = "states" if state else "observations"
+    rows = checked_rows(values, None, what)
+    indices = np.arange(len(rows))[slice(None) if chosen is None else chosen]
+    fits = rows.shape[1] >= layout.observation_size(2)
+    if fits and len(indices):
+        read = rows[indices] if 2 * len(indices) < len(rows) else rows
+        # Observations of smaller tables may be padded with zeros.
+        least, most = read.min(0), read.max(0)
+        low, high = _bounds(int(np.clip(most[layout.PLAYERS], 2, 8)), state)
+        size = len(low)
+        fits = size <= len(most) and (low <= least[:size]).all() and (most[:size] <= high).all()
+    if not fits:
+        raise ValueError(f"{what} are too short, or hold a value outside the range of `spec`")
+    return rows, indices
+
+
+def checked_with_masks(observations: Any, masks: Any, chosen: Any) -> tuple[Array, Array, Array]:
+    observations, chosen = checked_planes(observations, chosen, state=False)
+    masks = checked_rows(masks, ACTIONS, "masks")
+    if len(observations) != len(masks):
+        raise ValueError(f"got {len(observations)} observations but {len(masks)} masks")
+    return observations, masks, chosen
+
+
+def _room(positions: int, cards: int, moves: int, widths: Any = None) -> tuple[Array, ...]:
+    widths = widths or (len(TABLE), len(CARD))
+    return (
+        np.empty((positions, widths[0]), np.float32),
+        np.empty((cards, widths[1]), np.float32),
+        np.empty(cards, np.int64),
+        np.empty((moves, len(MOVE)), np.float32),
+        np.empty((3, moves), np.int64),
+        np.empty(positions + 1, np.int64),
+    )
+
+
+def rows_of(
+    observations: Array,
+    masks: Array,
+    chosen: Array,
+    brief: bool = False,
+    readings: Array = _NO_READINGS,
+    widths: Any = None,
+) -> Any:
+    """The arrays that `fill_rows` fills, from trusted, read-only ones."""
+    cards, moves = count_rows(observations, masks, chosen)
+    rows = _room(len(chosen), 0 if brief else cards, moves, widths)
+    arguments: Any = *rows, *_scratch(), readings, brief
+    fill_rows(observations, masks, chosen, *arguments)
+    return rows
+
+
+class _LoneRows(threading.local):
+    """Each thread's room for one position's rows, which would take longer to allocate than fill."""
+
+    def __init__(self) -> None:
+        planes = np.zeros((1, layout.observation_size(SEATS)), np.int8)
+        masks = np.zeros((1, ACTIONS), np.int8)
+        self._seen, self.rows_of = (planes[0], masks[0]), _room(1, FACES + CARDS, ACTIONS)
+        given = read_only(planes), read_only(masks), np.zeros(1, np.int64)
+        self._arguments: Any = *given, *self.rows_of, *_scratch(), _NO_READINGS
+
+    def __call__(self, state: Array, legal: Array, seat: int, brief: bool = False) -> Any:
+        """A seat's rows, from the engine's own arrays. The next call overwrites them."""
+        observe_with_mask(state, legal, seat, *self._seen)
+        fill_rows(*self._arguments, brief)  # type: ignore[call-arg]
+        return self.rows_of
+
+
+lone_rows = _LoneRows()
+
+
+def describe(observations: Array, masks: Array, chosen: Array | None = None) -> Positions:
+    """The rows of all observations, or of those at the indices `chosen`."""
+    return as_positions(rows_of(*checked_with_masks(observations, masks, chosen)))
+
+
+def as_positions(rows: Any) -> Positions:
+    tables, cards, groups, moves, links, starts = rows
+    return Positions(tables, cards, groups, moves, links[0], links[1], links[2], starts)
+
+
+def describe_hidden(states: Array, chosen: Array) -> Array:
+    """The critic's extra row for each of the states at `chosen`."""
+    states, chosen = checked_planes(states, chosen, state=True)
+    rows = np.zeros((len(chosen), len(HIDDEN)), np.float32)
+    fill_hidden(states, chosen, rows, *_scratch())
+    return rows
+
+
+def describe_draws(states: Array, chosen: Array) -> Draws:
+    """The draws that the movers at `chosen` could make. No stock there may be empty."""
+    states, chosen = checked_planes(states, chosen, state=True)
+    sizes = states[chosen, layout.STOCK_SIZE].astype(np.int64)
+    drawers = np.zeros((len(chosen), len(DRAWER)), np.float32)
+    cards = np.zeros((sizes.sum(), len(DRAWN)), np.float32)
+    fill_draws(states, chosen, drawers, cards, _scratch()[0])
+    return Draws(drawers, cards, sizes)

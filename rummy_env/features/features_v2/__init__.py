@@ -1,0 +1,10 @@
+"""The features of version 1 with learned beliefs in place of its guesses, and the match's state.
+
+Trained weights depend on every number here, so a change needs a new version beside this one.
+"""
+
+from rummy_env.features.features_v1.names import MOVE
+from rummy_env.features.features_v2.describing import READING, VERSION, describe, match_bonus
+from rummy_env.features.features_v2.names import CARD, TABLE
+
+__all__ = ["CARD", "MOVE", "READING", "TABLE", "VERSION", "describe", "match_bonus"]

@@ -1,0 +1,31 @@
+"""The name, range and meaning of the features that version 2 adds."""
+
+from rummy_env.features.features_v1 import names
+from rummy_env.features.features_v1.names import listing
+
+CARD = names.CARD + listing(
+    ("rival_pair", 0, 3, "The hidden pairs of the rival's that meld with it, up to 1, times 3"),
+    ("rival_plays", 0, 2, "The chance that the rival could play it, times 2"),
+    ("rival_plays_with_pile", 0, 2, "The same, with the help of the pile's cards"),
+    ("rival_neighbours", 0, 4, "Cards that go with it and that the rival should hide, over 2"),
+    ("free_outs", 0, 4, "Its `outs`, less those that the rival should hide"),
+    ("rival_keys", 0, 7, "Cards that meld with it and a pile card, and that the rival should hide"),
+)
+TABLE = names.TABLE + listing(
+    ("read.deadwood", 0, 22, "The rival's expected points of deadwood, over 40"),
+    ("read.meldable", 0, 22, "The points that it is expected to hold back, over 40"),
+    ("read.can_go_out", 0, 1, "The chance that at most one of its cards is deadwood"),
+    ("read.nearly_out", 0, 1, "The chance that at most two are"),
+    ("deal_size", -1, 1, "Cards dealt to each player, over 7, less 1"),
+    ("last_draws", 0, 1, "1 over one more than the stock's cards for each player"),
+    ("second_end_near", 0, 1, "1 over the cards of the seat after the rival; 0 for two players"),
+    ("out.bonus", -3, 3, "The `match_bonus` for going out now, times 2. This and the rest are 0 "
+        "in a single round"),
+    ("out.ends", 0, 1, "The chance that this would end the match"),
+    ("caught.bonus", -3, 3, "The bonus if the rival went out now"),
+    ("caught.ends", 0, 1, "The chance that this would end the match"),
+    ("melded.bonus", -3, 3, "The bonus if it did after all that fits was put down"),
+    ("melded.ends", 0, 1, "The chance that this would end the match"),
+    ("match", 0, 1, "The game is a match"),
+    ("win_chance", -1, 2, "The chance of winning it at the deal, less an equal share, times 2"),
+)  # fmt: skip

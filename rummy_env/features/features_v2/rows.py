@@ -1,0 +1,109 @@
+"""The columns that version 2 adds to the rows of tables and cards."""
+
+import math
+
+from rummy_env.cards import JOKER
+from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.fits import pairing
+from rummy_env.engine.intrinsics import as_float, as_int, count, lowest
+from rummy_env.engine.state import Array
+from rummy_env.features.clues_v1.names import OF_CARD, OF_HAND
+from rummy_env.features.features_v1 import names
+from rummy_env.features.features_v1.estimates import (
+    Hand,
+    Table,
+    chance,
+    left_over,
+    partners,
+    read_hand,
+    read_table,
+    write,
+)
+from rummy_env.features.features_v2.standings import bonus, slope, top_of, win_chance
+from rummy_env.observation.planes_v0 import layout
+from rummy_env.observation.planes_v0.read import number, seat_at, total_of
+
+# The rows of a reading. The first two are as `features_v1` notes them.
+HELD, PAIRS, PLAYS, PLAYS_WITH_PILE, HAND = range(len(OF_CARD) + 1)
+_DEADWOOD, _MELDABLE = OF_HAND.index("deadwood"), OF_HAND.index("meldable")
+_TABLE_AT, _CARD_AT = len(names.TABLE), len(names.CARD)
+_DOUBT = 10.0  # points, in an estimate of the totals
+_CARD_POINTS = 8  # of a card in a hand that has not been read
+
+
+@helper
+def _card(row: Array, card: int, left: Hand, table: Table, reading: Array) -> None:
+    if card != JOKER:
+        outs = partners(card, left.cards) & table.unseen
+        keys = partners(card, table.pile) & table.unseen
+        values = (
+            min(reading[PAIRS, card], 1.0) * 3.0,
+            reading[PLAYS, card] * 2.0,
+            reading[PLAYS_WITH_PILE, card] * 2.0,
+            chance(reading, pairing(1 << card)) / 2,
+            (count(outs) - chance(reading, outs)) / 2,
+            chance(reading, keys),
+        )
+        write(row, _CARD_AT, values)
+
+
+@helper
+def _if_ended(row: Array, at: int, seen: Array, totals: Array, own: float, rival: float) -> int:
+    """Were the round to end with these gains from two hands: its bonus, and if the match ends."""
+    players, target = as_int(seen[layout.PLAYERS]), number(seen, layout.TARGET)
+    before, after = totals[0], totals[1]
+    for place in range(players):
+        block = seat_at(place)
+        before[place] = total_of(seen, block)
+        rest = as_float(-_CARD_POINTS * seen[block + layout.HAND_SIZE])
+        gain = own if place == 0 else rival if place == 1 else rest
+        after[place] = before[place] + number(seen, block + layout.POINTS) + gain
+    top = top_of(after, players)
+    ends = 1 / (1 + math.exp(min((target - top) / _DOUBT, 30.0)))
+    ends = ends if number(seen, layout.ROUNDS_LEFT) else 1.0
+    wins = ends * win_chance(after, players, 0, 1 / _DOUBT)
+    wins += (1 - ends) * win_chance(after, players, 0, slope(top, target))
+    extra = bonus(before, after, players, 0, target, wins) / 50
+    return write(row, at, (max(-3.0, min(extra, 3.0)), ends))
+
+
+@kernel
+def fill_additions(
+    observations: Array,
+    chosen: Array,
+    readings: Array,
+    tables: Array,
+    cards: Array,
+    pile: Array,
+    totals: Array,
+) -> None:
+    """The rows already have version 1's columns, and zeros after them."""
+    c = 0
+    for position in range(len(chosen)):
+        seen, reading, row = observations[chosen[position]], readings[position], tables[position]
+        table, hand = read_table(seen, pile), read_hand(seen, layout.HAND)
+        left, players = left_over(hand, table), as_int(seen[layout.PLAYERS])
+        rest = hand.cards | (hand.jokers > 0) << JOKER
+        while rest:
+            _card(cards[c], lowest(rest), left, table, reading)
+            c, rest = c + 1, rest & rest - 1
+        for depth in range(1, table.pile_size + 1):
+            _card(cards[c], pile[depth], left, table, reading)
+            c += 1
+
+        for k in range(len(OF_HAND)):
+            row[_TABLE_AT + k] = reading[HAND, k]
+        values = (
+            seen[layout.DEAL_SIZE] / 7 - 1,
+            1 / (1 + seen[layout.STOCK_SIZE] // max(players, 2)),
+            (players > 2) / max(seen[seat_at(min(players, 3) - 1) + layout.HAND_SIZE], 1),
+        )
+        at = write(row, _TABLE_AT + len(OF_HAND), values)
+        target = number(seen, layout.TARGET)
+        if target:
+            caught = 40.0 * (reading[HAND, _DEADWOOD] + reading[HAND, _MELDABLE])
+            at = _if_ended(row, at, seen, totals, as_float(hand.points), -caught)
+            at = _if_ended(row, at, seen, totals, as_float(-hand.points), caught)
+            at = _if_ended(row, at, seen, totals, hand.points - 2.0 * left.points, caught)
+            now = slope(top_of(totals[0], players), target)
+            write(row, at, (1.0, 2 * (win_chance(totals[0], players, 0, now) - 1 / players)))

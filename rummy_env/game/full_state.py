@@ -1,0 +1,290 @@
+"""A game with every card in sight: its deal or position, its moves and its log."""
+
+import copy
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from rummy_env.cards import texts
+from rummy_env.checks import MAX_SEED, checked_rules, fresh_seed, whole
+from rummy_env.engine import chance, single
+from rummy_env.engine.actions import DRAW_AT
+from rummy_env.engine.legal import WORDS
+from rummy_env.engine.play import GIVE_UP
+from rummy_env.engine.position import read_hand
+from rummy_env.engine.reward import MARGIN
+from rummy_env.engine.state import CARDS, NO_DECKS, NONE, RESULT, STATE, Array, new_states
+from rummy_env.errors import IllegalMoveError
+from rummy_env.game import positions
+from rummy_env.game.chains import Chain, backwards, chain_of, in_order
+from rummy_env.game.moves import Move
+from rummy_env.game.numbering import MOVES
+from rummy_env.game.positions import Cards
+from rummy_env.game.public_state import CARDS_AT, OFFSET, TO_PLAY, Phase, PublicState
+from rummy_env.rules import Rules
+
+_STOCK_SIZE = OFFSET["stock_size"]
+
+
+@functools.lru_cache(maxsize=64)
+def _undealt(rules: Rules) -> bytes:
+    return new_states(rules).tobytes()
+
+
+class FullState(PublicState):
+    """All of `Game` but its views and records, which are built on this."""
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        seed: int | None = None,
+        decks: Iterable[Cards] | None = None,
+    ) -> None:
+        rules = Rules() if rules is None else checked_rules(rules)
+        seed = fresh_seed() if seed is None else whole("seed", seed, 0, MAX_SEED)
+        self._begin(rules, _undealt(rules), positions.stacked_decks(rules, decks))
+        single.start_game(self._state, seed, self._decks, self._legal)
+        self._log_deal()
+
+    def _begin(self, rules: Rules, state: bytes | bytearray, decks: Array) -> None:
+        self._rules = rules
+        self._hold(state)
+        self._decks = decks  # never written to, so copies share it
+        self._legal = np.zeros(WORDS, np.int64)
+        self._dealt = True  # the game starts at a deal, and not from a position
+        self._starts: tuple[bytes, ...] = ()  # the first position of each round
+        # Each entry is a seat, its move and the cards shown. A deal has no move and shows the card
+        # turned up. A card drawn face down shows None.
+        self._log = None
+        # By seat, each hand dealt and each card drawn face down.
+        self._received: list[Chain] = [None] * rules.players
+        self._round_scores = ()
+        self._scratch: tuple[Array, Array] | None = None
+        self.names: Sequence[str] | None = None
+        self.notes: dict[str, Any] = {}
+
+    @classmethod
+    def _from_bytes(cls, rules: Rules, state: bytes | bytearray, decks: Array = NO_DECKS) -> Self:
+        game = cls.__new__(cls)
+        game._begin(rules, state, decks)
+        game._dealt, game._starts = False, (bytes(state),)
+        single.refresh_legal(game._state, game._legal)
+        return game
+
+    @classmethod
+    def _from_state(cls, rules: Rules, state: Array, decks: Array = NO_DECKS) -> Self:
+        """Return the game that starts at a trusted state."""
+        clean = np.zeros(1, STATE)
+        for field in OFFSET:  # NumPy's copies leave stray memory in the padding between fields
+            clean[field] = state[field]
+        return cls._from_bytes(rules, clean.tobytes(), decks)
+
+    @classmethod
+    def from_position(
+        cls,
+        rules: Rules,
+        hands: Sequence[Cards | int],
+        pile: Cards = (),
+        melds: Sequence[Cards] = (),
+        *,
+        to_play: int = 0,
+        phase: Phase = "draw",
+        owed: str | None = None,
+        taken: str | None = None,
+        points: Sequence[int] | None = None,
+        totals: Sequence[int] | None = None,
+        scorers: Sequence[int | Sequence[int | None] | None] | None = None,
+        stock_top: Cards = (),
+        known: Sequence[Cards] | None = None,
+        discarded: Sequence[Cards] | None = None,
+        passed: Sequence[Cards] | None = None,
+        round_number: int = 1,
+        turns_played: int = 0,
+        new_melds: int = 0,
+        forfeited: int | None = None,
+        seed: int = 0,
+    ) -> Self:
+        """Return a game set up by hand. An impossible position raises ValueError with the reason.
+
+        Cards come as a list of texts or as one text, "8H KC X". Those not named form the stock.
+
+        Args:
+            rules: The rules.
+            hands: For each seat its cards, or a number of cards to be dealt at random.
+            pile: The discard pile, bottom to top.
+            melds: The melds, oldest first, of any length: "4H 5H X=6H 7H".
+            to_play: The seat to move.
+            phase: "draw" at the start of a turn, "play" once the mover has drawn, or "over".
+            owed: The card that the mover must still play.
+            taken: The card that the mover took alone this turn.
+            points: What each seat has put on the table this round. By default, by `scorers`.
+            totals: Each seat's total from earlier rounds.
+            scorers: For each meld the seat that scored it, or a seat for each of its cards.
+            stock_top: The next cards of the stock, top first. The rest lie shuffled below.
+            known: For each seat, the cards in its hand that everyone saw it take.
+            discarded: For each seat, the cards that it has discarded this round.
+            passed: For each seat, the top cards that it has left, to draw instead.
+            round_number: The round, from 1.
+            turns_played: The discards made so far this round.
+            new_melds: How many of the last melds were made this turn, for `layoffs="none"`.
+            forfeited: In a game that is over, the seat that gave up.
+            seed: Shuffles the cards not named, and later deals.
+        """
+        state = positions.build_state(checked_rules(rules), positions.Position(**locals()))
+        return cls._from_bytes(rules, state.tobytes())
+
+    @property
+    def seed(self) -> int:
+        return self._number("seed")
+
+    @property
+    def hands(self) -> tuple[tuple[str, ...], ...]:
+        """Every seat's cards, by rank and then suit, jokers last."""
+        return tuple(texts(read_hand(self._state[0], s)) for s in range(self._rules.players))
+
+    @property
+    def stock(self) -> tuple[str, ...]:
+        """The stock, top card first."""
+        return texts(self._stock())
+
+    @property
+    def moves(self) -> list[Move]:
+        """The moves played so far."""
+        return [move for _, move, _ in in_order(self._log) if move is not None]
+
+    def play(self, move: Move | str) -> None:
+        """Make a move for the seat to play. IllegalMoveError says why not, and changes nothing."""
+        self._play(self._legal_id(move))
+
+    def _play(self, action: int, mode: int = MARGIN, dense: bool = False) -> list[float] | None:
+        """Log and make a move known to be legal. Return each seat's reward, if any is due."""
+        move, seat = MOVES[action] or self._move(action), self._bytes[TO_PLAY]
+        shown: bytes | None = b""
+        if move.depth:
+            shown = bytes(self._pile()[-move.depth :])
+        elif action == DRAW_AT and self._bytes[_STOCK_SIZE]:
+            top = CARDS_AT + CARDS - self._bytes[_STOCK_SIZE]
+            self._received[seat] = (self._bytes[top],), self._received[seat]
+            shown = None
+        self._log = (seat, move, shown), self._log
+        return self._step(action, mode, dense)
+
+    def forfeit(self) -> None:
+        """End the game with the seat to play giving up. It loses more than any round can cost."""
+        if self.is_over:
+            raise IllegalMoveError("nobody can forfeit: the game is over")
+        self._step(GIVE_UP)
+
+    def copy(self) -> Self:
+        """Return an independent game that goes on exactly as this one would."""
+        other = object.__new__(type(self))
+        other.__dict__ = self.__dict__.copy()
+        other._hold(self._bytes)
+        other._legal = self._legal.copy()
+        other._received = self._received.copy()
+        other._scratch = None
+        other.names = self.names and copy.copy(self.names)
+        other.notes = copy.deepcopy(self.notes) if self.notes else {}
+        return other
+
+    def rewind(self, played: int = 0) -> Self:
+        """Return a copy of this game as it was after its first `played` moves."""
+        moves = self.moves
+        game = self._from_bytes(self._rules, self._starts[0], self._decks)
+        if self._dealt:
+            game._dealt, game._starts = True, ()
+            game._log_deal()
+        for move in moves[: whole("played", played, 0, len(moves))]:
+            game.play(move)
+        game.names, game.notes = copy.deepcopy((self.names, self.notes))
+        return game
+
+    def round_end(self, number: int) -> Self:
+        """Return the last position of a finished round, numbered from 1, before the next deal.
+
+        It is that round alone, in a match cut short there: `winners` are the leaders so far.
+        """
+        first = self.round_number - len(self._starts) + 1
+        if not self._round_scores:
+            raise ValueError("no round has been played to its end")
+        number = whole("number", number, first, first + len(self._round_scores) - 1)
+        deals, moves = self.round_number - number, []
+        for _, move, _ in backwards(self._log):
+            deals -= move is None
+            if deals < 0:
+                break
+            if deals == 0 and move is not None:
+                moves.append(move)
+        start = np.frombuffer(bytearray(self._starts[number - first]), STATE)
+        start["max_rounds"] = number
+        game = self._from_state(self._rules.replace(max_rounds=number), start)
+        game.names = copy.copy(self.names)
+        for move in reversed(moves):
+            game.play(move)
+        if not game.is_over:
+            game.forfeit()
+        return game
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        received = [in_order(chain) for chain in self._received]
+        return super().__getstate__() | {"_scratch": None, "_received": received}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        super().__setstate__(fields)
+        self._received = [chain_of(items) for items in fields["_received"]]
+        self._decks = np.array(self._decks, np.int8)  # a read-only one would compile kernels anew
+
+    def __repr__(self) -> str:
+        now = "over" if self.is_over else f"seat {self.to_play} to {self.phase}"
+        return f"<Game of {self._rules.players}, round {self.round_number}, {now}>"
+
+    def _step(self, action: int, mode: int = MARGIN, dense: bool = False) -> list[float] | None:
+        if self._scratch is None:
+            self._scratch = np.zeros(1, RESULT), np.zeros(self._rules.players, np.float32)
+        result, rewards = self._scratch
+        state, decks, legal = self._state, self._decks, self._legal
+        if single.step_game(state, action, decks, legal, result, rewards, mode, dense):
+            scores = (result["melded"] - result["caught"])[0, : self._rules.players]
+            self._round_scores += (tuple(scores.tolist()),)
+            if not self.is_over:
+                self._log_deal()
+            return rewards.tolist()
+        return rewards.tolist() if dense else None
+
+    def _deal_again(self, deck: Sequence[int]) -> None:
+        """Replace the deal just made, before any move, by one from this whole deck."""
+        decks = np.zeros((self.round_number, CARDS), np.int8)
+        decks[:, : len(deck)] = deck  # a game from a position never deals the earlier rows
+        earlier = self._decks[: self.round_number - 1]
+        decks[: len(earlier)] = earlier
+        self._decks, self._starts = decks, self._starts[:-1]
+        self._log, *self._received = (chain and chain[1] for chain in (self._log, *self._received))
+        chance.deal_again(self._state, decks)
+        single.refresh_legal(self._state, self._legal)
+        self._log_deal()
+
+    def _stock(self) -> bytearray:
+        return self._bytes[CARDS_AT + CARDS - self._bytes[_STOCK_SIZE] : CARDS_AT + CARDS]
+
+    def _put_on_top(self, card: int) -> None:
+        """Swap a card of the stock to its top. The game's record no longer replays it."""
+        top = CARDS_AT + CARDS - self._bytes[_STOCK_SIZE]
+        self._bytes[self._bytes.index(card, top)] = self._bytes[top]
+        self._bytes[top] = card
+
+    def _log_deal(self) -> None:
+        self._starts += (bytes(self._bytes),)
+        self._log = (NONE, None, bytes(self._pile())), self._log
+        for seat in range(self._rules.players):
+            self._received[seat] = tuple(read_hand(self._state[0], seat)), self._received[seat]
+
+
+GameT = TypeVar("GameT", bound=FullState)

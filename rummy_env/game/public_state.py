@@ -1,0 +1,264 @@
+"""What a `Game` and a `View` share: all that lies open on the table, and reading moves."""
+
+import reprlib
+from collections.abc import Sequence
+from typing import Any, Literal, SupportsIndex
+
+import numpy as np
+
+from rummy_env.cards import CARD_TEXTS, Meld, face, texts
+from rummy_env.checks import whole
+from rummy_env.engine import single
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.ending import ending_of
+from rummy_env.engine.explain import why_illegal
+from rummy_env.engine.position import NOBODY, LaidMeld, read_known, read_melds
+from rummy_env.engine.state import NONE, OVER, STATE, Array, Ending
+from rummy_env.errors import IllegalMoveError
+from rummy_env.game import moves, numbering
+from rummy_env.game.chains import Chain, chain_of, in_order
+from rummy_env.game.moves import Move
+from rummy_env.game.numbering import DEPTHS, IDS, MOVES, TAKES, pickup_depth, pickup_id, written
+from rummy_env.rules import Rules
+
+Phase = Literal["draw", "play", "over"]
+PHASES: tuple[Phase, ...] = ("draw", "play", "over")
+
+# Reading a byte of the state is ten times faster than reading a field of its array.
+OFFSET = {name: field[1] for name, field in (STATE.fields or {}).items()}
+TO_PLAY, PHASE, CARDS_AT = OFFSET["to_play"], OFFSET["phase"], OFFSET["cards"]
+_TABLE_SIZE, _PILE_SIZE = OFFSET["table_size"], OFFSET["pile_size"]
+
+
+def meld_in_words(meld: LaidMeld) -> Meld:
+    scorers = tuple(None if seat == NOBODY else seat for seat in meld.scorers)
+    if meld.is_set:
+        return Meld("set", texts(meld.cards), scorers)
+    cards = tuple(written(card, meld.low + 4 * k) for k, card in enumerate(meld.cards))
+    return Meld("run", cards, scorers)
+
+
+class PublicState:
+    """One engine state and its legal moves, read in card players' words."""
+
+    _rules: Rules
+    _bytes: bytearray
+    _state: Array  # one STATE record that shares its memory with _bytes
+    _legal: Array
+    _log: Chain
+    _round_scores: tuple[tuple[int, ...], ...]
+
+    def _hold(self, state: bytes | bytearray) -> None:
+        self._bytes = bytearray(state)
+        self._state = np.frombuffer(self._bytes, STATE)
+
+    def __getstate__(self) -> dict[str, Any]:
+        fields = {name: value for name, value in vars(self).items() if name != "_state"}
+        return fields | {"_log": in_order(self._log)}  # pickle would recurse along the chain
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self._hold(self._bytes)
+        self._log = chain_of(fields["_log"])
+        self._legal = np.array(self._legal.tolist(), np.int64)
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def to_play(self) -> int:
+        """The seat to move; once the game is over, the seat that moved last."""
+        return self._bytes[TO_PLAY]
+
+    @property
+    def phase(self) -> Phase:
+        """Whether the mover is to "draw" (or take) or to "play" and discard, or all is "over"."""
+        return PHASES[self._bytes[PHASE]]
+
+    @property
+    def is_over(self) -> bool:
+        return self._bytes[PHASE] == OVER
+
+    @property
+    def pile(self) -> tuple[str, ...]:
+        """The discard pile, from bottom to top."""
+        return texts(self._pile())
+
+    @property
+    def melds(self) -> tuple[Meld, ...]:
+        """The melds on the table, oldest first."""
+        return tuple(map(meld_in_words, read_melds(self._state[0])))
+
+    @property
+    def stock_size(self) -> int:
+        return self._number("stock_size")
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        return self._by_seat("hand_size")
+
+    @property
+    def known(self) -> tuple[tuple[str, ...], ...]:
+        """For each seat, the cards that everyone saw it take and that it still holds."""
+        return tuple(texts(read_known(self._state[0], s)) for s in range(self._rules.players))
+
+    @property
+    def owed(self) -> str | None:
+        """The card that the mover must play before discarding."""
+        return self._card("owed")
+
+    @property
+    def taken(self) -> str | None:
+        """The card that the mover took alone from the pile this turn and has not played."""
+        return self._card("taken")
+
+    @property
+    def points(self) -> tuple[int, ...]:
+        """The points that each seat has put on the table this round."""
+        return self._by_seat("points")
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        """Each seat's total from finished rounds."""
+        return self._by_seat("totals")
+
+    @property
+    def round_scores(self) -> tuple[tuple[int, ...], ...]:
+        """Each finished round's score by seat. From a position: those finished since."""
+        return self._round_scores
+
+    @property
+    def round_number(self) -> int:
+        """The round being played, from 1."""
+        return self._number("round") + 1
+
+    @property
+    def turns_left(self) -> int:
+        """The discards left before the turn cap ends the round."""
+        return self._rules.max_turns - self._number("turns")
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """The seats that won or shared the win; none until the game is over."""
+        leaders = single.leading_seats(self._state) if self.is_over else 0
+        return tuple(seat for seat in range(self._rules.players) if leaders >> seat & 1)
+
+    @property
+    def forfeited(self) -> int | None:
+        """The seat that gave up, if one did."""
+        seat = self._number("forfeited")
+        return None if seat == NONE else seat
+
+    @property
+    def ending(self) -> Ending | None:
+        """How the last round ended; None until the game is over."""
+        return ending_of(self._state) if self.is_over else None
+
+    def legal_moves(self) -> list[Move]:
+        """Return the legal moves, in order of action id. A seat that is not to move has none."""
+        ids = np.empty(ACTIONS, np.int64)
+        total = single.legal_list(self._legal, ids)
+        return [MOVES[a] or TAKES[pickup_depth(self._pile(), a)] for a in ids[:total].tolist()]
+
+    def parse(self, text: str) -> Move:
+        """Return the legal move that a person means by this text, or raise IllegalMoveError."""
+        return self._move(self._legal_id(text))
+
+    def action_id(self, move: Move | str) -> int:
+        """Return a move's id in the action space. The move need not be legal now."""
+        action = self._id(move)
+        if action < 0:
+            readings = self._readings(move)
+            action = self._id(readings[0]) if len(readings) == 1 else -1
+        return action if action >= 0 else self._legal_id(move)
+
+    def move(self, action_id: SupportsIndex) -> Move:
+        """Return the move with this id. It need not be legal, but a pickup needs its card."""
+        return self._move(whole("an action id", action_id, 0, ACTIONS - 1))
+
+    def _number(self, field: str) -> int:
+        return int(self._state[field].item())
+
+    def _card(self, field: str) -> str | None:
+        card = self._number(field)
+        return None if card == NONE else CARD_TEXTS[card]
+
+    def _by_seat(self, field: str) -> tuple[int, ...]:
+        return tuple(self._state[field].tolist()[0][: self._rules.players])
+
+    def _pile(self) -> bytearray:
+        bottom = CARDS_AT + self._bytes[_TABLE_SIZE]
+        return self._bytes[bottom : bottom + self._bytes[_PILE_SIZE]]
+
+    def _move(self, action: int) -> Move:
+        move = MOVES[action]
+        if move is not None:
+            return move
+        depth = pickup_depth(self._pile(), action)
+        if depth == 0:
+            card, copy = numbering.PICKUPS[action]
+            which = ("", "a second ", "a third ", "a fourth ")[copy] + CARD_TEXTS[card]
+            raise IllegalMoveError(f"action {action} takes {which}, which the pile lacks")
+        return TAKES[depth]
+
+    def _id(self, move: Move | str) -> int:
+        """The id of a move written as the product writes it, else -1."""
+        try:
+            action = IDS.get(move, -1)
+            if action < 0 and move in DEPTHS:
+                return pickup_id(self._pile(), DEPTHS[move])
+        except TypeError:  # unhashable, so no move
+            return -1
+        return action
+
+    def _allows(self, action: int) -> bool:
+        return action >= 0 and self._legal.item(action >> 6) >> (action & 63) & 1 == 1
+
+    def _readings(self, move: Move | str) -> list[Move]:
+        if not isinstance(move, Move | str):
+            raise TypeError(
+                f"a move is a Move or its text, not {reprlib.repr(move)}; "
+                "move(action_id) gives the Move of an action id"
+            )
+        readings = [moves.single(line) for line in moves.readings(str(move))]
+        if readings[0].kind != "take" or not readings[0].cards:
+            return readings
+        (card,) = readings[0].cards
+        takes = [(TAKES[depth],) for depth, c in enumerate(self.pile[::-1], 1) if c == card]
+        if not takes:
+            raise IllegalMoveError(f"'take {card}' is illegal: the pile holds no {card}")
+        return list(moves.only(takes))
+
+    def _legal_readings(self, move: Move | str) -> list[Move]:
+        """The legal readings of a move: at least one, or IllegalMoveError with the reason."""
+        readings = self._readings(move)
+        legal = [reading for reading in readings if self._allows(self._id(reading))]
+        if not legal:
+            shown = readings[0] if len(readings) == 1 else " ".join(str(move).split())
+            raise IllegalMoveError(f"'{shown}' is illegal: {self._why_illegal(readings)}")
+        return legal
+
+    def _legal_id(self, move: Move | str) -> int:
+        """The id of the one legal reading of a move."""
+        action = self._id(move)
+        if self._allows(action):
+            return action
+        return self._id(moves.only([(reading,) for reading in self._legal_readings(move)])[0])
+
+    def _why_illegal(self, readings: Sequence[Move]) -> str:
+        first = readings[0]
+        ids = [action for action in map(self._id, readings) if action >= 0]
+        cards = [face(card) for card in first.cards]
+        if first.depth and ids:
+            cards = [self._pile()[-first.depth]]
+        return why_illegal(self._state, first.kind, cards, ids)
+
+
+def why_masked(position: PublicState, action: int) -> str:
+    """The rule that forbids an action."""
+    try:
+        position.parse(str(position.move(action)))
+    except ValueError as error:
+        return str(error)
+    return "it is masked"

@@ -1,0 +1,135 @@
+"""Game records: JSON that holds the rules, the start and the moves, and replays exactly."""
+
+import inspect
+import json
+import re
+import reprlib
+from typing import Any
+
+from rummy_env import files
+from rummy_env.checks import listed, whole
+from rummy_env.game import positions
+from rummy_env.game.full_state import FullState, GameT
+from rummy_env.rules import Rules
+
+FORMAT = "rummy-record"
+VERSION = 1
+_MAX_EXACT = 2**53 - 1  # JavaScript and jq hold numbers as doubles, and round larger ones
+_KEYS = (
+    "format", "version", "rules", "names", "notes", "seed", "decks", "position", "moves", "forfeit",
+)  # fmt: skip
+
+
+def write_record(game: FullState) -> str:
+    start = game.rewind()
+    record: dict[str, Any] = {"format": FORMAT, "version": VERSION, "rules": game.rules.to_dict()}
+    if game.names is not None:
+        record["names"] = _names(game.names, game.rules)
+    if game.notes:
+        record["notes"] = _notes(game.notes)
+    record["seed"] = game.seed if game.seed <= _MAX_EXACT else str(game.seed)
+    if len(game._decks):
+        record["decks"] = positions.deck_texts(game.rules, game._decks)
+    if not game._dealt:
+        position, defaults = (
+            positions.describe_state(game.rules, start._state),
+            _keywords(type(game)),
+        )
+        record["position"] = {k: v for k, v in position.items() if v != defaults[k]}
+    record["moves"] = [str(move) for move in game.moves]
+    if game.forfeited != start.forfeited:
+        record["forfeit"] = True
+    return json.dumps(record, indent=1) + "\n"
+
+
+def read_record(cls: type[GameT], text: str | bytes, what: str) -> GameT:
+    if isinstance(text, bytes | bytearray):
+        text = files.decode(text, what)
+    if not isinstance(text, str):
+        raise TypeError(f"a record is JSON text, not {reprlib.repr(text)}; load_game reads a file")
+    record = files.parse_json(text, what, verbatim=("notes",))
+    try:
+        return _replay(cls, _with_integers(record))
+    except (TypeError, ValueError) as error:
+        seed = record.get("seed") if isinstance(record, dict) else None
+        is_large = isinstance(seed, int | float) and seed > _MAX_EXACT
+        hint = " (a program that rewrote the file may have rounded its large seed)" * is_large
+        raise ValueError(f"{what}: {error}{hint}") from None
+
+
+def _with_integers(value: Any) -> Any:
+    """Undo what programs that hold numbers as doubles write: 7.0 for 7. Notes stay as they are."""
+    if isinstance(value, dict):
+        return {key: v if key == "notes" else _with_integers(v) for key, v in value.items()}
+    if isinstance(value, list):
+        return [_with_integers(item) for item in value]
+    is_exact = isinstance(value, float) and value.is_integer() and abs(value) <= _MAX_EXACT
+    return int(value) if is_exact else value
+
+
+def _replay(cls: type[GameT], record: Any) -> GameT:
+    if not isinstance(record, dict) or str(record.get("format")).strip().lower() != FORMAT:
+        raise ValueError(f'this is not a game record, which has "format": "{FORMAT}"')
+    version = whole("version", record.get("version", VERSION), 0, 2**31)
+    if version != VERSION:
+        raise ValueError(f"it has version {version}, and this release reads version {VERSION}")
+    files.check_keys(record, _KEYS)
+    for key in ("version", "rules", "seed", "moves"):
+        if record.get(key) is None:
+            raise ValueError(f"{key!r} is missing")
+    game = _start(cls, record)
+    if record.get("names") is not None:
+        game.names = _names(record["names"], game.rules)
+    if record.get("notes") is not None:
+        game.notes = _notes(record["notes"])
+    for number, move in enumerate(listed("moves", record["moves"], files.MAX_FILE_BYTES), 1):
+        if not isinstance(move, str):
+            raise ValueError(f"move {number} must be text, not {reprlib.repr(move)}")
+        try:
+            game.play(move)
+        except ValueError as error:
+            raise ValueError(f"move {number}: {error}") from None
+    forfeit = record.get("forfeit")
+    if not isinstance(forfeit, bool | None):
+        raise ValueError(f"forfeit must be true or false, not {reprlib.repr(forfeit)}")
+    if forfeit:
+        game.forfeit()
+    return game
+
+
+def _start(cls: type[GameT], record: dict[str, Any]) -> GameT:
+    rules, position = Rules.from_dict(record["rules"]), record.get("position")
+    seed = record["seed"]
+    if isinstance(seed, str) and re.fullmatch("[0-9]{1,30}", seed):
+        seed = int(seed)
+    if position is None:
+        return cls(rules, seed, record.get("decks"))
+    if not isinstance(position, dict):
+        raise ValueError(f"position must be a JSON object, not {reprlib.repr(position)}")
+    files.check_keys(position, _keywords(cls), "position key")
+    if "hands" not in position:
+        raise ValueError("the position has no 'hands'")
+    game = cls.from_position(rules, **position, seed=seed)
+    game._decks = positions.stacked_decks(rules, record.get("decks"))
+    return game
+
+
+def _keywords(cls: type[FullState]) -> dict[str, Any]:
+    """The keys of a position, with their defaults."""
+    parameters = inspect.signature(cls.from_position).parameters
+    return {name: p.default for name, p in parameters.items() if name not in ("rules", "seed")}
+
+
+def _names(names: Any, rules: Rules) -> tuple[str, ...]:
+    names = listed("names", names, rules.players)
+    if len(names) != rules.players or not all(isinstance(name, str) for name in names):
+        raise ValueError(f"names must be {rules.players} texts, one for each seat")
+    return tuple(names)
+
+
+def _notes(notes: Any) -> dict[str, Any]:
+    if not isinstance(notes, dict):
+        raise ValueError(f"notes must be a JSON object, not {reprlib.repr(notes)}")
+    # What is written must be readable again, within the reader's limit on nesting.
+    files.parse_json(json.dumps({"notes": notes}), "notes", verbatim=("notes",))
+    return notes

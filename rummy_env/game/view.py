@@ -1,0 +1,211 @@
+"""What one seat may know."""
+
+from collections.abc import Sequence
+from typing import Any, Generic, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rummy_env.cards import texts
+from rummy_env.checks import MAX_SEED, whole
+from rummy_env.engine import hidden_cards, single
+from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.legal import WORDS
+from rummy_env.engine.position import read_hand
+from rummy_env.engine.state import STATE
+from rummy_env.errors import IllegalMoveError
+from rummy_env.game import moves
+from rummy_env.game.chains import chain_of, in_order
+from rummy_env.game.full_state import FullState, GameT
+from rummy_env.game.moves import Line, Move
+from rummy_env.game.numbering import latest_events
+from rummy_env.game.public_state import PublicState
+from rummy_env.game.sampled_history import Recall, determinize
+from rummy_env.observation import history_v0
+from rummy_env.observation.planes_v0.layout import observation_size
+from rummy_env.observation.planes_v0.write import observe_game
+from rummy_env.render.text import table_text
+
+_MOST_WAYS = 64  # to lay off the cards of one line; jokers multiply them
+
+
+class Event(NamedTuple):
+    """One thing that a seat saw.
+
+    A round opens with two events that have no move: the seat's own hand, then the card turned up,
+    which has no seat. For a draw or a take, `cards` are those that this seat saw go into the hand.
+    """
+
+    round_number: int
+    seat: int | None
+    move: Move | None
+    cards: tuple[str, ...]
+
+    def __str__(self) -> str:
+        cards = " ".join(self.cards)
+        if self.seat is None:
+            return f"{cards} is turned up"
+        if self.move is None:
+            return f"round {self.round_number}: seat {self.seat} is dealt {cards}"
+        return f"seat {self.seat}: {self.move}" + (f" ({cards})" if cards else "")
+
+
+class View(PublicState, Generic[GameT]):
+    """All that one seat may know, and nothing else. `Game.view` makes one.
+
+    It is a copy with every unseen card blanked. It holds no game and no seed, and does not change
+    as the game goes on. Views are equal if the seat, rules, position and history are.
+    """
+
+    def __init__(self, game: GameT, seat: int) -> None:
+        self._seat = seat = whole("seat", seat, 0, game._rules.players - 1)
+        self._rules, self._game_class = game._rules, type(game)
+        self._hold(game._bytes)
+        hidden_cards.redact_game(self._state, seat)
+        self._legal = game._legal.copy() if seat == self.to_play else np.zeros(WORDS, np.int64)
+        self._round_scores = game._round_scores
+        self._log = game._log
+        self._received = game._received[seat]
+        self._start: bytes | None = None  # the starting position, unless it is a deal
+        if not game._dealt:
+            start = np.frombuffer(bytearray(game._starts[0]), STATE)
+            hidden_cards.redact_game(start, seat)
+            self._start = start.tobytes()
+
+    @property
+    def seat(self) -> int:
+        return self._seat
+
+    @property
+    def hand(self) -> tuple[str, ...]:
+        """This seat's cards, by rank and then suit, jokers last."""
+        return texts(read_hand(self._state[0], self._seat))
+
+    @property
+    def observation(self) -> NDArray[np.int8]:
+        """A fresh copy of this seat's observation; `spec(rules).observation` names its parts."""
+        observation = np.empty(observation_size(self._rules.players), np.int8)
+        observe_game(self._state, self._seat, observation)
+        return observation
+
+    @property
+    def action_mask(self) -> NDArray[np.int8]:
+        """A fresh array with 1 for each legal action; all zero unless this seat is to move."""
+        mask = np.empty(ACTIONS, np.int8)
+        single.legal_mask(self._legal, mask)
+        return mask
+
+    @property
+    def history(self) -> tuple[Event, ...]:
+        """Everything that this seat has seen, in order, since the deal or the starting position."""
+        events, log = [], in_order(self._log)
+        number = self.round_number - sum(move is None for _, move, _ in log)
+        received = iter(in_order(self._received))
+        for seat, move, shown in log:
+            if move is None:
+                number += 1
+                events.append(Event(number, self._seat, None, texts(next(received))))
+            if shown is None:
+                shown = next(received) if seat == self._seat else ()
+            events.append(Event(number, seat if move else None, move, texts(shown)))
+        return tuple(events)
+
+    def recent_events(self, events: int) -> NDArray[np.int8]:
+        """(events, 6): the latest public events, as `Batch.history` gives them for this seat."""
+        events = whole("events", events, 1, history_v0.MOST_EVENTS)
+        rings = history_v0.new_rings(1, events)
+        history_v0.rewrite(rings[0], latest_events(self._log, self.to_play, events))
+        return history_v0.read(rings, np.array([self._seat]), self._rules.players, events)[0]
+
+    def parse_line(self, text: str) -> list[Move]:
+        """Like `parse`, but a long meld or several lay-offs become a list of moves."""
+        lines = moves.readings(text)
+        if len(lines[0]) == 1 == len(lines[-1]):
+            return [self.parse(text)]
+        if self._seat != self.to_play:
+            self._legal_readings(lines[0][0])  # raises, from this seat's knowledge alone
+        legal, refusals = [], []
+        for line in lines:
+            try:
+                trial = self.sample_game(0)  # within a turn, unseen cards make no difference
+                legal += (_ways_to_lay_off if line[0].kind == "layoff" else _played)(trial, line)
+            except IllegalMoveError as refusal:
+                refusals.append(refusal)
+        if not legal:
+            raise refusals[0]
+        return list(moves.only(legal))
+
+    def sample_game(self, seed: int, *, history: bool = False) -> GameT:
+        """Return a whole game that fits this view, the unseen cards and later deals set by `seed`.
+
+        The game starts at this position, with no history. With `history` it starts where the real
+        game did and has the same moves, so this seat's view of it equals this view. That is slower.
+        """
+        seed = whole("seed", seed, 0, MAX_SEED)
+        if history:
+            seen = self._start, self._log, self._received, self._round_scores
+            return determinize(self._game_class, Recall(self._rules, self._seat, *seen), seed)
+        state = np.frombuffer(bytearray(self._bytes), STATE)
+        hidden_cards.sample_game(state, self._seat, seed)
+        return self._game_class._from_bytes(self._rules, state.tobytes())
+
+    def _why_illegal(self, readings: Sequence[Move]) -> str:
+        if self._seat != self.to_play and not self.is_over:
+            return f"it is seat {self.to_play}'s turn"
+        return super()._why_illegal(readings)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, View):
+            return NotImplemented
+        return self._summary() == other._summary() and self.history == other.history
+
+    def __hash__(self) -> int:
+        return hash(self._summary())
+
+    def _summary(self) -> tuple[Any, ...]:
+        return self._seat, self._rules, bytes(self._bytes), self._round_scores
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_received": in_order(self._received)}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        super().__setstate__(fields)
+        self._received = chain_of(fields["_received"])
+
+    def __str__(self) -> str:
+        return table_text(self)
+
+    def __repr__(self) -> str:
+        return f"<View of seat {self._seat}, holding {' '.join(self.hand) or 'nothing'}>"
+
+
+def _played(game: FullState, line: Line) -> list[Line]:
+    for move in line:
+        game.play(move)
+    return [line]
+
+
+def _ways_to_lay_off(start: FullState, line: Line) -> list[Line]:
+    """Each way to lay off all these cards, always going on with the first of them that fits."""
+    ways = [(start, list(line))]
+    for _ in line:
+        longer, refusals = [], []
+        for game, left in ways:
+            for place, card in enumerate(left):
+                try:
+                    fitting = game._legal_readings(card)
+                except IllegalMoveError as refusal:
+                    refusals.append(refusal)
+                    continue
+                for move in fitting:
+                    after = game.copy()
+                    after.play(move)
+                    longer.append((after, left[:place] + left[place + 1 :]))
+                break
+        if not longer:
+            raise refusals[0]
+        if len(longer) > _MOST_WAYS:
+            raise IllegalMoveError("these cards fit in too many ways: lay them off one at a time")
+        ways = longer
+    # Orders that leave the same table are one way.
+    return list({game.melds: tuple(game.moves) for game, _ in ways[::-1]}.values())[::-1]

@@ -1,0 +1,1 @@
+"""What one seat may know, as numbers. Encodings, features and agents read nothing else."""
