@@ -15,11 +15,14 @@ _MOMENTUM = 0.9
 
 
 class Muon(torch.optim.Adam):
-    """Matrices learn at `matrix_scale` times `lr`, so one schedule serves both. 0 is plain Adam."""
+    """Matrices learn at `matrix_scale` times `lr`, so one schedule serves both. 0 is plain Adam.
+
+    As in any torch optimiser, `weights` may be groups that have settings of their own.
+    """
 
     def __init__(
         self,
-        weights: Iterable[Tensor],
+        weights: Iterable[Tensor] | Iterable[dict[str, Any]],
         lr: float = 3e-3,
         matrix_scale: float = 5.0,
         matrix_decay: float = 0.05,
@@ -27,7 +30,7 @@ class Muon(torch.optim.Adam):
         super().__init__(weights, lr, betas=(0.9, 0.99), fused=True)
         own = {"matrix_scale": matrix_scale, "matrix_decay": matrix_decay}
         for settings in (self.defaults, *self.param_groups):
-            settings.update(own)
+            settings.update(own | settings)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -37,7 +40,7 @@ class Muon(torch.optim.Adam):
                     if not (state := self.state[weight]):  # Adam wants a step in all that it loads
                         state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
                     rate = group["lr"] * group["matrix_scale"]
-                    step_matrix(weight, state["momentum"], rate, group["matrix_decay"])
+                    _step_matrix(weight, state["momentum"], rate, group["matrix_decay"])
                     weight.grad = None  # so that Adam passes it by
         return super().step(closure)
 
@@ -47,7 +50,7 @@ def is_matrix(weight: Tensor) -> bool:
     return weight.ndim == 2 and len(weight) > SEATS
 
 
-def step_matrix(weight: Tensor, momentum: Tensor, rate: float, decay: float) -> None:
+def _step_matrix(weight: Tensor, momentum: Tensor, rate: float, decay: float) -> None:
     """One step of Muon, down `weight.grad`."""
     assert weight.grad is not None
     momentum.lerp_(weight.grad, 1 - _MOMENTUM)
