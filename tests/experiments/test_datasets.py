@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -43,8 +44,8 @@ class Hoarder:
     ],
 )
 def test_the_rows_replay_in_the_environment(encoding, rules, paying, tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "_ROUNDS_A_SHARD", 3)
-    monkeypatch.setattr(writing, "_MATCHES_A_SHARD", 3)
+    monkeypatch.setattr(writing, "_ROUNDS_A_BLOCK", 3)
+    monkeypatch.setattr(writing, "_MATCHES_A_BLOCK", 3)
     agents = ["random", Hoarder()]
     data = read(
         write_dataset(agents, tmp_path, 5, rules=rules, encoding=encoding, hidden=True, **paying)
@@ -102,7 +103,7 @@ def test_a_shard_opens_with_numpy_alone():
 
 
 def test_memory_does_not_grow_with_the_games(tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "_ROUNDS_A_SHARD", 32)
+    monkeypatch.setattr(writing, "_ROUNDS_A_BLOCK", 32)
     peaks = []
     for games in (1, 32, 320):
         tracemalloc.start()
@@ -112,12 +113,55 @@ def test_memory_does_not_grow_with_the_games(tmp_path, monkeypatch):
     assert peaks[2] < 1.3 * peaks[1]
 
 
+def test_shards_and_memory_are_bounded_by_size(tmp_path, monkeypatch):
+    options = {"rules": Rules(players=8, target=500, max_rounds=1, max_turns=20), "hidden": True}
+    write = partial(write_dataset, "random", games=32, encoding="full_menu", **options)
+    whole = read(write(tmp_path / "whole"))
+    size = sum(array.nbytes for array in whole.values())
+    monkeypatch.setattr(writing, "_SHARD_BYTES", size // 10)
+    tracemalloc.start()
+    write(tmp_path / "cut")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < size / 2
+    shards = [dict(np.load(path)) for path in sorted(tmp_path.glob("cut/*.npz"))]
+    assert json.loads((tmp_path / "cut/dataset.json").read_text())["shards"] == len(shards) < 16
+    for shard in shards:
+        rows = (array for array in shard.values() if array.shape[:1] == shard["seats"].shape)
+        assert sum(array.nbytes for array in rows) <= size // 10
+        assert len(set(shard["episodes"])) == len(shard["game_seeds"]) == len(shard["game_scores"])
+    np.testing.assert_equal(read(tmp_path / "cut"), whole)
+
+
+def test_a_game_larger_than_a_shard_has_one_to_itself(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "_SHARD_BYTES", 1)
+    write_dataset("greedy", tmp_path, 2)
+    episodes = [set(np.load(path)["episodes"]) for path in sorted(tmp_path.glob("*.npz"))]
+    assert episodes == [{0}, {1}]
+
+
+def test_a_second_writer_is_refused_before_the_first_has_a_shard(tmp_path):
+    refusals = []
+
+    class Intruder:
+        def act(self, view):
+            if not refusals:
+                with pytest.raises(FileExistsError, match="another process") as refusal:
+                    write_dataset("greedy", tmp_path / "data", 1)
+                refusals.append(refusal)
+            return view.legal_moves()[0]
+
+    folder = write_dataset(Intruder(), tmp_path / "data", 1, rules=Rules(max_turns=2))
+    assert refusals
+    assert sorted(path.name for path in folder.iterdir()) == ["dataset.json", "shard-00000000.npz"]
+
+
 def test_an_interrupted_dataset_keeps_its_shards_and_says_so(tmp_path, monkeypatch):
     def stop(_, written, __):
         if written == 4:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(writing, "_ROUNDS_A_SHARD", 2)
+    monkeypatch.setattr(writing, "_ROUNDS_A_BLOCK", 2)
     with pytest.raises(KeyboardInterrupt):
         write_dataset("greedy", tmp_path, 10, progress=stop)
     facts, data = json.loads((tmp_path / "dataset.json").read_text()), read(tmp_path)
@@ -148,5 +192,6 @@ def test_a_folder_with_files_is_refused(tmp_path):
     assert (tmp_path / "dataset.json").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_a_clone_of_the_expert_beats_greedy(monkeypatch):
     assert margin_after("clone_expert", "--games 400", monkeypatch) > 5

@@ -2,23 +2,72 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 
 from rummy_env import Batch
 from rummy_env.agents import Driver
 from rummy_env.encoding import NO_MOVE, Encoder
+from rummy_training.datasets.spool import Spool
 
 Arrays = dict[str, np.ndarray]
 
 
+class Block(ExitStack):
+    """The rows of games that are played together. Their wide columns wait in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._folder = folder
+        self._wide: dict[str, Spool] = {}
+        self._narrow: dict[str, list[np.ndarray]] = defaultdict(list)
+
+    def add(self, rows: Arrays) -> None:
+        for name, values in rows.items():
+            if values.ndim == 1:
+                self._narrow[name].append(values)
+                continue
+            if name not in self._wide:
+                file = self.enter_context(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
+                self._wide[name] = Spool(file, values)
+            self._wide[name].append(values)
+
+    def shards(self, paid: np.ndarray, most_bytes: int) -> Iterator[tuple[slice, Arrays]]:
+        """As many whole games as fit in `most_bytes`, but at least one, with their rows."""
+        rows, order = _trajectories(self._narrow, paid)
+        width = sum(each.itemsize for each in rows.values())
+        width += sum(each.row_bytes for each in self._wide.values())
+        starts = np.searchsorted(rows["episodes"], np.arange(len(paid) + 1))
+        first = 0
+        while first < len(paid):
+            fitting = np.searchsorted(starts, starts[first] + most_bytes // width, "right") - 1
+            stop = max(int(fitting), first + 1)
+            part = slice(starts[first], starts[stop])
+            yield (
+                slice(first, stop),
+                {name: spool[order[part]] for name, spool in self._wide.items()}
+                | {name: values[part] for name, values in rows.items()},
+            )
+            first = stop
+
+
 def play_block(
-    batch: Batch, encoder: Encoder, drivers: Sequence[Driver], seating: np.ndarray, hidden: bool
-) -> Arrays:
-    """A row for each decision until every game is over. `seating` is each seat's driver."""
-    columns: dict[str, list[np.ndarray]] = defaultdict(list)
+    batch: Batch,
+    encoder: Encoder,
+    drivers: Sequence[Driver],
+    seating: np.ndarray,
+    hidden: bool,
+    block: Block,
+) -> np.ndarray:
+    """Add a row for each decision until every game is over, and return what each seat was paid.
+
+    `seating` is each seat's driver.
+    """
     games = np.arange(len(batch))
     moves = np.zeros(len(batch), np.int64)
     paid = np.zeros(seating.shape)
@@ -39,20 +88,25 @@ def play_block(
                 "actions": actions[rows].astype(np.int16),
                 "moves": decoded[rows].astype(np.int16),
                 "seats": seats.astype(np.int8),
+                "agents": seating[rows, seats].astype(np.int16),
                 "episodes": rows,
                 "paid_before": paid[rows, seats],
             }
             if hidden:
                 row["states"] = batch.states[rows]
-            for name, values in row.items():
-                columns[name].append(values)
+            block.add(row)
             choosing &= decoded == NO_MOVE
         paid += batch.step(moves, where=playing)[0]
-    return _trajectories(columns, paid)
+    return paid
 
 
-def _trajectories(columns: dict[str, list[np.ndarray]], paid: np.ndarray) -> Arrays:
-    """Sort the rows by game, seat and time, and pay each what its seat got until its next row."""
+def _trajectories(
+    columns: dict[str, list[np.ndarray]], paid: np.ndarray
+) -> tuple[Arrays, np.ndarray]:
+    """Sort the rows by game, seat and time, and pay each what its seat got until its next row.
+
+    Also returns where each row stood before.
+    """
     episodes, seats = (np.concatenate(columns[name]) for name in ("episodes", "seats"))
     order = np.lexsort((seats, episodes))  # stable, so each seat's rows stay in order
     rows = {name: np.concatenate(columns.pop(name))[order] for name in list(columns)}
@@ -68,4 +122,4 @@ def _trajectories(columns: dict[str, list[np.ndarray]], paid: np.ndarray) -> Arr
     # What a seat was paid before it first moved goes to its first row, so its rows sum to its due.
     before[np.roll(terminals, 1)] = 0
     rewards = (after - before).astype(np.float32)
-    return rows | {"rewards": rewards, "terminals": terminals, "steps": steps[order]}
+    return rows | {"rewards": rewards, "terminals": terminals, "steps": steps[order]}, order

@@ -5,7 +5,9 @@ from __future__ import annotations
 import io
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,19 +15,21 @@ from typing import Any
 import numpy as np
 
 from rummy_env import Batch, Rules
+from rummy_env.agents import Driver
 from rummy_env.checks import MAX_SEED, switch, whole
-from rummy_env.encoding import find_encoding
+from rummy_env.encoding import Encoder, find_encoding
 from rummy_env.files import write_atomic
 from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules, derived_seed
 from rummy_training.arena.schedule import Progress
-from rummy_training.datasets.playing import play_block
-from rummy_training.outputs import check_folder
+from rummy_training.datasets.playing import Arrays, Block, play_block
+from rummy_training.outputs import claim, is_empty
 from rummy_training.reports.summary import exact
 
 FORMAT = 1
 MAX_GAMES = 10**9
-# A shard is all that is held in memory. A match is about eight rounds.
-_ROUNDS_A_SHARD, _MATCHES_A_SHARD = 256, 32
+# Games that are played together. A match is about eight rounds.
+_ROUNDS_A_BLOCK, _MATCHES_A_BLOCK = 256, 32
+_SHARD_BYTES = 128 * 2**20  # before compression; a shard is all that is held in memory
 
 
 def write_dataset(
@@ -59,9 +63,6 @@ def write_dataset(
         raise ValueError("name at least one agent")
     games, seed = whole("games", games, 1, MAX_GAMES), whole("seed", seed, 0, MAX_SEED)
     dense, hidden = switch("dense", dense), switch("hidden", hidden)
-    folder = check_folder(out)
-    if folder.exists() and any(folder.iterdir()):
-        raise FileExistsError(f"{folder} is not empty; a dataset needs a new folder")
     rules = choose_rules(rules, listed)
     encoder = find_encoding(encoding)
     entrants = [Entrant.of(agent, rules) for agent in listed]
@@ -82,32 +83,53 @@ def write_dataset(
         "versions": {package: version(package) for package in ("rummy-env", "numpy")},
     }
 
-    size, rows = _ROUNDS_A_SHARD if rules.target is None else _MATCHES_A_SHARD, 0
-    for shard, first in enumerate(range(0, games, size)):
+    deal = partial(Batch, rules, reward=reward, dense=dense, autoreset=False, **kept)
+    counts = {"shards": 0, "games": 0, "rows": 0}
+    with claim(out, folder=True) as folder:
+        if not is_empty(folder):
+            raise FileExistsError(f"{folder} is not empty; a dataset needs a new folder")
+        played = _shards(rules, deal, encoder, drivers, games, seed, hidden, folder)
+        with closing(played):
+            for arrays in played:
+                _write_shard(folder / f"shard-{counts['shards']:08}.npz", arrays)
+                counts["shards"] += 1
+                counts["games"] += len(arrays["game_seeds"])
+                counts["rows"] += len(arrays["actions"])
+                arrays.clear()  # or two shards would be in memory while the next is made
+                facts = description | counts | {"complete": counts["games"] == games}
+                write_atomic(folder / "dataset.json", f"{json.dumps(facts, indent=2)}\n".encode())
+                if progress is not None:
+                    progress("writing", counts["games"], games)
+    return folder
+
+
+def _shards(
+    rules: Rules,
+    deal: Callable[..., Batch],
+    encoder: type[Encoder],
+    drivers: Sequence[Driver],
+    games: int,
+    seed: int,
+    hidden: bool,
+    folder: Path,
+) -> Generator[Arrays, None, None]:
+    size = _ROUNDS_A_BLOCK if rules.target is None else _MATCHES_A_BLOCK
+    for first in range(0, games, size):
         numbers = np.arange(first, min(first + size, games))
         seeds = np.array([derived_seed("dataset", seed, number) for number in numbers.tolist()])
         seating = (numbers[:, None] + np.arange(rules.players)) % len(drivers)
-        batch = Batch(rules, len(seeds), seeds, reward=reward, dense=dense, autoreset=False, **kept)
+        batch = deal(len(seeds), seeds)
         for driver in drivers:
             driver.begin(np.arange(len(seeds)), seeds)
-        arrays = play_block(batch, encoder(rules, len(seeds)), drivers, seating, hidden)
-        arrays["agents"] = seating[arrays["episodes"], arrays["seats"]].astype(np.int16)
-        arrays["episodes"] += first
-        arrays |= {"format": np.array(FORMAT), "game_seeds": seeds, "game_scores": batch.scores}
-        rows += len(arrays["actions"])
-        folder.mkdir(parents=True, exist_ok=True)
-        _write_shard(folder / f"shard-{shard:08}.npz", arrays)
-        del arrays  # or two shards would be in memory while the next is played
-        written = first + len(seeds)
-        counts = {"shards": shard + 1, "games": written, "rows": rows, "complete": written == games}
-        text = json.dumps(description | counts, indent=2) + "\n"
-        write_atomic(folder / "dataset.json", text.encode())
-        if progress is not None:
-            progress("writing", written, games)
-    return folder
+        with Block(folder) as block:
+            paid = play_block(batch, encoder(rules, len(seeds)), drivers, seating, hidden, block)
+            for own, arrays in block.shards(paid, _SHARD_BYTES):
+                arrays["episodes"] = arrays["episodes"] + first
+                arrays |= {"game_seeds": seeds[own], "game_scores": batch.scores[own]}
+                yield arrays
 
 
 def _write_shard(path: Path, arrays: dict[str, Any]) -> None:
     content = io.BytesIO()
-    np.savez_compressed(content, **arrays)
+    np.savez_compressed(content, format=FORMAT, **arrays)
     write_atomic(path, content.getvalue())
