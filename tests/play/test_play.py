@@ -4,12 +4,14 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from table_games import played, rummy
 
 from rummy_env import Game, Rules
 from rummy_env.record import load_game, save_game
+from rummy_training.outputs import claim
 
 
 @pytest.fixture(autouse=True)
@@ -74,7 +76,15 @@ def test_a_resumed_game_goes_on_as_it_would_have(capsys, leave):
     assert Path("rummy-1.json").read_text() == Path("whole.json").read_text()
 
 
+def test_ctrl_c_at_the_prompt_saves(capsys):
+    with patch("builtins.input", side_effect=["draw", KeyboardInterrupt]):
+        status, out, _ = rummy(capsys, "play")
+    assert status == 0 and "rummy play --resume rummy-1.json" in out
+    assert len(load_game("rummy-1.json").moves) == 1
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+@pytest.mark.slow
 def test_ctrl_c_saves_and_torch_is_not_needed():
     script = (
         "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler); "
@@ -97,6 +107,17 @@ def test_no_record_is_written_over(capsys):
     assert status == 1 and "exists" in errors
     rummy(capsys, "play")
     assert Path("rummy-1.json").read_text() == "mine" and Path("rummy-2.json").exists()
+
+
+def test_a_record_has_one_player(capsys):
+    rummy(capsys, "play", "--save", "game.json")
+    before = Path("game.json").read_text()
+    with claim("game.json"), claim("rummy-1.json"):
+        for option in ("--resume=game.json", "--save=rummy-1.json"):
+            assert "another process" in rummy(capsys, "play", option, typed="1\n")[2]
+        assert rummy(capsys, "play")[0] == 0
+    assert Path("game.json").read_text() == before
+    assert sorted(path.name for path in Path().iterdir()) == ["game.json", "rummy-2.json"]
 
 
 def test_a_failing_opponent_is_named_and_the_game_kept(capsys):

@@ -10,6 +10,7 @@ from rummy_env import Game, Move, Rules
 from rummy_env.agents import scripted_agent
 from rummy_env.record import save_game
 from rummy_env.render.picture import draw_scene
+from rummy_training.outputs import claim
 from rummy_training.play.advice import Adviser, Opinion
 from rummy_training.play.frames import frames_of
 
@@ -78,8 +79,9 @@ def test_probabilities_read_as_percentages_and_a_tie_is_no_difference():
 
 
 def test_the_gif_shows_every_frame(capsys):
+    save_game(game := played(Rules(players=3, target=150, max_turns=4, max_rounds=3)), "game.json")
     assert rummy(capsys, "replay", "game.json", "--gif", "g.gif", "--round", 2, "--seat", 0)[0] == 0
-    frames = list(frames_of(played(), round_number=2))
+    frames = list(frames_of(game, round_number=2))
     with Image.open("g.gif") as gif:
         assert gif.n_frames == len(frames) and gif.info["loop"] == 0
         gif.seek(len(frames) - 2)
@@ -125,6 +127,14 @@ def test_a_mistake_is_one_message_and_writes_nothing(capsys, options, reason):
     assert status == 1 and reason in errors and not out
     assert [path.name for path in Path().iterdir()] == ["game.json"]
     assert Path("game.json").read_text() == played().to_json()
+
+
+def test_a_page_or_gif_that_another_command_is_making_is_refused(capsys):
+    for held in ("g.html", "g.gif"):
+        with claim(held):
+            errors = rummy(capsys, "replay", "game.json", "--html=g.html", "--gif=g.gif")[2]
+        assert f"another process is writing to {held}" in errors
+    assert [path.name for path in Path().iterdir()] == ["game.json"]
 
 
 def test_notes_are_copied_once_however_many_moves_there_are():

@@ -56,6 +56,7 @@ def hand(tab, seat):
     return tuple(tab.each(f".seat:nth-child({seat + 1}) .card", "dataset.card"))
 
 
+@pytest.mark.slow
 def test_keys_buttons_slider_and_chart_move_through_the_game(show):
     game = played()
     tab, total = show(game), len(game.moves)
@@ -78,6 +79,7 @@ def test_keys_buttons_slider_and_chart_move_through_the_game(show):
     assert len(heights) == 3 and heights.index(min(heights)) in game.winners
 
 
+@pytest.mark.slow
 def test_space_plays_and_pauses(show):
     tab = show(played())
     tab.press(" ")
@@ -127,6 +129,7 @@ def test_names_stay_text(show):
     assert tab.value("typeof a") == "undefined" and not tab.each("img")
 
 
+@pytest.mark.slow
 def test_nothing_overflows_a_phone(show):
     game = played(Rules(players=8, max_turns=40), "random")
     game.names = ["W" * 60] * 8

@@ -10,6 +10,7 @@ from PIL import Image
 from rummy_env import Batch, Rules
 from rummy_training.bench import cases, report, startup, suite, timing, workloads
 from rummy_training.cli import main
+from rummy_training.outputs import claim
 
 QUICK = ["--seconds", "0.001", "--repeats", "2"]
 SAMPLE = Path(__file__).parents[1] / "samples" / "bench-1.json"
@@ -98,3 +99,14 @@ def test_a_report_goes_home_and_a_narrow_terminal_cuts_no_figure(tmp_path, monke
     printed = capsys.readouterr().out
     for measured in json.loads((tmp_path / "out" / "bench.json").read_text())["measurements"]:
         assert f"{measured['median']:,.0f}" in printed
+
+
+def test_a_report_has_one_writer_and_replaces_only_an_earlier_one(tmp_path, capsys):
+    words = ["bench", "--only", "memory", f"--report={tmp_path}"]
+    with claim(tmp_path, folder=True):
+        assert main(words) == 1 and "another process" in capsys.readouterr().err
+    (tmp_path / "bench.png").write_text("mine")
+    assert main(words) == 1 and "not part of a report" in capsys.readouterr().err
+    (tmp_path / "bench.json").write_text("{}")
+    assert main(words) == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["bench.json", "bench.md"]

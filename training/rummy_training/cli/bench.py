@@ -1,5 +1,6 @@
 """`rummy bench`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from cyclopts import Parameter
 from rich.console import Console
 
 _Switch = Annotated[bool, Parameter(negative="")]
+_FILES = "bench.json", "bench.md", "bench.png"
 
 
 def bench(
@@ -43,10 +45,9 @@ def bench(
     from rummy_env.files import write_atomic
     from rummy_training.bench import suite
     from rummy_training.bench.report import as_json, as_markdown, show
+    from rummy_training.outputs import claim
+    from rummy_training.reports.files import check_report_folder
 
-    if report:
-        report = report.expanduser()
-        report.mkdir(parents=True, exist_ok=True)  # a bad folder fails now, not minutes later
     # No spinner: its thread would take turns with the work being timed.
     status = Console(stderr=True)
 
@@ -54,16 +55,21 @@ def bench(
         if status.is_terminal:
             print(f"\r{text:60}\r", end="", file=status.file, flush=True)
 
-    results = suite.run(only, peers=peers, seconds=seconds, repeats=repeats, announce=announce)
-    announce("")
-    if json:
-        print(as_json(results), end="")
-    else:
-        show(results)
-    if report:
-        from rummy_training.bench.chart import as_png
+    with ExitStack() as stack:
+        if report:
+            report = check_report_folder(stack.enter_context(claim(report, folder=True)), _FILES)
+        results = suite.run(only, peers=peers, seconds=seconds, repeats=repeats, announce=announce)
+        announce("")
+        if json:
+            print(as_json(results), end="")
+        else:
+            show(results)
+        if report:
+            from rummy_training.bench.chart import as_png
 
-        write_atomic(report / "bench.json", as_json(results).encode())
-        write_atomic(report / "bench.md", as_markdown(results).encode())
-        if chart := as_png(results):
-            write_atomic(report / "bench.png", chart)
+            contents = as_json(results).encode(), as_markdown(results).encode(), as_png(results)
+            for name, content in zip(_FILES, contents, strict=True):
+                if content:
+                    write_atomic(report / name, content)
+                else:  # or an earlier report's chart would pass for this one's
+                    (report / name).unlink(missing_ok=True)

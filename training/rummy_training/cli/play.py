@@ -2,17 +2,18 @@
 
 import io
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from rummy_env.files import check_writable, expand_path
+from rummy_env.files import expand_path
 from rummy_env.game import Game
 from rummy_env.record import load_game
 from rummy_env.rules import Rules
+from rummy_training.outputs import claim
 from rummy_training.play.advice import Adviser
 from rummy_training.play.seating import DEFAULT_AGENT, new_seating, resumed_seating, was_played
 from rummy_training.play.terminal_game import TerminalGame
@@ -77,22 +78,25 @@ def play(
             raise ValueError(f"the game in {resume} is over; `rummy replay` shows it")
         seating = resumed_seating(game, resume, seat, against)
     resumed = expand_path(resume) if resume and was_played(game) else None
-    path = check_writable(_record_path(save, resumed))
-    opponents = seating.take_seats(game)
-    _prepare_input()
-    TerminalGame(game, seating.seat, opponents, Adviser(adviser, game.rules), style, path).run()
+    with ExitStack() as stack:
+        path = _claim_record(save, resumed, stack)
+        opponents = seating.take_seats(game)
+        _prepare_input()
+        TerminalGame(game, seating.seat, opponents, Adviser(adviser, game.rules), style, path).run()
 
 
-def _record_path(save: Path | None, resumed: Path | None) -> Path:
+def _claim_record(save: Path | None, resumed: Path | None, stack: ExitStack) -> Path:
     """No file is written over, but the record of the game that goes on."""
-    if save is None and resumed is not None:
-        return resumed
-    if save is None:
-        return next(path for n in count(1) if not (path := Path(f"rummy-{n}.json")).exists())
-    save = expand_path(save)
-    if save.is_file() and not (resumed and save.samefile(resumed)):
-        raise FileExistsError(f"{save} exists; give --save a new file, or go on with --resume")
-    return save
+    if named := save or resumed:
+        path = stack.enter_context(claim(named))
+        if path.is_file() and not (resumed and path.samefile(resumed)):
+            raise FileExistsError(f"{path} exists; give --save a new file, or go on with --resume")
+        return path
+    names = (Path(f"rummy-{number}.json") for number in count(1))
+    while True:
+        with suppress(FileExistsError):  # another game has it
+            if not (path := next(names)).exists():
+                return _claim_record(path, None, stack)
 
 
 def _prepare_input() -> None:

@@ -1,12 +1,14 @@
 """`rummy replay`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from rummy_env.files import check_writable, expand_path, write_atomic
+from rummy_env.files import expand_path, write_atomic
 from rummy_env.record import load_game
+from rummy_training.outputs import claim
 from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import frames_of
 from rummy_training.play.seating import check_seat
@@ -57,47 +59,44 @@ def replay(
     game = load_game(record)
     if seat is not None:
         check_seat(seat, game.rules.players)
-    _check_outputs(record, [path for path in (html, gif) if path is not None])
-    adviser = None if agent is None else Adviser(agent, game.rules)
-    if html is None and gif is None:
-        style = terminal_style(colour, unicode)
-        for text in transcript(frames_of(game, adviser, round_number), seat, style, tables):
-            print(text)
-        return
+    with ExitStack() as stack:
+        _claim_outputs(record, [path for path in (html, gif) if path is not None], stack)
+        adviser = None if agent is None else Adviser(agent, game.rules)
+        frames = frames_of(game, adviser, round_number)
+        if html is None and gif is None:
+            for text in transcript(frames, seat, terminal_style(colour, unicode), tables):
+                print(text)
+            return
 
-    from rich.console import Console
-    from rich.progress import track
+        from rich.console import Console
+        from rich.progress import track
 
-    from rummy_training.play.animation import animation
-    from rummy_training.play.page import page
+        from rummy_training.play.animation import animation
+        from rummy_training.play.page import page
 
-    console = Console(stderr=True)
-    frames = list(
-        track(
-            frames_of(game, adviser, round_number),
-            "Replaying",
-            total=None if round_number else len(game.moves) + len(game.round_scores),
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
+        console = Console(stderr=True)
+        total = None if round_number else len(game.moves) + len(game.round_scores)
+        hidden = not console.is_terminal
+        shown = list(
+            track(frames, "Replaying", total, console=console, transient=True, disable=hidden)
         )
-    )
-    if html is not None:
-        name = None if adviser is None else adviser.name
-        write_atomic(html, page(frames, game.rules, seat, name).encode())
-        console.out(f"Wrote {html}", highlight=False)
-    if gif is not None:
-        write_atomic(gif, animation(frames, seat))
-        console.out(f"Wrote {gif}", highlight=False)
+        if html is not None:
+            name = None if adviser is None else adviser.name
+            write_atomic(html, page(shown, game.rules, seat, name).encode())
+            console.out(f"Wrote {html}", highlight=False)
+        if gif is not None:
+            write_atomic(gif, animation(shown, seat))
+            console.out(f"Wrote {gif}", highlight=False)
 
 
-def _check_outputs(record: Path, outputs: list[Path]) -> None:
+def _claim_outputs(record: Path, outputs: list[Path], stack: ExitStack) -> None:
     """Refuse now what would fail, or lose a record, after a slow agent has had its say."""
     used = [expand_path(record).resolve()]
     for output in outputs:
-        path = check_writable(output).resolve()
+        path = expand_path(output).resolve()
         if path in used:
             raise ValueError(f"{output} is named twice; each output needs a file of its own")
         if path.suffix.lower() == ".json":
             raise ValueError(f"{output} is named like a record; end it in .html or .gif")
+        stack.enter_context(claim(output))
         used.append(path)
