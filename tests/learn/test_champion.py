@@ -64,6 +64,7 @@ def test_it_guides_search():
     assert load_agent("search@40:champion").act(game.view(0)) in game.legal_moves()
 
 
+@pytest.mark.usefixtures("small_attacks")
 def test_exploit_starts_from_the_champion_and_reports_a_margin(tmp_path, capsys):
     words = [
         "exploit",

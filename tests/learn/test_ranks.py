@@ -69,6 +69,7 @@ def run_ranks(disks, words, deaths):
     return [rank.returncode for rank in ranks], notes, outputs[0][1]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
 def test_two_ranks_keep_equal_weights_and_resume_after_one_is_killed(tmp_path):
     # Each works in a folder of its own, and only rank 0 has the opponent and the baseline.
@@ -89,7 +90,7 @@ def test_two_ranks_keep_equal_weights_and_resume_after_one_is_killed(tmp_path):
     assert int(first[0][0]) == saved + 1
     assert [note[:2] for note in first] == [note[:2] for note in second]
     assert first[0][2] != second[0][2], "each rank plays its own games"
-    assert checkpoint.read_header(tmp_path / "0/run/latest.safetensors")["steps"] >= 6000
+    assert 6000 <= checkpoint.read_header(tmp_path / "0/run/latest.safetensors")["steps"] <= 6300
     assert list((tmp_path / "1").iterdir()) == []
 
 

@@ -145,6 +145,7 @@ def test_moves_are_drawn_by_their_gradients():
     assert np.corrcoef(chances[usable], np.abs(advantages)[usable])[0, 1] > 0.5
 
 
+@pytest.mark.usefixtures("small_attacks")
 def test_an_attacker_can_start_from_champion_v2(tmp_path, capsys):
     words = "exploit greedy --start-from champion-v2 --steps 1 --deals 60 --json --out"
     assert main([*words.split(), str(tmp_path)]) == 0

@@ -60,6 +60,7 @@ def test_a_lucky_draw_is_taken_from_the_drawer_and_given_to_the_others():
     assert returns[:, 0, :3].tolist() == [[-3, 3, 0], [1, 1, -2]]
 
 
+@pytest.mark.slow
 def test_removing_luck_makes_returns_less_noisy():
     learner = Learner(Config(games=256, rollout=16, steps=10**6), Ranks())
     for _ in range(25):

@@ -12,6 +12,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import safetensors.torch
 from tiny_runs import TINY, both_trainers, command, contents, header, resume, train, weights
 
 from rummy_env import Rules
@@ -62,7 +63,7 @@ def test_another_tools_folder_is_left_alone(tmp_path, facts):
     before = contents(tmp_path)
     with pytest.raises(FileExistsError, match="other files"):
         train("selfplay", tmp_path, overwrite=True)
-    assert contents(tmp_path) == before and not (tmp_path / ".lock").exists()
+    assert contents(tmp_path) == before
 
 
 @both_trainers
@@ -216,7 +217,7 @@ def kill_at(patch, count):
 
     def mortal(call):
         def change(path, *args, **keywords):
-            if Path(path).name != ".lock":  # the system frees that
+            if Path(path).name != ".rummy.lock":  # the system frees that
                 left[0] -= 1
                 if left[0] < 0:
                     raise Killed
@@ -228,10 +229,9 @@ def kill_at(patch, count):
         patch.setattr(os, name, mortal(getattr(os, name)))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2))])
 def test_any_order_of_train_kill_resume_and_overwrite(tmp_path, monkeypatch, seed):
     draw, planted, outcomes = random.Random(seed), False, set()
-    monkeypatch.setattr(os, "fsync", lambda _: None)
     for _ in range(14):
         trainer, action = draw.choice(list(TINY)), draw.choice(["train", "resume", "overwrite"])
         owner = runs.read_facts(tmp_path)["kind"] if (tmp_path / "run.json").exists() else None
@@ -280,3 +280,14 @@ def test_an_older_sb3_run_says_that_it_cannot_resume_and_can_be_replaced(tmp_pat
     assert weights(tmp_path) == before
     train("sb3", tmp_path, overwrite=True, seed=5)
     assert json.loads((tmp_path / "run.json").read_text())["seed"] == 5
+
+
+def test_a_run_from_before_a_rule_existed_resumes_under_its_default_alone(tmp_path):
+    train("selfplay", tmp_path, steps=1, mix=[{"share": 0.5, "players": 3}])
+    header, tensors = checkpoint.load(tmp_path / "resume.safetensors")
+    for rules in (header["settings"]["rules"], header["settings"]["mix"][0]["rules"]):
+        del rules["jokers"]
+    safetensors.torch.save_file(tensors, tmp_path / state.RESUME, {"rummy": json.dumps(header)})
+    with pytest.raises(ValueError, match="keeps its jokers, 2; it cannot be 0"):
+        resume("selfplay", tmp_path, jokers=0)
+    assert runs.read_facts(resume("selfplay", tmp_path, steps=40))["decisions"] >= 40

@@ -6,7 +6,6 @@ import signal
 import types
 from pathlib import Path
 
-import filelock
 import pytest
 import torch
 
@@ -17,6 +16,7 @@ from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.train import Learner, train
 from rummy_training.models.network_agent import NetworkAgent
+from rummy_training.outputs import claim
 from rummy_training.runs import harness, monitor, state
 
 # The fixture `finished` is made first, and draws a real one.
@@ -24,10 +24,10 @@ pytestmark = pytest.mark.usefixtures("plain_curves")
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-selfplay-v1"
 TINY = Config(
     rules=Rules(max_turns=12),
-    steps=2000,
+    steps=260,
     threads=1,
-    games=32,
-    rollout=16,
+    games=16,
+    rollout=4,
     snapshot_every=1,
     card_width=10,
     table_width=12,
@@ -59,12 +59,22 @@ def finished(tmp_path_factory):
     return train(TINY, tmp_path_factory.mktemp("run"), quiet=True)
 
 
+@pytest.mark.slow
 def test_a_short_run_learns_to_beat_greedy(tmp_path):
     config = Config(steps=120_000, threads=1, games=256, rollout=16, evaluations=1)
     folder = train(dataclasses.replace(config, evaluation_deals=10), tmp_path, quiet=True)
     untrained = NetworkAgent(Learner(config, Ranks()).network, Rules())
     assert evaluate(untrained, "greedy", deals=100)[0].margin_ci[1] < 0
     assert evaluate(str(folder), "greedy", deals=500)[0].margin_ci[0] > 5
+
+
+def test_a_few_updates_already_beat_random():
+    learner = Learner(Config(steps=10**6, games=128, rollout=8, device="cpu"))
+    before = evaluate(learner.agent(), "random", deals=100)[0]
+    for _ in range(8):
+        learner.iterate()
+    after = evaluate(learner.agent(), "random", deals=100)[0]
+    assert after.margin_ci[0] > max(before.margin_ci[1], 0)
 
 
 def test_a_run_leaves_logs_a_curve_and_checkpoints(finished):
@@ -119,7 +129,7 @@ def test_a_run_is_never_overwritten_unasked(finished):
         train(dataclasses.replace(TINY, games=64), finished, resume=True)
     with pytest.raises(ValueError, match="unknown agent"):
         train(dataclasses.replace(TINY, opponents=("gready",)), finished, overwrite=True)
-    with filelock.FileLock(finished / ".lock"), pytest.raises(FileExistsError, match="another"):
+    with claim(finished, folder=True), pytest.raises(FileExistsError, match="another"):
         train(TINY, finished, overwrite=True)
     assert (finished / "latest.safetensors").read_bytes() == before
 
@@ -153,9 +163,9 @@ def test_a_run_resumes_without_the_weights_it_started_from(finished, tmp_path):
     config = dataclasses.replace(TINY, start_from=source, learning_rate=0.0, matrix_rate=0.0)
     folder = train(config, tmp_path / "run", quiet=True)
     os.remove(source)
-    train(dataclasses.replace(config, steps=3000), folder, resume=True, quiet=True)
+    train(dataclasses.replace(config, steps=400), folder, resume=True, quiet=True)
     header, weights = checkpoint.load(folder / "latest.safetensors")
-    assert header["steps"] >= 3000
+    assert header["steps"] >= 400
     assert same(weights, checkpoint.load(finished / "latest.safetensors")[1])
 
 

@@ -1,14 +1,17 @@
 """Several seeds side by side: the same runs, whatever carries them."""
 
 import os
+import pickle
 import signal
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from tiny_runs import both_trainers, command, contents, header, resume, train, weights
 
-from rummy_training import runs
-from rummy_training.runs.folder import locked
+from rummy_training import checkpoint, runs
+from rummy_training.outputs import claim
 
 pytestmark = pytest.mark.usefixtures("plain_curves")
 
@@ -34,6 +37,7 @@ def test_seeds_in_threads_are_the_runs_that_each_seed_gives(tmp_path, threads, t
     assert are_as_single_runs(trainer, folder, (5, 6))
 
 
+@pytest.mark.slow
 def test_the_command_trains_seeds_in_processes(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("rummy_training.runs.seeds.usable_cores", lambda: 1)
     assert command("selfplay", tmp_path / "a", "--seeds=2") == 0
@@ -53,7 +57,7 @@ def test_a_signal_stops_every_seed_and_resume_finishes_them_and_adds_more(tmp_pa
         assert not (tmp_path / "seed-1" / "latest.safetensors").exists()
         resume("selfplay", tmp_path, steps=100, executor=executor)
         done = weights(tmp_path / "seed-1")
-        resume("selfplay", tmp_path, seeds=3, executor=executor)
+        resume("selfplay", tmp_path, seeds=3, steps=100, executor=executor)
     assert [header(tmp_path / f"seed-{seed}")["progress"] for seed in range(3)] == [1, 1, 1]
     assert weights(tmp_path / "seed-1") == done
 
@@ -70,7 +74,10 @@ def test_seeds_are_replaced_all_together_or_not_at_all(tmp_path, threads):
     before, again = contents(tmp_path), {"seeds": 1, "executor": threads, "steps": 1}
     with pytest.raises(FileExistsError, match="already holds a run"):
         train("selfplay", tmp_path, seed=7, **again)
-    with locked(tmp_path / "seed-2"), pytest.raises(FileExistsError, match="another process"):
+    with (
+        claim(tmp_path / "seed-2", folder=True),
+        pytest.raises(FileExistsError, match="another process"),
+    ):
         train("selfplay", tmp_path, overwrite=True, **again)
     with pytest.raises(ValueError, match="would delete"):
         train("selfplay", tmp_path, overwrite=True, start_from=tmp_path / "seed-1", **again)
@@ -84,6 +91,78 @@ def test_seeds_are_replaced_all_together_or_not_at_all(tmp_path, threads):
     assert contents(tmp_path / "seed-2") == {"notes.txt": b"mine"}
 
 
+def budgets(group):
+    """Each seed's budget in its config.toml, and in the settings that its state was saved with."""
+    found = []
+    for run in sorted(group.glob("seed-*")):
+        found.append(tomllib.loads((run / "config.toml").read_text())["steps"])
+        assert checkpoint.read_header(run / "resume.safetensors")["settings"]["steps"] == found[-1]
+    return found
+
+
+@both_trainers
+@pytest.mark.parametrize("longer", [0, 1])
+def test_each_seed_of_a_resumed_group_keeps_its_own_budget(tmp_path, threads, trainer, longer):
+    train(trainer, tmp_path, seeds=2, executor=threads, steps=32)
+    resume(trainer, tmp_path / f"seed-{longer}", steps=96)
+    wanted, before = [(96, 32), (32, 96)][longer], contents(tmp_path)
+    resume(trainer, tmp_path, executor=threads)
+    if longer:  # the first command again, as after an interruption
+        train(trainer, tmp_path, seeds=2, executor=threads, steps=32, resume=True)
+    assert tuple(budgets(tmp_path)) == wanted
+    for name, content in contents(tmp_path).items():
+        if "latest" in name or "config" in name:
+            assert content == before[name]
+
+    with pytest.raises(ValueError, match="differ in steps"):
+        resume(trainer, tmp_path, seeds=3, executor=threads)
+    resume(trainer, tmp_path, seeds=3, executor=threads, steps=32)
+    assert tuple(budgets(tmp_path)) == (*wanted, 32)
+
+
+def test_a_group_with_a_gap_resumes_the_seeds_that_it_has(tmp_path, threads):
+    for seed in (0, 2):
+        train("selfplay", tmp_path / f"seed-{seed}", seed=seed, steps=1)
+    resume("selfplay", tmp_path, executor=threads, steps=40)
+    assert budgets(tmp_path) == [40, 40] and header(tmp_path / "seed-2")["steps"] >= 40
+
+
+class Client:
+    def get_executor(self):
+        pass
+
+
+class Elsewhere(ThreadPoolExecutor):
+    """Its workers do not share our disk."""
+
+    def submit(self, task, *arguments):
+        moved = (each.parent / "x" / "y" if isinstance(each, Path) else each for each in arguments)
+        return super().submit(task, *moved)
+
+
+class Pickling(ThreadPoolExecutor):
+    def submit(self, *task):
+        return super().submit(*pickle.loads(pickle.dumps(task)))
+
+
+def test_no_seed_is_deleted_for_an_executor_that_cannot_train(tmp_path, threads):
+    again = {"seeds": 2, "steps": 1, "overwrite": True}
+    train("selfplay", tmp_path, executor=threads, **again)
+    before = contents(tmp_path)
+    threads.shutdown()
+    with Elsewhere() as elsewhere, Pickling() as pickling:
+        for executor, message in [
+            (Client(), r"client\.get_executor\(\)"),
+            (threads, "after shutdown"),
+            (elsewhere, "shared disk"),
+            (pickling, "local object"),
+        ]:
+            with pytest.raises(Exception, match=message):
+                train("selfplay", tmp_path, executor=executor, callback=lambda _: None, **again)
+            assert contents(tmp_path) == before
+
+
+@pytest.mark.slow
 def test_dask_carries_seeds_past_the_death_of_a_worker(tmp_path):
     distributed = pytest.importorskip("distributed")
     died = tmp_path / "died"

@@ -161,12 +161,10 @@ def test_an_opponent_with_only_act_sees_the_history(tmp_path, monkeypatch, way):
         assert len(discards) == 6 - view.turns_left
 
 
-def test_exploit_plays_a_runs_own_rules_and_never_replaces_it(tmp_path, monkeypatch, capsys):
-    from rummy_training.learn import exploit
-
+@pytest.mark.usefixtures("small_attacks")
+def test_exploit_plays_a_runs_own_rules_and_never_replaces_it(tmp_path, capsys):
     victim = train("selfplay", tmp_path / "victim", players=3)
-    before, small = weights(victim), {"games": 16, "rollout": 4, "evaluation_deals": 2}
-    monkeypatch.setattr(exploit, "Config", lambda **given: Config(**given | small))
+    before = weights(victim)
     words = ["exploit", str(victim), "--steps=1", "--deals=2", "--overwrite"]
     assert main([*words, f"--out={victim}"]) == 1
     assert "would delete" in capsys.readouterr().err and weights(victim) == before

@@ -40,7 +40,7 @@ def test_a_run_holds_its_config_logs_and_a_checkpoint_that_plays(tmp_path):
     assert settings(source=tmp_path / "config.toml") == settings(*TINY, *changes)
     facts = json.loads((tmp_path / "run.json").read_text())
     assert facts["seed"] == 4 and facts["versions"]["torch"] == importlib.metadata.version("torch")
-    assert facts.keys() == json.loads((SAMPLES / "run-1.json").read_text()).keys()
+    assert facts.keys() == json.loads((SAMPLES / "run-1b.json").read_text()).keys()
     rows = runs.read_log(tmp_path)
     assert [row["steps"] for row in rows] == [0, 64, 128]
     assert rows[2]["learning_rate"] == pytest.approx(rows[1]["learning_rate"] / 2)
@@ -70,11 +70,13 @@ def test_a_seed_and_a_step_budget_repeat_a_run_whatever_is_evaluated(tmp_path):
     assert torch.equal(a, b) and not torch.equal(a, c)
 
 
+@pytest.mark.slow
 def test_the_cards_network_learns_under_maskable_ppo(tmp_path):
     config = settings("network=cards", "steps=16384", "num_envs=64", "eval_every=0")
     assert evaluate(train.train(config, tmp_path), "random", deals=100)[0].margin_ci[0] > 0
 
 
+@pytest.mark.slow
 def test_the_command_as_it_comes_learns_to_beat_greedy(tmp_path):
     assert (
         main(["train", "sb3", f"--out={tmp_path}", "--set=steps=60000", "--set=eval_every=0"]) == 0
@@ -97,6 +99,12 @@ def test_released_configs_mean_what_they_did(tmp_path):
         assert {name: getattr(config, name) for name in released} == released | differences
     (tmp_path / "menu.toml").write_text('network = "menu"')
     assert read_config(tmp_path / "menu.toml", {}) == read_config(None, {}) != settings()
+
+
+def test_the_cards_network_trains_and_plays(tmp_path):
+    assert command(tmp_path, "network=cards", "steps=32") == 0
+    assert checkpoint.read_header(tmp_path)["network"]["name"] == "cards"
+    assert evaluate(tmp_path, "random", deals=2)[0].games == 4
 
 
 def test_the_stock_network_trains_on_the_small_menu(tmp_path):

@@ -1,8 +1,12 @@
+import itertools
 import runpy
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
+import torch
 
 from rummy_training import evaluate, runs
 
@@ -10,8 +14,14 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_menu_policy_trains_for_its_minutes():
-    model = runpy.run_path(str(EXAMPLES / "menu_policy.py"))["train"](seed=1, minutes=1e-3)
-    assert model.num_timesteps >= 3072 and evaluate(model, "expert", deals=2)[0].forfeits == 0
+    train = runpy.run_path(str(EXAMPLES / "menu_policy.py"))["train"]
+    clock = itertools.count(0, 10)  # ten seconds pass between two looks at it
+    train.__globals__.update(time=SimpleNamespace(monotonic=clock.__next__), GAMES=64)
+    with mock.patch.object(torch.distributions.Distribution, "_validate_args", True):
+        model = train(seed=1, minutes=0.5)
+    assert model.num_timesteps == 2 * 64 * 12
+    assert model.policy.optimizer.param_groups[0]["lr"] == pytest.approx(1e-3)
+    assert evaluate(model, "expert", deals=2)[0].forfeits == 0
 
 
 @pytest.mark.usefixtures("plain_curves")

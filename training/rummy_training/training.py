@@ -9,7 +9,7 @@ from rummy_training.runs import harness
 from rummy_training.runs.config import Source, build_config
 from rummy_training.runs.folder import Out, saved_config
 from rummy_training.runs.monitor import Callback, Watch
-from rummy_training.runs.seeds import run_seeds, seed_folders
+from rummy_training.runs.seeds import run_seeds, seed_configs, seed_folders
 from rummy_training.runs.trainer import OneProcess, Trainer
 
 
@@ -68,20 +68,19 @@ def launch(
             raise ValueError("the budget is either minutes or steps, not both")
         settings = settings | {"steps": 0}
 
-    def read() -> tuple[Any, int | None]:
-        started = seed_folders(out) if resume and out is not None else []
-        saved = saved_config(started[0] if started else out, trainer) if resume else None
-        count = seeds if seeds is not None or not started else len(started)
-        return _config(trainer, source or saved, settings), count
+    def read(saved: Path | None) -> Any:
+        return _config(trainer, source or saved, settings)
 
-    config, seeds = ranks.from_first(read) if ranks else read()
-    if seeds is None and executor is None:
+    from_first = (ranks or OneProcess()).from_first
+    if seeds is None and not from_first(lambda: resume and out is not None and seed_folders(out)):
+        if executor is not None:
+            raise ValueError("an executor runs seeds, so give seeds too")
+        config = from_first(lambda: read(saved_config(out, trainer) if resume else None))
         return harness.run(_trainer(trainer), config, out, resume, overwrite, watch, ranks)
-    if seeds is None:
-        raise ValueError("an executor runs seeds, so give seeds too")
     if ranks and ranks.size > 1:
         raise ValueError("--seeds starts processes of its own, so run it without torchrun")
-    return run_seeds(_trainer(trainer), config, out, seeds, executor, resume, overwrite, watch)
+    configs = seed_configs(trainer, read, out, seeds, resume)
+    return run_seeds(_trainer(trainer), configs, out, executor, resume, overwrite, watch)
 
 
 def _config(trainer: str, source: Source | None, settings: dict[str, Any]) -> Any:

@@ -48,17 +48,20 @@ def process_pool(count: int, lifeline: Any = None, scratch: str | None = None) -
     return ProcessPoolExecutor(count, context, _prepare_worker, (lifeline, scratch))
 
 
+def check_executor(executor: object) -> None:
+    if executor is not None and not isinstance(executor, Executor):
+        hint = "; for Dask, client.get_executor()" * hasattr(executor, "get_executor")
+        raise TypeError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}{hint}"
+        )
+
+
 class Workers(ExitStack):
     """Without an executor, a pool that starts once a job proves long."""
 
     def __init__(self, count: int | None, executor: Executor | None = None) -> None:
         super().__init__()
-        if executor is not None and not isinstance(executor, Executor):
-            hint = "; for Dask, client.get_executor()" * hasattr(executor, "get_executor")
-            raise TypeError(
-                f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}"
-                + hint
-            )
+        check_executor(executor)
         self._count = usable_cores() if count is None else whole("workers", count, 1, MAX_WORKERS)
         self._executor = executor
         self._pool: Executor | None = None

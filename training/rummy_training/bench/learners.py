@@ -7,7 +7,7 @@ from rummy_training.arena.evaluation import evaluate
 from rummy_training.learn.config import Config
 from rummy_training.learn.train import Learner
 from rummy_training.runs.config import load_config
-from rummy_training.runs.process import tuned_process
+from rummy_training.runs.process import torch_threads, tune_allocator
 from rummy_training.runs.trainer import Trainer
 from rummy_training.sb3.config import read_config
 from rummy_training.sb3.train import Sb3Trainer
@@ -15,7 +15,8 @@ from rummy_training.sb3.train import Sb3Trainer
 
 def measure(seconds: float) -> dict[str, float]:
     """Train with the default settings on one thread, after a warm-up, and time the parts."""
-    with tuned_process(threads=1):
+    tune_allocator()
+    with torch_threads(1):
         learner, sb3 = Learner(load_config(Config, "selfplay")), Sb3Trainer(read_config(None, {}))
         sb3.iterate()
         learner.iterate()
@@ -28,7 +29,8 @@ def measure(seconds: float) -> dict[str, float]:
 
 def seconds_to_pass() -> Iterator[tuple[str, str, float | None]]:
     """Each trainer as it comes, each baseline, and the training time to a margin above zero."""
-    with tuned_process(threads=1):
+    tune_allocator()
+    with torch_threads(1):
         trainers = Learner(load_config(Config, "selfplay")), Sb3Trainer(read_config(None, {}))
         for name, trainer in zip(("self_play", "maskable_ppo"), trainers, strict=True):
             waiting, tally = ["greedy", "expert"], trainer.tally

@@ -80,9 +80,11 @@ def _train(trainer: str, config: str | None, options: Options, ranks: Any = None
     from rummy_env.files import shell_quote
     from rummy_training.runs.config import parse_changes
     from rummy_training.runs.monitor import Watch
+    from rummy_training.runs.process import tune_allocator
     from rummy_training.runs.seeds import seed_folders
     from rummy_training.training import launch
 
+    tune_allocator()
     settings = parse_changes(options.changes)
     if options.minutes is not None:
         settings["minutes"] = options.minutes

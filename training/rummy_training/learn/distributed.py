@@ -33,6 +33,10 @@ class Ranks(OneProcess):
     def mean(self, *values: float) -> list[float]:
         return self.average(torch.tensor(values, dtype=torch.float64)).tolist()
 
+    def total(self, *counts: int) -> list[int]:
+        """Each count's sum over the ranks."""
+        return [round(mean * self.size) for mean in self.mean(*counts)]
+
     def from_first(self, work: Callable[[], Value]) -> Value:
         if self.size == 1:
             return work()

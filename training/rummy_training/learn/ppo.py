@@ -51,7 +51,8 @@ def update(
     drawn = random.random(chances.shape) < chances if config.keep < 1 else rollout.learning
 
     # A minibatch is one step of all games: they are independent, and their rows are already made.
-    steps = random.permutation(config.epochs * (config.rollout - 1)) % (config.rollout - 1)
+    length = len(valid) - 1
+    steps = random.permutation(config.epochs * length) % length
     for step in steps:
         games = np.flatnonzero(rollout.learning[step])
         is_drawn = drawn[step, games]

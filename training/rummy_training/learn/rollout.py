@@ -1,8 +1,10 @@
 """Playing games to learn from."""
 
+import copy
 import math
 import time
 from collections import defaultdict, deque
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -45,6 +47,7 @@ class Rollout:
         def zeros(dtype: type, *shape: int) -> Array:
             return np.zeros((steps, games, *shape), dtype)
 
+        self.decisions = 0  # the moves that the policy in training has played
         self.positions: list[Positions] = []  # for each step, of the games that are `learning`
         self.likely: list[Array] = []  # for each step, which of those moves are learned from
         self.draws: list[Draws] = []  # for each step, of the games that are `drawing`
@@ -62,7 +65,18 @@ class Rollout:
         self.rewards = zeros(np.float32, SEATS)
         self.ends = zeros(np.bool_)  # no later reward depends on this move
 
+    def until(self, step: int) -> "Rollout":
+        """The steps up to this one, which is not played: it only values the moves before."""
+        for outcome in (self.drawing, self.luck, self.rewards, self.ends):
+            outcome[step] = 0
+        short = copy.copy(self)
+        for name, steps in vars(self).items():
+            if isinstance(steps, Array):
+                setattr(short, name, steps[: step + 1])
+        return short
+
     def clear(self) -> None:
+        self.decisions = 0
         for steps in (self.positions, self.likely, self.draws, self.taught, self.examples):
             steps.clear()
 
@@ -95,21 +109,34 @@ class Collector:
             self._rollout.players[:, games.rows] = games.batch.rules.players
 
     @torch.inference_mode()
-    def collect(self, network: Network, snapshot: Network) -> Rollout:
-        """Make `Config.rollout` moves in every game. The arrays are reused by the next call."""
-        actions = np.zeros(self._config.games, np.int64)
-        self._rollout.clear()
+    def collect(
+        self, network: Network, snapshot: Network, ends: Callable[[int, int], bool] | None = None
+    ) -> Rollout:
+        """Make `Config.rollout` moves in every game. The arrays are reused by the next call.
+
+        `ends` may cut it short, given the decisions made and about how many are still to come.
+        """
+        out, actions = self._rollout, np.zeros(self._config.games, np.int64)
+        out.clear()
         actors = actor_for(network), actor_for(snapshot)
         for step in range(self._config.rollout):
             states = self._look(step)
             self.watch.lap("engine")
             self._choose(step, network, actors, states, actions)
             self.watch.lap("inference")
+            deciding = int(out.learning[step].sum())
+            if ends and ends(out.decisions, deciding * (self._config.rollout - step)):
+                return out.until(step)
+            out.decisions += deciding
             self._play(step, actions)
             self.watch.lap("engine")
             self._rate_draws(step, network, states, actions)
             self.watch.lap("inference")
-        return self._rollout
+        return out
+
+    def agents_met(self) -> list[int]:
+        """The places in `Config.opponents` of those that have any game."""
+        return [kind - AGENT for kind in np.unique(self._opponents).tolist() if kind >= AGENT]
 
     def recent_episodes(self) -> dict[str, float]:
         """The mean reward and number of decisions of the learner's seat, once an episode ended."""

@@ -83,14 +83,17 @@ class Learner(Trainer):
     def _iterate(self) -> dict[str, float]:
         config, number, left = self.config, self.tally.iterations, 1 - self.progress
         self._snapshot.load_state_dict(self.pool[self._random.integers(len(self.pool))])
-        rollout = self.collector.collect(self.network.eval(), self._snapshot)
+        # The ranks must agree on each step of a rollout that may be the last, and only then.
+        most = config.games * config.rollout * self.ranks.size
+        ends = self._ends_together if self.ends_rollout(most, 0) else None
+        rollout = self.collector.collect(self.network.eval(), self._snapshot, ends)
 
         # The first steps are small, since the optimiser knows nothing yet.
         rate = self.optimiser.slow_to(left * min(1.0, number / 3))
         row = update(self.network.train(), self.optimiser, rollout, config, left, self._random)
         self.collector.watch.lap("learning")
 
-        self.tally.steps += round(self.ranks.mean(rollout.learning.sum())[0] * self.ranks.size)
+        self.tally.steps += self.ranks.total(rollout.decisions)[0]
         # The average spans at most a tenth of the run so far, or it would lag early on.
         weight = min(1.0, max(1 - config.averaging, 10 / number))
         for mean, latest in zip(self.average.parameters(), self.network.parameters(), strict=True):
@@ -101,8 +104,14 @@ class Learner(Trainer):
             self.pool = [*self.pool, copy.deepcopy(self.network.state_dict())][-config.snapshots :]
         return row | {"learning_rate": rate} | self.collector.recent_episodes()
 
+    def _ends_together(self, made: int, to_come: int) -> bool:
+        return self.ends_rollout(*self.ranks.total(made, to_come))
+
     def evaluations_due(self) -> int:
         return int(self.progress * self.config.evaluations)
+
+    def opponents(self) -> list[str]:
+        return list(dict.fromkeys(self.config.opponents[n] for n in self.collector.agents_met()))
 
     def agent(self) -> PolicyValueAgent:
         rules = self.config.rules

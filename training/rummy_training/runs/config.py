@@ -171,6 +171,21 @@ def settings_of(config: Any) -> dict[str, Any]:
     return dict(msgspec.json.decode(msgspec.json.encode(values)))
 
 
+def changed(config: Config, **changes: Any) -> Config:
+    """A copy with other values for some settings, which are checked."""
+    return msgspec.convert(settings_of(config) | changes, type(config))
+
+
+def differences(before: Any, now: Any) -> dict[str, tuple[Any, Any]]:
+    """Both values of each setting, or rule of `rules`, in which two configs differ."""
+    found: dict[str, tuple[Any, Any]] = {}
+    for name in _fields(type(now)):
+        pair = getattr(before, name), getattr(now, name)
+        if pair[0] != pair[1]:
+            found |= differences(*pair) if isinstance(pair[0], Rules) else {name: pair}
+    return found
+
+
 def write_config(folder: Path, config: Any) -> None:
     """Write config.toml, which `load_config` reads back. TOML has no None: those are left out."""
     text = tomli_w.dumps(_without_none(settings_of(config)))

@@ -1,4 +1,4 @@
-"""A run's folder: making it, opening it again, and keeping other trainers out meanwhile."""
+"""A run's folder: making it, opening it again, and clearing it for another run."""
 
 import json
 import os
@@ -11,11 +11,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 import rummy_env
 from rummy_env import Rules, files
 from rummy_training.loading import weights_of
+from rummy_training.outputs import claim, is_empty
 from rummy_training.reports.summary import exact
 from rummy_training.runs.config import write_config
 
@@ -23,11 +22,11 @@ FORMAT = 1
 Out = str | os.PathLike[str] | None
 
 _PACKAGES = ("rummy-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
-# Every file that a run writes, by folder. A kill can also leave one half written, as `.partial`.
+# Every file that a run writes or once wrote, by folder. A kill can leave one as `.partial`.
 _WRITTEN = {
     "checkpoints": r"step-\d{10,}\.safetensors",
     "tensorboard": r"events\.out\.tfevents\..+",
-    ".": r"config\.toml|log\.csv|curve\.png|(best|latest|resume)\.safetensors",
+    ".": r"config\.toml|log\.csv|curve\.png|(best|latest|resume)\.safetensors|\.lock",
 }
 
 
@@ -42,11 +41,8 @@ def create_run(out: Out, config: Any, *, kind: str, overwrite: bool = False) -> 
 
 @contextmanager
 def new_run(out: Out, config: Any, kind: str, overwrite: bool) -> Iterator[Path]:
-    """`create_run`, which keeps the folder locked."""
-    folder = new_folder(kind) if out is None else files.expand_path(out)
-    check_free(folder, overwrite)  # first without the lock, which would leave a file there
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder):
+    """`create_run`, which holds the folder meanwhile."""
+    with claim(new_folder(kind) if out is None else out, folder=True) as folder:
         if check_free(folder, overwrite):
             remove_results(folder)
         facts = {
@@ -58,7 +54,7 @@ def new_run(out: Out, config: Any, kind: str, overwrite: bool) -> Iterator[Path]
             "machine": platform.platform(),
             "versions": _versions(),
         }
-        files.write_atomic(folder / "run.json", json.dumps(facts, indent=2).encode() + b"\n")
+        write_facts(folder, facts)
         write_config(folder, config)
         yield folder
 
@@ -68,8 +64,7 @@ def check_free(folder: Path, overwrite: bool) -> bool:
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file; a run needs a folder")
     if not is_run(folder):
-        # Hidden files are what `rm -r folder/*` leaves.
-        if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        if not is_empty(folder):
             raise FileExistsError(f"{folder} holds other files; choose an empty or new folder")
         return False
     if not overwrite:
@@ -95,17 +90,6 @@ def is_run(folder: Path) -> bool:
         return False
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other trainers out. The system frees the lock if this process dies."""
-    try:
-        held = filelock.FileLock(folder / ".lock", timeout=0).acquire()
-    except filelock.Timeout:
-        raise FileExistsError(f"another process is training in {folder}") from None
-    with held:
-        yield
-
-
 def saved_config(out: Out, kind: str) -> Path:
     """The settings file of the run in a folder, which must be this trainer's."""
     if out is None:
@@ -127,6 +111,10 @@ def read_facts(folder: Path) -> dict[str, Any]:
     if found != FORMAT:
         raise ValueError(f"{path} has run format {found!r}, but this release reads {FORMAT}")
     return dict(facts)
+
+
+def write_facts(folder: Path, facts: dict[str, Any]) -> None:
+    files.write_atomic(folder / "run.json", json.dumps(facts, indent=2).encode() + b"\n")
 
 
 def new_folder(kind: str) -> Path:

@@ -6,12 +6,15 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import torch.utils.tensorboard  # noqa: F401  # if it is missing, fail before a run is replaced
+
+from rummy_training.outputs import claim
 from rummy_training.runs import state
 from rummy_training.runs.config import write_config
-from rummy_training.runs.folder import Out, locked, new_run, saved_config
+from rummy_training.runs.folder import Out, new_run, saved_config
 from rummy_training.runs.log import RunLog
 from rummy_training.runs.monitor import Monitor, Watch, load_baselines, progress_bar
-from rummy_training.runs.process import out_of_memory, stop_requests, tuned_process
+from rummy_training.runs.process import out_of_memory, stop_requests, torch_threads
 from rummy_training.runs.trainer import OneProcess, Trainer
 
 
@@ -29,7 +32,7 @@ def run(
     ranks: OneProcess | None = None,
 ) -> Path:
     """Train until the budget is spent or the callback stops it, and return the run's folder."""
-    with tuned_process(config.threads), out_of_memory(config, *kind.sizes), ExitStack() as stack:
+    with torch_threads(config.threads), out_of_memory(config, *kind.sizes), ExitStack() as stack:
         # All that can be refused comes before the folder is touched.
         trainer = kind(config, ranks)
         ranks = trainer.ranks
@@ -60,7 +63,7 @@ def check(kind: type[Trainer], config: Any) -> None:
 
 
 def _open(trainer: Trainer, out: Out, resume: bool, overwrite: bool, stack: ExitStack) -> Path:
-    """Make the run's folder, or restore the trainer from it. It is locked until `stack` closes."""
+    """Make the run's folder, or restore the trainer from it. It is claimed until `stack` closes."""
     config, kind, from_first = trainer.config, trainer.kind, trainer.ranks.from_first
     if not resume:
         trainer.start()
@@ -68,12 +71,13 @@ def _open(trainer: Trainer, out: Out, resume: bool, overwrite: bool, stack: Exit
     if overwrite:
         raise ValueError("pass either --resume or --overwrite, not both")
     folder = from_first(lambda: saved_config(out, kind).parent)
-    from_first(lambda: stack.enter_context(locked(folder)))
+    from_first(lambda: stack.enter_context(claim(folder, folder=True)))
     if saved := from_first(lambda: state.read_state(folder, config)):
         state.restore(trainer, *saved)
+        trainer.config = from_first(lambda: state.with_true_budget(folder, config, trainer.tally))
     else:
         trainer.start()
-    from_first(lambda: write_config(folder, config))
+    from_first(lambda: write_config(folder, trainer.config))
     return folder
 
 

@@ -15,6 +15,7 @@ from rummy_training.arena.evaluation import evaluate
 from rummy_training.loading import load_agent
 from rummy_training.runs import state
 from rummy_training.runs.curve import draw_curve
+from rummy_training.runs.folder import read_facts, write_facts
 from rummy_training.runs.log import RunLog
 from rummy_training.runs.trainer import Trainer
 
@@ -39,7 +40,9 @@ class Watch:
 
 def load_baselines(config: Any) -> dict[str, Any]:
     """Each baseline under its label in the log: a file's name alone, unless others share that."""
-    short = {name: Path(name).name.replace(",", " ") for name in config.baselines}
+    *others, chooser = config.baselines
+    in_order = [*(name for name in others if name != chooser), chooser]
+    short = {name: Path(name).name.replace(",", " ") for name in in_order}
     uses = Counter(short.values())
     names = {label if label and uses[label] == 1 else name: name for name, label in short.items()}
     return {label: load_agent(names[label], config.rules, VALIDATION_SEED) for label in names}
@@ -50,6 +53,25 @@ def progress_bar(watch: Watch) -> Progress:
     standing = TextColumn("{task.description}", markup=False)
     console, hidden = Console(stderr=True, quiet=watch.quiet), watch.quiet or bool(watch.label)
     return Progress(*columns, standing, console=console, transient=True, disable=hidden)
+
+
+def _measure(config: Any) -> str:
+    return "win_rate" if config.reward == "win" else "margin"
+
+
+def _conditions(trainer: Trainer) -> dict[str, Any]:
+    """Whom a run has met: a result against these agents is no independent test of it."""
+    selection = {
+        "opponent": trainer.config.baselines[-1],
+        "measure": _measure(trainer.config),
+        "deals": trainer.evaluation_deals,
+        "seed": VALIDATION_SEED,
+        "prefer_later": trainer.prefers_later,
+    }
+    return {
+        "trained_against": trainer.opponents(),
+        "best_selected_by": selection if trainer.evaluation_deals else None,
+    }
 
 
 class Monitor:
@@ -69,6 +91,7 @@ class Monitor:
         self._logged = trainer.tally.steps, trainer.tally.seconds
         self._passed = trainer.evaluations_due()
         self._standing, self._evaluating, self.stopped = "", 0.0, False
+        self._facts = read_facts(folder) | _conditions(trainer)
         self._save()
         if trainer.evaluation_deals and not trainer.tally.steps and not log.rows:
             self._record({}, evaluating=True)
@@ -128,7 +151,7 @@ class Monitor:
         # The starting weights are no candidate, or a run that stops early would be known by them.
         if tally.steps:
             # The last baseline decides: put the strongest there.
-            if config.reward == "win":
+            if _measure(config) == "win_rate":
                 self._keep(result.win_rate, result.win_rate_ci[1])
             else:
                 self._keep(result.margin, result.margin_ci[1])
@@ -152,4 +175,5 @@ class Monitor:
 
     def _save(self) -> None:
         state.save_state(self._trainer, self._folder)
+        write_facts(self._folder, self._facts | {"decisions": self._trainer.tally.steps})
         self._saved_at = time.monotonic()

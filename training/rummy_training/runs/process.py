@@ -1,4 +1,4 @@
-"""Settings of the whole process that a run borrows: threads, memory, generators and signals."""
+"""Settings of the whole process that a run borrows and gives back: threads, generators, signals."""
 
 import ctypes
 import os
@@ -16,14 +16,18 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 _GENERATORS = threading.RLock()
 
 
-@contextmanager
-def tuned_process(threads: int) -> Iterator[None]:
-    """Use this many torch threads, or with 0 up to two: the layers are too small for more."""
+def tune_allocator() -> None:
+    """Make training faster. It cannot be undone, so only a process of our own may call this."""
     if platform.libc_ver()[0] == "glibc":
         # Tensors change size at every step, and glibc would map and unmap each one.
         libc = ctypes.CDLL(None)
         libc.mallopt(_MMAP_THRESHOLD, 2**25)
         libc.mallopt(_TRIM_THRESHOLD, 2**28)
+
+
+@contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    """Use this many torch threads, or with 0 up to two: the layers are too small for more."""
     before = torch.get_num_threads()
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else before
     torch.set_num_threads(threads or min(2, before, cores))
@@ -74,7 +78,8 @@ def stop_requests() -> Iterator[Callable[[], bool]]:
 
     in_main = threading.current_thread() is threading.main_thread()
     kinds = (signal.SIGINT, signal.SIGTERM) if in_main else ()
-    before = {kind: signal.signal(kind, note) for kind in kinds}
+    # A handler that Python did not install reads as None, and could not be put back.
+    before = {k: signal.signal(k, note) for k in kinds if signal.getsignal(k) is not None}
     try:
         yield asked.is_set
     finally:

@@ -4,31 +4,31 @@ import os
 import pickle
 import re
 import signal
+from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from rummy_env import files
 from rummy_env.checks import whole
-from rummy_training.arena.workers import process_pool, usable_cores
+from rummy_training.arena.workers import check_executor, process_pool, usable_cores
+from rummy_training.outputs import claim
 from rummy_training.runs import harness, state
-from rummy_training.runs.config import settings_of
+from rummy_training.runs.config import changed, differences
 from rummy_training.runs.folder import (
     Out,
     check_free,
     check_spared,
     create_run,
     is_run,
-    locked,
     new_folder,
     remove_results,
     saved_config,
 )
 from rummy_training.runs.monitor import Watch
-from rummy_training.runs.process import stop_requests
+from rummy_training.runs.process import stop_requests, torch_threads, tune_allocator
 from rummy_training.runs.trainer import Trainer
 
 _MOST_SEEDS = 1000
@@ -38,58 +38,85 @@ _NAME = re.compile(r"seed-(\d+)")
 def seed_folders(out: str | os.PathLike[str]) -> list[Path]:
     """The runs in `out`/seed-K, in the order of their seeds."""
     named = (path for path in files.expand_path(out).glob("seed-*") if _NAME.fullmatch(path.name))
-    return sorted(filter(is_run, named), key=lambda path: int(path.name.removeprefix("seed-")))
+    return sorted(filter(is_run, named), key=_seed_of)
+
+
+def seed_configs(
+    kind: str,
+    read: Callable[[Path | None], Any],
+    out: Out,
+    count: int | None,
+    resume: bool,
+) -> list[Any]:
+    """Each seed's settings. `read` makes them from a run's config.toml, or from none.
+
+    A seed that is resumed goes on from its own. Without a `count`, those are all.
+    """
+    started = seed_folders(out) if resume and out is not None else []
+    own = {_seed_of(folder): read(saved_config(folder, kind)) for folder in started}
+    if resume and not own:
+        folder = saved_config(out, kind).parent
+        raise ValueError(f"{folder} holds one run and no seeds; resume it without --seeds")
+    first, *others = list(own.values()) or [read(None)]
+    seeds: Iterable[int] = own
+    if count is not None:
+        seeds = range(first.seed, first.seed + whole("seeds", count, 1, _MOST_SEEDS))
+    mixed = {name for each in others for name in differences(first, each)} - {"seed", "threads"}
+    if mixed and not own.keys() >= set(seeds):
+        raise ValueError(
+            f"the seeds in {out} differ in {', '.join(sorted(mixed))}; use --set for the new ones"
+        )
+    # One thread each unless told, so that results do not depend on the cores or the executor.
+    chosen = {seed: own.get(seed, first) for seed in seeds}
+    return [changed(each, seed=seed, threads=each.threads or 1) for seed, each in chosen.items()]
 
 
 def run_seeds(
     kind: type[Trainer],
-    config: Any,
+    configs: list[Any],
     out: Out,
-    count: int,
     executor: Executor | None,
     resume: bool,
     overwrite: bool,
     watch: Watch,
 ) -> Path:
     """Make every seed's folder, and then have the workers resume them. So a task may be retried."""
-    seeds = range(config.seed, config.seed + whole("seeds", count, 1, _MOST_SEEDS))
-    # One thread each unless told, so that results do not depend on the cores or the executor.
-    configs = [_changed(config, seed=seed, threads=config.threads or 1) for seed in seeds]
+    check_executor(executor)
     if executor is None:
         _check_picklable(watch.callback)
     if not resume:
         harness.check(kind, configs[0])
-    parent = (new_folder(kind.kind) if out is None else files.expand_path(out)).absolute()
-    runs = {parent / f"seed-{each.seed}": each for each in configs}
-    if not seed_folders(parent):
-        if resume:
-            raise ValueError(f"{parent} holds one run and no seeds; resume it without --seeds")
-        check_free(parent, overwrite)
-    parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        stack.enter_context(locked(parent))
-        _prepare(kind.kind, parent, runs, resume, overwrite)
+        given = stack.enter_context(
+            claim(new_folder(kind.kind) if out is None else out, folder=True)
+        )
+        parent = given.absolute()
+        runs = {parent / f"seed-{each.seed}": each for each in configs}
         task: Any = _train_seed
         if executor is None:
-            workers = max(1, min(count, usable_cores() // configs[0].threads))
+            workers = max(1, min(len(runs), usable_cores() // configs[0].threads))
             executor, task = stack.enter_context(process_pool(workers)), _train_seed_in_pool
+        else:  # its threads would race to restore torch's setting
+            stack.enter_context(torch_threads(configs[0].threads))
         # Workers train while this file exists, which stops them through any executor.
-        for stale in parent.glob(".training-*"):
-            stale.unlink()
         marker = parent / f".training-{os.urandom(4).hex()}"
         marker.touch()
         stack.callback(marker.unlink, missing_ok=True)
+        trial = partial(executor.submit, _try_worker, kind, configs[0], marker, watch)
+        _prepare(kind.kind, parent, runs, resume, overwrite, trial)
+        for stale in set(parent.glob(".training-*")) - {marker}:
+            stale.unlink()
         asked_to_stop = stack.enter_context(stop_requests())
         futures = {f: executor.submit(task, kind, runs[f], f, marker, watch) for f in runs}
         while wait(futures.values(), timeout=0.2).not_done:
             if asked_to_stop():
                 marker.unlink(missing_ok=True)
         _report(futures, asked_to_stop())
-    return parent if out is None else files.expand_path(out)
+    return parent if out is None else given
 
 
-def _changed(config: Any, **changes: Any) -> Any:
-    return msgspec.convert(settings_of(config) | changes, type(config))
+def _seed_of(folder: Path) -> int:
+    return int(folder.name.removeprefix("seed-"))
 
 
 def _check_picklable(callback: Any) -> None:
@@ -102,12 +129,21 @@ def _check_picklable(callback: Any) -> None:
         ) from None
 
 
-def _prepare(kind: str, parent: Path, runs: dict[Path, Any], resume: bool, overwrite: bool) -> None:
-    """Make the folders that are missing, once it is clear that nothing will be refused."""
+def _prepare(
+    kind: str,
+    parent: Path,
+    runs: dict[Path, Any],
+    resume: bool,
+    overwrite: bool,
+    trial: Callable[[], Future[bool]],
+) -> None:
+    """Make the folders that are missing. Nothing is deleted until a worker has passed its trial."""
     earlier = seed_folders(parent)
+    if not earlier:
+        check_free(parent, overwrite)
     with ExitStack() as stack:
         for folder in earlier:
-            stack.enter_context(locked(folder))
+            stack.enter_context(claim(folder, folder=True))
         for folder, config in runs.items():
             if resume and folder in earlier:
                 saved_config(folder, kind)
@@ -116,16 +152,16 @@ def _prepare(kind: str, parent: Path, runs: dict[Path, Any], resume: bool, overw
                 check_free(folder, overwrite)
         if earlier and not resume:
             check_free(earlier[0], overwrite)
-        if overwrite:
-            # All of them, or a comparison would mix the old method's seeds with the new one's.
-            replaced = [*earlier, parent] if is_run(parent) else earlier
+        # All of them, or a comparison would mix the old method's seeds with the new one's.
+        replaced = [*earlier, parent] if is_run(parent) else earlier
+        if overwrite and replaced:
             check_spared(_agent_names(next(iter(runs.values()))), replaced)
+            _report({parent: trial()}, interrupted=False)
             for folder in replaced:
                 remove_results(folder)
                 (folder / "run.json").unlink()
     for folder in earlier if overwrite else ():
         with suppress(OSError):  # it holds someone else's files
-            (folder / ".lock").unlink(missing_ok=True)
             folder.rmdir()
     for folder, config in runs.items():
         if not is_run(folder):
@@ -137,10 +173,21 @@ def _agent_names(config: Any) -> list[str]:
     return [*config.baselines, *getattr(config, "opponents", ()), *filter(None, single)]
 
 
+def _try_worker(kind: type[Trainer], config: Any, marker: Path, watch: Watch) -> bool:
+    """Fail as a seed would at its start. It takes `watch` to show that a callback can be sent."""
+    _check_shared(marker)
+    harness.check(kind, config)
+    return True
+
+
+def _check_shared(path: Path) -> None:
+    if not path.exists():
+        raise FileNotFoundError(f"a worker cannot see {path.parent}; seeds need a shared disk")
+
+
 def _train_seed(kind: type[Trainer], config: Any, folder: Path, marker: Path, watch: Watch) -> bool:
     """Whether the run came to its end."""
-    if not folder.is_dir():
-        raise FileNotFoundError(f"a worker cannot see {folder}; seeds need a shared disk")
+    _check_shared(folder)
     if not marker.exists():
         return False
     own = Watch(watch.quiet, watch.callback, f"{folder.name} ", lambda: not marker.exists())
@@ -153,6 +200,7 @@ def _train_seed(kind: type[Trainer], config: Any, folder: Path, marker: Path, wa
 
 def _train_seed_in_pool(*task: Any) -> bool:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a worker that died of it would break the pool
+    tune_allocator()
     return _train_seed(*task)
 
 
@@ -162,8 +210,8 @@ def _report(futures: dict[Path, Future[bool]], interrupted: bool) -> None:
         error = future.exception()
         if isinstance(error, BrokenExecutor) and not interrupted:
             raise ChildProcessError(
-                f"the process that trained {folder} died: memory ran out, or the script lacks "
-                '`if __name__ == "__main__":`. Go on with --resume'
+                f"the process for {folder} died: memory ran out, or the script lacks "
+                '`if __name__ == "__main__":`. If it had begun to train, go on with --resume'
             ) from error
         if error is not None and not interrupted:
             error.add_note(f"(in {folder})")

@@ -1,13 +1,14 @@
 """Saving all that a run needs to go on, and reading it back."""
 
 from collections import defaultdict
+from math import inf
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from rummy_training import checkpoint
-from rummy_training.runs.config import load_config, settings_of
+from rummy_training.runs.config import changed, differences, load_config, settings_of
 from rummy_training.runs.trainer import Tally, Tensors, Trainer
 
 RESUME, LATEST, BEST = "resume.safetensors", "latest.safetensors", "best.safetensors"
@@ -43,26 +44,32 @@ def read_state(folder: Path, config: Any) -> Saved | None:
             raise FileNotFoundError(f"{folder} has no {RESUME}, so it cannot go on")
         return None
     header, tensors = checkpoint.load(folder / RESUME)
-    # The header is the record, since config.toml may have been edited. Older ones hold less.
-    before = header.get("settings")
-    if before is None:
-        before = settings_of(load_config(type(config), folder / "config.toml"))
-        before["rules"] = header["rules"]
-        if set(header["players"]) != {header["rules"]["players"], *before["tables"]}:
-            before["tables"] = header["players"]
-    _check_unchanged(before, settings_of(config))
+    for name, (was, now) in differences(_trained_with(folder, header, config), config).items():
+        if name not in _MAY_CHANGE:
+            raise ValueError(f"a resumed run keeps its {name}, {was!r}; it cannot be {now!r}")
+        if name == "matrix_rate" and bool(was) != bool(now):
+            raise ValueError(f"a resumed run keeps its optimiser, so {name} cannot go to or from 0")
     return header.get("tally", {}), tensors
 
 
-def _check_unchanged(before: dict[str, Any], settings: dict[str, Any]) -> None:
-    for name, now in settings.items():
-        was = before.get(name, now)
-        if name == "rules":
-            _check_unchanged(was, now)
-        elif was != now and name not in _MAY_CHANGE:
-            raise ValueError(f"a resumed run keeps its {name}, {was!r}; it cannot be {now!r}")
-        elif name == "matrix_rate" and bool(was) != bool(now):
-            raise ValueError(f"a resumed run keeps its optimiser, so {name} cannot go to or from 0")
+def with_true_budget(folder: Path, config: Any, tally: Tally) -> Any:
+    """The settings of a resumed run, whose budget never falls below what it has used of its own."""
+    before = _trained_with(folder, checkpoint.read_header(folder / RESUME), config)
+    if config.steps:
+        return changed(config, steps=max(config.steps, min(before.steps or inf, tally.steps)))
+    minutes = min(inf if before.steps else before.minutes, tally.seconds / 60)
+    return changed(config, minutes=max(config.minutes, minutes))
+
+
+def _trained_with(folder: Path, header: dict[str, Any], config: Any) -> Any:
+    """The header is the record, since config.toml may have been edited. Older ones hold less."""
+    settings = header.get("settings")
+    if settings is None:
+        settings = settings_of(load_config(type(config), folder / "config.toml"))
+        settings["rules"] = header["rules"]
+        if set(header["players"]) != {header["rules"]["players"], *settings["tables"]}:
+            settings["tables"] = header["players"]
+    return msgspec.convert(settings, type(config))
 
 
 def restore(trainer: Trainer, tally: dict[str, Any], tensors: Tensors) -> None:

@@ -10,6 +10,9 @@ from torch import Tensor
 Value = TypeVar("Value")
 Tensors = dict[str, Tensor]
 
+# The share by which a budget in decisions may be passed, so that the last rollout can be whole.
+_OVERRUN = 0.05
+
 
 @dataclass
 class Tally:
@@ -55,6 +58,13 @@ class Trainer(ABC):
         spent = tally.steps / config.steps if config.steps else tally.seconds / 60 / config.minutes
         return min(spent, 1.0)
 
+    def ends_rollout(self, made: int, to_come: int) -> bool:
+        """Whether the budget cuts short a rollout that has `made` so many decisions."""
+        budget, spent = self.config.steps, self.tally.steps + made
+        return (
+            bool(budget and made) and spent >= budget and spent + to_come > budget * (1 + _OVERRUN)
+        )
+
     def start(self) -> None:  # noqa: B027
         """Prepare a run that has no saved state."""
 
@@ -65,6 +75,10 @@ class Trainer(ABC):
     @abstractmethod
     def evaluations_due(self) -> int:
         """How many points of the schedule of evaluations the run has passed."""
+
+    @abstractmethod
+    def opponents(self) -> list[str]:
+        """The names of the agents that it trains against, besides itself."""
 
     @abstractmethod
     def agent(self) -> Any:

@@ -59,11 +59,10 @@ class Sb3Trainer(Trainer):
             find_class(config.network, MaskableActorCriticPolicy, may_import=True)
         self._network = describe_network(config.network, config.hidden, config.encoding)
         policy, keywords = policy_for(self._network)
-        with seeded(config.seed):
+        with seeded(config.seed):  # given the seed, SB3 would change CUDA's settings for good
             self.model = MaskablePPO(
                 policy,
                 self._env,
-                seed=config.seed,
                 device=config.device,
                 stats_window_size=1000,
                 policy_kwargs=keywords,
@@ -78,15 +77,15 @@ class Sb3Trainer(Trainer):
         self._env.seed(((self.config.seed + 1) << 24 ^ self.tally.iterations << 40) % 2**62)
 
     def iterate(self) -> dict[str, float]:
-        model, steps = self.model, self.config.num_envs * self.config.n_steps
-        # Checking every distribution is slow; the weights are checked after the update instead.
-        validates = torch.distributions.Distribution._validate_args
-        torch.distributions.Distribution.set_default_validate_args(False)
-        try:
-            with seeded(self.config.seed, self.tally.iterations):  # SB3 draws on global generators
+        model, steps = self.model, self._plan_rollout()
+        with seeded(self.config.seed, self.tally.iterations):  # SB3 draws on global generators
+            # Checking every distribution is slow; the weights are checked after the update instead.
+            validates = torch.distributions.Distribution._validate_args
+            torch.distributions.Distribution.set_default_validate_args(False)
+            try:
                 model.learn(steps, reset_num_timesteps=False, log_interval=2**62)
-        finally:
-            torch.distributions.Distribution.set_default_validate_args(validates)
+            finally:
+                torch.distributions.Distribution.set_default_validate_args(validates)
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
             raise FloatingPointError("the weights are no longer numbers")
         self.tally.iterations += 1
@@ -104,8 +103,21 @@ class Sb3Trainer(Trainer):
             row["episode_length"] = np.mean([episode["l"] for episode in episodes])
         return row
 
+    def _plan_rollout(self) -> int:
+        """Fit the next rollout to the budget, and return its decisions."""
+        config, model = self.config, self.model
+        whole = config.num_envs * config.n_steps
+        shorter = range(config.num_envs, whole, config.num_envs)
+        steps = next((made for made in shorter if self.ends_rollout(made, whole - made)), whole)
+        model.n_steps = model.rollout_buffer.buffer_size = steps // config.num_envs
+        model.normalize_advantage = steps % config.batch_size != 1  # one step has no spread
+        return steps
+
     def evaluations_due(self) -> int:
         return int(self.tally.seconds // (self.config.eval_every or np.inf))
+
+    def opponents(self) -> list[str]:
+        return [self.config.opponent]
 
     def agent(self) -> Any:
         return rummy_env.as_agent(self.model.policy)
