@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shutil
 import signal
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
@@ -179,6 +180,13 @@ def test_dask_carries_seeds_past_the_death_of_a_worker(tmp_path):
     ):
         executor = client.get_executor()
         folder = train("selfplay", tmp_path / "a", seeds=2, executor=executor, callback=die_once)
+        before = contents(folder)
+        with pytest.raises(TypeError, match="get_executor"):
+            train("selfplay", folder, seeds=2, executor=client, overwrite=True)
+        assert contents(folder) == before
+        shutil.copytree(folder, tmp_path / "b")
+        train("selfplay", tmp_path / "b", seeds=1, executor=executor, overwrite=True)
+    assert [path.name for path in (tmp_path / "b").iterdir()] == ["seed-0"]
     assert weights(folder / "seed-0") == weights(train("selfplay", tmp_path / "single"))
     steps = [row["steps"] for row in runs.read_log(folder / "seed-1")]
     assert steps.count(int(died.read_text())) == 1 and header(folder / "seed-1")["progress"] == 1
