@@ -24,17 +24,24 @@ def untrained(kind, env):
 
 def own_game(model, encoding, seed, prepare=lambda seen: seen):
     """The model in seat 0 against greedy, as its library would play it."""
-    env, state, over = gymnasium.make(ID, rules=RULES, encoding=encoding, seat=0), None, False
-    seen, _ = env.reset(seed=seed)
+    return played_in(
+        model, gymnasium.make(ID, rules=RULES, encoding=encoding, seat=0), seed, prepare
+    )
+
+
+def played_in(model, env, seed, prepare=lambda seen: seen):
+    (seen, _), state, over = env.reset(seed=seed), None, False
     while not over:
-        masks = {"action_masks": env.action_masks()} if isinstance(model, MaskablePPO) else {}
+        masks = (
+            {"action_masks": env.unwrapped.action_masks()} if isinstance(model, MaskablePPO) else {}
+        )
         action, state = model.predict(prepare(seen), state, deterministic=True, **masks)
         seen, _, over, _, _ = env.step(action)
-    return env.game.moves
+    return env.unwrapped.game.moves
 
 
 def agents_games(agent, seeds):
-    batch = Batch(RULES, len(seeds), seeds, autoreset=False, record=True)
+    batch = Batch(RULES, len(seeds), seeds, autoreset=False, record=True, history=128)
     drivers = Driver(agent, RULES), Driver(scripted_agent("greedy", RULES), RULES)
     while not batch.is_over.all():
         actions = np.zeros(len(batch), int)

@@ -1,20 +1,39 @@
 """Any model plays the moves that it would make in its own environment."""
 
 import copy
+import pickle
+import random
+import warnings
 
 import gymnasium
 import numpy as np
 import pytest
 import torch
-from model_games import ID, RULES, agents_games, own_game, untrained
+from gymnasium.spaces import Box
+from gymnasium.wrappers import (
+    DtypeObservation,
+    NormalizeObservation,
+    RescaleObservation,
+    ReshapeObservation,
+    TransformObservation,
+)
+from model_games import ID, RULES, agents_games, own_game, played_in, untrained
 from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import VecFrameStack, VecMonitor, VecNormalize
 
 import rummy_env
-from rummy_env import Game, IllegalMoveError, as_agent, spec
+from rummy_env import Batch, Game, IllegalMoveError, Rules, as_agent, spec
 from rummy_env.agents import scripted_agent
 from rummy_training import load_agent
+from rummy_training.models.network import Network, Shape
+from rummy_training.models.network_agent import NetworkAgent
+from rummy_training.models.reading_network import ReadingNetwork
+
+
+class Negating(VecNormalize):
+    def normalize_obs(self, obs):
+        return -obs
 
 
 @pytest.mark.parametrize("kind", [PPO, A2C, DQN, MaskablePPO, RecurrentPPO, QRDQN, TRPO, ARS])
@@ -46,6 +65,8 @@ def test_a_model_trained_under_vec_normalize_gets_its_statistics(tmp_path):
     for agent in (
         copy.deepcopy(as_agent(model)),
         as_agent(PPO.load(zipped), normalize=env),
+        as_agent(PPO.load(zipped), normalize=str(statistics)),
+        pickle.loads(pickle.dumps(as_agent(model.policy, normalize=VecMonitor(env)))),
         *given,
     ):
         assert agents_games(agent, [1]) == expected
@@ -84,6 +105,17 @@ def test_modules_functions_and_batch_objects(encoding):
     assert module[1].training
 
 
+def test_a_distribution_plays_its_mode_even_on_a_repeated_slot():
+    model = untrained(PPO, gymnasium.make(ID, encoding="menu"))
+
+    def policy(seen):
+        return model.policy.get_distribution(torch.tensor(seen)).distribution
+
+    expected = [own_game(model, "menu", 1)]
+    assert agents_games(as_agent(policy, "menu"), [1]) == expected
+    assert agents_games(as_agent(lambda seen: policy(seen).logits, "menu"), [1]) != expected
+
+
 def test_a_function_of_a_view_and_an_action_id_are_answers():
     by_id = agents_games(lambda view: np.flatnonzero(view.action_mask)[-1], [1])
     assert by_id == agents_games(lambda view: view.legal_moves()[-1], [1])
@@ -100,6 +132,113 @@ def test_a_model_is_an_opponent_and_moves_in_all_games_at_once():
     assert sizes[0] == 32
 
 
+def test_a_function_meets_few_sizes_and_an_object_only_real_rows():
+    batch, shapes, rows = Batch(RULES, 600, range(600)), [], []
+
+    def scores(seen):
+        return np.tile(seen, 2)[:, :921]
+
+    class Counting:
+        def act_batch(self, observations, masks, slots, first):
+            rows.append(slots.tolist())
+            return scores(observations)
+
+    function = as_agent(lambda seen: shapes.append(seen.shape) or scores(seen), "planes")
+    counting, sizes = as_agent(Counting()), [*range(1, 40), *range(40, 601, 35)]
+    assert not shapes and not rows  # neither is tried
+    for size in sizes:
+        seen = batch.observations[:size], batch.masks[:size]
+        assert np.array_equal(function.act_batch(*seen), counting.act_batch(*seen))
+    assert (len(shapes), len(set(shapes))) == (len(sizes), 6)
+    assert rows == [list(range(size)) for size in sizes]
+
+
+def test_the_trial_leaves_no_trace():
+    class Restless(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layer, self.calls, self.act = torch.nn.Linear(100, 8), [], torch.nn.Tanh()
+            self.register_buffer("memory", torch.zeros(8))
+
+        def forward(self, seen):
+            self.calls.append(random.random() + np.random.rand())
+            return self.act(self.layer(seen)) + self.memory.add_(torch.rand(8))
+
+    def draws():
+        return random.random(), np.random.rand(), torch.rand(()).item()
+
+    def seeded():
+        random.seed(0), np.random.seed(0), torch.manual_seed(0)
+
+    module = Restless()
+    module.layer.eval()
+    expected, _ = (seeded(), draws())[1], seeded()
+    agent = as_agent(module, sample=True)
+    assert draws() == expected and agent.encoding == "menu-v0"
+    assert (module.training, module.layer.training) == (True, False)
+    assert not module.calls and not module.memory.any()
+
+
+def test_a_users_own_normaliser_is_used_and_can_be_copied_again():
+    env = Negating(rummy_env.sb3_vec_env(2, encoding="menu"))
+    agent = as_agent(model := untrained(PPO, env))
+    twice = copy.deepcopy(copy.deepcopy(agent))
+    assert agents_games(twice, [1]) == [own_game(model, "menu", 1, np.negative)]
+    assert agent.identity is None
+
+
+def test_a_copy_has_the_same_model_and_its_own_memory():
+    class Cycling:
+        def __init__(self):
+            self.turns = np.zeros(8, int)
+
+        def act_batch(self, observations, masks, slots, first):
+            self.turns[slots] = np.where(first, 0, self.turns[slots] + 1)
+            return self.turns[slots] % 2
+
+    def interleaved(agents):
+        games = [Game(RULES, seed) for seed in range(len(agents))]
+        while not all(game.is_over for game in games):
+            for game, agent in zip(games, agents, strict=True):
+                if not game.is_over:
+                    game.play(agent.act(game.view(game.to_play)))
+        return games[0].moves
+
+    model = untrained(RecurrentPPO, gymnasium.make(ID, encoding="menu"))
+    for agent in (as_agent(Cycling(), "menu"), as_agent(model)):
+        alone = interleaved([agent])
+        assert interleaved([agent, twin := copy.copy(agent)]) == alone != interleaved([agent] * 2)
+    model.policy.action_net.bias.data[1] += 1
+    assert twin.identity == agent.identity
+
+
+def test_another_librarys_act_is_refused_and_ones_own_is_kept():
+    class Foreign(torch.nn.Module):
+        def act(self, inputs, role=""):
+            return inputs["observations"]
+
+    class Own(torch.nn.Module):
+        def act(self, state):
+            return state.legal_moves()[0]
+
+    with pytest.raises(TypeError, match=r"does not take a View.*Give as_agent a function"):
+        as_agent(Foreign())
+    with pytest.raises(ValueError, match=r"cannot play 'menu'.*Give as_agent a function"):
+        as_agent(Foreign(), "menu")
+    assert as_agent(own := Own()) is own
+
+
+@pytest.mark.parametrize("kind", [Network, ReadingNetwork])
+def test_our_networks_play_as_their_own_agents_do(kind):
+    torch.manual_seed(0)
+    network = kind(Shape(8, 8, 8))
+    assert agents_games(network, [1, 2]) == agents_games(NetworkAgent(network, RULES), [1, 2])
+    game = Game(Rules(players=3), 1)
+    view = game.view(game.to_play)
+    assert as_agent(network).act(view) == NetworkAgent(network, view.rules).act(view)
+    assert as_agent(network).identity
+
+
 def test_mismatches_are_explained():
     stacked = PPO(
         "MlpPolicy", VecFrameStack(rummy_env.sb3_vec_env(1, encoding="menu"), 2), n_steps=64
@@ -108,6 +247,9 @@ def test_mismatches_are_explained():
     for make, message in [
         (lambda: as_agent(stacked), "behind a wrapper"),
         (lambda: as_agent(for_two, "menu"), "834 inputs and 921 actions.*'menu' has"),
+        (lambda: as_agent(for_two, normalize="missing.pkl"), "cannot load missing.pkl"),
+        (lambda: as_agent(for_two, normalize=VecNormalize(stacked.env)), "statistics are of shape"),
+        (lambda: as_agent(for_two, transform=lambda seen: seen[:, :9]), "cannot play 'planes'"),
         (lambda: as_agent(torch.nn.Linear(5, 5)), "has 5 inputs"),
         (lambda: gymnasium.make(ID, players=3, opponent=for_two), "with 3 players"),
         (lambda: as_agent(torch.nn.Linear(834, 5)), r"scores of shape \(8, 921\)"),
@@ -116,3 +258,52 @@ def test_mismatches_are_explained():
     ]:
         with pytest.raises(ValueError, match=message):
             make()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "wrap"),
+    [
+        ("menu", NormalizeObservation),
+        ("planes", NormalizeObservation),
+        ("menu", lambda env: RescaleObservation(env, np.float32(0), np.float32(9))),
+        ("planes", lambda env: RescaleObservation(env, np.float32(-1), np.float32(1))),
+        (
+            "menu",
+            lambda env: TransformObservation(env, lambda x: x.clip(0, 0.1), Box(0, 0.1, (100,))),
+        ),
+    ],
+)
+def test_a_wrapper_that_shows_in_the_space_is_warned_of_and_can_be_given(encoding, wrap):
+    env = wrap(gymnasium.make(ID, rules=RULES, encoding=encoding, seat=0, dtype="float32"))
+    model = untrained(MaskablePPO, env)
+    played_in(model, env, 1)
+    env.update_running_mean = False
+    expected = [played_in(model, env, seed) for seed in (2, 3)]
+    env.update_running_mean = True
+    with pytest.warns(UserWarning, match="behind a wrapper.*transform="):
+        assert agents_games(as_agent(model), [2, 3]) != expected
+    with warnings.catch_warnings(action="error"):
+        agents = [as_agent(model, transform=env.observation)]
+        if wrap is NormalizeObservation:
+            agents.append(pickle.loads(pickle.dumps(as_agent(model, normalize=model.env.envs[0]))))
+    assert all(agents_games(agent, [2, 3]) == expected for agent in agents)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "transform"),
+    [
+        (lambda env: DtypeObservation(env, np.int8), None),
+        (lambda env: ReshapeObservation(env, (10, 10)), lambda seen: seen.reshape(-1, 10, 10)),
+        (
+            lambda env: TransformObservation(env, lambda x: x[12:], Box(-5, 5, (88,))),
+            lambda x: x[:, 12:],
+        ),
+    ],
+)
+def test_a_wrapper_that_changes_the_type_or_the_shape(wrap, transform):
+    env = wrap(gymnasium.make(ID, rules=RULES, encoding="menu", seat=0))
+    model = untrained(MaskablePPO, env)
+    assert agents_games(as_agent(model, transform=transform), [2]) == [played_in(model, env, 2)]
+    if transform:
+        with pytest.raises(ValueError, match="give a transform"):
+            as_agent(model)

@@ -1,12 +1,14 @@
 """Models and checkpoints in the arena."""
 
 import json
+import multiprocessing
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecNormalize
 
 import rummy_env
 from rummy_env import Rules
@@ -97,3 +99,34 @@ def test_weights_travel_with_the_games_and_leave_no_file(run, tmp_path, monkeypa
     checkpoint.save(best, tensors, rules=RULES, steps=2, **facts)
     with pytest.raises(ValueError, match="has changed since"):
         evaluate(best, "greedy", deals=2, resume=file)
+
+
+def test_an_evaluation_would_compile_a_jitted_policy_a_few_times():
+    shapes = set()
+    policy = rummy_env.as_agent(lambda seen: shapes.add(seen.shape) or seen[:, 18::11], "menu")
+    evaluate(policy, "greedy", deals=100)
+    assert 1 < len(shapes) <= 5
+
+
+def normalised_model():
+    model = PPO("MlpPolicy", VecNormalize(rummy_env.sb3_vec_env(8, encoding="menu")), seed=0)
+    model.env.reset()
+    return model
+
+
+def test_a_sampled_deal_does_not_depend_on_the_others():
+    model = normalised_model()
+    few, more = (
+        evaluate(rummy_env.as_agent(model, sample=True), "greedy", deals=deals)[0].margins.tolist()
+        for deals in (3, 9)
+    )
+    assert few == more[:3]
+
+
+@pytest.mark.slow
+def test_statistics_travel_to_other_processes():
+    model = normalised_model()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        (sent,) = evaluate(model, "greedy", deals=9, executor=pool)
+    here, raw = (evaluate(each, "greedy", deals=9)[0] for each in (model, model.policy))
+    assert sent.margins.tolist() == here.margins.tolist() != raw.margins.tolist()

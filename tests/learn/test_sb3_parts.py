@@ -1,15 +1,19 @@
 """MenuPolicy and SelfPlay, as a user's own SB3 script meets them."""
 
+import copy
+import pickle
+
 import gymnasium
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.vec_env import VecNormalize
+from sb3_contrib import ARS, MaskablePPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 import rummy_env
 from rummy_training import evaluate, load_agent
+from rummy_training.models.muon import Muon
 from rummy_training.sb3 import CardsPolicy, MenuPolicy, SelfPlay
 
 QUICK = {"n_steps": 8, "batch_size": 256, "n_epochs": 1, "learning_rate": 3e-3, "seed": 0}
@@ -65,6 +69,7 @@ def test_a_menu_policys_zip_plays_and_trains_on(tmp_path, algorithm):
     assert not loaded.learn(1).policy.predict_values(seen).equal(model.policy.predict_values(seen))
 
 
+@pytest.mark.slow
 def test_plain_ppo_with_the_menu_policy_learns_to_beat_greedy_by_self_play():
     env = rummy_env.sb3_vec_env(256, opponent="random", encoding="full_menu", dense=True)
     model = PPO(MenuPolicy, env, gamma=1.0, gae_lambda=0.7, **QUICK | {"n_steps": 4})
@@ -97,3 +102,76 @@ def test_self_play_suits_a_lone_environment_and_dqn():
     assert len(callback.pool) == 2
     with pytest.raises(TypeError, match="set_opponent"):
         DQN("MlpPolicy", "CartPole-v1", buffer_size=8).learn(1, callback=SelfPlay())
+
+
+def test_a2c_trains_the_menu_policy_with_muon_only_if_told_not_to_use_rmsprop():
+    env = rummy_env.sb3_vec_env(4, encoding="menu")
+    assert type(A2C(MenuPolicy, env).policy.optimizer) is torch.optim.RMSprop
+    policy = A2C(MenuPolicy, env, use_rms_prop=False).learn(20).policy
+    assert type(policy.optimizer) is Muon
+    assert policy.optimizer.state[policy.mlp_extractor.slot.weight]["momentum"].any()
+
+
+def moves_of(agent):
+    batch = rummy_env.Batch(None, 128, range(128))
+    batch.step(batch.masks.argmax(1))
+    return agent.act_batch(batch.observations, batch.masks).tolist()
+
+
+def check_snapshots_keep_their_statistics(inner):
+    env, callback = VecNormalize(inner), SelfPlay(16)
+    model = PPO("MlpPolicy", env, n_steps=8, batch_size=16, learning_rate=0.0, seed=0)
+    model.learn(16, callback=callback)
+    then = moves_of(rummy_env.as_agent(model))
+    model.learn(32, callback=callback, reset_num_timesteps=False)
+    env.close()
+    sent = pickle.loads(pickle.dumps(copy.deepcopy(callback.pool[0])))
+    assert len(callback.pool) == 3
+    assert moves_of(callback.pool[0]) == moves_of(sent) == then != moves_of(callback.pool[-1])
+
+
+def test_snapshots_keep_their_statistics():
+    check_snapshots_keep_their_statistics(rummy_env.sb3_vec_env(2, encoding="menu", max_turns=2))
+
+
+@pytest.mark.slow
+def test_snapshots_reach_other_processes():
+    def make():
+        return gymnasium.make("rummy_env:rummy_env/RummyMenu-v0", max_turns=2)
+
+    env = SubprocVecEnv([make] * 2, "spawn")
+    try:
+        with pytest.raises(TypeError, match="opponents that pickle"):
+            PPO("MlpPolicy", env).learn(1, callback=SelfPlay(transform=lambda seen: seen))
+        check_snapshots_keep_their_statistics(env)
+    finally:
+        env.close()
+
+
+def test_self_play_suits_ars():
+    env, callback = gymnasium.make("rummy_env/RummyMenu-v0", max_turns=2), SelfPlay(4)
+    model = ARS("LinearPolicy", env, n_delta=2, zero_policy=False, seed=0)
+    first = moves_of(rummy_env.as_agent(model))
+    model.learn(1, callback=callback)
+    assert moves_of(callback.pool[0]) == first != moves_of(rummy_env.as_agent(model))
+
+
+def test_self_play_takes_a_transform():
+    env = gymnasium.wrappers.NormalizeObservation(gymnasium.make("rummy_env/RummyMenu-v0"))
+    model = PPO("MlpPolicy", env, n_steps=16, batch_size=16, learning_rate=0.0, seed=0)
+    model.learn(16, callback=(callback := SelfPlay(16, transform=env.observation)))
+    then = moves_of(rummy_env.as_agent(model, normalize=env))
+    model.learn(64)
+    assert moves_of(callback.pool[0]) == then != moves_of(rummy_env.as_agent(model, normalize=env))
+
+
+def test_self_play_refuses_before_the_first_step():
+    env = rummy_env.sb3_vec_env(2, encoding="menu")
+    for games, callback, message in [
+        (VecFrameStack(env, 2), SelfPlay(), "Stacked frames need a memory"),
+        (env, SelfPlay(others="gredy"), "unknown opponent"),
+    ]:
+        model = PPO("MlpPolicy", games, n_steps=32)
+        with pytest.raises(ValueError, match=message):
+            model.learn(64, callback=callback)
+        assert model.num_timesteps == 0

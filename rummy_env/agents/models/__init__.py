@@ -1,9 +1,7 @@
 """Any model as an agent: an SB3 model, a torch module or a function.
 
-Torch is never imported here: whoever made a module has imported it already.
+Whoever made a module has imported torch already. Only unpickling one imports it here.
 """
 
-from rummy_env.agents.models.agent import ModelAgent
-from rummy_env.agents.models.convert import as_agent
-
-__all__ = ["ModelAgent", "as_agent"]
+from rummy_env.agents.models.agent import ModelAgent as ModelAgent
+from rummy_env.agents.models.convert import as_agent as as_agent

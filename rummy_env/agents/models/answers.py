@@ -24,7 +24,7 @@ def checked(answer: Any, masks: Array, name: str, encoding: str) -> Any:
             f"returned {found.dtype} of shape {found.shape}, not {len(masks)} whole action "
             f"ids or scores of shape {masks.shape} for {encoding}",
         )
-    if np.isnan(found[masks]).any():
+    if np.isnan(found[_allowed(answer, masks)]).any():
         raise BadAnswer(name, "gave scores that are not numbers")
     return answer
 
@@ -32,7 +32,8 @@ def checked(answer: Any, masks: Array, name: str, encoding: str) -> Any:
 def best(answer: Any, masks: Array) -> Array:
     if (found := numbers(answer)).ndim == 1:
         return found
-    return np.where(masks, np.maximum(found, -1e300, dtype=float), -np.inf).argmax(1)
+    scores = np.maximum(found, -1e300, dtype=float)
+    return np.where(_allowed(answer, masks), scores, -np.inf).argmax(1)
 
 
 def can_be_sampled(answer: Any) -> bool:
@@ -50,12 +51,17 @@ def drawn(answer: Any, masks: Array, name: str, as_probabilities: bool, fraction
     if not can_be_sampled(answer):
         raise BadAnswer(name, "gave no probabilities to sample from")
     logits = numbers(answer).astype(float)
-    if isinstance(answer, Distribution) and masks.shape[1] != ACTIONS:
-        masks = np.ones_like(masks)  # a menu's repeats are legal, and in training they counted
     with np.errstate(divide="ignore", invalid="ignore"):
-        logits = np.where(masks, np.log(logits) if as_probabilities else logits, -np.inf)
+        logits = np.log(logits) if as_probabilities else logits
+    logits = np.where(_allowed(answer, masks), logits, -np.inf)
     top = logits.max(1, keepdims=True)
     if not np.isfinite(top).all():
         raise BadAnswer(name, "gave no finite chance to any legal move")
     totals = np.exp(logits - top).cumsum(1)
     return (totals > fractions[:, None] * totals[:, -1:]).argmax(1)
+
+
+def _allowed(answer: Any, masks: Array) -> Array:
+    """A menu's repeats are legal, and in training a distribution was drawn from with them."""
+    is_whole = isinstance(answer, Distribution) and masks.shape[1] != ACTIONS
+    return np.ones_like(masks) if is_whole else masks

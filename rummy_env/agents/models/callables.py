@@ -65,6 +65,9 @@ class ChanceScorer(Scorer):
         with np.errstate(divide="ignore", invalid="ignore"):
             return Distribution(np.log(plain(chances), dtype=float))
 
+    def stand_in(self) -> Scorer:
+        return self  # rating a position is no move, and is given no slots to remember
+
 
 def wanted_arguments(function: Any) -> int:
     """2 if a function wants masks beside the observations, and otherwise 1."""

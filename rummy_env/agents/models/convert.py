@@ -93,10 +93,8 @@ def _scorer(model: Any, name: str) -> Scorer:
 def _has_act(model: Any) -> bool:
     """A module's activation is often called `act` too."""
     act = getattr(model, "act", None)
-    is_activation = hasattr(act, "forward") or str(getattr(act, "__module__", "")).startswith(
-        "torch"
-    )
-    return callable(act) and not is_activation
+    is_torchs = hasattr(act, "forward") or str(getattr(act, "__module__", "")).startswith("torch")
+    return callable(act) and not (is_torchs and hasattr(model, "forward"))
 
 
 def _rates_planes(model: Any, encoding: str | None) -> bool:

@@ -153,7 +153,7 @@ def _code(value: Any) -> Any:
         raise _Unreadable from None
     is_library = value.__globals__.get("__name__", "").partition(".")[0] in _LIBRARIES
     used = [] if is_library else _globals(value.__code__, value.__globals__)
-    return value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, used
+    return value.__code__, value.__defaults__, value.__kwdefaults__, vars(value), enclosed, used
 
 
 def _globals(code: CodeType, known: dict[str, Any]) -> list[Any]:

@@ -30,7 +30,10 @@ class Inputs:
 
     def __getstate__(self) -> dict[str, Any]:
         """The statistics alone: the wrapper holds environments, and perhaps processes."""
-        return vars(self) | {"_normalizer": self._statistics() or self._normalizer}
+        kept = self._statistics() or self._normalizer
+        if hasattr(kept, "set_venv"):  # a VecNormalize drops these when copied, and fails without
+            vars(kept).update({"class_attributes": {}, "returns": None} | vars(kept))
+        return vars(self) | {"_normalizer": kept}
 
     @property
     def is_raw(self) -> bool:

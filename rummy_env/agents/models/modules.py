@@ -5,8 +5,9 @@ import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 from rummy_env.agents.models.callables import wanted_arguments
 from rummy_env.agents.models.identity import UNKNOWN
@@ -30,8 +31,8 @@ def module_scorer(model: Any) -> Scorer | None:
     if (torch := sys.modules.get("torch")) is None:
         return None
     if isinstance(model, torch.export.ExportedProgram):
-        return ExportScorer(model.module())
-    if isinstance(model, torch.fx.GraphModule) and hasattr(model, "range_constraints"):
+        return ExportScorer(model.module(), model)
+    if isinstance(model, torch.fx.GraphModule) and hasattr(model, "_in_spec"):
         return ExportScorer(model)
     if isinstance(model, torch.jit.ScriptModule | torch.jit.ScriptFunction):
         return ScriptScorer(model)
@@ -97,7 +98,7 @@ class ScriptScorer(ModuleScorer):
         return vars(self) | {"model": self._saved()}  # torch refuses to pickle these
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        load = __import__("torch").jit.load  # a worker may not have imported it yet
+        load = import_module("torch").jit.load  # a worker may not have imported it yet
         vars(self).update(state, model=load(io.BytesIO(state["model"])))
 
     def _saved(self) -> bytes:
@@ -118,17 +119,30 @@ class ExportScorer(ModuleScorer):
 
     is_recorded = True
 
-    def __init__(self, module: Any) -> None:
+    def __init__(self, module: Any, program: Any = None) -> None:
         Scorer.__init__(self, module)
-        shape = self._examples()[0].shape
-        self.inputs = shape[1] if len(shape) == 2 and isinstance(shape[1], int) else None
+        self._program = program
+        shape: Any = getattr(self._examples()[0], "shape", ())
+        if len(shape) != 2:
+            raise ValueError("export the module with rows of observations as its first input")
+        rows, self.inputs = shape[0], shape[1] if isinstance(shape[1], int) else None
+        if isinstance(rows, int):
+            self._fewest = self._most = rows
+        else:
+            allowed = rows.node.shape_env.bound_sympy(rows.node.expr)
+            self._fewest, self._most = int(allowed.lower), int(min(allowed.upper, 1 << 20))
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.with_model(duplicate(self.model))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._program is None:
+            raise TypeError("to send an exported module, give the program and not its module()")
+        sys.modules["torch"].export.save(self._program, saved := io.BytesIO())
+        return _exported, (saved.getvalue(),)
 
     def __call__(self, question: Question) -> Any:
-        rows = self._examples()[0].shape[0]
-        if not isinstance(rows, int):
-            allowed = self.model.range_constraints.get(rows.node.expr)
-            rows = len(question.masks)
-            rows = int(max(allowed.lower, min(rows, allowed.upper))) if allowed else rows
+        rows = max(self._fewest, min(len(question.masks), self._most))
         return in_size(rows, self._ask, question.observations, question.masks)
 
     def _examples(self) -> list[Any]:
@@ -150,6 +164,11 @@ class ExportScorer(ModuleScorer):
         held = self.model.graph.find_nodes(op="get_attr")
         parts = [attrgetter(node.target)(self.model) for node in held]
         return self.model.code, [getattr(each, "code", each) for each in parts]
+
+
+def _exported(saved: bytes) -> ExportScorer:
+    program = import_module("torch").export.load(io.BytesIO(saved))
+    return ExportScorer(program.module(), program)
 
 
 def _all(module: Any, what: str) -> Any:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 import rummy_env
-from rummy_training.models.network import NEVER
+from rummy_training.models.network import NEVER, is_being_recorded
 
 
 def menu_of(inputs: int, slots: int) -> rummy_env.Spec:
@@ -29,6 +29,7 @@ class MenuNetwork(nn.Module):
         super().__init__()
         if not widths:
             raise ValueError("a menu's network needs at least one hidden layer")
+        self.encoding = spec.encoding
         self._first, self._slots = spec.table_size, spec.num_actions
         self._repeat = spec.observation["slot0.repeat"].slice.start - self._first
         inputs, width = spec.slot_size, widths[0]
@@ -48,6 +49,10 @@ class MenuNetwork(nn.Module):
         table = self.table(observations[:, : self._first]).relu_()
         slots = observations[:, self._first :].unflatten(1, (self._slots, -1))
         repeats = slots[..., self._repeat]
+        if is_being_recorded():  # a graph cannot hang on the data, so it scores the repeats too
+            moves = (self.slot(slots) + self.context(table)[:, None]).relu()
+            logits = self.logit(self.compare(moves)).squeeze(2).masked_fill(repeats != 0, NEVER)
+            return logits, self.value(self.critic(table))
         if not torch.equal(repeats, repeats.square()):
             raise ValueError("MenuPolicy needs the menu as it is: do not normalise observations")
         rows, places = (repeats == 0).nonzero(as_tuple=True)

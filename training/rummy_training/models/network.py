@@ -15,6 +15,19 @@ from rummy_training.models.critics import ControlVariate, Critic, joined
 NEVER = -1e8
 
 
+def is_being_recorded() -> bool:
+    """Whether torch is tracing or exporting a graph, which holds only what torch computes."""
+    return bool(torch.jit.is_tracing() or torch.compiler.is_exporting())
+
+
+def refuse_recording() -> None:
+    if is_being_recorded():
+        raise ValueError(
+            "this network makes its features outside torch, so it cannot be traced or exported: "
+            "save its state_dict or a checkpoint, or train on a menu"
+        )
+
+
 @dataclass(frozen=True)
 class Shape:
     """Layer widths."""
@@ -63,6 +76,7 @@ class Network(nn.Module):
         Given the `Positions` of `features_v1.describe` instead, a `PolicyOutput`, which spends
         nothing on illegal actions.
         """
+        refuse_recording()
         if isinstance(observations, Positions):
             return self._policy(observations)
         if masks is None:
@@ -70,7 +84,8 @@ class Network(nn.Module):
         seen, legal = (
             np.asarray(a.cpu() if torch.is_tensor(a) else a) for a in (observations, masks)
         )
-        positions = self.describe(seen, legal != 0, history)
+        events = history.cpu().numpy() if torch.is_tensor(history) else history
+        positions = self.describe(seen, legal != 0, events)
         log_probs, context = self._policy(positions)
         dense = log_probs.new_full(legal.shape, NEVER)
         dense[positions.move_positions, positions.actions] = log_probs

@@ -18,7 +18,7 @@ from rummy_env.features import features_v1 as features
 from rummy_training.models.classes import find_class
 from rummy_training.models.menu_network import MenuNetwork, menu_of
 from rummy_training.models.muon import Muon
-from rummy_training.models.network import NEVER, Network, Shape
+from rummy_training.models.network import NEVER, Network, Shape, refuse_recording
 
 
 def describe_network(name: str, hidden: Sequence[int], encoding: str | None) -> dict[str, Any]:
@@ -60,8 +60,9 @@ def _actions(policy: Any) -> int:
 class MenuPolicy(MaskableActorCriticPolicy):
     """For the menus, under PPO, A2C or MaskablePPO: one small network scores every distinct slot.
 
-    `net_arch` lists its hidden layers, and its optimiser is Muon. It finds the slots that repeat
-    others in the observation and never picks them: it needs no mask, but also no normalisation.
+    `net_arch` lists its hidden layers. Its optimiser is Muon, unless the algorithm names another,
+    as A2C does without `use_rms_prop=False`. It finds the slots that repeat others in the
+    observation and never picks them: it needs no mask, but also no normalisation.
     """
 
     def __init__(self, *args: Any, use_sde: bool = False, **keywords: Any) -> None:
@@ -69,6 +70,21 @@ class MenuPolicy(MaskableActorCriticPolicy):
             raise ValueError("use_sde is for continuous actions")
         defaults: dict[str, Any] = {"net_arch": [64, 64], "optimizer_class": Muon}
         super().__init__(*args, **defaults | keywords)
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        if not torch.compiler.is_exporting():
+            return super().forward(obs, deterministic, action_masks)
+        if not deterministic:
+            raise ValueError(
+                "export MenuPolicy with deterministic=True, or export its mlp_extractor, which "
+                "gives logits and values"
+            )
+        # SB3's distributions check their data, which an exported graph cannot.
+        logits, values = self.mlp_extractor(self.extract_features(obs))
+        log_probs, actions = logits.log_softmax(1).max(1)
+        return actions, values, log_probs
 
     def _build(self, lr_schedule: Schedule) -> None:
         if isinstance(self.net_arch, dict):
@@ -148,6 +164,7 @@ class CardsPolicy(MaskableActorCriticPolicy):
         return self._score(obs, masks).values
 
     def _score(self, obs: Tensor, masks: Any) -> _Scores:
+        refuse_recording()
         if masks is None:
             raise ValueError("the cards network needs action_masks")
         seen, wanted = obs.cpu().numpy(), self.observation_space.shape

@@ -1,12 +1,14 @@
 """Self-play for any SB3 algorithm, on the one-seat environments."""
 
 import copy
+import pickle
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import rummy_env
 from rummy_env.checks import whole
@@ -20,18 +22,36 @@ class SelfPlay(BaseCallback):
         snapshots: How many of the latest are kept in `pool`. At each snapshot the opponent changes:
             half the time to the newest, and otherwise to any of the pool.
         others: More opponents, as `opponent=` takes them. All are met equally often.
+        transform: What the environment's wrappers do to observations, as `as_agent` takes it.
+            `VecNormalize` needs none.
     """
 
-    def __init__(self, every: int = 50_000, snapshots: int = 8, others: Sequence[Any] = ()) -> None:
+    def __init__(
+        self,
+        every: int = 50_000,
+        snapshots: int = 8,
+        others: Sequence[Any] = (),
+        *,
+        transform: Callable[[Any], Any] | None = None,
+    ) -> None:
         super().__init__()
         self._every = whole("every", every, 1, 2**62)
         self._others = list(others) if isinstance(others, list | tuple) else [others]
-        self._steps = 0
+        self._transform, self._steps = transform, 0
         self.pool: deque[Any] = deque(maxlen=whole("snapshots", snapshots, 1, 10_000))
 
     def _init_callback(self) -> None:
         if not self.training_env.has_attr("set_opponent"):
             raise TypeError("SelfPlay needs a one-seat Rummy environment, which has set_opponent")
+        # What would fail at the first snapshot fails now, before any training is lost.
+        opponents = [self._snapshot(), *self._others]
+        (rules,) = self.training_env.get_attr("rules", 0)
+        rummy_env.sb3_vec_env(1, rules=rules, opponent=opponents)
+        if isinstance(self.training_env.unwrapped, SubprocVecEnv):
+            try:
+                pickle.dumps(opponents)
+            except Exception as error:
+                raise TypeError(f"SubprocVecEnv needs opponents that pickle: {error}") from error
         if not self.pool:
             self._random = np.random.default_rng(self.model.seed)
 
@@ -46,10 +66,5 @@ class SelfPlay(BaseCallback):
         return True
 
     def _snapshot(self) -> Any:
-        policy = self.model.policy
-        # Neither is needed to play, and the latest distribution cannot be copied mid-training.
-        latest = getattr(getattr(policy, "action_dist", None), "distribution", None)
-        left_out = {id(each): None for each in (policy.optimizer, latest) if each is not None}
-        frozen = copy.deepcopy(policy, left_out).requires_grad_(False)
-        normalize = copy.deepcopy(self.model.get_vec_normalize_env())
-        return rummy_env.as_agent(frozen, normalize=normalize)
+        agent = rummy_env.as_agent(self.model, transform=self._transform)
+        return copy.deepcopy(agent, {id(self._transform): self._transform})
