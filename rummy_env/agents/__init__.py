@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rummy_env.agents.base import PolicyValueAgent
 from rummy_env.agents.driver import Driver, Fault
+from rummy_env.agents.pools import POOLS, shares
 from rummy_env.agents.protocol import (
     Agent,
     BatchAgent,
@@ -21,10 +22,10 @@ if TYPE_CHECKING:
     from rummy_env.agents.network.beliefs import Beliefs
 
 __all__ = [
-    "CHAMPION", "CHAMPION_V2", "SCRIPTED", "Agent", "BatchAgent", "Beliefs", "CompiledNetwork",
-    "CompiledReadingNetwork", "Driver", "Fault", "HistoryAgent", "PolicyValueAgent",
-    "PreferenceAgent", "SeededAgent", "ValueAgent", "is_champions_game", "is_scripted",
-    "scripted_agent",
+    "CHAMPION", "CHAMPION_V2", "POOLS", "SCRIPTED", "Agent", "BatchAgent", "Beliefs",
+    "CompiledNetwork", "CompiledReadingNetwork", "Driver", "Fault", "HistoryAgent",
+    "PolicyValueAgent", "PreferenceAgent", "SeededAgent", "ValueAgent", "is_champions_game",
+    "is_scripted", "scripted_agent", "shares",
 ]  # fmt: skip
 
 

@@ -1,17 +1,18 @@
 """One episode of the one-seat environment."""
 
+import bisect
 import threading
 from typing import Any
 
 import numpy as np
 
-from rummy_env.agents import Driver
 from rummy_env.agents.greedy import Greedy
 from rummy_env.agents.turns import NO_ACTION, turns_in_game
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.rng import draw_seating
 from rummy_env.engine.state import NONE, RESULT, SEATS
 from rummy_env.envs.lone_game import LoneGame
+from rummy_env.envs.opponents import Lineup
 from rummy_env.observation.history_v0 import new_rings
 from rummy_env.observation.planes_v0.layout import observation_size
 
@@ -19,17 +20,17 @@ from rummy_env.observation.planes_v0.layout import observation_size
 class Episode(LoneGame):
     """A game, the learner's place in it and the agent in the other places."""
 
-    def seat_players(self, seat: int, choices: tuple[Driver, ...]) -> None:
+    def seat_players(self, seat: int, lineup: Lineup) -> None:
         """Draw the seat and the opponent, and play up to the learner's first move."""
         players = self._options.rules.players
-        self.seat, choice = draw_seating(self.seed, seat, players, len(choices))
-        self._opponent = choices[choice]
+        self.seat, ticket = draw_seating(self.seed, seat, players, lineup.edges[-1])
+        self.opponent = lineup.drivers[bisect.bisect(lineup.edges, ticket)]
         self.unpaid = 0.0
         self.scores = np.zeros(players, np.int32)
         self.outcome = {"melded": 0, "caught": 0, "went_out": NONE}
-        self._is_greedy = type(self._opponent.agent) is Greedy and self._rings is None
+        self._is_greedy = type(self.opponent.agent) is Greedy and self._rings is None
         if not self._is_greedy:
-            self._opponent.begin([0], [self.seed])
+            self.opponent.begin([0], [self.seed])
         self.let_opponents_play()
 
     def collect(self, rewards: list[float] | None) -> None:
@@ -44,9 +45,9 @@ class Episode(LoneGame):
             if self._is_greedy and self._actions is not None:
                 self._play_learners(NO_ACTION)
             else:
-                needs_log = self._opponent.history or not self._opponent.batched
+                needs_log = self.opponent.history or not self.opponent.batched
                 game = self.game if needs_log else self.position
-                self.collect(self.play(self._opponent.action(game)))
+                self.collect(self.play(self.opponent.action(game)))
 
     def _play_learners(self, action: int) -> list[float] | None:
         if not self._is_greedy or self._actions is None:

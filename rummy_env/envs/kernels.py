@@ -42,6 +42,7 @@ def take_seats(
     states: Array,
     fixed_seat: int,
     offered: Array,
+    edges: Array,
     seats: Array,
     agent_at: Array,
     is_over: Array,
@@ -49,7 +50,10 @@ def take_seats(
 ) -> None:
     players = unpaid.shape[1]
     for i in games:
-        seats[i], choice = draw_seating(states[i].seed, fixed_seat, players, len(offered))
+        seats[i], ticket = draw_seating(states[i].seed, fixed_seat, players, edges[-1])
+        choice = 0
+        while edges[choice] <= ticket:
+            choice += 1
         agent_at[i] = offered[choice]
         is_over[i] = False
         for seat in range(players):

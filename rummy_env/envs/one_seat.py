@@ -18,7 +18,8 @@ class RummyEnv(gymnasium.Env[Array, Any]):
 
     Args:
         rules: A `Rules`, a preset's name or a file.
-        opponent: A scripted agent's name, an agent, or a list to draw from for each episode.
+        opponent: A name or an agent; or, to draw from for each episode, a pool's name, a list or a
+            dict of weights.
         seat: The learner's seat; by default drawn for each episode.
         reward: "margin", "score" or "win".
         dense: Pay points as they are melded. A round's rewards have the same sum.
@@ -64,7 +65,7 @@ class RummyEnv(gymnasium.Env[Array, Any]):
 
     def set_opponent(self, opponent: opponents.Opponent) -> None:
         """Change the opponent, from the next episode."""
-        self._opponents = opponents.checked_opponents(opponent, self.rules)
+        self._lineup = opponents.Lineup(opponent, self.rules)
 
     def action_masks(self) -> Array:
         """Booleans: the legal actions. There are none once the episode is over."""
@@ -87,7 +88,7 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         for _ in range(opponents.MOST_DEALS):
             episode = Episode(self._options, self._encoder, deal, decks)
             self._playing = False  # an opponent's streams and memory now belong to the new game
-            episode.seat_players(self._fixed_seat, self._opponents)
+            episode.seat_players(self._fixed_seat, self._lineup)
             game = episode.position
             if not game.is_over or decks is not None:
                 break
@@ -132,6 +133,7 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         return observation, {
             "action_mask": mask,
             "seat": seat,
+            "opponent": episode.opponent.name,
             "scores": episode.scores.copy(),
             "forfeited": game.is_over and game.forfeited is not None,
             **episode.outcome,

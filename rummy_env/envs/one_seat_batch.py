@@ -31,7 +31,7 @@ class OneSeatBatch:
         self.size = size = whole("num_envs", size, 1, MAX_GAMES)
         self.rules = rules = options.rules
         self._fixed_seat = opponents.checked_seat(seat, rules)
-        choices = opponents.checked_opponents(opponent, rules)
+        lineup = opponents.Lineup(opponent, rules)
         self._batch = Batch(
             rules,
             size,
@@ -47,7 +47,7 @@ class OneSeatBatch:
         # Every agent that is on offer or still in a game, and each game's place in that list.
         self._agents: list[Driver] = []
         self._agent_at = np.zeros(size, np.int64)
-        self._offer(choices)
+        self._offer(lineup)
         self._encoder = options.encoder(size)
         self._unpaid = np.zeros((size, rules.players), np.float32)
         self._every_game = np.arange(size)
@@ -57,7 +57,7 @@ class OneSeatBatch:
         np.empty(min(4 * self._batch._observations.nbytes, 30_000_000), np.int8)
 
     def set_opponent(self, opponent: opponents.Opponent) -> None:
-        self._offer(opponents.checked_opponents(opponent, self.rules))
+        self._offer(opponents.Lineup(opponent, self.rules))
 
     def reset(
         self,
@@ -122,7 +122,8 @@ class OneSeatBatch:
             self._batch._states, self._batch._results, self.seats, games, scores, outcomes
         )
         infos = dict(zip(("seat", "melded", "caught", "went_out"), outcomes, strict=False))
-        return infos | {"scores": scores, "forfeited": outcomes[4] != 0}
+        names = self._names.take(self._agent_at.take(games))
+        return infos | {"opponent": names, "scores": scores, "forfeited": outcomes[4] != 0}
 
     def history(self) -> Array:
         self.check_ready()
@@ -169,14 +170,16 @@ class OneSeatBatch:
             raise ValueError(f"a list of seeds needs {self.size} entries, not {len(each)}")
         return np.array([NONE if s is None else whole("seed", s, 0, MAX_SEED) for s in each])
 
-    def _offer(self, choices: tuple[Driver, ...]) -> None:
+    def _offer(self, lineup: opponents.Lineup) -> None:
         """Draw from these agents from now on, and let go of those that no game needs."""
+        choices, self._edges = lineup.drivers, lineup.edges
         seated = np.unique(self._agent_at).tolist() if self._agents else []
         needed = {id(agent): agent for agent in [*(self._agents[k] for k in seated), *choices]}
         places = {key: place for place, key in enumerate(needed)}
         if seated:
             self._agent_at = np.searchsorted(seated, self._agent_at)
         self._agents = list(needed.values())
+        self._names = np.array([driver.name for driver in self._agents], object)
         if not all(driver.batched for driver in choices):
             self._batch.start_recording()  # views have a history
         self._batch._keep_events(max(driver.history for driver in choices))
@@ -201,22 +204,31 @@ class OneSeatBatch:
     def _seat_players(self, games: Array, decks: Mapping[int, Any]) -> None:
         states = self._batch._states
         by_game = self.seats, self._agent_at, self.is_over, self._unpaid
-        take_seats(games, states, self._fixed_seat, self._offered, *by_game)
+        take_seats(games, states, self._fixed_seat, self._offered, self._edges, *by_game)
         for i, stacked in decks.items():
             self._batch.set_game(i, Game(self.rules, states["seed"][i], stacked))
-        for place, driver in enumerate(self._agents):
-            if not self._is_compiled(driver) and len(own := games[self._agent_at[games] == place]):
+        for driver, own in self._by_agent(games):
+            if not self._is_compiled(driver):
                 driver.begin(own, states["seed"][own])
 
     def _let_opponents_play(self) -> None:
-        for place, driver in enumerate(self._agents):
-            playing, actions = self._agent_at == place, np.full(self.size, NO_ACTION)
-            if self._is_compiled(driver):
-                self._play_greedy(playing, actions)
-                continue
-            while (moving := playing & (self._batch.to_play != self.seats) & ~self.is_over).any():
-                actions[moving] = driver.actions(self._batch, moving.nonzero()[0])
-                self._play(actions, moving)
+        actions = np.full(self.size, NO_ACTION)
+        if any(compiled := list(map(self._is_compiled, self._agents))):
+            self._play_greedy(np.take(compiled, self._agent_at), actions)
+            if all(compiled):
+                return
+        while (moving := (self._batch._to_play != self.seats) & ~self.is_over).any():
+            for driver, own in self._by_agent(moving.nonzero()[0]):
+                actions[own] = driver.actions(self._batch, own)
+            self._play(actions, moving)
+
+    def _by_agent(self, games: Array) -> list[tuple[Driver, Array]]:
+        """The agents that play in these games, each with its own."""
+        if len(self._agents) == 1:
+            return [(self._agents[0], games)] if len(games) else []
+        places = self._agent_at[games]
+        present = np.bincount(places).nonzero()[0].tolist()
+        return [(self._agents[place], games[places == place]) for place in present]
 
     def _play(self, actions: Array, moving: Array) -> None:
         rewards, done = self._batch._run(kernels.STEP, actions, moving)

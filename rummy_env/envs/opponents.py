@@ -1,38 +1,60 @@
 """Who fills the other seats of a one-seat environment."""
 
-import reprlib
+import difflib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from rummy_env.agents import SCRIPTED, Agent, Driver, is_scripted, scripted_agent
+import numpy as np
+
+from rummy_env.agents import POOLS, SCRIPTED, Agent, Driver, scripted_agent, shares
 from rummy_env.checks import whole
 from rummy_env.engine.state import NONE
-from rummy_env.files import nearest
 from rummy_env.rules import Rules
 
-Opponent = str | Agent | Sequence[str | Agent]
+Opponent = str | Agent | Sequence[str | Agent] | Mapping[Any, float]
 
 # An episode that ends before the learner's first move is dealt again, but not for ever.
 MOST_DEALS = 1000
-_NAMES = *SCRIPTED, "champion", "champion-v2"
+_TICKETS = 1 << 22  # `draw_seating` overflows at twice as many
 
 
-def checked_opponents(opponent: Opponent, rules: Rules) -> tuple[Driver, ...]:
-    """The agents to draw from. One that is listed twice is one agent, drawn twice as often."""
-    listed = list(opponent) if isinstance(opponent, list | tuple) else [opponent]
-    if not listed:
-        raise ValueError("the list of opponents is empty")
-    keys = [entry if isinstance(entry, str) else id(entry) for entry in listed]
-    drivers = {}
-    for key, entry in dict(zip(keys, listed, strict=True)).items():
-        if isinstance(entry, str) and not (is_scripted(entry) or entry.startswith("champion")):
-            raise ValueError(
-                f"unknown opponent {reprlib.repr(entry)}; {nearest(entry, _NAMES)} "
-                "(for any other agent, pass what rummy_training.load_agent returns)"
-            )
-        agent = scripted_agent(entry, rules) if isinstance(entry, str) else entry
-        drivers[key] = Driver(agent, rules, "the opponent")
-    return tuple(drivers[key] for key in keys)
+class Lineup:
+    """The agents to draw from. One that is listed twice is one agent, drawn twice as often.
+
+    An episode draws a ticket under the last of `edges`, and meets the first driver whose edge is
+    above it. With equal shares each has one ticket.
+    """
+
+    def __init__(self, opponent: Opponent, rules: Rules) -> None:
+        made: dict[Any, Driver] = {}
+        self.drivers: list[Driver] = []
+        weights = []
+        for entry, share in shares(opponent):
+            key = entry if isinstance(entry, str) else id(entry)
+            if key not in made:
+                made[key] = _driver(entry, rules)
+            if share:
+                self.drivers.append(made[key])
+                weights.append(share)
+        tickets = len(weights) if len(set(weights)) == 1 else _TICKETS
+        self.edges = np.rint(np.cumsum(weights) * tickets).astype(np.int64)
+
+
+def _driver(entry: Any, rules: Rules) -> Driver:
+    if not isinstance(entry, str):
+        return Driver(entry, rules, "the opponent")
+    try:
+        agent = scripted_agent(entry, rules)
+    except ValueError as error:
+        close = difflib.get_close_matches(entry[:80].lower(), [*SCRIPTED, *POOLS], 1, 0.75)
+        hint = f"; did you mean {close[0]!r}?" if close and "mean" not in str(error) else ""
+        raise ValueError(
+            f"{error}{hint} (for any other opponent, pass what rummy_training.load_agent returns)"
+        ) from None
+    driver = Driver(agent, rules, "the opponent")
+    driver.name = entry
+    return driver
 
 
 def checked_seat(seat: int | None, rules: Rules) -> int:

@@ -131,14 +131,14 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         return self._seated.observations(), self._infos(present)
 
     def _infos(self, present: Array | None) -> dict[str, Any]:
-        """The infos of all games, or of those `present` with zeros for the others."""
+        """The infos of all games, or of those `present` with zeros or None for the others."""
         infos = {"action_mask": self._seated.masks().view(np.int8)}
         infos |= self._seated.infos(self._every_game)
         if present is None:
             present = np.ones(self.num_envs, np.bool_)
         else:
             for values in infos.values():
-                values[~present] = 0
+                values[~present] = None if values.dtype == object else 0
         return infos | {f"_{key}": present.copy() for key in infos}
 
     def _last_report(self, ended: Array) -> dict[str, Any]:

@@ -42,8 +42,8 @@ def assert_same(ours, theirs):
     elif isinstance(ours, tuple) or getattr(ours, "dtype", None) == np.object_:
         for mine, other in zip(ours, theirs, strict=True):
             assert_same(mine, other)
-    elif ours is None:
-        assert theirs is None
+    elif ours is None or isinstance(ours, str):
+        assert theirs == ours
     else:
         assert ours.shape == theirs.shape
         assert np.allclose(ours, theirs, atol=1e-5)
