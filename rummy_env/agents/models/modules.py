@@ -1,6 +1,7 @@
 """Asking a torch module, however it was saved."""
 
 import io
+import re
 import sys
 import zipfile
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from rummy_env.agents.models.identity import UNKNOWN
 from rummy_env.agents.models.scorer import Question, Scorer, in_size, plain
 from rummy_env.agents.models.trial import duplicate
 from rummy_env.engine.state import Array
+
+_CONSTANTS = re.compile(rb"(?:^  \w+ : Final\[.*\n)+", re.MULTILINE)
 
 
 def unwrapped(model: Any) -> Any:
@@ -111,7 +114,15 @@ class ScriptScorer(ModuleScorer):
         except RuntimeError:  # it calls Python
             return UNKNOWN
         names = (n for n in archive.namelist() if not n.endswith(("debug_pkl", "serialization_id")))
-        return [archive.read(name) for name in sorted(names)]
+        # Each process lists a class's constants in an order of its own.
+        return [
+            _CONSTANTS.sub(
+                lambda run: b"".join(sorted(run[0].splitlines(True))), archive.read(name)
+            )
+            if name.endswith(".py")
+            else archive.read(name)
+            for name in sorted(names)
+        ]
 
 
 class ExportScorer(ModuleScorer):

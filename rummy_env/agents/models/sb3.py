@@ -33,7 +33,8 @@ class SB3Scorer(Scorer):
         if np.ndim(getattr(actions, "n", ())) or getattr(actions, "start", 0):
             raise ValueError(f"no encoding has the spaces {self._space} and {actions}")
         shape: Any = self._space.shape or ()
-        self.inputs, self.actions = shape[0] if len(shape) == 1 else shape, int(actions.n)
+        self.inputs = shape[0] if len(shape) == 1 else str(shape or type(self._space).__name__)
+        self.actions = int(actions.n)
         self._stated = stated(model) if model is not self.model else None
         # Its last observation gives it away: centred inputs fall below the space's bounds.
         last, low = getattr(model, "_last_obs", None), getattr(self._space, "low", None)

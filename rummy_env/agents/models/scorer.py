@@ -38,7 +38,7 @@ class Scorer(ABC):
     """Asks one kind of model for a score for each action, a `Distribution`, or actions."""
 
     # What the model is known to take and give, before it is tried.
-    inputs: int | tuple[int, ...] | None = None
+    inputs: int | str | None = None  # words, if they are not one row
     actions: int | None = None
     first_layer: int | None = None  # its inputs, which count only if no encoding is named
     reads_events = 0
