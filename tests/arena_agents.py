@@ -26,6 +26,8 @@ class Wanderer:
 class Greedy:
     """Plays as `greedy` does, but game by game, and answers in words."""
 
+    identity = "greedy in words"
+
     def __init__(self, rules, seed):
         self.bot = scripted_agent("greedy", rules, seed)
 
@@ -43,6 +45,18 @@ class Crasher(Greedy):
     def act(self, view):
         if len(view.pile) == 3:
             raise KeyError("three")
+        return super().act(view)
+
+
+class Mended(Greedy):
+    """Fails until a file exists."""
+
+    def __init__(self, rules, file):
+        super().__init__(rules, 0)
+        self.file = file
+
+    def act(self, view):
+        self.file.stat()
         return super().act(view)
 
 
@@ -75,6 +89,16 @@ class Batched(Greedy):
 
     def act_batch(self, observations, masks, *, slots=None, first=None):
         return self.answer(np.array(self.bot.act_batch(observations, masks)), observations, masks)
+
+
+def ranker(sign):
+    """A function that prefers the last legal action or the first, and says which it is."""
+
+    def scores(observations, masks):
+        return sign * np.arange(masks.shape[1]) * masks
+
+    scores.identity = f"ranker {sign}"
+    return scores
 
 
 def nothing(rules, seed):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rummy_env.agents.base import PolicyValueAgent
 from rummy_env.agents.driver import Driver, Fault
+from rummy_env.agents.models.identity import digest
 from rummy_env.agents.pools import POOLS, shares
 from rummy_env.agents.protocol import (
     Agent,
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
 __all__ = [
     "CHAMPION", "CHAMPION_V2", "POOLS", "SCRIPTED", "Agent", "BatchAgent", "Beliefs",
     "CompiledNetwork", "CompiledReadingNetwork", "Driver", "Fault", "HistoryAgent",
-    "PolicyValueAgent", "PreferenceAgent", "SeededAgent", "ValueAgent", "is_champions_game",
-    "is_scripted", "scripted_agent", "shares",
+    "PolicyValueAgent", "PreferenceAgent", "SeededAgent", "ValueAgent", "digest",
+    "is_champions_game", "is_scripted", "scripted_agent", "shares",
 ]  # fmt: skip
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
+from rummy_env.agents.models.identity import digest
 from rummy_env.checks import MAX_SEED, checked_rules, whole
+from rummy_env.rules import Rules
 
 if TYPE_CHECKING:
     from rummy_env.agents.protocol import Agent, BatchAgent
-    from rummy_env.rules import Rules
 
 SCRIPTED = ("random", "greedy", "expert", "search")
 
@@ -46,6 +47,17 @@ def scripted_agent(
     if kind != "search" and (budget is not None or guide is not None):
         raise ValueError(f"{kind} takes no budget and no guide; only search does")
 
+    agent = _make(kind, version, budget, rules, seed, guide)
+    if kind != "champion" and guide is None:  # a network knows its own, and a guide may change
+        chance = seed if kind in ("random", "search") else None
+        unusual = rules.to_dict().items() - Rules().to_dict().items()
+        agent.identity = f"{agent.name}:{digest((chance, unusual))}"
+    return cast("Agent", agent)
+
+
+def _make(
+    kind: str, version: str | None, budget: str | None, rules: Rules, seed: int, guide: Any
+) -> Any:
     # Each is imported when asked for, so that nobody loads kernels they do not use.
     if kind == "random":
         from rummy_env.agents.uniform import Random

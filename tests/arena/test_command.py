@@ -12,7 +12,8 @@ import pytest
 import arena_agents
 from rummy_env import Game, Rules, files
 from rummy_training import cli, evaluate, load_agent, tournament
-from rummy_training.arena import ratings
+from rummy_training.arena import ratings, workers
+from rummy_training.outputs import claim
 from rummy_training.reports import terminal
 
 
@@ -249,3 +250,23 @@ def test_threads_retries_and_mixed_tables_have_flags(rummy):
     (result,) = json.loads(alone[1])["results"]
     assert alone == shared and result["retried"] == result["random_moves"] > 0
     assert result["opponent"] == "greedy + random"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "eval greedy --resume",
+        "eval greedy --save-games",
+        "tournament greedy random --report",
+        "compare greedy --report",
+        "compare greedy --resume",
+    ],
+)
+def test_an_output_is_held_from_before_the_first_deal(rummy, tmp_path, monkeypatch, words):
+    def play_block(*_):
+        with claim(tmp_path / "out", folder="resume" not in words):
+            pytest.fail("a second writer got in")
+
+    monkeypatch.setattr(workers, "play_block", play_block)
+    status, _, err = rummy(f"{words} out --workers 1")
+    assert status == 1 and "another process is writing" in err

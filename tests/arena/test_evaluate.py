@@ -72,6 +72,7 @@ def test_the_seed_fixes_the_results():
     assert first[0].margin != other[0].margin
 
 
+@pytest.mark.slow
 def test_workers_change_nothing(monkeypatch):
     monkeypatch.setattr(workers, "_SECONDS_ALONE", 0)
     rules = Rules(max_turns=10)
@@ -159,7 +160,7 @@ def test_json_keeps_its_fields():
         return [keys(item) for item in value] if isinstance(value, list) else None
 
     now = json.loads(evaluate("expert", "greedy", deals=20, compare="random").to_json())
-    sample = json.loads((SAMPLES / "evaluation-1b.json").read_text())
+    sample = json.loads((SAMPLES / "evaluation-1c.json").read_text())
     now["versions"].pop("torch", None)
     assert keys(now) == keys(sample)
     released = json.loads((SAMPLES / "evaluation-1.json").read_text())

@@ -1,13 +1,13 @@
 """Executors, files of finished deals, and agents that fail now and then."""
 
 import json
+import pickle
 import re
 import sys
 import threading
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import arena_agents
@@ -144,6 +144,11 @@ def test_dask_gives_the_same_results_though_a_worker_is_killed(tmp_path, monkeyp
         assert shared == alone[0]
         shared = evaluate(agents[0], agents[1:], SHORT, 16, executor=client.get_executor())
         assert everything(shared) == everything(alone[1])
+        mended, executor = arena_agents.Mended(SHORT, once), client.get_executor()
+        with pytest.raises(AgentFaultError) as kept:
+            evaluate(mended, "greedy", SHORT, 2, executor=executor)
+        once.touch()
+        assert evaluate(mended, "greedy", SHORT, 2, executor=executor) and kept.value
         words = [
             "eval",
             str(SAMPLES / "run-selfplay-v1"),
@@ -155,6 +160,22 @@ def test_dask_gives_the_same_results_though_a_worker_is_killed(tmp_path, monkeyp
         assert cli.main([*words, "--dask", cluster.scheduler_address]) == 0
         printed = capsys.readouterr().out
         assert cli.main(words) == 0 and capsys.readouterr().out == printed
+
+
+def test_no_task_looks_like_an_earlier_one():
+    class Caching(ThreadPoolExecutor):
+        """Answers a task that it has seen from memory, as Dask does."""
+
+        seen = {}
+
+        def submit(self, task):
+            key = pickle.dumps(task)
+            return self.seen.get(key) or self.seen.setdefault(key, super().submit(task))
+
+    with Caching(1) as executor:
+        for _ in range(2):
+            evaluate("greedy", "random", SHORT, 2, executor=executor)
+    assert len(Caching.seen) == 2
 
 
 def test_the_pool_is_no_larger_than_windows_allows(monkeypatch):
@@ -220,8 +241,9 @@ def test_a_torn_line_is_played_again(tmp_path, played, tail):
 
 @pytest.mark.parametrize("encoding", ["ascii", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("damage", ["", "NaN,"])
-def test_the_stored_sample_resumes(tmp_path, played, encoding, damage):
-    file, text = tmp_path / "deals.jsonl", (SAMPLES / "deals-1.jsonl").read_text()
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_stored_sample_resumes(tmp_path, played, encoding, damage, version):
+    file, text = tmp_path / "deals.jsonl", (SAMPLES / f"deals-{version}.jsonl").read_text()
     text = re.sub(r'(?<="wins":\[\[)[^,]*,', damage or r"\g<0>", text)
     file.write_text(text, encoding, newline="\r\n")
     options = {"deals": 4, "adjust_luck": True, "keep_games": 1}
@@ -236,12 +258,12 @@ def test_the_stored_sample_resumes(tmp_path, played, encoding, damage):
         ({"seed": 1}, "seed=0, not 1"),
         ({"rules": Rules(max_turns=9)}, "max_turns=8, not 9"),
         ({"adjust_luck": True}, "adjust_luck=False"),
-        ({"agent": lambda observations, masks: -np.arange(masks.shape[1]) * masks}, "has changed"),
+        ({"agent": arena_agents.ranker(-1)}, "has changed"),
     ],
 )
 def test_other_settings_or_another_model_are_refused(tmp_path, change, cause):
     file = tmp_path / "deals.jsonl"
-    options = {"agent": lambda observations, masks: masks * np.arange(masks.shape[1])}
+    options = {"agent": arena_agents.ranker(1)}
     options |= {"against": "greedy", "rules": SHORT, "deals": 2, "resume": file}
     evaluate(**options)
     before = file.read_bytes()
@@ -253,7 +275,7 @@ def test_other_settings_or_another_model_are_refused(tmp_path, change, cause):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("my notes", "not a file of"), (json.dumps({"format": "rummy-deals", "version": 2}), "on 2")],
+    [("my notes", "not a file of"), (json.dumps({"format": "rummy-deals", "version": 3}), "on 3")],
 )
 def test_another_file_is_left_alone(tmp_path, text, cause):
     (tmp_path / "file").write_text(text)

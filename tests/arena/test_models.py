@@ -5,15 +5,18 @@ import multiprocessing
 import tempfile
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import rummy_env
 from rummy_env import Rules
-from rummy_training import checkpoint, cli, evaluate, tournament
-from rummy_training.arena import ratings
+from rummy_training import checkpoint, cli, evaluate, load_agent, tournament
+from rummy_training.arena import ratings, schedule
+from rummy_training.loading import load_network_agent
 from rummy_training.models.network import Network, Shape
 from rummy_training.models.selfplay_agent import header_for
 
@@ -96,6 +99,7 @@ def test_weights_travel_with_the_games_and_leave_no_file(run, tmp_path, monkeypa
     results = evaluate(best, ["random", "greedy"], deals=2, progress=progress)
     assert results["greedy"].margin == alone.margin
     facts = {key: header[key] for key in ("kind", "features", "shape", "seconds")}
+    tensors["move.bias"] += 1
     checkpoint.save(best, tensors, rules=RULES, steps=2, **facts)
     with pytest.raises(ValueError, match="has changed since"):
         evaluate(best, "greedy", deals=2, resume=file)
@@ -130,3 +134,98 @@ def test_statistics_travel_to_other_processes():
         (sent,) = evaluate(model, "greedy", deals=9, executor=pool)
     here, raw = (evaluate(each, "greedy", deals=9)[0] for each in (model, model.policy))
     assert sent.margins.tolist() == here.margins.tolist() != raw.margins.tolist()
+
+
+def test_a_torch_network_is_known_by_its_weights_as_they_are_now(run, tmp_path):
+    agent, options = load_network_agent(run, RULES), {"resume": tmp_path / "deals.jsonl"}
+    for each in (agent, load_network_agent(run, RULES)):
+        evaluate(each, "greedy", RULES, 2, **options)
+    agent.network.move.bias.data += 1
+    with pytest.raises(ValueError, match="has changed since"):
+        evaluate(agent, "greedy", RULES, 2, **options)
+
+
+def test_statistics_are_part_of_the_agent_and_travel_with_it(tmp_path):
+    env = VecNormalize(make_vec_env("rummy_env:rummy_env/RummyMenu-v0"))
+    model, statistics = tmp_path / "model.zip", tmp_path / "statistics.pkl"
+    PPO("MlpPolicy", env, seed=0, policy_kwargs={"net_arch": [4]}).save(model)
+    env.save(statistics)
+    name, options = f"sb3:{model}+{statistics}", {"rules": Rules(max_turns=8), "deals": 2}
+    first = evaluate(name, "greedy", resume=tmp_path / "deals.jsonl", **options)
+
+    def change(*_):
+        env.obs_rms.mean[:] = np.random.default_rng(0).normal(size=env.obs_rms.mean.shape) * 9
+        env.save(statistics)
+
+    during = evaluate(name, ["random", "greedy"], progress=change, **options)
+    after = evaluate(name, "greedy", **options)
+    assert during["greedy"].margin == first[0].margin != after[0].margin
+    assert first.agent_versions[name] != after.agent_versions[name]
+    with pytest.raises(ValueError, match="has changed since"):
+        evaluate(name, "greedy", resume=tmp_path / "deals.jsonl", **options)
+
+
+class Late(torch.nn.Module):
+    """All such models play alike until the stock is under 24 cards."""
+
+    encoding = "planes"
+
+    def __init__(self, sign):
+        super().__init__()
+        self.sign = torch.nn.Parameter(torch.tensor(sign))
+        self.stock = rummy_env.spec().observation["stock_size"].slice.start
+
+    def forward(self, observations, masks):
+        is_late = observations[:, [self.stock]] < 24
+        return torch.where(is_late, self.sign, 1) * torch.arange(masks.shape[1])
+
+
+def test_a_model_that_differs_only_late_in_a_round_is_another(tmp_path):
+    options = {"deals": 2, "resume": tmp_path / "deals.jsonl"}
+    for _ in range(2):
+        evaluate(Late(1.0), "greedy", **options)
+    with pytest.raises(ValueError, match="has changed since"):
+        evaluate(Late(-1.0), "greedy", **options)
+
+
+class Uniform(torch.nn.Module):
+    encoding = "planes"
+
+    def forward(self, observations, masks):
+        return torch.distributions.Categorical(probs=masks.float())
+
+
+def test_a_mixed_strategy_is_played_as_one_and_the_results_say_so():
+    likeliest, mixed = (evaluate(Uniform(), "random", deals=60, sample=s) for s in (False, True))
+    assert (likeliest.sampled, mixed.sampled) == ((), ("Uniform",))
+    assert mixed[0].margin_ci[0] < 0 < mixed[0].margin_ci[1]
+    assert likeliest[0].style.pickup_rate < 0.1 < 0.4 < mixed[0].style.pickup_rate
+    assert likeliest.identities["Uniform"] != mixed.identities["Uniform"]
+    assert "sampled" not in str(likeliest) and str(mixed[0]).startswith("Uniform (sampled) against")
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_sampled_play_repeats_wherever_it_is_played(run, is_named, monkeypatch):
+    monkeypatch.setattr(schedule, "_BATCHED_GAMES", 8)
+    agent = run if is_named else load_agent(run, RULES, sample=True)
+
+    def margins(**more):
+        return evaluate(agent, "greedy", RULES, 6, sample=is_named, **more)[0].margins.tolist()
+
+    with ThreadPoolExecutor(2) as threads:
+        assert margins() == margins() == margins(executor=threads)
+    assert margins() != evaluate(run, "greedy", RULES, 6)[0].margins.tolist()
+
+
+def test_the_commands_sample_networks_but_not_opponents_or_scripts(run, capsys, monkeypatch):
+    monkeypatch.setattr(ratings, "_RESAMPLES", 5)
+
+    def printed(words):
+        status = cli.main([*words.split(), "--sample", "--deals=2", "--workers=1", "--json"])
+        return json.loads(capsys.readouterr().out) if status == 0 else capsys.readouterr().err
+
+    results = printed(f"eval {run} --against {run}")
+    assert results["sampled"] == [f"{run} #1"] and len(set(results["identities"].values())) == 2
+    ladder = printed(f"tournament {run} greedy")["ratings"]
+    assert {each["agent"]: each["sampled"] for each in ladder} == {str(run): True, "greedy": False}
+    assert "no probabilities to sample" in printed("eval greedy")

@@ -76,7 +76,7 @@ def test_names_stay_text(tmp_path):
 
 def test_json_keeps_its_fields():
     now = json.loads(tournament(["greedy", "random"], deals=20).to_json())
-    sample = json.loads((SAMPLES / "tournament-1b.json").read_text())
+    sample = json.loads((SAMPLES / "tournament-1c.json").read_text())
     released = json.loads((SAMPLES / "tournament-1.json").read_text())
     assert now.keys() == sample.keys() >= released.keys()
     for part in ("ratings", "pairings"):
@@ -115,6 +115,11 @@ def test_objects_of_one_class_are_numbered():
 def test_a_bad_field_is_refused(agents, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         tournament(agents)
+
+
+def test_too_many_tables_are_refused_before_any_agent_is_made():
+    with pytest.raises(ValueError, match="536,878,650 tables, and the limit .* is 887"):
+        tournament([f"nobody{k}:make" for k in range(50)], Rules(players=8), mixed=True)
 
 
 def test_a_run_that_is_still_training_is_played_as_it_was_found(run, monkeypatch):

@@ -4,29 +4,53 @@ import json
 import shutil
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from safetensors.numpy import load_file, save_file
 
 import rummy_training
 from rummy_env import Rules
 from rummy_env.agents import scripted_agent
-from rummy_training import cli, compare, evaluate
+from rummy_training import checkpoint, cli, compare, evaluate
+from rummy_training.experiments import figure, origins
 from rummy_training.experiments.curves import learning_curves
+from rummy_training.experiments.origins import Origin, origin_of
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
 
-def make_runs(folder, seeds=(0, 1)):
-    """Copies of a stored run, as if of other seeds."""
+def make_runs(folder, seeds=(0, 1), steps=2064):
+    """Copies of a stored run, with the weights shaken as if by other seeds."""
     for seed in seeds:
         run = shutil.copytree(SAMPLES / "run-selfplay-v1", folder / f"seed-{seed}")
         facts = json.loads((run / "run.json").read_text())
         (run / "run.json").write_text(json.dumps(facts | {"seed": seed}))
+        for file in (run / "best.safetensors", run / "latest.safetensors"):
+            header, rng = checkpoint.read_header(file), np.random.default_rng([seed, steps])
+            weights = {k: w + rng.random(w.shape, w.dtype) for k, w in load_file(file).items()}
+            header["steps"] = steps if file.stem == "latest" else 10
+            save_file(weights, file, {"rummy": json.dumps(header)})
     return folder
 
 
+class Slips:
+    """Plays as a scripted agent, but takes the last legal move in a few positions of its own."""
+
+    def __init__(self, name, seed):
+        self.bot, self.seed, self.identity = scripted_agent(name, Rules()), seed, f"{name} {seed}"
+
+    def act_batch(self, observations, masks):
+        last = masks.shape[1] - 1 - masks[:, ::-1].argmax(1)
+        slips = observations.sum(1) % 37 == self.seed
+        return np.where(slips, last, self.bot.act_batch(observations, masks))
+
+
 def seeds_of(name, count=3):
-    return [scripted_agent(name, Rules(), seed) for seed in range(count)]
+    if name == "random":
+        return [scripted_agent(name, Rules(), seed) for seed in range(count)]
+    return [Slips(name, seed) for seed in range(count)]
 
 
 def shape(value):
@@ -42,11 +66,12 @@ def test_a_stronger_method_is_called_stronger_and_an_equal_one_is_not():
     assert (equal.method, equal.differs, weaker.method, weaker.differs) == ("b", False, "c", True)
     assert weaker.margin_ci[0] < weaker.margin < weaker.margin_ci[1] < -30
     assert weaker.win_rate_ci[0] < weaker.win_rate < weaker.win_rate_ci[1] < 0
-    alone = evaluate("greedy", "random", deals=60, seed=4)[0]
+    alone = evaluate(methods["a"][0], "random", deals=60, seed=4)[0]
     assert results["a"].margins[0] == pytest.approx(alone.margins)
     first, second, together = str(results).splitlines()
     assert "2 and 3 training seeds and 60 deals), which does not show" in first
-    assert second.endswith("3 training seeds each and 60 deals), so it is the weaker method.")
+    assert "3 training seeds each and 60 deals), so it is the weaker method." in second
+    assert second.endswith("Each had an unknown training budget and unknown opponents.")
     assert "Bonferroni" in together
 
 
@@ -74,7 +99,8 @@ def test_the_command_gives_json_and_a_page_in_which_names_stay_text(tmp_path, ca
     assert cli.main(words.split()) == 0
     printed = json.loads(capsys.readouterr().out)
     assert printed == json.loads((tmp_path / "out" / "comparison.json").read_text())
-    assert shape(printed) == shape(json.loads((SAMPLES / "comparison-1.json").read_text()))
+    assert shape(printed) == shape(json.loads((SAMPLES / "comparison-1b.json").read_text()))
+    assert printed.keys() >= json.loads((SAMPLES / "comparison-1.json").read_text()).keys()
     runs = [Path(run["agent"]).name for run in printed["methods"][1]["runs"]]
     assert runs == ["seed-9", "seed-10"]
     assert printed["methods"][0]["curves"][0]["margin"] == [-1.25, -25]
@@ -122,7 +148,11 @@ def test_what_would_mislead_is_refused_before_any_play(tmp_path):
     refused(FileNotFoundError, "nowhere", a, tmp_path / "nowhere")
     refused(ValueError, "'best' or 'latest'", a, checkpoint="last")
     refused(TypeError, "'precision'", a, precision=1)
-    refused(TypeError, "by their names", seeds_of("random"), resume=tmp_path / "deals")
+    copies = [
+        shutil.copy(a / "seed-0/best.safetensors", tmp_path / f"{k}.safetensors") for k in "xyz"
+    ]
+    refused(ValueError, "the same agent", copies)
+    refused(ValueError, "the same agent", [copies[0], rummy_training.load_agent(copies[1])])
     (b / "seed-1" / "best.safetensors").write_bytes(b"torn")
     refused(ValueError, "seed-1", a, b)
 
@@ -145,3 +175,111 @@ def test_an_interrupted_comparison_goes_on_to_the_same_result(tmp_path):
     assert not hasattr(caught.value, "results")
     unbroken = compare("greedy", "expert", against="random", deals=20)
     assert compare("greedy", "expert", **keywords).to_json() == unbroken.to_json()
+
+
+def test_models_in_memory_resume_as_themselves(tmp_path):
+    keywords = {"against": "greedy", "deals": 4}
+    compare(seeds_of("random", 2), resume=tmp_path / "deals.jsonl", **keywords)
+    resumed = compare(seeds_of("random")[::-1], resume=tmp_path / "deals.jsonl", **keywords)
+    assert resumed.to_json() == compare(seeds_of("random")[::-1], **keywords).to_json()
+    assert len((tmp_path / "deals.jsonl").read_text().splitlines()) == 1 + 3
+
+
+def test_copies_that_nothing_identifies_are_still_noticed():
+    copies = [lambda view: view.legal_moves()[0] for _ in range(2)]
+    assert "are they copies" in str(compare(copies, deals=2))
+
+
+def test_the_sentence_gives_the_rules_the_budgets_and_the_opponents_part(tmp_path):
+    short, long = make_runs(tmp_path / "a", steps=1000), make_runs(tmp_path / "b", steps=60_000)
+    said = str(compare({"A": short, "B": long}, against="greedy-v1", deals=4))
+    assert said.startswith("Against greedy-v1 (2 players, one round), B scored")
+    assert "but the budgets are unequal" in said and "so it is" not in said
+    assert "B had 60,000 decisions, was trained against this opponent, and was selected" in said
+    assert "; A had 1,000 decisions" in said
+
+    equal = make_runs(tmp_path / "c", steps=1040)
+    said = str(compare({"A": short, "C": equal}, against="greedy", checkpoint="latest", deals=4))
+    assert "unequal" not in said and "was trained against this opponent, and was not sel" in said
+    said = str(compare({"A": short}, against="expert", deals=4, sample=True))
+    assert "A (sampled) scored" in said and "was not trained against this opponent" in said
+
+
+def test_an_agents_origin_comes_from_its_run_folder(tmp_path):
+    run = make_runs(tmp_path, [0]) / "seed-0"
+    best = Origin("features_v1", 2064, ("greedy",), ("greedy",), ())
+    assert origin_of(run) == origin_of(f"search@8:{run / 'best.safetensors'}") == best
+    early = origin_of(run / "checkpoints" / "step-0000001239.safetensors")
+    assert early == Origin("features_v1", 1239, ("greedy",), (), ())
+    sb3 = origin_of(SAMPLES / "run-sb3-v1")
+    assert sb3 == Origin("full_menu", 96, ("greedy",), (), ())
+    loose = origin_of(shutil.copy(run / "latest.safetensors", tmp_path))
+    assert (loose.decisions, loose.was_trained_against("greedy")) == (2064, None)
+    assert origin_of("expert") is origin_of(seeds_of("random")[0]) is None
+
+    (run / "config.toml").write_text('start_from = "champion"')
+    tuned = origin_of(run)
+    assert [tuned.was_trained_against(name) for name in ("expert-v1", "greedy")] == [True, None]
+    assert [tuned.was_selected_against(name) for name in ("expert", "greedy")] == [True, False]
+
+
+def test_the_defaults_that_a_run_may_leave_out_are_the_trainers_own():
+    from rummy_training.learn.config import Config
+    from rummy_training.sb3.config import Config as Sb3Config
+
+    assert origins.DEFAULTS["selfplay"].items() <= vars(Config()).items()
+    ours = {field.name: field.default for field in msgspec.structs.fields(Sb3Config)}
+    assert origins.DEFAULTS["sb3"].items() <= ours.items()
+
+
+def test_the_command_names_methods(capsys):
+    words = [
+        "compare",
+        "greedy",
+        "random",
+        "--deals",
+        "2",
+        "--workers",
+        "1",
+        "--json",
+        "--name",
+        "First",
+    ]
+    assert cli.main(words) == 1 and "once for each" in capsys.readouterr().err
+    assert cli.main([*words, "--name", "lr=0.1, long"]) == 0
+    methods = json.loads(capsys.readouterr().out)["methods"]
+    assert [each["name"] for each in methods] == ["First", "lr=0.1, long"]
+
+
+@pytest.mark.parametrize(("count", "letters"), [(3, 20), (12, 90)])
+def test_the_legend_fits_the_figure(count, letters):
+    names = [f"{k:W<{letters}}" for k in range(count)]
+    drawn = figure._figure(
+        compare(dict(zip(names, seeds_of("random", count), strict=True)), deals=2)
+    )
+    FigureCanvasAgg(drawn).draw()
+    (legend,) = drawn.legends
+    box = legend.get_window_extent()
+    assert all(drawn.bbox.contains(*corner) for corner in box.corners())
+    assert drawn.axes[0].bbox.y1 <= box.y0 and drawn.axes[0].bbox.height > 2 * drawn.dpi
+    assert [text.get_text().replace("\n", "") for text in legend.get_texts()] == names
+
+
+HEAD, ROWS = "steps,seconds,margin/greedy", ["0,0,-9", "50,1.5,1", "100,3,10"]
+EDITED = {
+    "sorted": [HEAD, *ROWS[::-1]],
+    "sorted with its header": [ROWS[1], ROWS[0], HEAD, ROWS[2]],
+    "title case": [HEAD.title(), *ROWS],
+    "an empty cell": [HEAD, ROWS[0], "50,,1", ROWS[2]],
+    "notes": [f"Notes,{HEAD}", f",{ROWS[0]}", f'"slow, see\nfig. 2",{ROWS[1]}', f"7,{ROWS[2]}"],
+    "notes and commas": ["steps;seconds;margin/greedy;n", "0;0;-9", "50;1,5;1;Hm.", "100;3;10"],
+}
+
+
+@pytest.mark.parametrize("how", EDITED)
+def test_a_log_that_was_edited_in_a_spreadsheet_gives_the_true_curve(tmp_path, how):
+    runs = sorted(make_runs(tmp_path).iterdir())
+    for run, lines in zip(runs, (EDITED[how], [HEAD, *ROWS]), strict=True):
+        (run / "log.csv").write_text("\n".join(lines) + "\n")
+    (curve,) = learning_curves(runs)
+    assert (curve.steps, curve.seconds, curve.margin) == ([0, 50, 100], [0, 1.5, 3], [-9, 1, 10])

@@ -56,6 +56,14 @@ def test_an_older_sb3_log_has_the_present_columns_too(tmp_path):
     assert (row["margin/greedy"], row["interval/greedy"], row["margin_greedy"]) == (-20, 4, -20)
 
 
+def test_a_users_notes_survive_a_resume(tmp_path):
+    (tmp_path / "log.csv").write_text('steps,why,a\n2,"slow, then fast",1.5\n1,,0.5\n')
+    with runs.RunLog(tmp_path, resume_from=2) as log:
+        log.write(3, {"a": 2.5})
+    text = (tmp_path / "log.csv").read_text()
+    assert text == 'steps,a,why\n1,0.5,\n2,1.5,"slow, then fast"\n3,2.5,\n'
+
+
 def test_rows_wait_while_a_spreadsheet_holds_the_log_and_survive_its_save(tmp_path, monkeypatch):
     def held(*_, **__):
         raise PermissionError

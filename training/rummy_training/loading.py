@@ -5,18 +5,23 @@ from __future__ import annotations
 import os
 import re
 import sys
+import tempfile
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 from safetensors.numpy import load_file
 
 from rummy_env import Rules, agents, as_agent
 from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_scripted, scripted_agent
-from rummy_env.checks import checked_rules
+from rummy_env.checks import checked_rules, switch
 from rummy_training import checkpoint
 
 __all__ = ["load_agent"]
@@ -26,7 +31,9 @@ _SEARCH = re.compile(r"search(-v\d+)?(@.*)?")
 _FACTORY = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
-def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: int = 0) -> Agent:
+def load_agent(
+    name: str | os.PathLike[str], rules: Rules | None = None, seed: int = 0, *, sample: bool = False
+) -> Agent:
     """The agent of this name, ready to play these rules.
 
     A name is one of:
@@ -37,19 +44,33 @@ def load_agent(name: str | os.PathLike[str], rules: Rules | None = None, seed: i
     - `sb3:FILE.zip`, any SB3 model, which is unpickled: load only files you trust;
       `sb3:FILE.zip+STATISTICS.pkl` adds what `VecNormalize.save` wrote;
     - `module:attribute`, your own `factory(rules, seed)`.
+
+    With `sample`, a network or a model draws each move from its probabilities. A scripted agent
+    or a search has none, and plays as always.
     """
-    rules = Rules() if rules is None else checked_rules(rules)
+    agent = _load(name, Rules() if rules is None else checked_rules(rules), seed)
+    if not switch("sample", sample) or (isinstance(name, str) and is_script(name)):
+        return agent
+    sampled: Agent = as_agent(agent, sample=True, seed=seed)
+    return sampled
+
+
+def _load(name: str | os.PathLike[str], rules: Rules, seed: int) -> Agent:
     if isinstance(name, os.PathLike):
         return _network(Path(name), rules, seed)
     if not isinstance(name, str):
         raise TypeError(f"an agent's name must be text or a path, not {name!r}")
 
     head, colon, rest = name.partition(":")
-    if colon and _SEARCH.fullmatch(head):
-        guide = load_agent(rest, rules, seed)
+    if split_search(name)[0]:
+        guide = _load(rest, rules, seed)
         if not isinstance(guide, BatchAgent):
             raise TypeError(f"{rest} cannot guide a search: it has no act_batch method")
-        return scripted_agent(head, rules, seed, guide=guide)
+        search: Any = scripted_agent(head, rules, seed, guide=guide)
+        if known := getattr(guide, "identity", None):  # nobody else holds it, so it cannot change
+            unusual = checkpoint.differing_rules(rules, Rules())
+            search.identity = agents.digest((search.name.partition(":")[0], known, seed, unusual))
+        return cast(Agent, search)
     if colon and head == "sb3":
         return _sb3_zip(*_sb3_files(rest), rules, seed)
     if name in _CHAMPION_NAMES:
@@ -71,18 +92,60 @@ def is_built_in(name: str) -> bool:
     return name in _CHAMPION_NAMES or (":" not in name and is_scripted(name))
 
 
-def weights_of(name: str) -> tuple[str, Path] | None:
-    """The user's file that a valid name ends in, if any, and the prefix that goes before it."""
+def is_script(name: str) -> bool:
+    """Whether this name means a scripted agent or a search, which have no probabilities."""
+    return is_scripted(split_search(name)[0] or name)
+
+
+def split_search(name: str) -> tuple[str, str]:
+    """The search and the guide of `search:GUIDE`. Any other name comes second, after ""."""
     head, colon, rest = name.partition(":")
-    if colon and _SEARCH.fullmatch(head):
-        guide = weights_of(rest)
-        return guide and (f"{head}:{guide[0]}", guide[1])
-    if colon and head == "sb3":
-        path, statistics = _sb3_files(rest)
-        return f"sb3:{statistics.absolute()}+" if statistics else "sb3:", path
+    return (head, rest) if colon and _SEARCH.fullmatch(head) else ("", name)
+
+
+def files_of(name: str) -> tuple[str, list[Path]]:
+    """A valid name as a prefix and the user's files, which plus signs join: the weights first."""
+    search, rest = split_search(name)
+    if search:
+        prefix, files = files_of(rest)
+        return f"{search}:{prefix}", files
+    if name.startswith("sb3:"):
+        return "sb3:", list(filter(None, _sb3_files(name.removeprefix("sb3:"))))
     if is_built_in(name) or not os.path.exists(os.path.expanduser(name)):
-        return None
-    return "", checkpoint.find(name)
+        return name, []
+    return "", [checkpoint.find(name)]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A named agent with the suffix and content of each of its files, as they were when read.
+
+    A run that is still training replaces its files, and another machine may not have them.
+    """
+
+    prefix: str
+    files: tuple[tuple[str, bytes], ...] = field(repr=False)
+
+    @classmethod
+    def of(cls, name: str) -> Snapshot:
+        prefix, paths = files_of(name)
+        return cls(prefix, tuple((path.suffix, path.read_bytes()) for path in paths))
+
+    @contextmanager
+    def name(self, scratch: str | None = None) -> Iterator[str]:
+        """A name for `load_agent`, while the files lie in a temporary folder within `scratch`."""
+        if not self.files:
+            yield self.prefix
+            return
+        with tempfile.TemporaryDirectory(prefix="rummy-agent-", dir=scratch) as folder:
+            yield self.write(folder)
+
+    def write(self, folder: str) -> str:
+        """Put the files in an empty folder, and give the name that loads them from there."""
+        paths = [Path(folder, f"file{k}{suffix}") for k, (suffix, _) in enumerate(self.files)]
+        for path, (_, content) in zip(paths, self.files, strict=True):
+            path.write_bytes(content)
+        return self.prefix + "+".join(map(str, paths))
 
 
 def _unknown(name: str) -> str:

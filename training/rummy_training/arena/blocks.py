@@ -123,8 +123,8 @@ class _Games:
             role = ("agent", "opponent", f"opponent {side}")[min(side, 2)]
             own_seed = derived_seed(role, seed, block.deals.start)
             self.drivers.append(entrant.driver(rules, own_seed))
-            if entrant.is_copied:  # or every copy would draw the same numbers
-                self.drivers[-1].begin(self.rows, own_seed + self.rows)
+            if (restart := entrant.restart_seed(own_seed)) is not None:
+                self.drivers[-1].begin(self.rows, restart + self.rows)
         self.batch = Batch(
             rules,
             len(seeds),

@@ -5,19 +5,21 @@ from __future__ import annotations
 import copy
 import hashlib
 import os
-import tempfile
 import threading
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from rummy_env import Rules
+from rummy_env import Rules, as_agent
 from rummy_env.agents import Driver
+from rummy_env.checks import switch
 from rummy_env.files import expand_path
 from rummy_training import checkpoint
-from rummy_training.loading import load_agent, weights_of
+from rummy_training.arena.identity import identity_of, identity_of_name, is_sampled, sha256
+from rummy_training.loading import Snapshot, files_of, is_script, load_agent
 
 AgentOrName = Any
 """A name or a path for `load_agent`, or anything that `rummy_env.as_agent` takes."""
@@ -46,17 +48,16 @@ def choose_rules(
     return Rules.load(rules, **changes)
 
 
-def _weights(agent: AgentOrName) -> tuple[str, Path] | None:
-    if isinstance(agent, os.PathLike):  # never a built-in name, even a folder called "expert"
-        return weights_of(os.path.abspath(expand_path(agent)))
-    return weights_of(agent) if isinstance(agent, str) else None
+def _as_text(name: str | os.PathLike[str]) -> str:
+    """A path is never a built-in name, even a folder called "expert"."""
+    return name if isinstance(name, str) else os.path.abspath(expand_path(name))
 
 
 def _header(agent: AgentOrName) -> dict[str, Any] | None:
     """None for an agent that is no checkpoint of ours. Loading it will say what is wrong."""
     try:
-        weights = _weights(agent)
-        return checkpoint.read_header(weights[1]) if weights else None
+        paths = files_of(_as_text(agent))[1] if isinstance(agent, str | os.PathLike) else []
+        return checkpoint.read_header(paths[0]) if paths else None
     except (OSError, ValueError):
         return None
 
@@ -75,48 +76,74 @@ class Entrant:
     """An agent, as it is sent to wherever its games are played.
 
     Attributes:
-        source: The caller's object, or a name from which any process can make the agent.
+        given_name: Its path or name, or an object's `name` or class.
+        version: A built-in agent's full name, or the hashes of the files.
+        identity: All that decides its play, if that is known.
+        source: The caller's object, or a `Snapshot` from which any process can make the agent.
         mismatch: The rules that it trained on, where they differ from those to be played.
-        weights: The file that follows `source` in the name, as its suffix and content. A run that
-            is still training replaces its files, and another machine may not have them.
+        number: Tells it from others of the same name.
         is_copied: Whether each block plays a copy of the object.
     """
 
-    name: str
+    given_name: str
     version: str
+    identity: str | None
     batched: bool
+    sampled: bool
     source: Any
     mismatch: dict[str, Any]
-    weights: tuple[str, bytes] | None = field(default=None, repr=False)
+    number: int | None = None
     is_copied: bool = False
 
     # Where weights lie while they are loaded; None is the system's folder for temporary files.
     scratch: ClassVar[str | None] = None
 
     @classmethod
-    def of(cls, agent: AgentOrName, rules: Rules) -> Entrant:
-        """Loads a named agent once, so that a bad name fails before anything is played."""
+    def of(cls, agent: AgentOrName, rules: Rules, sample: bool = False) -> Entrant:
+        """Loads a named agent at once, so that a bad name fails before anything is played."""
+        if isinstance(agent, Entrant):
+            return agent
         if not isinstance(agent, str | os.PathLike):
+            if sample and not is_script(str(getattr(agent, "name", ""))):
+                agent = as_agent(agent, sample=True)
             driver = Driver(agent, rules)
-            mismatch = _mismatch(agent, driver.name, rules)
-            return cls(driver.name, driver.name, driver.batched, driver.agent, mismatch)
-        name = os.fspath(agent)
-        loaded = load_agent(agent if isinstance(agent, str) else expand_path(agent), rules)
-        source, version, weights = name, str(getattr(loaded, "name", name)), None
-        if found := _weights(agent):
-            source, weights = found[0], (found[1].suffix, found[1].read_bytes())
-            version = f"sha256:{hashlib.sha256(weights[1]).hexdigest()[:16]}"
+            name = version = driver.name
+            source = loaded = driver.agent
+            identity = identity_of(loaded)
+        else:
+            name = os.fspath(agent)
+            given = agent if isinstance(agent, str) else expand_path(agent)
+            loaded = load_agent(given, rules, sample=sample)
+            driver, source = Driver(loaded, rules), Snapshot.of(_as_text(agent))
+            hashes = "+".join(sha256(content) for _, content in source.files)
+            version = hashes or str(getattr(loaded, "name", name))
+            with _quietly(), source.name() as held:
+                if source.files:  # which may have been replaced since they were loaded
+                    loaded = load_agent(held, rules, sample=sample)
+                identity = identity_of_name(held, loaded, rules)
         mismatch = _mismatch(agent, version, rules)
-        return cls(name, version, Driver(loaded, rules).batched, source, mismatch, weights)
+        return cls(name, version, identity, driver.batched, is_sampled(loaded), source, mismatch)
+
+    @property
+    def name(self) -> str:
+        return self.given_name if self.number is None else f"{self.given_name} #{self.number}"
 
     @property
     def is_named(self) -> bool:
-        return isinstance(self.source, str)
+        return isinstance(self.source, Snapshot)
 
     @property
     def needs_whole_blocks(self) -> bool:
         """A user's factory gets one seed for a block, so each game may depend on the others."""
-        return self.is_named and ":" in self.source and self.weights is None
+        return self.is_named and ":" in self.source.prefix and not self.source.files
+
+    def restart_seed(self, seed: int) -> int | None:
+        """Where an object's chance restarts in a block, so that no block depends on another."""
+        if self.is_named:
+            return None
+        if self.identity is not None and not self.sampled:  # objects with other seeds still differ
+            return derived_seed(seed, self.identity)
+        return seed if self.sampled or self.is_copied else None
 
     def for_executor(self) -> Entrant:
         """Blocks in different threads use the same slots, so they cannot share one memory."""
@@ -125,17 +152,11 @@ class Entrant:
     def driver(self, rules: Rules, seed: int) -> Driver:
         if not self.is_named and not self.is_copied:
             return Driver(self.source, rules)
-        with _LOADING, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # `of` has given them already
-            return Driver(self._load(rules, seed % 2**31) if self.is_named else self._copy(), rules)
-
-    def _load(self, rules: Rules, seed: int) -> Any:
-        if self.weights is None:
-            return load_agent(self.source, rules, seed)
-        with tempfile.TemporaryDirectory(prefix="rummy-agent-", dir=Entrant.scratch) as folder:
-            path = Path(folder, f"weights{self.weights[0]}")
-            path.write_bytes(self.weights[1])
-            return load_agent(f"{self.source}{path}", rules, seed)
+        with _quietly():
+            if not self.is_named:
+                return Driver(self._copy(), rules)
+            with self.source.name(Entrant.scratch) as name:
+                return Driver(load_agent(name, rules, seed % 2**31, sample=self.sampled), rules)
 
     def _copy(self) -> Any:
         try:
@@ -145,3 +166,28 @@ class Entrant:
                 f"an executor plays copies of {self.name}, which cannot be copied ({error}); "
                 "name a module:factory that makes it"
             ) from error
+
+
+def enter(agents: Sequence[AgentOrName], rules: Rules, sample: bool = False) -> list[Entrant]:
+    entrants = [Entrant.of(agent, rules, switch("sample", sample)) for agent in agents]
+    if sample and not any(each.sampled for each in entrants):
+        raise ValueError(f"{entrants[0].name} is scripted, and has no probabilities to sample")
+    return entrants
+
+
+def told_apart(entrants: Sequence[Entrant]) -> list[Entrant]:
+    """Number those that share a name: objects of one class, or a network and its sampled self."""
+    names = Counter(each.name for each in entrants)
+    return [
+        replace(each, number=place)
+        if names[each.name] > 1 and (each.sampled or not each.is_named)
+        else each
+        for place, each in enumerate(entrants, start=1)
+    ]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """For loading an agent again: its warnings have been given already."""
+    with _LOADING, warnings.catch_warnings(action="ignore"):
+        yield

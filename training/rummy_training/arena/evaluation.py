@@ -17,8 +17,9 @@ from rummy_env import Rules
 from rummy_env.checks import switch
 from rummy_training.arena import intervals
 from rummy_training.arena.blocks import Conditions
-from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules
+from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules, enter, told_apart
 from rummy_training.arena.faults import Interrupted
+from rummy_training.arena.journal import Journal, open_journal
 from rummy_training.arena.outcome import Outcome
 from rummy_training.arena.schedule import DEFAULT_DEALS, LEAST_DEALS, MAX_DEALS, Progress, Schedule
 from rummy_training.arena.style import play_style
@@ -46,10 +47,11 @@ def evaluate(
     compare: AgentOrName | None = None,
     adjust_luck: bool = False,
     mixed: bool = False,
+    sample: bool = False,
     on_illegal: str = "raise",
     retries: int = 0,
     keep_games: int = 0,
-    resume: str | os.PathLike[str] | None = None,
+    resume: str | os.PathLike[str] | Journal | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Play `agent` against each opponent, on the same deals, from every seat.
@@ -71,11 +73,13 @@ def evaluate(
         compare: A second agent to play the same deals, for the difference between the two.
         adjust_luck: Take the luck of the draws out of the margins, which narrows their intervals.
         mixed: Seat the opponents together, one in each other seat.
+        sample: The agent, and any compared with it, draw their moves from their probabilities.
         on_illegal: What follows when an agent raises or plays illegally. `"raise"` stops with
             `AgentFaultError`, `"forfeit"` loses it that game, and `"random"` plays a legal move.
         retries: How many times to ask again before that.
         keep_games: How many of the agent's worst games to keep against each opponent.
         resume: A file in which to keep finished deals. Those already there are not played again.
+            An agent of your own needs an `identity` for that.
         progress: Called with the pairing, the deals played and the deals expected.
     """
     if precision is not None:
@@ -96,9 +100,8 @@ def evaluate(
         )
     schedule = Schedule.checked(rules, deals, seed, on_illegal, retries, adjust_luck, keep_games)
     pool = Workers(workers, executor)
-    agents = [Entrant.of(each, rules) for each in contenders]
-    opponents = [Entrant.of(each, rules) for each in listed]
-    pool.resume(resume, schedule.conditions, agents + opponents)
+    entrants = told_apart([*enter(contenders, rules, sample), *enter(listed, rules)])
+    agents, opponents = entrants[: len(contenders)], entrants[len(contenders) :]
     fields = [tuple(opponents)] if mixed else [(each,) for each in opponents]
     contests = [_Contest(agents, others, schedule, precision) for others in fields]
 
@@ -107,17 +110,20 @@ def evaluate(
         return Evaluation(
             agent=agents[0].name,
             precision=precision,
-            agent_versions={each.name: each.version for each in agents + opponents},
+            agent_versions={each.name: each.version for each in entrants},
+            identities={each.name: each.identity for each in entrants},
+            sampled=tuple(each.name for each in entrants if each.sampled),
             results=tuple(own[0] for own, _ in played),
             compared=tuple(other for own, _ in played for other in own[1:]),
             differences=tuple(difference for _, difference in played if difference),
             mixed=bool(mixed),
             partial=partial,
-            **schedule.facts(agents + opponents),
+            **schedule.facts(entrants),
         )
 
     try:
         with pool:
+            pool.resume(open_journal(resume, schedule.conditions, entrants))
             for contest in contests:
                 contest.play(pool, progress)
         evaluation = results(partial=False)
@@ -168,7 +174,7 @@ class _Contest:
         outcomes = self._outcomes(conditions.keep_games)
         reached = None if self._precision is None else _reach(outcomes) <= self._precision
         results = [
-            _result(agent.name, self._opponent, outcome, conditions, reached)
+            _result(agent, self._opponent, outcome, conditions, reached)
             for agent, outcome in zip(self._agents, outcomes, strict=True)
         ]
         return results, _difference(results, *outcomes) if len(results) > 1 else None
@@ -193,11 +199,11 @@ def _reach(outcomes: list[Outcome]) -> float:
 
 
 def _result(
-    agent: str, opponent: str, outcome: Outcome, conditions: Conditions, reached: bool | None
+    agent: Entrant, opponent: str, outcome: Outcome, conditions: Conditions, reached: bool | None
 ) -> Result:
     duel = outcome.duel()
     return Result(
-        agent=agent,
+        agent=agent.name,
         opponent=opponent,
         deals=len(outcome),
         win_rate=float(outcome.wins.mean()),
@@ -211,6 +217,7 @@ def _result(
         ),
         retried=outcome.tally["retries"],
         precision_reached=reached,
+        sampled=agent.sampled,
         **duel.figures(),
     )
 

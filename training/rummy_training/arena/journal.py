@@ -1,36 +1,60 @@
 """Finished deals in a file, so that a long job can go on after it stops.
 
-The file is JSON Lines: a header with the conditions, then a line for each finished block.
+The file is JSON Lines: a header with the conditions, then a line for each finished block. A line
+is found by its players' identities, never by their places in a list.
 """
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
+import re
 import threading
-from collections import Counter
-from collections.abc import Sequence
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from rummy_env import Batch, Rules, files
+from rummy_env import Rules, files
+from rummy_training import checkpoint
 from rummy_training.arena.blocks import Block, Conditions
 from rummy_training.arena.entrants import Entrant
+from rummy_training.arena.identity import HOW_TO_STATE
 from rummy_training.arena.outcome import KeptGame, Outcome
+from rummy_training.loading import files_of, is_built_in, split_search
+from rummy_training.outputs import claim
 from rummy_training.reports.summary import exact
 
 FORMAT = "rummy-deals"
-VERSION = 1
+VERSION = 2
 
 
-class _Line(msgspec.Struct):
-    """An `Outcome`, after who played it and how. `block` is the deal at which they were seeded."""
+class _Player(msgspec.Struct, frozen=True):
+    """An agent given by name is seeded otherwise than the same agent given as an object."""
 
-    agents: list[tuple[str, str]]
+    name: str
+    identity: str | None
+    by_name: bool
+
+    @classmethod
+    def of(cls, entrant: Entrant) -> _Player:
+        return cls(entrant.given_name, entrant.identity, entrant.is_named)
+
+
+class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """An `Outcome`, after who played it and how. `block` is the deal at which they were seeded.
+
+    Version 1 had `agents`, each a label and a version, in place of `players`.
+    """
+
+    players: tuple[_Player, ...] = ()
+    agents: tuple[tuple[str, str], ...] = ()
     deals: tuple[int, int]
     block: int
     on_fault: tuple[str, int]
@@ -43,48 +67,55 @@ class _Line(msgspec.Struct):
     worst_games: tuple[KeptGame, ...]
 
 
+@contextmanager
+def open_journal(
+    resume: str | os.PathLike[str] | Journal | None,
+    conditions: Conditions,
+    entrants: Sequence[Entrant],
+) -> Iterator[Journal | None]:
+    """Claim the file and read it. A job of several evaluations gives each its open journal."""
+    if resume is None or isinstance(resume, Journal):
+        yield resume
+        return
+    with claim(resume) as path:
+        journal = Journal(path, conditions, entrants)
+        try:
+            yield journal
+        finally:
+            journal.close()
+
+
 class Journal:
     """Any thread may add to it. A line that a crash has torn is skipped, and played again."""
 
-    def __init__(
-        self, path: str | os.PathLike[str], conditions: Conditions, entrants: Sequence[Entrant]
-    ) -> None:
-        self._path = files.check_writable(path)
-        self._lock = threading.Lock()
-        self._players = conditions.rules.players
+    def __init__(self, path: Path, conditions: Conditions, entrants: Sequence[Entrant]) -> None:
+        self._path, self._conditions, self._entrants = path, conditions, entrants
+        self._lock, self._is_closed = threading.Lock(), False
         self._finished: dict[tuple[Any, ...], Outcome] = {}
-        # Objects of one class share a name, so number them.
-        self._labels: dict[int, str] = {}
-        names: Counter[str] = Counter()
-        for each in entrants:
-            names[each.name] += 1
-            self._labels[id(each)] = each.name + f" #{names[each.name]}" * (names[each.name] > 1)
-        self._versions = {self._labels[id(e)]: _version(e, conditions.rules) for e in entrants}
 
         header: dict[str, Any] = {"format": FORMAT, "version": VERSION, **asdict(conditions)}
         header["seed"] = exact(conditions.seed)
         # These may change on the way, as after a fault that stopped the run.
         self._on_fault = header.pop("on_illegal"), header.pop("retries")
-        if not self._path.exists() or not self._path.stat().st_size:
-            files.write_atomic(self._path, f"{json.dumps(header)}\n".encode())
+        if not path.exists() or not path.stat().st_size:
+            files.write_atomic(path, f"{json.dumps(header)}\n".encode())
         # We write only ASCII. Anything else is an editor's mark, or the zeros that a crash leaves.
-        text = self._path.read_bytes().decode("ascii", "ignore").replace("\0", "")
+        text = path.read_bytes().decode("ascii", "ignore").replace("\0", "")
         first, *lines = text.strip().splitlines() or [""]
         self._check(_parsed(first), header)
         self._is_torn = not text.endswith("\n")
-        for line in lines:
-            self._read(line)
+        self._check_players({player for line in lines for player in self._read(line)})
 
     def get(self, block: Block) -> Outcome | None:
-        return self._finished.get(self._key(block))
+        return self._finished.get(_key(block))
 
     def add(self, block: Block, outcome: Outcome) -> None:
-        key = self._key(block)
+        key = _key(block)
         with self._lock:
-            if key in self._finished:
+            if key in self._finished or self._is_closed:
                 return
             line = _Line(
-                agents=[(label, self._versions[label]) for label in key[0]],
+                players=tuple(map(_Player.of, block.lineup)),
                 deals=(block.part.start, block.part.stop),
                 block=block.deals.start,
                 on_fault=self._on_fault,
@@ -100,17 +131,18 @@ class Journal:
             self._is_torn = False
             self._finished[key] = outcome
 
-    def _key(self, block: Block) -> tuple[Any, ...]:
-        labels = tuple(self._labels[id(each)] for each in block.lineup)
-        return labels, block.part.start, block.part.stop, block.deals.start
+    def close(self) -> None:
+        """A task may end after its job has, when the file is no longer ours."""
+        with self._lock:
+            self._is_closed = True
 
     def _check(self, found: dict[str, Any], header: dict[str, Any]) -> None:
         if found.get("format") != FORMAT:
             raise ValueError(f"{self._path} is not a file of finished deals; name a new file")
-        if found.get("version") != VERSION:
+        if found.get("version") not in (1, VERSION):
             raise ValueError(
                 f"{self._path} has version {found.get('version')!r}, "
-                f"and this release reads version {VERSION}"
+                f"and this release reads versions 1 and {VERSION}"
             )
         try:
             rules = Rules.from_dict(found.get("rules", ())).to_dict()
@@ -118,30 +150,89 @@ class Journal:
             raise ValueError(f"{self._path} has a damaged first line: {error}") from None
         then, now = found | rules, header | header["rules"]
         for name, value in now.items():
-            if name != "rules" and then.get(name) != value:
+            if name not in ("rules", "version") and then.get(name) != value:
                 raise ValueError(
                     f"the deals in {self._path} were played with {name}={then.get(name)!r}, not "
                     f"{value!r}; give the same settings, or name a new file"
                 )
 
-    def _read(self, text: str) -> None:
+    def _check_players(self, players: set[_Player]) -> None:
+        """Agents may be added or left out, but none may take another's place under its name."""
+        then, now = defaultdict(set), defaultdict(set)
+        for player in players:
+            then[player.name].add(player.identity)
+        for each in self._entrants:
+            now[each.given_name].add(each.identity)
+        for name in now:
+            if None in then[name] or (then[name] and None in now[name]):
+                raise ValueError(
+                    f"nothing shows that {name} is the agent that played the deals in "
+                    f"{self._path}; {HOW_TO_STATE}" + ", and use a new file" * (None in then[name])
+                )
+            if then[name] - now[name] and now[name] - then[name]:
+                raise self._changed(name)
+        for name in (name for name in now if None in now[name]):
+            warnings.warn(
+                f"{self._path} will not resume, since it cannot tell whether {name} has changed; "
+                + HOW_TO_STATE,
+                stacklevel=8,  # the caller of `evaluate` or `tournament`
+            )
+
+    def _changed(self, name: str) -> ValueError:
+        return ValueError(
+            f"{name} has changed since it played the deals in {self._path}; name a new file"
+        )
+
+    def _read(self, text: str) -> tuple[_Player, ...]:
+        """Keep a line's outcome if it holds for this job, and give its players."""
         try:
             line = msgspec.json.decode(text, type=_Line)
             arrays = {name: np.array(getattr(line, name)) for name in Outcome.ARRAYS}
         except ValueError:
-            return
-        for label, version in line.agents:
-            if self._versions.get(label, version) != version:
-                raise ValueError(
-                    f"{label} has changed since it played the deals in {self._path}; "
-                    "name a new file"
-                )
+            return ()
+        players = line.players or tuple(self._from_version_1(*each) for each in line.agents)
         outcome = Outcome(**arrays, tally=Counter(line.tally), worst_games=line.worst_games)
-        shape = len(range(*line.deals)), self._players
+        shape = len(range(*line.deals)), self._conditions.rules.players
         is_whole = all(array.shape[:2] == shape for array in arrays.values())
         had_faults = (outcome.forfeited >= 0).any() or outcome.random_moves.any()
-        if is_whole and (not had_faults or line.on_fault == self._on_fault):
-            self._finished[tuple(dict(line.agents)), *line.deals, line.block] = outcome
+        # Fewer retries might not have hidden the faults that these did.
+        holds = not had_faults and line.on_fault[1] <= self._conditions.retries
+        if is_whole and (holds or line.on_fault == self._on_fault):
+            self._finished[players, *line.deals, line.block] = outcome
+        return players
+
+    def _from_version_1(self, label: str, version: str) -> _Player:
+        for each in self._entrants:
+            if re.fullmatch(rf"{re.escape(each.given_name)}( #\d+)?", label):
+                if not _is_known_by_version(each):
+                    raise ValueError(
+                        f"an earlier release wrote {self._path}, and did not record enough to "
+                        f"tell whether {each.given_name} has changed; name a new file"
+                    )
+                if each.version != version or each.sampled:
+                    raise self._changed(each.given_name)
+                return _Player.of(each)
+        return _Player(label, None, by_name=False)
+
+
+def _key(block: Block) -> tuple[Any, ...]:
+    """An agent with no identity is still itself while this job lasts."""
+    players = (_Player.of(each) if each.identity else id(each.source) for each in block.lineup)
+    return tuple(players), block.part.start, block.part.stop, block.deals.start
+
+
+def _is_known_by_version(entrant: Entrant) -> bool:
+    """Version 1 knew nothing of objects, users' code or `VecNormalize` statistics."""
+    if not entrant.is_named or entrant.identity is None:
+        return False
+    source = entrant.source
+    if not source.files:
+        return is_built_in(split_search(source.prefix)[1])
+    if source.prefix.endswith("sb3:"):
+        return len(source.files) == 1
+    with source.name() as name:
+        header = checkpoint.read_header(files_of(name)[1][0])
+    return "class" not in header and ":" not in header.get("network", {}).get("name", "")
 
 
 def _parsed(text: str) -> dict[str, Any]:
@@ -149,14 +240,3 @@ def _parsed(text: str) -> dict[str, Any]:
         return msgspec.json.decode(text, type=dict[str, Any])
     except (ValueError, RecursionError):
         return {}
-
-
-def _version(entrant: Entrant, rules: Rules) -> str:
-    """A model in memory is known only by its class, so tell it by its moves in fixed positions."""
-    if not entrant.batched or not hasattr(entrant.source, "encoding"):
-        return entrant.version
-    driver, batch, digest = entrant.driver(rules, 0), Batch(rules, 64, seed=0), hashlib.sha256()
-    for _ in range(16):
-        digest.update(driver.actions(batch, np.arange(len(batch)), {}).tobytes())
-        batch.step(batch.sample_actions())
-    return f"moves:{digest.hexdigest()[:16]}"

@@ -2,30 +2,40 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import replace
 from itertools import combinations
 
 from rummy_env import Rules
 from rummy_env.checks import switch
 from rummy_env.files import expand_path
 from rummy_training.arena import intervals
-from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules, derived_seed
+from rummy_training.arena.entrants import (
+    AgentOrName,
+    Entrant,
+    choose_rules,
+    derived_seed,
+    enter,
+    told_apart,
+)
 from rummy_training.arena.faults import Interrupted
+from rummy_training.arena.journal import open_journal
 from rummy_training.arena.outcome import Duel, Outcome
 from rummy_training.arena.ratings import fit_ratings
 from rummy_training.arena.schedule import DEFAULT_DEALS, LEAST_DEALS, Progress, Schedule
 from rummy_training.arena.workers import Workers
 from rummy_training.loading import is_built_in
-from rummy_training.reports.files import write_report
+from rummy_training.reports.files import claim_report, write_report
 from rummy_training.reports.standings import Pairing, Rating, Standings
 
 _CHECKPOINT = re.compile(r"step-(\d+)\.safetensors")
+# In games between a pair, of 16 bytes each. A pair costs some beside its games.
+_MOST_KEPT, _KEPT_FOR_A_PAIR = 200_000_000, 50
 
 
 class Tournament(Standings):
@@ -33,7 +43,8 @@ class Tournament(Standings):
 
     def write_report(self, folder: str | os.PathLike[str]) -> None:
         """Write tournament.json, ratings.csv, pairings.csv and index.html into `folder`."""
-        write_report(self, folder)
+        with claim_report(folder) as path:
+            write_report(self, path)
 
 
 def tournament(
@@ -46,6 +57,7 @@ def tournament(
     executor: Executor | None = None,
     adjust_luck: bool = False,
     mixed: bool = False,
+    sample: bool = False,
     on_illegal: str = "raise",
     retries: int = 0,
     resume: str | os.PathLike[str] | None = None,
@@ -54,8 +66,8 @@ def tournament(
     """Play a round robin and rate the agents. A run folder enters all its checkpoints.
 
     With more than two players, each of a pair plays once with the other in all other seats. With
-    `mixed`, every choice of one agent for each seat plays instead. The other arguments, and what
-    Ctrl-C leaves, are as for `evaluate`.
+    `mixed`, every choice of one agent for each seat plays instead. With `sample`, every network
+    and model draws its moves. The other arguments, and what Ctrl-C leaves, are as for `evaluate`.
     """
     if not isinstance(agents, list | tuple):
         raise TypeError(f"agents must be a list of names or agents, not {agents!r}")
@@ -69,8 +81,12 @@ def tournament(
         )
     schedule = Schedule.checked(rules, deals, seed, on_illegal, retries, adjust_luck)
     pool = Workers(workers, executor)
-    entrants = _told_apart([Entrant.of(agent, rules) for agent, _, _ in entries])
-    pool.resume(resume, schedule.conditions, entrants)
+    _check_size(len(entries), rules, schedule.deals, mixed)
+    entrants = enter([agent for agent, _, _ in entries], rules, sample)
+    for name, count in Counter(each.name for each in entrants if each.is_named).items():
+        if count > 1:
+            raise ValueError(f"agent {name!r} is entered twice")
+    entrants = told_apart(entrants)
     games = _RoundRobin(entrants, schedule, mixed)
 
     def results(partial: bool) -> Tournament:
@@ -82,7 +98,15 @@ def tournament(
         }
         values, bounds = fit_ratings(ahead, len(rated), derived_seed("bootstrap", int(seed)))
         ratings = [
-            Rating(entrants[k].name, entrants[k].version, value, (low, high), *entries[k][1:])
+            Rating(
+                entrants[k].name,
+                entrants[k].version,
+                value,
+                (low, high),
+                *entries[k][1:],
+                identity=entrants[k].identity,
+                sampled=entrants[k].sampled,
+            )
             for k, value, (low, high) in zip(rated, values.tolist(), bounds.tolist(), strict=True)
         ]
         return Tournament(
@@ -100,6 +124,7 @@ def tournament(
 
     try:
         with pool:
+            pool.resume(open_journal(resume, schedule.conditions, entrants))
             games.play(pool, progress)
         return results(partial=False)
     except KeyboardInterrupt as interrupt:
@@ -124,19 +149,16 @@ def _entries(agent: AgentOrName) -> list[tuple[AgentOrName, str | None, int | No
     return [(file, str(file.parent.parent), steps) for steps, file in found]
 
 
-def _told_apart(entrants: list[Entrant]) -> list[Entrant]:
-    """Objects of one class share a name, so number them. A name given twice is a slip."""
-    names = [entrant.name for entrant in entrants]
-    loaded = [entrant.name for entrant in entrants if entrant.is_named]
-    for name in loaded:
-        if loaded.count(name) > 1:
-            raise ValueError(f"agent {name!r} is entered twice")
-    return [
-        replace(entrant, name=f"{entrant.name} #{place}")
-        if not entrant.is_named and names.count(entrant.name) > 1
-        else entrant
-        for place, entrant in enumerate(entrants, start=1)
-    ]
+def _check_size(agents: int, rules: Rules, deals: int, mixed: bool) -> None:
+    """Every pair's games at every table stay in memory until they are rated."""
+    seats = rules.players if mixed else 2
+    tables = math.comb(agents, seats) * (2 if seats < rules.players else 1)
+    most = _MOST_KEPT // (math.comb(seats, 2) * (deals * rules.players + _KEPT_FOR_A_PAIR))
+    if tables > most:
+        raise ValueError(
+            f"{agents} agents make {tables:,} tables, and the limit for {deals:,} deals of "
+            f"{rules.players} players is {most:,}; enter fewer agents, or play fewer deals"
+        )
 
 
 class _RoundRobin:

@@ -10,18 +10,19 @@ import sys
 import tempfile
 import threading
 import time
+import uuid
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from rummy_env.checks import whole
-from rummy_training.arena.blocks import Block, Conditions, Stop, one_torch_thread, play_block
+from rummy_training.arena.blocks import Block, Stop, one_torch_thread, play_block
 from rummy_training.arena.entrants import Entrant
 from rummy_training.arena.journal import Journal
 from rummy_training.arena.outcome import Outcome
@@ -68,15 +69,9 @@ class Workers(ExitStack):
         self._journal: Journal | None = None
         self._started: float | None = None
 
-    def resume(
-        self,
-        path: str | os.PathLike[str] | None,
-        conditions: Conditions,
-        entrants: Sequence[Entrant],
-    ) -> None:
-        """Keep finished blocks in a file, and skip those that it has."""
-        if path is not None:
-            self._journal = Journal(path, conditions, entrants)
+    def resume(self, journal: AbstractContextManager[Journal | None]) -> None:
+        """Keep finished blocks in a journal until the end, and skip those that it has."""
+        self._journal = self.enter_context(journal)
 
     def play(self, blocks: Iterable[Block]) -> Generator[Outcome, None, None]:
         """The outcomes, in order. The caller may stop early, so `blocks` is read only as needed."""
@@ -133,7 +128,7 @@ class Workers(ExitStack):
         if self._executor is not None:
             sent = replace(block, lineup=tuple(each.for_executor() for each in block.lineup))
             # As one callable, since Dask would take the arguments apart.
-            future = self._executor.submit(partial(play_block, sent, stop))
+            future = self._executor.submit(partial(_play_anew, sent, stop, uuid.uuid4().hex))
         elif block.is_named and self._ahead() > 1:
             future = self._own_pool().submit(play_block, block)
         else:
@@ -152,6 +147,11 @@ class Workers(ExitStack):
             self.callback(self._pool.shutdown, cancel_futures=True)
             self.enter_context(held)
         return self._pool
+
+
+def _play_anew(block: Block, stop: Stop, _unique: str) -> Outcome:
+    """Dask would answer a task that looks like an earlier one with that one's result or fault."""
+    return play_block(block, stop)
 
 
 def _keep(journal: Journal, block: Block, future: Future[Outcome]) -> None:

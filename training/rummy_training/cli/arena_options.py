@@ -41,6 +41,9 @@ class Options:
         Change a rule, as key=value. May be repeated.
     seed
         Fixes the deals and the agents' choices.
+    sample
+        Draw each move from a network's or a model's probabilities, rather than play the likeliest.
+        Those named by --against play as always.
     adjust_luck
         Take the luck of the draws out of the margins, so that fewer deals are needed.
     on_illegal
@@ -62,6 +65,7 @@ class Options:
     players: int | None = None
     changes: Changes = ()
     seed: int = 0
+    sample: Flag = False
     adjust_luck: Flag = False
     on_illegal: Literal["raise", "forfeit", "random"] = "raise"
     retries: int = 0
@@ -84,6 +88,7 @@ class Options:
                     results = function(
                         rules=rules,
                         seed=self.seed,
+                        sample=self.sample,
                         adjust_luck=self.adjust_luck,
                         on_illegal=self.on_illegal,
                         retries=self.retries,

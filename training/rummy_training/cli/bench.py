@@ -45,8 +45,7 @@ def bench(
     from rummy_env.files import write_atomic
     from rummy_training.bench import suite
     from rummy_training.bench.report import as_json, as_markdown, show
-    from rummy_training.outputs import claim
-    from rummy_training.reports.files import check_report_folder
+    from rummy_training.reports.files import claim_report
 
     # No spinner: its thread would take turns with the work being timed.
     status = Console(stderr=True)
@@ -57,7 +56,7 @@ def bench(
 
     with ExitStack() as stack:
         if report:
-            report = check_report_folder(stack.enter_context(claim(report, folder=True)), _FILES)
+            report = stack.enter_context(claim_report(report, _FILES))
         results = suite.run(only, peers=peers, seconds=seconds, repeats=repeats, announce=announce)
         announce("")
         if json:

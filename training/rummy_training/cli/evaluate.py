@@ -1,6 +1,7 @@
 """`rummy eval`."""
 
 import sys
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -53,15 +54,12 @@ def evaluate(
         Print only JSON.
     """
     from rummy_training.arena import evaluation
+    from rummy_training.outputs import claim, is_empty
     from rummy_training.reports import files, terminal
 
     options = options or Options()
-    if save_games is not None:
-        save_games = files.check_folder(save_games)
-        if save_games.exists() and any(save_games.iterdir()):
-            raise FileExistsError(f"{save_games} is not empty; give --save-games a new folder")
-        if keep < 1:
-            raise ValueError(f"--keep must be 1 or more, not {keep}")
+    if save_games is not None and keep < 1:
+        raise ValueError(f"--keep must be 1 or more, not {keep}")
     play = partial(
         evaluation.evaluate,
         agent,
@@ -72,16 +70,19 @@ def evaluate(
         mixed=mixed,
         keep_games=0 if save_games is None else keep,
     )
-    results = options.play(play, [agent, *filter(None, [compare]), *against])
-    try:
-        if json:
-            print(results.to_json())
-        else:
-            terminal.print_evaluation(results)
-    finally:  # a closed pipe, as after `| head`, must not cost the files
-        # A run that will be resumed needs the folder to stay empty.
-        if save_games is not None and not (results.partial and options.resume):
-            saved = files.write_games(results, save_games, keep)
-            print(f"Saved {saved} games in {save_games}, worst first.", file=sys.stderr)
+    with nullcontext() if save_games is None else claim(save_games, folder=True) as save_games:
+        if save_games is not None and not is_empty(save_games):
+            raise FileExistsError(f"{save_games} is not empty; give --save-games a new folder")
+        results = options.play(play, [agent, *filter(None, [compare]), *against])
+        try:
+            if json:
+                print(results.to_json())
+            else:
+                terminal.print_evaluation(results)
+        finally:  # a closed pipe, as after `| head`, must not cost the files
+            # A run that will be resumed needs the folder to stay empty.
+            if save_games is not None and not (results.partial and options.resume):
+                saved = files.write_games(results, save_games, keep)
+                print(f"Saved {saved} games in {save_games}, worst first.", file=sys.stderr)
     if results.partial:
         raise KeyboardInterrupt

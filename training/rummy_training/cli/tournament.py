@@ -1,6 +1,7 @@
 """`rummy tournament`."""
 
 import sys
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -37,20 +38,19 @@ def tournament(
     from rummy_training.arena import round_robin
     from rummy_training.reports import files, terminal
 
-    if report is not None:
-        report = files.check_report_folder(report)
     play = partial(round_robin.tournament, agents, deals=deals, mixed=mixed)
-    results = (options or Options()).play(play, agents)
-    try:
-        if json:
-            print(results.to_json())
-        else:
-            terminal.print_tournament(results)
-    finally:  # a closed pipe, as after `| head`, must not cost the files
-        if report is not None and results.partial and (report / "tournament.json").exists():
-            print(f"Partial results do not replace the report in {report}.", file=sys.stderr)
-        elif report is not None:
-            results.write_report(report)
-            print(f"Wrote the report: {report / 'index.html'}", file=sys.stderr)
+    with nullcontext() if report is None else files.claim_report(report) as report:
+        results = (options or Options()).play(play, agents)
+        try:
+            if json:
+                print(results.to_json())
+            else:
+                terminal.print_tournament(results)
+        finally:  # a closed pipe, as after `| head`, must not cost the files
+            if report is not None and results.partial and (report / "tournament.json").exists():
+                print(f"Partial results do not replace the report in {report}.", file=sys.stderr)
+            elif report is not None:
+                files.write_report(results, report)
+                print(f"Wrote the report: {report / 'index.html'}", file=sys.stderr)
     if results.partial:
         raise KeyboardInterrupt

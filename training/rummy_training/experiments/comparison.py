@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rummy_env import Rules
-from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules
+from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules, enter, told_apart
 from rummy_training.arena.evaluation import evaluate
 from rummy_training.arena.faults import Interrupted
-from rummy_training.arena.schedule import Progress
+from rummy_training.arena.journal import open_journal
+from rummy_training.arena.schedule import Progress, Schedule
 from rummy_training.experiments import intervals
 from rummy_training.experiments.claims import sentences
 from rummy_training.experiments.curves import Curve, learning_curves
 from rummy_training.experiments.findings import Contrast, Findings, Method, Run
-from rummy_training.experiments.groups import Group, doubts, find_groups, is_run
-from rummy_training.experiments.report import write_report
+from rummy_training.experiments.groups import Group, check_distinct, doubts, find_groups, is_run
+from rummy_training.experiments.origins import Origin, origin_of
+from rummy_training.experiments.report import FILES, write_report
+from rummy_training.reports.files import claim_report
 from rummy_training.reports.results import Evaluation
 
 DEFAULT_DEALS = 2000
@@ -35,7 +38,8 @@ class Comparison(Findings):
 
     def write_report(self, folder: str | os.PathLike[str]) -> None:
         """Write comparison.json, the figure as PDF and PNG, and index.html, which shows it all."""
-        write_report(self, folder)
+        with claim_report(folder, FILES) as path:
+            write_report(self, path)
 
 
 def compare(
@@ -46,6 +50,7 @@ def compare(
     seed: int = 0,
     checkpoint: str = "best",
     adjust_luck: bool = False,
+    sample: bool = False,
     progress: Progress | None = None,
     **options: Any,
 ) -> Comparison:
@@ -69,14 +74,17 @@ def compare(
     groups = find_groups(methods)
     agents = {name: [_agent(run, checkpoint) for run in runs] for name, runs in groups.items()}
     everyone = [agent for group in agents.values() for agent in group]
-    if options.get("resume") and not all(isinstance(a, str | os.PathLike) for a in everyone):
-        raise TypeError("resume tells agents apart by their names, so save these and name them")
     rules = choose_rules(rules, [*everyone, against])
     # Whatever can be refused is read before the first deal is played.
-    with warnings.catch_warnings(action="ignore"):  # `evaluate` gives them
-        for agent in everyone:
-            Entrant.of(agent, rules)
-    notes = [note for name, runs in groups.items() for note in doubts(name, runs)]
+    faults = {key: options[key] for key in ("on_illegal", "retries") if key in options}
+    conditions = Schedule.checked(rules, deals, seed, adjust_luck=adjust_luck, **faults).conditions
+    entered = told_apart([*enter(everyone, rules, sample), Entrant.of(against, rules)])
+    opponent, waiting = entered[-1], iter(entered)
+    entrants = {name: list(islice(waiting, len(group))) for name, group in agents.items()}
+    for name, group in entrants.items():
+        check_distinct(name, group)
+    origins = {name: list(map(origin_of, group)) for name, group in agents.items()}
+    notes = [note for name, runs in groups.items() for note in doubts(name, runs, checkpoint)]
     curves = {name: learning_curves(runs) for name, runs in groups.items()}
     done: list[Evaluation] = []
 
@@ -84,20 +92,22 @@ def compare(
         if progress is not None:
             progress("all runs", len(done) * deals + played, len(everyone) * deals)
 
-    options |= {"adjust_luck": adjust_luck, "progress": report}
     found = []
     try:
-        for name, group in agents.items():
-            for agent in group:
-                done.append(evaluate(agent, against, rules, deals, seed, **options))
-            found.append(_method(name, done[-len(group) :], curves[name]))
+        with open_journal(options.get("resume"), conditions, entered) as journal:
+            options |= {"adjust_luck": adjust_luck, "progress": report, "resume": journal}
+            for name, group in entrants.items():
+                for entrant in group:
+                    done.append(evaluate(entrant, opponent, rules, deals, seed, **options))
+                found.append(_method(name, done[-len(group) :], origins[name], curves[name]))
     except Interrupted:
         raise KeyboardInterrupt from None  # a part of one run's deals is no comparison
     notes += [note for evaluation in done for note in evaluation.notes()]
     last = done[-1]
     return Comparison(
-        opponent=last[0].opponent,
-        opponent_version=last.agent_versions[last[0].opponent],
+        opponent=opponent.name,
+        opponent_version=opponent.version,
+        opponent_identity=opponent.identity,
         rules=last.rules,
         deals=last[0].deals,
         seed=last.seed,
@@ -116,7 +126,12 @@ def _agent(run: Any, checkpoint: str) -> Any:
     return Path(run, "latest.safetensors") if is_run(run) and checkpoint == "latest" else run
 
 
-def _method(name: str, evaluations: list[Evaluation], curves: tuple[Curve, ...]) -> Method:
+def _method(
+    name: str,
+    evaluations: list[Evaluation],
+    origins: list[Origin | None],
+    curves: tuple[Curve, ...],
+) -> Method:
     results = [evaluation[0] for evaluation in evaluations]
     margins = np.array([result.margins for result in results])
     wins = np.array([result.wins for result in results])
@@ -129,8 +144,16 @@ def _method(name: str, evaluations: list[Evaluation], curves: tuple[Curve, ...])
         win_rate=float(wins.mean()),
         win_rate_ci=intervals.method_rate_interval(wins),
         runs=tuple(
-            Run(each.agent, each.agent_versions[each.agent], each[0].margin, each[0].win_rate)
-            for each in evaluations
+            Run(
+                agent=each.agent,
+                version=each.agent_versions[each.agent],
+                margin=each[0].margin,
+                win_rate=each[0].win_rate,
+                identity=each.identities[each.agent],
+                sampled=each[0].sampled,
+                origin=origin,
+            )
+            for each, origin in zip(evaluations, origins, strict=True)
         ),
         curves=curves,
         margins=margins,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def curve_opponent(comparison: Findings) -> str | None:
 
 def _figure(comparison: Findings) -> Figure:
     opponent = curve_opponent(comparison)
-    figure = Figure(figsize=(4 if opponent is None else 8, 3.2), layout="constrained")
+    figure = Figure(figsize=(4 if opponent is None else 8, 2.8), layout="constrained")
     if opponent is None:
         final = figure.subplots()
     else:
@@ -52,12 +53,25 @@ def _figure(comparison: Findings) -> Figure:
         by_time.set(xlabel="Seconds of training")
         by_time.tick_params(labelleft=False)
     marks = _draw_margins(final, comparison)
-    names = [_short(method.name) for method in comparison.methods]
-    figure.legend(marks, names, loc="outside upper center", ncols=3, frameon=False)
+    _add_legend(figure, marks, [method.name for method in comparison.methods])
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", alpha=0.25)
     return figure
+
+
+def _add_legend(figure: Figure, marks: list[Any], names: list[str]) -> None:
+    """Whole names, in as many columns as fit. The figure grows by the room that they take."""
+    labels = [textwrap.fill(printable(name), 40) for name in names]
+    for columns in (3, 2, 1):
+        legend = figure.legend(
+            marks, labels, loc="outside upper center", ncols=columns, frameon=False
+        )
+        width, height = (dots / figure.dpi + 0.2 for dots in legend.get_window_extent().size)
+        if width <= figure.get_figwidth() or columns == 1:
+            break
+        legend.remove()
+    figure.set_size_inches(max(width, figure.get_figwidth()), figure.get_figheight() + height)
 
 
 def _draw_curves(axes: Axes, comparison: Findings, opponent: str, along: str) -> None:

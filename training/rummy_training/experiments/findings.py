@@ -8,18 +8,22 @@ import numpy as np
 
 from rummy_env import Rules
 from rummy_training.experiments.curves import Curve
+from rummy_training.experiments.origins import Origin
 from rummy_training.reports.summary import summary_json
 from rummy_training.reports.wording import Interval
 
 
 @dataclass(frozen=True)
 class Run:
-    """One seed's agent. Its `version` is a checkpoint's hash."""
+    """One seed's agent. Its `version` is a checkpoint's hash, and `origin` how it was trained."""
 
     agent: str
     version: str
     margin: float
     win_rate: float
+    identity: str | None = None
+    sampled: bool = False
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +80,7 @@ class Findings:
     methods: tuple[Method, ...]
     differences: tuple[Contrast, ...]
     notes: tuple[str, ...]
+    opponent_identity: str | None = None
 
     def __getitem__(self, method: int | str) -> Method:
         if isinstance(method, str):

@@ -9,6 +9,7 @@ from typing import Any
 
 from rummy_env import files
 from rummy_training import checkpoint
+from rummy_training.arena.entrants import Entrant
 from rummy_training.runs import read_facts
 
 Group = str | os.PathLike[str] | Sequence[Any]
@@ -38,7 +39,7 @@ def find_groups(given: Sequence[Group | Mapping[str, Group]]) -> dict[str, list[
         if not groups[name]:
             raise ValueError(f"{name} has no runs")
         for agent in groups[name]:
-            key = _identity(agent)
+            key = _as_given(agent)
             if key in owners:
                 raise ValueError(f"{agent} would count twice: in {owners[key]} and in {name}")
             owners[key] = name
@@ -50,7 +51,7 @@ def is_run(agent: Any) -> bool:
     return isinstance(agent, Path) and (agent / "run.json").is_file()
 
 
-def _identity(agent: Any) -> object:
+def _as_given(agent: Any) -> object:
     if isinstance(agent, Path):
         return agent.resolve()
     return agent if isinstance(agent, str) else id(agent)
@@ -77,7 +78,17 @@ def _check_seeds(runs: list[Path]) -> None:
             raise ValueError(f"{twin} and {run} have the same seed, so they are not independent")
 
 
-def doubts(name: str, agents: list[Any]) -> Iterator[str]:
+def check_distinct(name: str, entrants: Sequence[Entrant]) -> None:
+    """Copies of one agent are not seeds, and would make its interval look certain."""
+    seen: dict[str, Entrant] = {}
+    for each in entrants:
+        if each.identity and (twin := seen.setdefault(each.identity, each)) is not each:
+            raise ValueError(
+                f"{twin.name} and {each.name} are the same agent, not two seeds of {name}"
+            )
+
+
+def doubts(name: str, agents: list[Any], which: str) -> Iterator[str]:
     """Reasons why these runs may not be equal trials of one method."""
     runs = list(filter(is_run, agents))
     settings = [files.read_toml(run / "config.toml") for run in runs]
@@ -85,6 +96,8 @@ def doubts(name: str, agents: list[Any]) -> Iterator[str]:
     if mixed := [k for k in sorted(keys) if any(s.get(k) != settings[0].get(k) for s in settings)]:
         yield f"The runs of {name} differ in {', '.join(mixed)}."
     for run in runs:
+        if which == "best" and not (run / "best.safetensors").is_file():
+            yield f"{run} has no best checkpoint, so its latest played."
         latest = run / "latest.safetensors"
         if latest.is_file() and (done := checkpoint.read_header(latest).get("progress", 1)) < 1:
             yield f"{run} has used only {int(100 * done)}% of its budget."

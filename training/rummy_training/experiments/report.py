@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import base64
-import os
+from pathlib import Path
 
 from rummy_env.files import write_atomic
 from rummy_training.experiments.claims import sentences, tables
 from rummy_training.experiments.findings import Findings
-from rummy_training.reports.files import check_report_folder
 from rummy_training.reports.page import render_page
 from rummy_training.reports.tables import print_line, print_table
 from rummy_training.reports.wording import rules_in_brief, versions_in_brief
@@ -23,14 +22,15 @@ def print_comparison(comparison: Findings) -> None:
         print_line(sentence)
     brief = rules_in_brief(comparison.rules)
     print_line("")
-    print_line(f"{brief}; seed {comparison.seed}; each run's {comparison.checkpoint} checkpoint")
+    has_runs = any(run.origin for method in comparison.methods for run in method.runs)
+    checkpoint = f"; each run folder's {comparison.checkpoint} checkpoint" * has_runs
+    print_line(f"{brief}; seed {comparison.seed}{checkpoint}")
     print_line(versions_in_brief(comparison.versions))
 
 
-def write_report(comparison: Findings, folder: str | os.PathLike[str]) -> None:
+def write_report(comparison: Findings, folder: Path) -> None:
     from rummy_training.experiments.figure import curve_opponent, pictures
 
-    folder = check_report_folder(folder, FILES)
     figure = pictures(comparison)
     page = render_page(
         __package__,
@@ -42,6 +42,5 @@ def write_report(comparison: Findings, folder: str | os.PathLike[str]) -> None:
         figure=base64.b64encode(figure["png"]).decode(),
     )
     contents = f"{comparison.to_json()}\n".encode(), figure["pdf"], figure["png"], page.encode()
-    folder.mkdir(parents=True, exist_ok=True)
     for name, content in zip(FILES, contents, strict=True):
         write_atomic(folder / name, content)

@@ -4,13 +4,12 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, distributed
 
-from rummy_training.loading import weights_of
+from rummy_training.loading import Snapshot
 from rummy_training.runs.trainer import OneProcess, Value
 
 
@@ -54,13 +53,11 @@ class Ranks(OneProcess):
 
     def agent_names(self, names: Sequence[str]) -> list[str]:
         """Names by which this rank can load the agents, whose files only rank 0 need have."""
-        sent = self.from_first(lambda: list(map(_read_weights, names))) if self.size > 1 else []
+        sent = self.from_first(lambda: list(map(Snapshot.of, names))) if self.size > 1 else []
         local = list(names)
-        for place, weights in enumerate(sent):
-            if weights and self.rank:
-                prefix, suffix, content = weights
-                (copy := Path(self._scratch, f"{place}{suffix}")).write_bytes(content)
-                local[place] = f"{prefix}{copy}"
+        for place, snapshot in enumerate(sent):
+            if self.rank:
+                local[place] = snapshot.write(tempfile.mkdtemp(dir=self._scratch))
         return local
 
     def use_device(self, name: str) -> None:
@@ -79,11 +76,6 @@ class Ranks(OneProcess):
         if self.size > 1 and self.mean(has_own_gpu and distributed.is_nccl_available()) == [1]:
             torch.cuda.set_device(self.device)
             self._gpu_group = distributed.new_group(backend="nccl")
-
-
-def _read_weights(name: str) -> tuple[str, str, bytes] | None:
-    found = weights_of(name)
-    return found and (found[0], found[1].suffix, found[1].read_bytes())
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from rummy_env import Rules
-from rummy_env.agents import PolicyValueAgent
+from rummy_env.agents import PolicyValueAgent, digest
 from rummy_training import checkpoint
 from rummy_training.models.classes import find_class
 from rummy_training.models.network import Network, Shape
@@ -20,10 +20,21 @@ KIND = "selfplay"
 class NetworkAgent(PolicyValueAgent):
     """Plays the move that its network thinks likeliest, so its play repeats."""
 
+    _stated: str | None = None
+
     def __init__(self, network: Network, rules: Rules, name: str = "network") -> None:
         super().__init__(rules)
         self.network, self.name = network, name
         self.reads_events = network.reads_events
+
+    @property
+    def identity(self) -> str | None:
+        """A digest of the network's class and weights, as they are now."""
+        return self._stated or digest(self.network)
+
+    @identity.setter
+    def identity(self, text: str | None) -> None:
+        self._stated = text
 
     @torch.inference_mode()
     def policy(

@@ -6,13 +6,14 @@ import csv
 import io
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import MISSING, asdict, fields
 from pathlib import Path
 from typing import Any
 
 from rummy_env.files import check_writable, write_atomic
-from rummy_training.outputs import check_folder
+from rummy_training.outputs import claim
 from rummy_training.reports.results import Evaluation
 from rummy_training.reports.standings import Standings
 from rummy_training.reports.wording import printable, rules_in_brief, versions_in_brief
@@ -21,20 +22,20 @@ _REPORT = "tournament.json", "ratings.csv", "pairings.csv", "index.html"
 _EXCEL_DIGITS = 15
 
 
-def check_report_folder(folder: str | os.PathLike[str], names: Sequence[str] = _REPORT) -> Path:
+@contextmanager
+def claim_report(folder: str | os.PathLike[str], names: Sequence[str] = _REPORT) -> Iterator[Path]:
     """An earlier report, which has the first of the `names`, may be replaced. No other file may."""
-    path = check_folder(folder)
-    for file in (path / name for name in names if (path / name).exists()):
-        if not (path / names[0]).exists():
-            raise FileExistsError(f"{file} is not part of a report; name a new folder")
-        check_writable(file)
-    return path
+    with claim(folder, folder=True) as path:
+        for file in (path / name for name in names if (path / name).exists()):
+            if not (path / names[0]).exists():
+                raise FileExistsError(f"{file} is not part of a report; name a new folder")
+            check_writable(file)
+        yield path
 
 
-def write_report(tournament: Standings, folder: str | os.PathLike[str]) -> None:
+def write_report(tournament: Standings, folder: Path) -> None:
     from rummy_training.reports.page import tournament_page
 
-    folder = check_report_folder(folder)
     repeat = {
         "rules": rules_in_brief(tournament.rules),
         "deals": tournament.deals,
@@ -49,7 +50,6 @@ def write_report(tournament: Standings, folder: str | os.PathLike[str]) -> None:
         "pairings.csv": csv_text([_with(each, repeat) for each in tournament.pairings]),
         "index.html": tournament_page(tournament),
     }
-    folder.mkdir(parents=True, exist_ok=True)
     for name, text in texts.items():
         write_atomic(folder / name, text.encode())
 
@@ -64,7 +64,6 @@ def write_games(evaluation: Evaluation, folder: Path, limit: int) -> int:
     """Write the worst games as records whose names sort worst first; return how many."""
     games = [(game, result.opponent) for result in evaluation for game in result.worst_games]
     games = sorted(games, key=lambda each: each[0].margin)[:limit]
-    folder.mkdir(parents=True, exist_ok=True)
     index = []
     for place, (game, opponent) in enumerate(games, start=1):
         name = f"{place:0{len(str(len(games)))}}-deal{game.deal}-seat{game.seat}.json"

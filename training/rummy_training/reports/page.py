@@ -78,5 +78,5 @@ def _training_chart(ratings: tuple[Rating, ...]) -> str | None:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", alpha=0.25)
         picture = io.BytesIO()
-        figure.savefig(picture, format="svg", metadata={"Date": None})
+        figure.savefig(picture, format="svg", bbox_inches="tight", metadata={"Date": None})
     return base64.b64encode(picture.getvalue()).decode()

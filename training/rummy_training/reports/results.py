@@ -79,9 +79,10 @@ class Result:
     random_moves: int = 0
     opponent_random_moves: int = 0
     precision_reached: bool | None = None
+    sampled: bool = False
 
     def __str__(self) -> str:
-        return _strength(self, self.agent, PERCENT)
+        return _strength(self, self.agent + " (sampled)" * self.sampled, PERCENT)
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,8 @@ class Evaluation:
     """A `Result` for each opponent, by position or by name, and all that is needed to repeat it.
 
     `mismatches` has the rules that an agent trained on, where they are not those played.
+    `identities` covers all that decides each agent's play, or is None where that cannot be known.
+    `sampled` names those that drew their moves from their probabilities.
     """
 
     agent: str
@@ -125,6 +128,8 @@ class Evaluation:
     mixed: bool = False
     mismatches: dict[str, dict[str, Any]] = field(default_factory=dict)
     partial: bool = False
+    identities: dict[str, str | None] = field(default_factory=dict)
+    sampled: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.results)
@@ -134,7 +139,9 @@ class Evaluation:
 
     def __getitem__(self, opponent: int | str) -> Result:
         if isinstance(opponent, str):
-            return {result.opponent: result for result in self.results}[opponent]
+            # One that was numbered, to tell it from another, is found without its number too.
+            plain = {each.opponent.rsplit(" #", 1)[0]: each for each in self.results}
+            return (plain | {each.opponent: each for each in self.results})[opponent]
         return self.results[opponent]
 
     def __str__(self) -> str:
@@ -147,7 +154,7 @@ class Evaluation:
 
     def notes(self) -> Iterator[str]:
         """What a reader must know beside the figures."""
-        yield from shared_notes(self.partial, self.mismatches)
+        yield from shared_notes(self.partial, self.mismatches, self.sampled)
         for each in (*self.results, *self.compared):
             agent, opponent = printable(each.agent), printable(each.opponent)
             if each.forfeits or each.opponent_forfeits:

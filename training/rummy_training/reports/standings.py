@@ -22,6 +22,8 @@ class Rating:
     rating_ci: Interval
     run: str | None
     steps: int | None
+    identity: str | None = None
+    sampled: bool = False
 
     @property
     def label(self) -> str:
@@ -76,7 +78,8 @@ class Standings:
 
     def notes(self) -> Iterator[str]:
         """What a reader must know beside the figures."""
-        yield from shared_notes(self.partial, self.mismatches)
+        sampled = [each.label for each in self.ratings if each.sampled]
+        yield from shared_notes(self.partial, self.mismatches, sampled)
         if self.adjust_luck and any(p.margin == p.raw_margin != 0 for p in self.pairings):
             yield "Some pairs played too few deals to adjust for luck."
         for each in self.pairings:

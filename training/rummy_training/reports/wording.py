@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rummy_env import Rules
@@ -29,9 +29,14 @@ def versions_in_brief(versions: dict[str, str]) -> str:
     return ", ".join(f"{name} {version}" for name, version in versions.items())
 
 
-def shared_notes(partial: bool, mismatches: dict[str, dict[str, Any]]) -> Iterator[str]:
+def shared_notes(
+    partial: bool, mismatches: dict[str, dict[str, Any]], sampled: Sequence[str]
+) -> Iterator[str]:
     if partial:
         yield "Partial results: the run was interrupted, and only finished deals are counted."
+    if sampled:
+        names = printable(", ".join(sampled))
+        yield f"Moves were sampled from the probabilities of {names}, not always the likeliest."
     for agent, trained in mismatches.items():
         rules = ", ".join(f"{rule}={value}" for rule, value in trained.items())
         yield f"{printable(agent)} trained on other rules: {rules}."

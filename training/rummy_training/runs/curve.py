@@ -17,7 +17,7 @@ def draw_curve(rows: list[dict[str, float]], path: Path) -> None:
     for column in dict.fromkeys(key for row in rows for key in row if key.startswith("margin/")):
         name = column.removeprefix("margin/")
         points = [
-            (row["seconds"] / 60, row[column], row[f"interval/{name}"])
+            (row.get("seconds", np.nan) / 60, row[column], row.get(f"interval/{name}", np.nan))
             for row in rows
             if column in row
         ]

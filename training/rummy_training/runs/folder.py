@@ -13,7 +13,7 @@ from typing import Any
 
 import rummy_env
 from rummy_env import Rules, files
-from rummy_training.loading import weights_of
+from rummy_training.loading import files_of
 from rummy_training.outputs import claim, is_empty
 from rummy_training.reports.summary import exact
 from rummy_training.runs.config import write_config
@@ -77,8 +77,8 @@ def check_free(folder: Path, overwrite: bool) -> bool:
 def check_spared(agents: Iterable[str], folders: Sequence[Path]) -> None:
     """Refuse to overwrite runs that hold agents which will be loaded afterwards."""
     for name in agents:
-        found = weights_of(name)
-        if found and any(found[1].resolve().is_relative_to(each.resolve()) for each in folders):
+        needed = [path.resolve() for path in files_of(name)[1]]
+        if any(path.is_relative_to(each.resolve()) for path in needed for each in folders):
             raise ValueError(f"--overwrite would delete {name}, which the new run needs")
 
 
