@@ -14,6 +14,7 @@ import rummy_env
 from example_runs import margin_after
 from rummy_env import Rules
 from rummy_training import cli, write_dataset
+from rummy_training.arena.entrants import Entrant
 from rummy_training.datasets import writing
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "dataset-1"
@@ -93,13 +94,31 @@ def test_a_seed_repeats_the_stored_sample(tmp_path, capsys):
     for name, array in stored.items():
         assert np.array_equal(ours[name], array) or array.dtype == np.float32
         assert np.allclose(ours[name], array, atol=1e-5)
-    facts = [json.loads((each / "dataset.json").read_text()) for each in (tmp_path, SAMPLE)]
-    assert facts[0] | {"versions": None} == facts[1] | {"versions": None}
+    paths = tmp_path / "dataset.json", SAMPLE.with_name("dataset-1b.json"), SAMPLE / "dataset.json"
+    now, later, first = (json.loads(path.read_text()) | {"versions": None} for path in paths)
+    assert now == later
+    for agent in now["agents"]:
+        del agent["identity"], agent["sampled"]
+    assert now == first
 
 
-def test_a_shard_opens_with_numpy_alone():
+def test_a_sampled_network_is_another_agent_and_its_seed_repeats_it(tmp_path):
+    network, facts, actions = SAMPLE.with_name("run-selfplay-v1"), [], []
+    for name, flags in {"best": [], "drawn": ["--sample"], "again": ["--sample"]}.items():
+        words = [str(network), "greedy", "--games=2", f"--out={tmp_path / name}", *flags]
+        assert cli.main(["dataset", *words]) == 0
+        facts.append(json.loads((tmp_path / name / "dataset.json").read_text())["agents"])
+        actions.append(read(tmp_path / name)["actions"].tolist())
+    assert actions[0] != actions[1] == actions[2]
+    assert [[agent["sampled"] for agent in each] for each in facts[:2]] == [[0, 0], [1, 0]]
+    assert facts[0][0]["identity"] == Entrant.of(network, Rules()).identity
+    assert facts[0][0]["identity"] != facts[1][0]["identity"] == facts[2][0]["identity"]
+
+
+def test_a_shard_opens_with_numpy_alone(tmp_path):
+    folder = write_dataset("greedy", tmp_path, 1, hidden=True)
     code = "import sys, numpy; dict(numpy.load(sys.argv[1])); assert 'rummy_env' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code, next(SAMPLE.glob("*.npz"))], check=True)
+    subprocess.run([sys.executable, "-c", code, next(folder.glob("*.npz"))], check=True)
 
 
 def test_memory_does_not_grow_with_the_games(tmp_path, monkeypatch):
@@ -174,6 +193,7 @@ def test_an_interrupted_dataset_keeps_its_shards_and_says_so(tmp_path, monkeypat
     [
         ("", "at least one agent"),
         ("gready", "did you mean 'greedy'"),
+        ("greedy --sample", "no probabilities"),
         ("greedy --games 0", "games"),
         ("greedy --encoding menus", "did you mean 'menu'"),
         ("greedy --reward win --dense", "dense"),

@@ -3,6 +3,7 @@
 import io
 import sys
 from functools import cache
+from pathlib import Path
 from unittest.mock import patch
 
 from rummy_env import Game, Rules
@@ -10,6 +11,8 @@ from rummy_env.agents import scripted_agent
 from rummy_training.cli import main
 
 MATCH = Rules(players=3, target=150)
+# Hardly trained, so that it is unsure of its moves.
+NETWORK = Path(__file__).parents[1] / "samples" / "run-selfplay-v1"
 
 
 @cache

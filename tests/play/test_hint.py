@@ -1,8 +1,9 @@
+import random
 import re
 import shlex
 
 import pytest
-from table_games import MATCH, played, rummy
+from table_games import MATCH, NETWORK, played, rummy
 
 from rummy_env.agents import scripted_agent
 from rummy_env.record import save_game
@@ -80,6 +81,18 @@ def test_a_move_in_a_record(capsys):
 def test_an_impossible_position_is_refused_with_the_reason(capsys, options, reason):
     status, out, errors = hint(capsys, options)
     assert status == 1 and reason in errors and not out
+
+
+def test_a_sampled_hint_is_drawn_afresh_and_keeps_its_beliefs(capsys, monkeypatch):
+    monkeypatch.setattr("secrets.randbits", random.Random(0).getrandbits)
+    words = [*shlex.split(EXAMPLE), "--agent", NETWORK]
+    outs = [rummy(capsys, "hint", *words, "--sample")[1] for _ in range(12)]
+    assert len({re.search(r"\(sampled\) would play: (.*)", out)[1] for out in outs}) > 1
+    chances = [
+        sorted(re.findall(r"\d+%", out)) for out in (*outs, rummy(capsys, "hint", *words)[1])
+    ]
+    assert chances[0] and all(each == chances[0] for each in chances)
+    assert "likeliest" in hint(capsys, f"{EXAMPLE} --agent champion-v2 --sample")[1]
 
 
 def test_cards_need_no_quotes_and_a_star_is_a_joker(capsys):

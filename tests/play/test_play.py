@@ -7,7 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from table_games import played, rummy
+from table_games import NETWORK, played, rummy
 
 from rummy_env import Game, Rules
 from rummy_env.record import load_game, save_game
@@ -109,6 +109,21 @@ def test_no_record_is_written_over(capsys):
     assert Path("rummy-1.json").read_text() == "mine" and Path("rummy-2.json").exists()
 
 
+def test_opponents_can_sample_and_a_resumed_game_remembers_it(capsys):
+    def moves(name, *options):
+        words = ["--against", NETWORK, "--seed", 1, "--save", name, *options]
+        assert rummy(capsys, "play", *words, typed="1\n" * 12)[0] == 0
+        return load_game(name).moves
+
+    assert moves("best.json") != moves("drawn.json", "--sample") == moves("again.json", "--sample")
+    rummy(capsys, "play", "--resume", "drawn.json", typed="1\n" * 12)
+    rummy(capsys, "play", "--resume", "again.json", "--no-sample", typed="1\n" * 12)
+    drawn, likeliest = load_game("drawn.json"), load_game("again.json")
+    assert drawn.moves != likeliest.moves
+    assert drawn.notes["play"]["sample"] and "sample" not in likeliest.notes["play"]
+    assert rummy(capsys, "play", "--against=champion", "--against=greedy", "--sample")[0] == 0
+
+
 def test_a_record_has_one_player(capsys):
     rummy(capsys, "play", "--save", "game.json")
     before = Path("game.json").read_text()
@@ -147,6 +162,7 @@ def test_a_record_alone_never_runs_code(capsys, name):
     [
         ("--against exprt", "unknown agent"),
         ("--adviser exprt", "unknown agent"),
+        ("--sample", "expert is scripted"),
         ("--players 9", "players must be"),
         ("--seat 2", "--seat must be from 0 to 1"),
         ("--players 4 --against greedy --against random", "2 opponents"),

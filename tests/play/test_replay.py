@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from table_games import MATCH, owing, played, rummy
+from table_games import MATCH, NETWORK, owing, played, rummy
 
 from rummy_env import Game, Move, Rules
 from rummy_env.agents import scripted_agent
@@ -70,6 +70,17 @@ def test_an_agent_agrees_with_its_own_game():
     assert not any(opinion.differs for opinion in opinions)
 
 
+def test_a_sampled_agent_is_marked_wherever_it_draws_another_move(capsys):
+    game, adviser = Game(Rules(), 1), Adviser(str(NETWORK), Rules())
+    for _ in range(20):
+        game.play(adviser.choose(game.view(game.to_play)))
+    save_game(game, "own.json")
+    replay = ["replay", "own.json", "--agent", NETWORK]
+    assert not re.search("^!", rummy(capsys, *replay)[1], re.M)
+    out = rummy(capsys, *replay, "--sample")[1]
+    assert len(re.findall("^!", out, re.M)) == out.count("(sampled) prefers") > 0
+
+
 def test_probabilities_read_as_percentages_and_a_tie_is_no_difference():
     draw, take = Move.parse("draw"), Move.parse("take 1")
     network = Opinion("a", (draw, take), {draw: 0.75, take: 0.25}, played=take)
@@ -114,6 +125,8 @@ def test_names_cannot_drive_the_terminal(capsys):
     [
         ("--seat 3", "--seat must be from 0 to 2"),
         ("--round 99 --html g.html", "there is no round 99"),
+        ("--sample", "needs --agent"),
+        ("--agent expert --sample", "no probabilities"),
         ("--agent exprt", "unknown agent"),
         ("--html game.json", "named twice"),
         ("--html g.html --gif g.html", "named twice"),

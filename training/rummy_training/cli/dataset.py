@@ -18,6 +18,7 @@ def dataset(
     players: int | None = None,
     changes: Changes = (),
     seed: int = 0,
+    sample: Flag = False,
 ) -> None:
     """Write agents' games as NumPy arrays, for imitation and offline RL.
 
@@ -49,6 +50,8 @@ def dataset(
         Change a rule, as key=value. May be repeated.
     seed
         Fixes the deals and the agents' choices.
+    sample
+        Networks and models draw each move from their probabilities, rather than play the likeliest.
     """
     from rummy_training.datasets.writing import write_dataset
     from rummy_training.reports.tables import print_line
@@ -64,6 +67,7 @@ def dataset(
             dense=dense,
             hidden=hidden,
             seed=seed,
+            sample=sample,
             progress=progress,
         )
     print_line(f"Wrote {games:,} games to {folder}.")

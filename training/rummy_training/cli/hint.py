@@ -1,5 +1,6 @@
 """`rummy hint`."""
 
+import secrets
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +34,7 @@ def hint(
     totals: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     rules: str | None = None,
     agent: str = DEFAULT_AGENT,
+    sample: Annotated[bool, Parameter(negative=())] = False,
     colour: Colour = None,
     unicode: bool | None = None,
 ) -> None:
@@ -72,6 +74,8 @@ def hint(
         A preset's name or a TOML file. By default, one round.
     agent
         The agent to ask. champion-v2 also says which unseen cards it expects in each hand.
+    sample
+        The agent draws its move from its probabilities, afresh each time.
     colour
         By default, on where the terminal has it and NO_COLOR is not set.
     unicode
@@ -99,7 +103,9 @@ def hint(
         rules = "round" if rules is None else rules
         game = typed_position(rules, " ".join(hand), " ".join(pile or ()), meld, drawn, **typed)
         played, scene = None, scene_of(game.view(0))
-    opinion = Adviser(agent, game.rules).opinion(game.view(game.to_play))
+    # With one fixed seed, every position would get the same end of its distribution.
+    adviser = Adviser(agent, game.rules, secrets.randbits(31) if sample else 0, sample)
+    opinion = adviser.opinion(game.view(game.to_play))
     print(scene_text(scene, style), opinion.ranking(style), sep="\n\n")
     if opinion.beliefs:
         print("", opinion.reading(style, scene), sep="\n")

@@ -27,6 +27,7 @@ def play(
     players: int | None = None,
     seat: int | None = None,
     seed: int | None = None,
+    sample: bool | None = None,
     adviser: str = DEFAULT_AGENT,
     save: Path | None = None,
     resume: Path | None = None,
@@ -52,6 +53,9 @@ def play(
         Your seat. The default, 0, plays first.
     seed
         Fixes the deals and the agents' choices.
+    sample
+        Opponents that are networks draw each move from their probabilities, rather than play the
+        likeliest. A resumed game goes on as it was.
     adviser
         The agent that answers `hint`.
     save
@@ -69,14 +73,14 @@ def play(
             players = len(against) + 1
         changes = {} if players is None else {"players": players}
         game = Game(Rules.load("round" if rules is None else rules, **changes), seed)
-        seating = new_seating(game.rules.players, seat or 0, against)
+        seating = new_seating(game.rules.players, seat or 0, against, bool(sample))
     else:
         if (rules, players, seed) != (None, None, None):
             raise ValueError("--resume takes the rules, players and seed from the record")
         game = load_game(resume)
         if game.is_over:
             raise ValueError(f"the game in {resume} is over; `rummy replay` shows it")
-        seating = resumed_seating(game, resume, seat, against)
+        seating = resumed_seating(game, resume, seat, against, sample)
     resumed = expand_path(resume) if resume and was_played(game) else None
     with ExitStack() as stack:
         path = _claim_record(save, resumed, stack)

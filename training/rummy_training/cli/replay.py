@@ -23,6 +23,7 @@ def replay(
     html: Path | None = None,
     gif: Path | None = None,
     agent: str | None = None,
+    sample: Annotated[bool, Parameter(negative=())] = False,
     seat: int | None = None,
     round_number: Annotated[int | None, Parameter(name="--round")] = None,
     tables: Annotated[bool, Parameter(negative=())] = False,
@@ -45,6 +46,8 @@ def replay(
         Write an animated GIF here, in place of the text.
     agent
         Show this agent's preferences, and mark where it would have played otherwise.
+    sample
+        The agent draws each move from its probabilities, rather than choose the likeliest.
     seat
         Show only what this seat saw. By default all hands are open.
     round_number
@@ -56,12 +59,14 @@ def replay(
     unicode
         Suit symbols. By default, on in a UTF-8 terminal.
     """
+    if sample and agent is None:
+        raise ValueError("--sample needs --agent")
     game = load_game(record)
     if seat is not None:
         check_seat(seat, game.rules.players)
     with ExitStack() as stack:
         _claim_outputs(record, [path for path in (html, gif) if path is not None], stack)
-        adviser = None if agent is None else Adviser(agent, game.rules)
+        adviser = None if agent is None else Adviser(agent, game.rules, sample=sample)
         frames = frames_of(game, adviser, round_number)
         if html is None and gif is None:
             for text in transcript(frames, seat, terminal_style(colour, unicode), tables):

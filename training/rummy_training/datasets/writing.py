@@ -19,7 +19,7 @@ from rummy_env.agents import Driver
 from rummy_env.checks import MAX_SEED, switch, whole
 from rummy_env.encoding import Encoder, find_encoding
 from rummy_env.files import write_atomic
-from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules, derived_seed
+from rummy_training.arena.entrants import AgentOrName, choose_rules, derived_seed, enter
 from rummy_training.arena.schedule import Progress
 from rummy_training.datasets.playing import Arrays, Block, play_block
 from rummy_training.outputs import claim, is_empty
@@ -27,6 +27,7 @@ from rummy_training.reports.summary import exact
 
 FORMAT = 1
 MAX_GAMES = 10**9
+_OF_AN_AGENT = "name", "version", "identity", "sampled"
 # Games that are played together. A match is about eight rounds.
 _ROUNDS_A_BLOCK, _MATCHES_A_BLOCK = 256, 32
 _SHARD_BYTES = 128 * 2**20  # before compression; a shard is all that is held in memory
@@ -43,6 +44,7 @@ def write_dataset(
     dense: bool = False,
     hidden: bool = False,
     seed: int = 0,
+    sample: bool = False,
     progress: Progress | None = None,
 ) -> Path:
     """Play games and write every seat's decisions to the new folder `out`, which is returned.
@@ -56,6 +58,7 @@ def write_dataset(
         dense: Pay points as they are melded.
         hidden: Add each decision's state, which holds every hand and the stock.
         seed: Fixes the deals, which are not those of an evaluation, and the agents' choices.
+        sample: Networks and models draw each move from their probabilities.
         progress: Called with a label, the games written and the games wanted.
     """
     listed: list[Any] = list(agents) if isinstance(agents, list | tuple) else [agents]
@@ -65,7 +68,7 @@ def write_dataset(
     dense, hidden = switch("dense", dense), switch("hidden", hidden)
     rules = choose_rules(rules, listed)
     encoder = find_encoding(encoding)
-    entrants = [Entrant.of(agent, rules) for agent in listed]
+    entrants = enter(listed, rules, sample)
     drivers = [
         each.driver(rules, derived_seed("agent", seed, k)) for k, each in enumerate(entrants)
     ]
@@ -73,7 +76,7 @@ def write_dataset(
     kept["history"] = max(driver.history for driver in drivers)
     description: dict[str, Any] = {
         "format": FORMAT,
-        "agents": [{"name": each.name, "version": each.version} for each in entrants],
+        "agents": [{key: getattr(each, key) for key in _OF_AN_AGENT} for each in entrants],
         "rules": rules.to_dict(),
         "encoding": f"{encoder.name}-{encoder.version}",
         "reward": reward,

@@ -12,7 +12,7 @@ from rummy_env.render.scene import Scene, short_name
 from rummy_env.render.text import TextStyle
 from rummy_env.rules import Rules
 from rummy_env.view import View
-from rummy_training.loading import load_agent
+from rummy_training.loading import is_script, load_agent
 
 _CARDS_LISTED = 7
 
@@ -27,6 +27,7 @@ class Opinion:
     played: Move | None = None
     # By seat, the unseen cards that it thinks likeliest to be there, if it has beliefs.
     beliefs: dict[int, dict[str, float]] = field(default_factory=dict)
+    sampled: bool = False  # its choice was drawn from the values, and need not be the best
 
     @property
     def choice(self) -> Move:
@@ -41,7 +42,9 @@ class Opinion:
         """Whether it would have played otherwise. A move that it rates as highly is as good."""
         if self.played in (None, self.choice):
             return False
-        return self.played not in self.values or self.values[self.played] < self.values[self.choice]
+        if self.sampled or self.played not in self.values:
+            return True
+        return self.values[self.played] < self.values[self.choice]
 
     @property
     def probabilities(self) -> bool:
@@ -84,13 +87,17 @@ class Opinion:
 class Adviser:
     """An agent by name. If it fails or plays illegally, that is a ValueError which names it."""
 
-    def __init__(self, name: str, rules: Rules, seed: int = 0) -> None:
-        self.name = short_name(name)
-        self._driver = Driver(load_agent(name, rules, seed), rules)
+    def __init__(self, name: str, rules: Rules, seed: int = 0, sample: bool = False) -> None:
+        self.name, self._sampled = short_name(name) + " (sampled)" * sample, sample
+        self._driver = self._chooser = Driver(load_agent(name, rules, seed), rules)
+        if sample:
+            if is_script(name):
+                raise ValueError(f"{name} is scripted, and has no probabilities to sample")
+            self._chooser = Driver(load_agent(name, rules, seed, sample=True), rules)
 
     def choose(self, view: View) -> Move:
         with self._blamed():
-            return self._driver.move(view)
+            return self._chooser.move(view)
 
     def opinion(self, view: View, played: Move | None = None) -> Opinion:
         legal, beliefs = view.legal_moves(), self._likeliest_cards(view)
@@ -98,8 +105,11 @@ class Adviser:
             return Opinion(self.name, tuple(legal), {}, played, beliefs)
         with self._blamed():
             values = self._driver.preferences(view)
-        best = sorted(values, key=lambda move: -values[move]) or [self.choose(view)]
-        return Opinion(self.name, tuple(dict.fromkeys(best + legal)), values, played, beliefs)
+        best = sorted(values, key=lambda move: -values[move])
+        if self._sampled or not best:
+            best.insert(0, self.choose(view))
+        moves = tuple(dict.fromkeys(best + legal))
+        return Opinion(self.name, moves, values, played, beliefs, self._sampled)
 
     def _likeliest_cards(self, view: View) -> dict[int, dict[str, float]]:
         beliefs = getattr(self._driver.agent, "beliefs", None)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rummy_env.game import Game
+from rummy_training.loading import is_script
 from rummy_training.play.advice import Adviser
 
 DEFAULT_AGENT = "expert"
@@ -17,19 +18,29 @@ _GUIDED = re.compile(r"^(search[^:]*:)+")
 class Seating(NamedTuple):
     seat: int  # the person's
     opponents: tuple[str, ...]  # clockwise from the person
+    sample: bool = False  # whether the networks among them draw their moves
 
     def take_seats(self, game: Game) -> dict[int, Adviser]:
         """Load the opponents, by seat, and write everyone into the game's record."""
         players = game.rules.players
         seats = [(self.seat + step) % players for step in range(1, players)]
         named = dict(zip(seats, self.opponents, strict=True))
-        agents = {s: Adviser(name, game.rules, _agent_seed(game, s)) for s, name in named.items()}
+        # If all are scripted, the first one refuses to sample.
+        drawing = [name for name in self.opponents if not is_script(name)] or self.opponents
+        agents = {
+            seat: Adviser(
+                name, game.rules, _agent_seed(game, seat), self.sample and name in drawing
+            )
+            for seat, name in named.items()
+        }
         game.names = [named.get(seat, "you") for seat in range(players)]
         game.notes[_NOTE] = {"seat": self.seat, "against": list(self.opponents)}
+        if self.sample:
+            game.notes[_NOTE]["sample"] = True
         return agents
 
 
-def new_seating(players: int, seat: int, against: Sequence[str]) -> Seating:
+def new_seating(players: int, seat: int, against: Sequence[str], sample: bool) -> Seating:
     check_seat(seat, players)
     against = tuple(against) or (DEFAULT_AGENT,)
     if len(against) not in (1, players - 1):
@@ -37,7 +48,7 @@ def new_seating(players: int, seat: int, against: Sequence[str]) -> Seating:
             f"{len(against)} opponents do not fit a game of {players} players: "
             "name one for all the other seats, or one for each"
         )
-    return Seating(seat, against * (players - 1) if len(against) == 1 else against)
+    return Seating(seat, against * (players - 1) if len(against) == 1 else against, sample)
 
 
 def was_played(game: Game) -> bool:
@@ -45,9 +56,11 @@ def was_played(game: Game) -> bool:
     return _NOTE in game.notes
 
 
-def resumed_seating(game: Game, path: Path, seat: int | None, against: Sequence[str]) -> Seating:
+def resumed_seating(
+    game: Game, path: Path, seat: int | None, against: Sequence[str], sample: bool | None
+) -> Seating:
     """The seating in a record, with whatever the command line changes."""
-    match game.notes.get(_NOTE, {"seat": 0, "against": []}):
+    match note := game.notes.get(_NOTE, {"seat": 0, "against": []}):
         case {"seat": int(saved) | float(saved), "against": list(names)} if saved in range(
             game.rules.players
         ) and all(type(name) is str for name in names):
@@ -61,7 +74,11 @@ def resumed_seating(game: Game, path: Path, seat: int | None, against: Sequence[
                 f"{path} names the opponent {name[:80]!r}, which runs code; "
                 "if you trust it, name the opponents again with --against"
             )
-    return new_seating(game.rules.players, saved if seat is None else seat, against or names)
+    if sample is None:
+        sample = note.get("sample") is True and not all(map(is_script, against or names))
+    return new_seating(
+        game.rules.players, saved if seat is None else seat, against or names, sample
+    )
 
 
 def check_seat(seat: int, players: int) -> None:
