@@ -16,7 +16,7 @@ import arena_agents
 from rummy_env import Rules
 from rummy_env.agents import scripted_agent
 from rummy_training import AgentFaultError, checkpoint, evaluate, load_agent, tournament
-from rummy_training.arena import ratings, schedule, workers
+from rummy_training.arena import ratings, schedule
 from rummy_training.arena.entrants import Entrant
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -28,13 +28,6 @@ def small(monkeypatch):
     monkeypatch.setattr(ratings, "_RESAMPLES", 5)
     monkeypatch.setattr(schedule, "_BATCHED_GAMES", 4)
     monkeypatch.setattr(schedule, "_GAME_BY_GAME", 4)
-
-
-@pytest.fixture
-def played(monkeypatch):
-    deals, play = [], workers.play_block
-    monkeypatch.setattr(workers, "play_block", lambda b, *a: deals.extend(b.part) or play(b, *a))
-    return deals
 
 
 @pytest.fixture
@@ -212,7 +205,7 @@ def test_after_any_changes_and_interruptions_a_run_is_refused_or_as_if_unbroken(
     ]
     choices = {
         "agent": [(makers[seed % len(makers)], k) for k in (0, 1)] + [(rng.choice(makers), 0)],
-        "against": [(rng.choice(makers[3:]), k) for k in (0, 1)],
+        "against": [(Stutterer, 2), (rng.choice(makers[3:]), 1)][:: rng.choice([1, 1, -1])],
         "deals": [3, 4, 6],
         "retries": [2, 0, 1],
         "on_illegal": ["random", "forfeit", "raise"],
@@ -246,6 +239,7 @@ def test_after_any_changes_and_interruptions_a_run_is_refused_or_as_if_unbroken(
             except ValueError as refusal:
                 assert str(journal) in str(refusal)
                 journal.unlink()
+                assert run(resume=journal) == unbroken
             key = rng.choice([*choices, "agent", "against", "retries", "on_illegal"])
             settings[key] = rng.choice(choices[key])
     is_known = all(

@@ -25,14 +25,6 @@ def small(monkeypatch):
     monkeypatch.setattr(schedule, "_BATCHED_GAMES", 16)
 
 
-@pytest.fixture
-def played(monkeypatch):
-    """The deals that are really played."""
-    deals, play = [], workers.play_block
-    monkeypatch.setattr(workers, "play_block", lambda b, *a: deals.extend(b.part) or play(b, *a))
-    return deals
-
-
 def everything(results):
     return results.to_json(), [(each.margins.tolist(), each.worst_games) for each in results]
 

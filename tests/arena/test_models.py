@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import tempfile
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ import rummy_env
 from rummy_env import Rules
 from rummy_training import checkpoint, cli, evaluate, load_agent, tournament
 from rummy_training.arena import ratings, schedule
+from rummy_training.learn.distributed import Ranks
 from rummy_training.loading import load_network_agent
 from rummy_training.models.network import Network, Shape
 from rummy_training.models.selfplay_agent import header_for
@@ -229,3 +231,11 @@ def test_the_commands_sample_networks_but_not_opponents_or_scripts(run, capsys, 
     ladder = printed(f"tournament {run} greedy")["ratings"]
     assert {each["agent"]: each["sampled"] for each in ladder} == {str(run): True, "greedy": False}
     assert "no probabilities to sample" in printed("eval greedy")
+
+
+def test_another_rank_gets_its_own_copy_of_each_file(run, tmp_path):
+    ranks = Ranks(1, 2, str(tmp_path))
+    ranks.from_first = lambda work: work()
+    script, search = ranks.agent_names(["expert", f"search@8:{run}"])
+    weights = (run / "best.safetensors").rename(tmp_path / "moved").read_bytes()
+    assert script == "expert" and Path(search.removeprefix("search@8:")).read_bytes() == weights
