@@ -16,7 +16,7 @@ import torch
 from tiny_runs import both_trainers, command, train
 
 import rummy_training
-from rummy_training.runs import process
+from rummy_training.runs import monitor, process
 
 
 def settings():
@@ -78,3 +78,26 @@ def test_library_calls_change_nothing(tmp_path, allocator, trainer):
 def test_the_command_tunes_its_allocator(tmp_path, allocator, trainer):
     assert command(trainer, tmp_path, "--set=steps=1") == 0
     assert allocator.called
+
+
+@pytest.mark.usefixtures("plain_curves")
+def test_no_other_run_has_the_generators_while_one_loads_or_plays_agents(tmp_path, monkeypatch):
+    were_free = []
+
+    def is_free():
+        if taken := process.GENERATORS.acquire(blocking=False):
+            process.GENERATORS.release()
+        return taken
+
+    def watched(work):
+        def call(*arguments):
+            with ThreadPoolExecutor(1) as other:
+                were_free.append(other.submit(is_free).result())
+            return work(*arguments)
+
+        return call
+
+    for name in ("load_agent", "evaluate"):
+        monkeypatch.setattr(monitor, name, watched(getattr(monitor, name)))
+    train("selfplay", tmp_path, steps=1)
+    assert were_free == [False] * 3

@@ -51,7 +51,7 @@ def test_rows_are_the_legal_moves_and_the_visible_cards(rules):
 
 def test_each_width_is_exactly_what_the_kernels_write(monkeypatch):
     for name in ("TABLE", "CARD", "MOVE", "HIDDEN", "DRAWER", "DRAWN"):
-        monkeypatch.setattr(features, name, getattr(features, name) + (None,) * 4)
+        monkeypatch.setattr(features.describing, name, getattr(features, name) + (None,) * 4)
     rules = Rules(players=4, target=300)
     batch, expert = Batch(rules, 2048), load_agent("expert", rules)
     for _ in range(40):

@@ -14,7 +14,7 @@ from rummy_training.runs.config import write_config
 from rummy_training.runs.folder import Out, new_run, saved_config
 from rummy_training.runs.log import RunLog
 from rummy_training.runs.monitor import Monitor, Watch, load_baselines, progress_bar
-from rummy_training.runs.process import out_of_memory, stop_requests, torch_threads
+from rummy_training.runs.process import GENERATORS, out_of_memory, stop_requests, torch_threads
 from rummy_training.runs.trainer import OneProcess, Trainer
 
 
@@ -34,11 +34,12 @@ def run(
     """Train until the budget is spent or the callback stops it, and return the run's folder."""
     with torch_threads(config.threads), out_of_memory(config, *kind.sizes), ExitStack() as stack:
         # All that can be refused comes before the folder is touched.
-        trainer = kind(config, ranks)
-        ranks = trainer.ranks
-        baselines: dict[str, Any] = {}
-        ranks.from_first(lambda: baselines.update(load_baselines(config)))
-        folder = _open(trainer, out, resume, overwrite, stack)
+        with GENERATORS:
+            trainer = kind(config, ranks)
+            ranks = trainer.ranks
+            baselines: dict[str, Any] = {}
+            ranks.from_first(lambda: baselines.update(load_baselines(config)))
+            folder = _open(trainer, out, resume, overwrite, stack)
         asked_to_stop = stack.enter_context(stop_requests())
         try:
             monitor = None
@@ -57,7 +58,7 @@ def run(
 
 def check(kind: type[Trainer], config: Any) -> None:
     """Refuse now whatever a new run would refuse before it touched its folder."""
-    with out_of_memory(config, *kind.sizes):
+    with GENERATORS, out_of_memory(config, *kind.sizes):
         kind(config).start()
         load_baselines(config)
 

@@ -17,6 +17,7 @@ from rummy_training.runs import state
 from rummy_training.runs.curve import draw_curve
 from rummy_training.runs.folder import read_facts, write_facts
 from rummy_training.runs.log import RunLog
+from rummy_training.runs.process import GENERATORS
 from rummy_training.runs.trainer import Trainer
 
 SAVE_SECONDS = 15
@@ -126,7 +127,10 @@ class Monitor:
 
     def _record(self, row: dict[str, float], evaluating: bool) -> None:
         trainer, tally = self._trainer, self._trainer.tally
-        results = self._evaluate() if evaluating and trainer.evaluation_deals else {}
+        results = {}
+        if evaluating and trainer.evaluation_deals:
+            with GENERATORS:
+                results = self._evaluate()
         self._log.write(tally.steps, {"seconds": tally.seconds} | row | results)
         if not results:
             return

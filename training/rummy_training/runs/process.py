@@ -13,7 +13,9 @@ import numpy as np
 import torch
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
-_GENERATORS = threading.RLock()
+# Held by a run while it uses the global generators, or loads or plays an agent, which saves and
+# restores them. A run in another thread would otherwise have them changed under it.
+GENERATORS = threading.RLock()
 
 
 def tune_allocator() -> None:
@@ -41,7 +43,7 @@ def torch_threads(threads: int) -> Iterator[None]:
 def seeded(*stream: int) -> Iterator[None]:
     """Seed the global generators and then put them back. Runs in other threads wait meanwhile."""
     seed = int(np.random.SeedSequence(stream).generate_state(1)[0]) if stream[1:] else stream[0]
-    with _GENERATORS, torch.random.fork_rng(devices=[]):
+    with GENERATORS, torch.random.fork_rng(devices=[]):
         before = random.getstate(), np.random.get_state()
         random.seed(seed)
         np.random.seed(seed % 2**32)
