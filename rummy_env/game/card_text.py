@@ -8,10 +8,11 @@ from rummy_env.cards import RANKS, SUITS
 
 # U+FE0E and U+FE0F ask for a suit symbol to be drawn as text or as an emoji.
 _PLAIN = str.maketrans(
-    "♣♦♥♠♧♢♡♤🃏,;\u2010\u2012\u2013\u2014\u2212\u2018\u2019\u201c\u201d",
-    "CDHSCDHSX  -----''\"\"",
+    "🃏,;\u2010\u2012\u2013\u2014\u2212\u2018\u2019\u201c\u201d",
+    "X  -----''\"\"",
     "\ufe0e\ufe0f\u200b\ufeff",
 )
+_SUIT_LETTERS = str.maketrans("♣♦♥♠♧♢♡♤", SUITS * 2)
 _QUOTES = "\"'`"
 _RANK, _SUIT = f"[{RANKS}]", f"[{SUITS}]"
 # No letter is both a rank and a suit, so cards need nothing between them.
@@ -19,41 +20,103 @@ _SPELLINGS = [
     re.compile(f"X(?:=(?:{card}|{_RANK}))?|{card}") for card in (_RANK + _SUIT, _SUIT + _RANK)
 ]
 _SHORT_RANGE = re.compile(f"({_RANK})({_SUIT})?-({_RANK})({_SUIT})?")
+# Words that also spell one card, and those that spell several: "asks" is AS KS.
+_WORD_OR_CARD = re.compile(r"\b(?:as|ah|ad|ha)\b")
+_WORD_OR_CARDS = re.compile(
+    r"(?<![\w♣♦♥♠♧♢♡♤])"
+    r"(?:[Aa]sks|[CDHScdhs]a(?:[cdhs][atk]|x)|[Aa]h(?:-?ah)+|[Hh]a(?:-?ha)+)"
+    r"(?![\w♣♦♥♠♧♢♡♤])"
+)
+_JOKER_AS = re.compile(
+    r"(?<![\w*])(?:(?:(?i:joker|x)|\*) as|Joker As|JOKER AS) "
+    r"(?i:an? (?!a)|the )?(?!(?i:joker|x)|\*)"
+)
 
 Reading = tuple[str, ...]
 
 
 def tidy(text: str) -> str:
-    """Return text in capitals, with suit letters and single spaces, and no quotes around it."""
+    """Return text with plain marks and single spaces, and no quotes around it."""
     if not isinstance(text, str):
         raise TypeError(f"a card is text such as '9C', and so is a move; not {reprlib.repr(text)}")
-    text = unicodedata.normalize("NFKC", text).upper().translate(_PLAIN)
+    text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
+    later = [line.strip() for line in text.strip().splitlines()[1:] if line.strip()]
+    if later and all(line.startswith(("* ", "- ")) for line in later):
+        raise ValueError("a bullet could be a joker or mark a range: write the cards on one line")
     return " ".join(text.split()).strip(_QUOTES + ". ")
 
 
 def card_readings(text: str) -> list[Reading]:
     """Return the cards in a text, as the product writes them, or raise ValueError.
 
-    There is a second reading where a dash could mark a range as well as separate two cards.
+    There are more readings where a dash could mark a range as well as separate two cards, and
+    where the "as" of "joker as 4h" could be the ace of spades.
     """
-    text = tidy(text)
-    if wrapped := re.fullmatch(r"\*\*(\w[^*]*(?<! ))\*\*|\[(.*)\]|\((.*)\)|\{(.*)\}", text):
-        text = wrapped[wrapped.lastindex or 0]
-    text = re.sub(" ?([=-]) ?", r"\1", text).replace("JOKER", "X")
-    words = [_word_readings(word) for part in text.split() if (word := part.strip(_QUOTES))]
-    readings = (tuple(card for word in words for card in word[k]) for k in (0, -1))
-    return list(dict.fromkeys(readings))
+    readings, refusals = [], []
+    for sense in senses(tidy(text), _JOKER_AS, "X="):
+        try:
+            readings += _literal_readings(sense)
+        except ValueError as refusal:
+            refusals.append(refusal)
+    if not readings:
+        raise refusals[0]
+    return readings
 
 
 def read_cards(text: str) -> Reading:
-    """Return the cards in a text that must have one reading."""
-    first, *others = card_readings(text)
+    """Return the cards in a text that must have one reading, such as a hand."""
+    text = tidy(text)
+    _refuse_stray_word(text)
+    first, *others = _literal_readings(text)
     if others:
         raise ValueError(
             f"a dash in {reprlib.repr(text)} could mark a range or separate two cards: "
             "write each card, with spaces between them"
         )
     return first
+
+
+def loose_card_readings(text: str) -> list[Reading]:
+    """As `card_readings`, for cards that make no meld, which would show if a word is one."""
+    _refuse_stray_word(_JOKER_AS.sub("X=", tidy(text)))
+    return card_readings(text)
+
+
+def senses(text: str, phrase: re.Pattern[str], meaning: str) -> list[str]:
+    """The text with a phrase's meaning in its place, and as it is if the phrase could be cards."""
+    meant = phrase.sub(meaning, text)
+    return [meant] if meant == text or _stray_word(text) else [meant, text]
+
+
+def _stray_word(text: str) -> str | None:
+    """A word such as "as" among cards that are otherwise all in capitals."""
+    word = _WORD_OR_CARD.search(text)
+    others = re.findall(r"(?i)\b(?:(?:10|[2-9TJQKA])[CDHS])+\b", _WORD_OR_CARD.sub("", text))
+    return word[0] if word and "".join(others).isupper() else None
+
+
+def _refuse_stray_word(text: str) -> None:
+    if word := _stray_word(text):
+        raise _word_or_cards(word)
+
+
+def _word_or_cards(word: str) -> ValueError:
+    cards = " ".join(_split(word.upper().replace("-", "")))
+    return ValueError(
+        f"{word!r} could be a word or stand for {cards}: leave it out, or write cards in capitals"
+    )
+
+
+def _literal_readings(text: str) -> list[Reading]:
+    if word := _WORD_OR_CARDS.search(text):
+        raise _word_or_cards(word[0])
+    text = text.upper().translate(_SUIT_LETTERS)
+    if wrapped := re.fullmatch(r"\*\*(\w[^*]*(?<! ))\*\*|\[(.*)\]|\((.*)\)|\{(.*)\}", text):
+        text = wrapped[wrapped.lastindex or 0]
+    text = re.sub(r"JOKER(?!S\b)", "X", re.sub(" ?([=-]) ?", r"\1", text))
+    words = [_word_readings(word) for part in text.split() if (word := part.strip(_QUOTES))]
+    readings = (tuple(card for word in words for card in word[k]) for k in (0, -1))
+    return list(dict.fromkeys(readings))
 
 
 def _word_readings(word: str) -> list[Reading]:

@@ -14,12 +14,13 @@ from rummy_env.cards import RANKS, SUITS, face
 from rummy_env.engine.melds import NEW_MELDS, melds_of
 from rummy_env.errors import IllegalMoveError
 from rummy_env.files import nearest
-from rummy_env.game.card_text import Reading, card_readings, tidy
+from rummy_env.game.card_text import Reading, card_readings, loose_card_readings, senses, tidy
 
 MAX_MOVE_LENGTH = 500
 
 Kind = Literal["draw", "take", "meld", "layoff", "discard"]
 _PLACES = ("low", "high", "set")
+_AS_PLACE = re.compile(rf"(?i)(?<=\S) (?-i:as) (?:an? |the )?(?=(?:{'|'.join(_PLACES)})$)")
 
 
 @dataclasses.dataclass(frozen=True, slots=True, order=True, repr=False)
@@ -47,7 +48,7 @@ class Move:
     @staticmethod
     def parse(text: str) -> "Move":
         """Read a move that needs no position to be understood; `View.parse` reads the rest."""
-        move = single(only(readings(text)))
+        move = single(only(short_readings(text)))
         if move.kind == "take" and move.cards:
             raise IllegalMoveError(f"'{move}' depends on the pile: read it with view.parse")
         return move
@@ -71,6 +72,13 @@ def readings(text: str) -> list[Line]:
         raise IllegalMoveError(str(error)) from None
 
 
+def short_readings(text: str) -> list[Line]:
+    """As `readings`, where one move is wanted. An "as" that would be a card too many is a word."""
+    lines = readings(text)
+    short = [line for line in lines if len(line) == 1]
+    return short if short and "as" in text.lower().split() else lines
+
+
 def _readings(text: str) -> list[Line]:
     verb, rest = _verb_and_rest(text)
     match verb:
@@ -83,7 +91,7 @@ def _readings(text: str) -> list[Line]:
         case "MELD":
             return [_in_steps(meld) for meld in melds_among(card_readings(rest))]
         case "LAYOFF":
-            return _layoff_lines(rest)
+            return [line for text in senses(rest, _AS_PLACE, " ") for line in _layoff_lines(text)]
         case "DISCARD":
             cards = card_readings(rest)[0]
             if len(cards) != 1 or "=" in cards[0]:
@@ -97,11 +105,14 @@ def _verb_and_rest(text: str) -> tuple[str, str]:
     line = tidy(text)
     body = line.lstrip("*\"'`. ")
     opened = line[: len(line) - len(body)].rpartition(" ")[2].count("*")
-    if opened:  # emphasis closes with as many stars, straight after a word
-        body = tidy(re.sub(rf"(?<! )\*{{{opened}}}$", "", body))
-    found = re.match(r"(LAY[ _-]OFF\b|[A-Z]*)(.*)", body)
+    found = re.match(r"(?ai)(lay[ _-]off\b|[a-z]*)(.*)", body)
     assert found
-    return re.sub("[ _-]", "", found[1]), found[2].strip()
+    verb, rest = re.sub("[ _-]", "", found[1]).upper(), found[2]
+    if opened:  # emphasis closes with as many stars, straight after the verb or the last word
+        rest, closed = re.subn(rf"^\*{{{opened}}}(?!\S)|(?<! )\*{{{opened}}}$", "", rest, count=1)
+    if verb != "DRAW" and (rest.startswith("*") or (opened and not closed and "*" in rest)):
+        raise ValueError("a star here could be emphasis or a joker: write X for a joker")
+    return verb, tidy(rest)
 
 
 def _take(rest: str) -> Move:
@@ -120,14 +131,14 @@ def _take(rest: str) -> Move:
 
 def melds_among(readings: Sequence[Reading]) -> list[tuple[str, ...]]:
     """Return each meld that any reading of some cards could be, or say why there is none."""
-    melds = []
+    melds, refusals = [], []
     for cards in readings:
         try:
             melds += melds_of(cards)
-        except ValueError as error:
-            refusal = error
+        except ValueError as refusal:
+            refusals.append(refusal)
     if not melds:
-        raise refusal
+        raise refusals[0]
     return melds
 
 
@@ -170,15 +181,19 @@ def _in_steps(meld: tuple[str, ...]) -> Line:
 
 def _layoff_lines(rest: str) -> list[Line]:
     places = [word.lower() for word in rest.split() if word.lower() in _PLACES]
-    options = card_readings(" ".join(word for word in rest.split() if word.lower() not in _PLACES))
+    options = loose_card_readings(" ".join(w for w in rest.split() if w.lower() not in _PLACES))
     if not options[0] or len(places) > 1:
         raise ValueError(
             "'layoff' needs one card or more and, if several places fit, one of low, high or set, "
             "as in 'layoff 8H high'"
         )
-    if len(options[0]) == 1:
-        return [(move,) for move in _layoffs(options[0][0], places)]
-    return [tuple(Move("layoff", (c,), place="".join(places)) for c in cards) for cards in options]
+    lines: list[Line] = []
+    for cards in options:
+        if len(cards) == 1:
+            lines += [(move,) for move in _layoffs(cards[0], places)]
+        else:
+            lines.append(tuple(Move("layoff", (card,), place="".join(places)) for card in cards))
+    return lines
 
 
 def _layoffs(card: str, places: list[str]) -> list[Move]:

@@ -221,7 +221,7 @@ class PublicState:
                 f"a move is a Move or its text, not {reprlib.repr(move)}; "
                 "move(action_id) gives the Move of an action id"
             )
-        readings = [moves.single(line) for line in moves.readings(str(move))]
+        readings = [moves.single(line) for line in moves.short_readings(str(move))]
         if readings[0].kind != "take" or not readings[0].cards:
             return readings
         (card,) = readings[0].cards

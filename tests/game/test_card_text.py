@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from rummy_env import Game, IllegalMoveError, Move, Rules
 from rummy_env.cards import CARD_TEXTS
-from rummy_env.game.card_text import card_readings
+from rummy_env.game.card_text import card_readings, read_cards
+from rummy_env.game.moves import readings
 
 SPELLINGS = [
     "9sTsJs", "9♠10♠J♠", "[9s, Ts, Js]", "S9 ST SJ", "9S-10S-JS", "♠9♠10♠J", "9s – 10s – js",
@@ -135,6 +136,69 @@ def test_a_run_from_ace_to_ace_keeps_its_joker_where_it_is_written():
     assert str(holding("2C", [run], packs=2).melds[0]) == run
 
 
+@pytest.mark.parametrize(
+    ("text", "moves"),
+    [
+        ("layoff joker as 4H", "layoff X=4H low"),
+        ("layoff joker as 4h", "layoff X=4H low"),
+        ("LAYOFF JOKER AS 4H", "layoff X=4H low"),
+        ("**Lay off x as the 4♥ low**", "layoff X=4H low"),
+        ("layoff joker as 9", "layoff X=9 set"),
+        ("layoff 8H as high", "layoff 8H high"),
+        ("layoff 8h as high", "layoff 8H high"),
+        ("meld 2S 3S joker as 4S", "meld 2S 3S X=4S"),
+        ("meld 2s 3s joker as as", "meld X=AS 2S 3S"),
+        ("meld 2s joker as 3s as", "meld AS 2S X=3S"),
+        ("*layoff* 8H", "layoff 8H high"),
+        ("**Discard** 8H", "discard 8H"),
+        ("*meld* as 2s 3s", "meld AS 2S 3S"),
+        ("meld as 2S 3S", "meld AS 2S 3S"),
+        ("meld x as 2s", "meld AS 2S X=3S"),
+        ("discard as", "discard AS"),
+    ],
+)
+def test_a_word_is_a_card_only_where_nothing_else_is_meant(text, moves):
+    game = holding("AS 2S 3S 8H X KC", ["5H 6H 7H", "9C 9D 9S"])
+    assert line(game, text) == str(game.view(0).parse(text)) == moves
+
+
+def test_as_is_a_word_among_capitals_even_where_the_ace_would_fit():
+    game = holding("AS 4H X 2C", ["5H 6H 7H", "2S 3S 4S"])
+    assert line(game, "layoff joker as 4H") == "layoff X=4H low"
+    assert line(game, "layoff 4H as low") == "layoff 4H low"
+    assert line(game, "layoff AS 4H") == line(game, "layoff as 4h") != line(game, "layoff 4H")
+    with pytest.raises(IllegalMoveError, match="say which you mean: 'layoff X=4H low' or .*AS"):
+        line(game, "layoff joker as 4h")
+    for text in ("5H 6H joker as 7H", "5h 6h joker as 7h"):
+        assert str(Move.parse(f"meld {text}")) == "meld 5H 6H X=7H"
+        assert str(holding("2C", [text]).melds[0]) == "5H 6H X=7H"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("8H as 4H", "'as' could be a word or stand for AS"),
+        ("ah, 8H", "'ah' could be a word or stand for AH"),
+        ("8h asks", "'asks' could be a word or stand for AS KS"),
+        ("Cast 8H", "'Cast' could be a word or stand for AC TS"),
+        ("8H jokers", "'JOKERS' is not a card"),
+        ("\n* 8H\n* 4H", "bullet"),
+        ("4H\n- 8H", "bullet"),
+    ],
+)
+def test_doubtful_text_is_refused_with_its_cause(text, cause):
+    game = holding("AS AH KS 4H 8H X 2C", ["5H 6H 7H", "2S 3S 4S"])
+    for read in (holding, lambda _: Game(decks=[text]), lambda _: line(game, f"layoff {text}")):
+        with pytest.raises(ValueError, match=cause):
+            read(text)
+
+
+@pytest.mark.parametrize("text", ["*layoff 8H *", "*layoff 8H,*", "layoff* 8H", "**layoff* 8H"])
+def test_a_star_that_could_be_emphasis_is_no_joker(text):
+    with pytest.raises(IllegalMoveError, match="could be emphasis or a joker"):
+        line(holding("8H X 2C", ["5H 6H 7H"]), text)
+
+
 def spell(card, style):
     if card == "X":
         return ["X", "joker", "🃏"][style % 3]
@@ -200,3 +264,32 @@ def test_any_accepted_text_keeps_every_card_that_it_names(text):
             assert not named - Counter(card[0] for card in cards)
             assert not Counter(re.findall("[CHS]", plain)) - Counter(card[1:] for card in cards)
             assert "-" in text or len(cards) == named.total()
+
+
+WORDS = "as ah ad ha has Had sad ads ash xs ask Asks cast Hack sack sax haha ha-ha at a that jokers"
+FRAMES = ["{} {}", "*{} {}*", "**{} {}**", "*{}* {}", "**{}** {}", "* {} {}", "`{} {}`", "{} *{}*"]
+
+
+@SEEDED
+@given(
+    st.lists(st.sampled_from(["4H", "8H", "TC", "X=9H"]), min_size=1, max_size=3, unique=True),
+    st.lists(st.sampled_from(WORDS.split()), max_size=2),
+    st.sampled_from(FRAMES),
+    st.randoms(use_true_random=False),
+)
+def test_words_and_markdown_add_no_card(cards, words, frame, random):
+    mixed = [*cards, *words]
+    random.shuffle(mixed)
+    text, faces = " ".join(mixed), sorted(card.partition("=")[0] for card in cards)
+    with contextlib.suppress(ValueError):
+        assert sorted(read_cards(text)) == sorted(cards)
+    with contextlib.suppress(IllegalMoveError):
+        for moves in readings(frame.format("layoff", text)):
+            assert sorted(move.cards[0].partition("=")[0] for move in moves) == faces
+
+
+@SEEDED
+@given(st.lists(st.sampled_from(["X", "AS", "AH", "AD", "KS", "4H"]), max_size=6), st.booleans())
+def test_a_hand_in_one_case_is_all_cards(cards, is_lower):
+    text = " ".join(cards).replace("X", "JOKER")
+    assert read_cards(text.lower() if is_lower else text) == tuple(cards)
