@@ -3,8 +3,8 @@
 `reply` is a few scripted lines in the model's place. Pass your own function of a prompt instead.
 """
 
-from rummy_env import Game, IllegalMoveError, Rules
-from rummy_env.agents import scripted_agent
+import rummy_training
+from rummy_env import IllegalMoveError
 
 
 def reply(prompt):
@@ -16,31 +16,28 @@ def reply(prompt):
 
 
 class TextAgent:
-    def __init__(self, ask, tries=3):
-        self.ask, self.tries = ask, tries
+    """A bad answer raises, so that `retries` and `on_illegal` deal with it, and count it."""
+
+    def __init__(self, ask):
+        self.ask, self.refusals = ask, {}
 
     def act(self, view):
-        legal = view.legal_moves()
         prompt = "\n\n".join(
             [
                 view.rules.describe(),
                 str(view),
-                "Legal moves:\n" + "\n".join(map(str, legal)),
+                "Legal moves:\n" + "\n".join(map(str, view.legal_moves())),
                 "Answer with one move and nothing else.",
             ]
         )
-        for _ in range(self.tries):
-            try:
-                return view.parse(self.ask(prompt))
-            except IllegalMoveError as reason:
-                prompt += f"\n\nRefused: {reason}. Try again."
-        return legal[0]
+        answer = self.ask(prompt + self.refusals.pop(prompt, ""))
+        try:
+            return view.parse(answer)
+        except IllegalMoveError as reason:
+            self.refusals[prompt] = f"\n\nRefused: {reason}. Try again."  # for the next try
+            raise
 
 
 if __name__ == "__main__":
-    game = Game(Rules(), seed=3)
-    agents = [TextAgent(reply), scripted_agent("greedy", game.rules)]
-    while not game.is_over:
-        game.play(agents[game.to_play].act(game.view(game.to_play)))
-    print(*game.view(0).history, sep="\n")
-    print("scores:", game.scores)
+    agent = TextAgent(reply)
+    print(rummy_training.evaluate(agent, "greedy", deals=5, retries=2, on_illegal="forfeit"))

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from example_runs import EXAMPLES, margin_after, run_example
+from rummy_env import Rules
+from rummy_training import AgentFaultError, evaluate
 
 TESTS = Path(__file__).parents[1]
 RUNS = {
@@ -15,7 +17,7 @@ RUNS = {
     "house_rules": ("", "totals"),
     "own_agent": ("--deals 5", "against greedy"),
     "sb3_ppo": ("--steps 1 --deals 5", "greedy"),  # its defaults need minutes to learn
-    "text_agent": ("", "scores:"),
+    "text_agent": ("", "against greedy"),
 }
 # A short budget, and the margin against greedy that it must pass. Random play gets about -65.
 LEARNERS = {
@@ -63,3 +65,14 @@ def test_the_table_takes_finished_rows_and_keeps_the_others(tmp_path):
     (changed,) = [new for old, new in pairs if new != old]
     # Student's interval for 1, 2 and 3 is 2 ± 2.48, and the deals add 0.2 in quadrature.
     assert changed.endswith("dqn.py) | `greedy` | 7 s | +1.0, +2.0, +3.0 | +2.0 (-0.5 to +4.5) |")
+
+
+def test_the_text_agents_bad_answers_are_retried_and_counted():
+    example = runpy.run_path(str(EXAMPLES / "text_agent.py"))
+    options = {"against": "greedy", "rules": Rules(max_turns=6), "deals": 2, "retries": 1}
+    wordy, mending = map(example["TextAgent"], (lambda _: "I will draw.", example["reply"]))
+    assert evaluate(wordy, on_illegal="forfeit", **options)[0].forfeits == 4
+    with pytest.raises(AgentFaultError, match="'I will draw.' is not a move"):
+        evaluate(wordy, **options)
+    result = evaluate(mending, on_illegal="forfeit", **options)[0]
+    assert result.retried > 0 == result.forfeits
