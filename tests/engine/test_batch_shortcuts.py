@@ -105,6 +105,7 @@ def test_a_processor_without_the_newer_instructions_finds_the_same_bits():
     subprocess.run([sys.executable, "-c", BITS], env=plain, check=True)
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_threads_work_in_a_child_forked_after_they_were_used():
     played(2, games=2048)

@@ -26,6 +26,8 @@ def script(page):
 
 @pytest.mark.parametrize("page", [*filter(script, PAGES)], ids=lambda page: page.name)
 def test_snippets_run(page, tmp_path):
+    if "rummy_env.openspiel" in script(page):
+        pytest.importorskip("pyspiel")
     # A real file, since a snippet may define a kernel or an agent for other processes.
     path = tmp_path / f"{page.stem}_md.py"
     path.write_text(script(page), encoding="utf-8")
