@@ -16,7 +16,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { python: "3.11", target: test }
+          - { python: "3.11", target: test-all }
           - { python: "3.11", target: test-lowest }
           - { python: "3.14", target: test-newest }
     steps:
