@@ -15,6 +15,19 @@ from rummy_env.openspiel import OpenSpielAgent, load_game
 from rummy_training import evaluate
 
 
+def play_episode(env, learners):
+    """A learner keeps only the reward of the step that it is shown, so add up those between."""
+    step, unpaid = env.reset(), np.zeros(len(learners))
+    while not step.last():
+        seat = step.current_player()
+        action = learners[seat].step(step._replace(rewards=unpaid.tolist())).action
+        unpaid[seat] = 0
+        step = env.step([action])
+        unpaid += step.rewards
+    for learner in learners.values():
+        learner.step(step._replace(rewards=unpaid.tolist()))
+
+
 def train(game, episodes, seed):
     np.random.seed(seed)  # OpenSpiel's learner draws its actions from NumPy's global generator
     torch.manual_seed(seed)
@@ -33,16 +46,13 @@ def train(game, episodes, seed):
         num_critic_before_pi=1,
         additional_discount_factor=0.9,
     )
-    # Observations are relative to the seat, so a shallow copy lets both seats train one network.
-    second = copy.copy(first)
+    # Observations are relative to the seat, so both learners train one network.
+    shared = torch.nn.Module | torch.optim.Optimizer
+    second = copy.deepcopy(first, {id(v): v for v in vars(first).values() if isinstance(v, shared)})
     second.player_id = 1
     learners = {0: first, 1: second}
     for _ in range(episodes):
-        step = env.reset()
-        while not step.last():
-            step = env.step([learners[step.current_player()].step(step).action])
-        for learner in learners.values():
-            learner.step(step)
+        play_episode(env, learners)
     return rl_agent_policy.JointRLAgentPolicy(game, learners, use_observation=True)
 
 

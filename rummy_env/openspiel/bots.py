@@ -62,12 +62,21 @@ class OpenSpielAgent:
                 raise TypeError(f"expected an OpenSpiel bot or policy, not {reprlib.repr(each)}")
         self._game, self._rng = game, random.Random(whole("seed", seed, 0, MAX_SEED))
         self._history = history
+        self._seated: set[int] = set()  # the seats whose bots are known to play there
         self.name = type(self._players[0]).__name__ if name is None else name
 
     def act(self, view: View) -> Move:
         if preferences := self.preferences(view):
             return self._rng.choices(list(preferences), list(preferences.values()))[0]
-        return view.move(self._players[view.seat].step(self._state(view)))
+        bot, state = self._players[view.seat], self._state(view)
+        if view.seat not in self._seated:
+            if _is_another_seats(bot, state):
+                raise ValueError(
+                    f"this bot was made for another seat than {view.seat}: give OpenSpielAgent "
+                    "a list with one for each seat, in order"
+                )
+            self._seated.add(view.seat)
+        return view.move(bot.step(state))
 
     def preferences(self, view: View) -> dict[Move, float]:
         """A policy's probabilities. A bot has none."""
@@ -84,6 +93,13 @@ class OpenSpielAgent:
             )
         sample = view.sample_game(self._rng.getrandbits(63), history=self._history)
         return self._game.state_of(sample)
+
+
+def _is_another_seats(bot: pyspiel.Bot, state: RummyState) -> bool:
+    if callable(player_id := getattr(bot, "player_id", None)):
+        return bool(player_id() != state.current_player())
+    # The C++ bots of `make_..._bot` hide their seat. In another they find no action, and crash.
+    return type(bot) is pyspiel.Bot and bot.provides_policy() and not bot.get_policy(state)
 
 
 def _checked(game: RummyGame) -> RummyGame:

@@ -1,7 +1,7 @@
 """The game as OpenSpiel describes one: its parameters, bounds and observers."""
 
 import os
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pyspiel
@@ -13,7 +13,7 @@ from rummy_env.engine.reward import reward_mode
 from rummy_env.engine.state import Array
 from rummy_env.game import Game
 from rummy_env.game.positions import deck_points
-from rummy_env.openspiel.state import RummyState
+from rummy_env.openspiel.state import NO_TENSOR, RummyState
 from rummy_env.rules import Rules
 
 _NAME = "python_rummy"
@@ -25,7 +25,7 @@ _PARAMETERS: dict[str, Any] = (
 )
 
 
-def _game_type(zero_sum: bool) -> pyspiel.GameType:
+def _game_type(zero_sum: bool, pays_at_end: bool) -> pyspiel.GameType:
     kinds = pyspiel.GameType
     return pyspiel.GameType(
         short_name=_NAME,
@@ -34,7 +34,7 @@ def _game_type(zero_sum: bool) -> pyspiel.GameType:
         chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
         information=kinds.Information.IMPERFECT_INFORMATION,
         utility=kinds.Utility.ZERO_SUM if zero_sum else kinds.Utility.GENERAL_SUM,
-        reward_model=kinds.RewardModel.REWARDS,
+        reward_model=kinds.RewardModel.TERMINAL if pays_at_end else kinds.RewardModel.REWARDS,
         max_num_players=8,
         min_num_players=2,
         provides_information_state_string=True,
@@ -45,7 +45,7 @@ def _game_type(zero_sum: bool) -> pyspiel.GameType:
     )
 
 
-GAME_TYPE = _game_type(zero_sum=True)
+GAME_TYPE = _game_type(zero_sum=True, pays_at_end=True)
 
 
 def load_game(
@@ -88,7 +88,8 @@ class RummyGame(pyspiel.Game):
             # A turn has a pickup and a discard, and every other move puts a card on the table.
             max_game_length=self._rounds * (2 * rules.max_turns + rules.deck_size),
         )
-        super().__init__(_game_type(zero_sum=reward != "score"), info, params or {})
+        pays_at_end = reward == "win" or (self._rounds == 1 and not dense)
+        super().__init__(_game_type(reward != "score", pays_at_end), info, params or {})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RummyGame, (self.get_parameters(),)  # OpenSpiel's own way drops our attributes
@@ -107,6 +108,11 @@ class RummyGame(pyspiel.Game):
         state = self.new_initial_state()
         state._follow(game)
         return state
+
+    def information_state_tensor_shape(self) -> NoReturn:
+        raise ValueError(NO_TENSOR)
+
+    information_state_tensor_size = information_state_tensor_shape
 
     def max_chance_nodes_in_history(self) -> int:
         return self._rounds * self.rules.deck_size

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pyspiel
@@ -24,6 +24,11 @@ from rummy_env.render.text import table_text
 
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 _SHARES = math.lcm(*range(1, SEATS + 1))  # a win splits evenly into these among any winners
+# Left alone, OpenSpiel gives an empty one, and its learners then train networks with no inputs.
+NO_TENSOR = (
+    "python_rummy has no information-state tensor: use observation_tensor, or "
+    "information_state_string for perfect recall"
+)
 
 
 class RummyState(pyspiel.State):
@@ -62,6 +67,9 @@ class RummyState(pyspiel.State):
 
     def returns(self) -> list[float]:
         return self._in_rewards(self._returns)
+
+    def information_state_tensor(self, player: int | None = None) -> NoReturn:
+        raise ValueError(NO_TENSOR)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         cards = self._undrawn()

@@ -11,7 +11,8 @@ import pytest
 pyspiel = pytest.importorskip("pyspiel")
 
 from open_spiel.python import policy, rl_environment  # noqa: E402
-from open_spiel.python.algorithms import evaluate_bots  # noqa: E402
+from open_spiel.python.algorithms import evaluate_bots, mcts  # noqa: E402
+from open_spiel.python.bots import uniform_random  # noqa: E402
 
 from reference_check import random_rules  # noqa: E402
 from rummy_env import Batch, Game, IllegalMoveError, Rules, spec  # noqa: E402
@@ -265,3 +266,48 @@ def test_a_bot_that_reads_the_whole_state_is_not_shown_the_real_one():
     for game in (real, Game.from_position(Rules(), real.hands, real.pile)):
         OpenSpielAgent(load_game(), Spy()).act(game.view(0))
     assert len(hands) == 2 and real.hands[1] not in hands
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda seat: pyspiel.make_uniform_random_bot(seat, 0),
+        lambda seat: uniform_random.UniformRandomBot(seat, np.random.RandomState(0)),
+    ],
+)
+def test_a_bot_that_is_bound_to_a_seat_plays_there_and_is_refused_elsewhere(make):
+    views = [Game.from_position(Rules(), [7, 7], to_play=seat).view(seat) for seat in (0, 1)]
+    for seat in (0, 1):
+        agent = OpenSpielAgent(load_game(), make(seat))
+        assert agent.act(views[seat]) in views[seat].legal_moves()
+        with pytest.raises(ValueError, match=f"another seat than {1 - seat}"):
+            agent.act(views[1 - seat])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"reward": "score"}, {"dense": True}, MATCH, MATCH | {"reward": "win"}],
+    ids=str,
+)
+def test_rewards_are_called_terminal_exactly_when_they_are(options):
+    game = load_game(**{"max_turns": 12} | options)
+    states = (state for seed in range(3) for state in walk(game, seed))
+    is_paid_early = any(any(state.rewards()) for state in states if not state.is_terminal())
+    assert (game.get_type().reward_model == pyspiel.GameType.RewardModel.TERMINAL) != is_paid_early
+
+
+def test_mcts_finds_the_deep_pickup_that_goes_out():
+    game, rng = load_game(max_turns=1), np.random.RandomState(0)
+    bot = mcts.MCTSBot(game, 1, 40, mcts.RandomRolloutEvaluator(1, rng), random_state=rng)
+    view = Game.from_position(game.rules, ["AS AD", 7], "AH 2C").view(0)
+    assert str(OpenSpielAgent(game, bot).act(view)) == "take 2"
+
+
+@pytest.mark.slow
+def test_a_learner_that_needs_an_information_state_tensor_is_refused():
+    from open_spiel.python.pytorch.deep_cfr import DeepCFRSolver
+
+    game = load_game()
+    for ask in (lambda: DeepCFRSolver(game), game.information_state_tensor_size):
+        with pytest.raises(ValueError, match="no information-state tensor: use observation_tensor"):
+            ask()
