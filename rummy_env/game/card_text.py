@@ -3,6 +3,8 @@
 import re
 import reprlib
 import unicodedata
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from rummy_env.cards import RANKS, SUITS
 
@@ -33,6 +35,7 @@ _JOKER_AS = re.compile(
 )
 
 Reading = tuple[str, ...]
+Source = TypeVar("Source")
 
 
 def tidy(text: str) -> str:
@@ -52,10 +55,15 @@ def card_readings(text: str) -> list[Reading]:
     There are more readings where a dash could mark a range as well as separate two cards, and
     where the "as" of "joker as 4h" could be the ace of spades.
     """
+    return from_any(_literal_readings, senses(tidy(text), _JOKER_AS, "X="))
+
+
+def from_any(read: Callable[[Source], list[Reading]], sources: Iterable[Source]) -> list[Reading]:
+    """All that is read from those sources that can be; if none can, the first one's refusal."""
     readings, refusals = [], []
-    for sense in senses(tidy(text), _JOKER_AS, "X="):
+    for source in sources:
         try:
-            readings += _literal_readings(sense)
+            readings += read(source)
         except ValueError as refusal:
             refusals.append(refusal)
     if not readings:
@@ -108,8 +116,8 @@ def _word_or_cards(word: str) -> ValueError:
 
 
 def _literal_readings(text: str) -> list[Reading]:
-    if word := _WORD_OR_CARDS.search(text):
-        raise _word_or_cards(word[0])
+    if doubtful := _WORD_OR_CARDS.search(text):
+        raise _word_or_cards(doubtful[0])
     text = text.upper().translate(_SUIT_LETTERS)
     if wrapped := re.fullmatch(r"\*\*(\w[^*]*(?<! ))\*\*|\[(.*)\]|\((.*)\)|\{(.*)\}", text):
         text = wrapped[wrapped.lastindex or 0]

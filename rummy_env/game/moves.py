@@ -14,7 +14,14 @@ from rummy_env.cards import RANKS, SUITS, face
 from rummy_env.engine.melds import NEW_MELDS, melds_of
 from rummy_env.errors import IllegalMoveError
 from rummy_env.files import nearest
-from rummy_env.game.card_text import Reading, card_readings, loose_card_readings, senses, tidy
+from rummy_env.game.card_text import (
+    Reading,
+    card_readings,
+    from_any,
+    loose_card_readings,
+    senses,
+    tidy,
+)
 
 MAX_MOVE_LENGTH = 500
 
@@ -75,7 +82,7 @@ def readings(text: str) -> list[Line]:
 def short_readings(text: str) -> list[Line]:
     """As `readings`, where one move is wanted. An "as" that would be a card too many is a word."""
     lines = readings(text)
-    short = [line for line in lines if len(line) == 1]
+    short: list[Line] = [line for line in lines if len(line) == 1]
     return short if short and "as" in text.lower().split() else lines
 
 
@@ -131,15 +138,7 @@ def _take(rest: str) -> Move:
 
 def melds_among(readings: Sequence[Reading]) -> list[tuple[str, ...]]:
     """Return each meld that any reading of some cards could be, or say why there is none."""
-    melds, refusals = [], []
-    for cards in readings:
-        try:
-            melds += melds_of(cards)
-        except ValueError as refusal:
-            refusals.append(refusal)
-    if not melds:
-        raise refusals[0]
-    return melds
+    return from_any(melds_of, readings)
 
 
 def only(lines: Sequence[Line]) -> Line:
