@@ -10,6 +10,7 @@ from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.game.moves import Move
 from rummy_env.game.view import Event, View
+from rummy_env.pickles import answer_to_old_names
 from rummy_env.rules import Rules
 
 __version__ = "0.1.0"
@@ -17,3 +18,5 @@ __all__ = [
     "Batch", "Ending", "Event", "Game", "IllegalMoveError", "Meld", "Move", "Rules", "Spec", "View",
     "as_agent", "env", "parallel_env", "raw_env", "sb3_vec_env", "spec",
 ]  # fmt: skip
+
+answer_to_old_names()

@@ -23,6 +23,7 @@ from rummy_env.game.view import View
 from rummy_env.observation.history_v0 import MOST_EVENTS
 from rummy_env.observation.planes_v0.layout import observation_size
 from rummy_env.observation.planes_v0.write import observe_with_mask
+from rummy_env.pickles import Pickled
 from rummy_env.rules import Rules
 
 
@@ -33,11 +34,17 @@ class Fault(NamedTuple):
     cause: BaseException | None = None
 
 
-class Driver:
+class Driver(Pickled):
     """One agent, in any seats of any number of games. Its slot there is `game * players + seat`.
 
     A bad answer raises IllegalMoveError, which calls the agent by its `role` and name.
     """
+
+    _public_name = "rummy_env.agents:Driver"
+    _in_form = (
+        "agent", "name", "batched", "history", "_role", "_players", "_width", "_moved",
+        "_first_game",
+    )  # fmt: skip
 
     def __init__(self, agent: Any, rules: Rules, role: str = "the agent") -> None:
         agent = as_agent(agent)
@@ -51,13 +58,25 @@ class Driver:
         self._role, self._players = role, rules.players
         self._width = observation_size(rules.players)
         self._moved = np.zeros((1, rules.players), np.bool_)
+        self._first_game = 0  # added to each game's number in the agent's slots
+
+    def _form(self) -> dict[str, Any]:
+        form = {name: getattr(self, name) for name in ("agent", "name", "batched", "history")}
+        return form | {"role": self._role, "moved": self._moved, "first_game": self._first_game}
+
+    def _restore(self, form: dict[str, Any]) -> None:
+        self.agent, self.name, self._role = form["agent"], form["name"], form["role"]
+        self.batched, self.history = form["batched"], form["history"]
+        self._moved, self._first_game = form["moved"].copy(), form["first_game"]
+        self._players = self._moved.shape[1]
+        self._width = observation_size(self._players)
 
     def begin(self, games: Any, seeds: Any = None) -> None:
         """Start episodes in these games. With their `seeds`, the agent's chance follows those."""
         games = np.asarray(games, np.int64)
         self._moved_in(games)[games] = False
         if seeds is not None and hasattr(self.agent, "reseed"):
-            slots = games[:, None] * self._players + np.arange(self._players)
+            slots = (self._first_game + games[:, None]) * self._players + np.arange(self._players)
             streams = np.empty_like(slots)
             agent_seeds(np.broadcast_to(seeds, games.shape).astype(np.int64), streams)
             self.agent.reseed(slots.ravel(), streams.ravel())
@@ -73,8 +92,7 @@ class Driver:
             return games
         if not self.batched and not batch.records:
             raise ValueError(f"{self.name} reads each view's history: use Batch(record=True)")
-        if self.history > batch._kept_events:
-            raise ValueError(f"{self.name} reads events: use Batch(history={self.history})")
+        self._check_events(batch)
         if faults is None:
             return self._ask(batch, games)
         found: dict[int, Fault] = {}
@@ -126,6 +144,7 @@ class Driver:
 
     def evaluate(self, batch: Batch, games: Array) -> tuple[Array, Array]:
         """The agent's `evaluate_batch` in these games, with no chance left on illegal actions."""
+        self._check_events(batch)
         observations, masks = batch.observations[games], batch.masks[games]
         answer = self.agent.evaluate_batch(observations, masks, **self._events(batch, games))
         chances, values = map(np.asarray, answer)
@@ -167,6 +186,10 @@ class Driver:
         seen = batch.observations.take(games, 0), batch.masks.take(games, 0)
         return self._ask_batch(*seen, slots, self._events(batch, games))
 
+    def _check_events(self, batch: Batch) -> None:
+        if self.history > batch._kept_events:
+            raise ValueError(f"{self.name} reads events: use Batch(history={self.history})")
+
     def _events(self, batch: Batch, games: Array) -> dict[str, Array]:
         if not self.history:
             return {}
@@ -182,7 +205,11 @@ class Driver:
         first = ~moved[slots]
         try:
             answer = self.agent.act_batch(
-                observations, masks, slots=slots.copy(), first=first, **more
+                observations,
+                masks,
+                slots=slots + self._first_game * self._players,
+                first=first,
+                **more,
             )
         except BadAnswer as error:
             raise (

@@ -40,7 +40,7 @@ def _checked_weight(entry: Any, weight: Any) -> float:
         raise TypeError(f"{name} has an array as its weight. Give a model, not its state_dict")
     if isinstance(weight, bool) or not isinstance(weight, numbers.Real):
         raise TypeError(f"the weight of {name} must be a number, not {reprlib.repr(weight)}")
-    if not 0 <= weight < math.inf:
+    if not 0 <= float(weight) < math.inf:
         raise ValueError(
             f"the weight of {name} must be finite and at least 0, not {reprlib.repr(weight)}"
         )

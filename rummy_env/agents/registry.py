@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING, Any, cast
 
 from rummy_env.agents.models.identity import digest
+from rummy_env.agents.recipes import with_recipe
 from rummy_env.checks import MAX_SEED, checked_rules, whole
 from rummy_env.rules import Rules
 
@@ -23,6 +24,7 @@ def is_scripted(name: str) -> bool:
     return _NAME.fullmatch(name) is not None and not name.startswith("champion")
 
 
+@with_recipe
 def scripted_agent(
     name: str, rules: Rules, seed: int = 0, *, guide: BatchAgent | None = None
 ) -> Agent:

@@ -1,6 +1,6 @@
 """`Batch`, which checks every argument and then runs the kernels."""
 
-import copy
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,27 +10,27 @@ from numpy.typing import ArrayLike, NDArray
 from rummy_env.batch import kernels
 from rummy_env.batch.arguments import booleans, each, integers
 from rummy_env.batch.claims import SAMPLE
-from rummy_env.batch.logs import MoveLogs
+from rummy_env.batch.logs import MoveLogs, events_in
 from rummy_env.batch.threads import LEAST_SHARE, Crew, share_out
 from rummy_env.checks import MAX_SEED, checked_rules, fresh_seed, listed, read_only, switch, whole
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
-from rummy_env.engine.reward import reward_mode
+from rummy_env.engine.reward import REWARDS, reward_mode
 from rummy_env.engine.state import CARDS, NONE, OVER, RESULT, STATE, Array, new_states
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
-from rummy_env.game.numbering import latest_events
 from rummy_env.game.public_state import why_masked
 from rummy_env.game.view import View
 from rummy_env.observation import history_v0
 from rummy_env.observation.planes_v0 import layout
+from rummy_env.pickles import Pickled
 from rummy_env.rules import Rules
 
 MAX_GAMES = 4_000_000
 MAX_THREADS = 1024
 
 
-class Batch:
+class Batch(Pickled):
     """`num_games` games under the same rules. Game `i` depends on the seed and `i` alone.
 
     The arrays that attributes give are read-only and reused: copy what must outlive a step.
@@ -47,6 +47,12 @@ class Batch:
     """
 
     STATE_BYTES = STATE.itemsize  # of one game, without its observation and mask
+    _public_name = "rummy_env:Batch"
+    _in_form = (
+        "_rules", "_size", "_threads", "_shares", "_crew", "_arguments", "_forfeit", "_options",
+        "_states", "_legal", "_observations", "_masks", "_to_play", "_results", "_final_scores",
+        "_streams", "_everywhere", "_decks", "_logs", "_events", "_rings", "_kept_events",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -101,16 +107,42 @@ class Batch:
     def __repr__(self) -> str:
         return f"Batch({self._rules!r}, num_games={self._size})"
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_crew": None, "_arguments": ()}
+    def _form(self) -> dict[str, Any]:
+        mode, dense, skip_forced, autoreset = self._options
+        return {
+            "keywords": {
+                "rules": self._rules,
+                "num_games": self._size,
+                "threads": self._threads,
+                "reward": REWARDS[mode],
+                "dense": dense,
+                "skip_forced": skip_forced,
+                "autoreset": autoreset,
+                "record": self.records,
+                "on_illegal": "forfeit" if self._forfeit else "raise",
+                "history": self._events,
+            },
+            "states": self._states.tobytes(),
+            "results": self._results.tobytes(),
+            "final_scores": self._final_scores,
+            "streams": self._streams,
+            "decks": self._decks,
+            "kept_events": self._kept_events,
+            "events": self._rings,
+            "logs": self._logs.form(),
+        }
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        # Unpickled arrays may be read-only, and their dtypes are not the ones kernels know.
-        for name, value in fields.items():
-            setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)
-        self._states = self._states.view(STATE)
-        self._results = self._results.view(RESULT)
-        self._logs = copy.deepcopy(self._logs)
+    def _restore(self, form: dict[str, Any]) -> None:
+        Batch.__init__(self, **form["keywords"])
+        self._set_states(np.frombuffer(form["states"], STATE))
+        self._results[:] = np.frombuffer(form["results"], RESULT)
+        self._final_scores[:], self._streams[:] = form["final_scores"], form["streams"]
+        self._decks = np.array(form["decks"], np.int8)
+        if form["kept_events"]:
+            self._keep_events(form["kept_events"])
+            self._rings[:] = form["events"]
+        self._logs.restore(form["logs"])
+        self._buffers_changed()
 
     @property
     def rules(self) -> Rules:
@@ -260,7 +292,10 @@ class Batch:
         self._run(kernels.RESTART, self._to_play, chosen)
 
     def game(self, index: int) -> Game:
-        """A copy of one game. It has its history only if the batch records."""
+        """A copy of one game. It has its history only if the batch records.
+
+        Otherwise its `recent_events` are those that the batch keeps, and more are refused.
+        """
         return self._game(index).copy()
 
     def final_game(self, index: int) -> Game:
@@ -289,14 +324,15 @@ class Batch:
                 raise ValueError(f"the game has {game.rules}, but the batch has {self._rules}")
             if game.is_over and self._options[-1]:
                 raise ValueError("the game is over, and a batch with autoreset holds no such game")
+        kept = self._kept_events
+        events = [game._latest_events(kept) for game in games] if kept else []
         for slot, game in enumerate(games, index):
             self._stack(slot, game._decks)
             if self.records:
                 self._logs.start_from(slot, game.copy())
         self._set_states(np.frombuffer(b"".join(game._bytes for game in games), STATE), index)
-        for slot, game in enumerate(games if self._kept_events else (), index):
-            events = latest_events(game._log, game.to_play, self._kept_events)
-            history_v0.rewrite(self._rings[slot], events)
+        for slot, latest in enumerate(events, index):
+            history_v0.rewrite(self._rings[slot], latest)
 
     def start_recording(self) -> None:
         """Log moves from now on. The history of a game in progress starts here."""
@@ -329,7 +365,10 @@ class Batch:
         if not self.records:
             decks = self._decks[kernels.decks_at(self._decks, index)]
             state = self._states[index : index + 1]
-            return Game._from_state(self._rules, state, decks=decks[decks[:, 0] != NONE])
+            game = Game._from_state(self._rules, state, decks=decks[decks[:, 0] != NONE])
+            ring = self._rings[index].copy() if self._kept_events else np.zeros(1, np.int32)
+            game._earlier = functools.partial(events_in, ring, self._kept_events)
+            return game
         return self._logs.game(index, int(self._states["seed"][index]))
 
     def _set_states(self, states: Array, index: int = 0) -> None:

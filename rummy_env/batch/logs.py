@@ -1,11 +1,14 @@
 """The moves of a batch's games, and the games that replaying them gives."""
 
+from typing import Any
+
 import numpy as np
 
 from rummy_env.batch.kernels import MOST_MOVES
 from rummy_env.engine.play import GIVE_UP
 from rummy_env.engine.state import Array
 from rummy_env.game import Game
+from rummy_env.game.events import Events, latest_of
 from rummy_env.rules import Rules
 
 
@@ -20,6 +23,20 @@ class MoveLogs:
         self._replays: dict[int, tuple[Game, int]] = {}
         # For each slot's last finished game, a start or its seed, and the moves from there.
         self._finished: dict[int, tuple[Game | int, Array]] = {}
+
+    def form(self) -> dict[str, Any]:
+        """For a pickle."""
+        return {
+            "actions": self.actions[:, : self.sizes.max()],
+            "sizes": self.sizes,
+            "starts": self._replays,
+            "finished": self._finished,
+        }
+
+    def restore(self, form: dict[str, Any]) -> None:
+        self.actions = np.pad(np.ascontiguousarray(form["actions"]), ((0, 0), (0, MOST_MOVES)))
+        self.sizes[:], self._finished = form["sizes"], dict(form["finished"])
+        self._replays = {i: (game.copy(), played) for i, (game, played) in form["starts"].items()}
 
     def make_room(self) -> bool:
         """Leave room for one more step, and say whether `actions` is now another array."""
@@ -52,6 +69,16 @@ class MoveLogs:
         start, actions = self._finished[index]
         game = start.copy() if isinstance(start, Game) else Game(self._rules, start)
         return _replayed(game, actions)
+
+
+def events_in(ring: Array, kept: int, most: int) -> Events:
+    """The latest events in a ring that keeps so many: the inverse of `history_v0.rewrite`."""
+    count = int(ring[0])
+    packed = (
+        np.take(ring[1:], range(max(count - kept, 0), count), mode="wrap") if count else ring[:0]
+    )
+    events = [(each & 1023, each >> 10 & 7, each >> 13) for each in packed.tolist()]
+    return latest_of((events, count < kept), most)
 
 
 def _replayed(game: Game, actions: Array) -> Game:

@@ -25,6 +25,7 @@ class Encoder:
     name, version = "planes", layout.VERSION
     dtype: Any = np.int8
     num_actions = ACTIONS
+    _pages = np.zeros(0, np.int64)  # in each game, if there are any: all that must be pickled
 
     @classmethod
     def entries(cls, players: int) -> tuple[Entry, ...]:

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from types import MappingProxyType
 from typing import Any
 
@@ -16,6 +16,7 @@ from rummy_env.encoding.registry import find_encoding
 from rummy_env.engine import actions
 from rummy_env.observation.entry import Entry, offsets
 from rummy_env.observation.planes_v0 import layout
+from rummy_env.pickles import by_arguments
 from rummy_env.rules import Rules
 
 
@@ -77,8 +78,11 @@ class Spec:
         low, high = np.repeat(ranges, [math.prod(field.shape) for field in fields], 0).T
         return low.copy(), high.copy()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _spec, (self.players, self.encoding, self.version)
+
+by_arguments(Field, "rummy_env.specs:Field", astuple)
+by_arguments(
+    Spec, "rummy_env:spec", lambda s: [Rules(players=s.players), f"{s.encoding}-{s.version}"]
+)
 
 
 def spec(rules: Rules | None = None, encoding: str = "planes") -> Spec:

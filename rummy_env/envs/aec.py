@@ -11,13 +11,14 @@ from pettingzoo import AECEnv
 from rummy_env.checks import switch
 from rummy_env.engine.state import Array
 from rummy_env.envs import common
+from rummy_env.envs.keywords import HasKeywords
 from rummy_env.envs.lone_game import LoneGame
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.observation.planes_v0.write import critic_state
 
 
-class RummyAEC(AECEnv[str, Any, Any]):
+class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
     """Every seat is an agent, `player_0` and so on. A turn takes several steps.
 
     Args:
@@ -36,6 +37,9 @@ class RummyAEC(AECEnv[str, Any, Any]):
         "render_modes": common.RENDER_MODES,
         "render_fps": common.RENDER_FPS,
     }
+    _public_name = "rummy_env:env"
+    _in_form = "_options", "_names", "_seats", "_encoder", "_lone", "_flat", "_just_paid"
+    _lone: LoneGame | None
 
     def __init__(
         self,
@@ -48,15 +52,8 @@ class RummyAEC(AECEnv[str, Any, Any]):
         flat: bool = False,
         **fields: Any,
     ) -> None:
-        self._options = common.Options(rules, reward, dense, on_illegal, fields)
+        self._set_up(common.Options(rules, reward, dense, on_illegal, fields), flat)
         self.render_mode = common.checked_render_mode(render_mode)
-        self.rules = self._options.rules
-        self._names = tuple(f"player_{seat}" for seat in range(self.rules.players))
-        self._seats = {name: seat for seat, name in enumerate(self._names)}
-        self._encoder = self._options.encoder()
-        self._lone: LoneGame | None = None
-        self._flat = switch("flat", flat)
-        self._just_paid = False
         self.possible_agents = list(self._names)
         self.agents: list[str] = []
         self.state_space = self._options.observation_space(state=True)
@@ -154,6 +151,29 @@ class RummyAEC(AECEnv[str, Any, Any]):
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _set_up(self, options: common.Options, flat: bool) -> None:
+        self._options, self._encoder, self._flat = options, options.encoder(), switch("flat", flat)
+        self._names = tuple(f"player_{seat}" for seat in range(options.rules.players))
+        self._seats = {name: seat for seat, name in enumerate(self._names)}
+        self._lone = None
+        self._just_paid = False
+
+    def _keywords(self) -> common.Options:
+        return self._options
+
+    def _form(self) -> dict[str, Any]:
+        return {
+            "keywords": self._options.keywords() | {"flat": self._flat},
+            "game": self._lone and self._lone.form(),
+            "just_paid": self._just_paid,
+        }
+
+    def _restore(self, form: dict[str, Any]) -> None:
+        self._set_up(common.Options.of(form["keywords"]), form["keywords"]["flat"])
+        self._just_paid = form["just_paid"]
+        if form["game"]:
+            self._lone = LoneGame.restored(self._options, self._encoder, form["game"])
 
     def _current(self) -> LoneGame:
         if self._lone is None:

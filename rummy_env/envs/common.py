@@ -1,6 +1,8 @@
 """What every environment shares: its keywords, spaces, seeds, checked moves and rendering."""
 
 import difflib
+import hashlib
+import math
 import os
 import reprlib
 import warnings
@@ -23,7 +25,7 @@ from rummy_env.rules import Rules
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
 
-RulesSource = Rules | str | os.PathLike[str] | None
+RulesSource = Rules | Mapping[str, Any] | str | os.PathLike[str] | None
 _KEYWORDS = (
     "rules", "reward", "dense", "on_illegal", "render_mode", "encoding", "opponent", "seat",
     "autoreset_mode", "dtype", "history", "flat", "max_episode_steps",
@@ -51,10 +53,27 @@ class Options:
             raise ValueError(f"on_illegal must be 'raise' or 'forfeit', not {on_illegal!r}")
         self.reward, self.dense, self.on_illegal = reward, switch("dense", dense), on_illegal
         self.mode = reward_mode(reward, dense)
+        if isinstance(rules, Mapping):  # as it comes back from JSON
+            rules = Rules.from_dict(rules)
         self.rules = Rules(**more) if rules is None else Rules.load(rules, **more)
         self.spec = spec(self.rules, name)
         self.history = whole("history", history, 0, MOST_EVENTS)
         self.dtype = _checked_dtype(dtype, self.spec.dtype)
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "Options":
+        """From `keywords()`, beside which an environment's own are ignored."""
+        more = {key: keywords[key] for key in ("encoding", "dtype", "history") if key in keywords}
+        reward, dense = keywords["reward"], keywords["dense"]
+        return cls(keywords["rules"], reward, dense, keywords["on_illegal"], more)
+
+    def keywords(self) -> dict[str, Any]:
+        """Those that make these options again."""
+        names = "rules", "reward", "dense", "on_illegal", "history"
+        return {name: getattr(self, name) for name in names} | {
+            "encoding": f"{self.encoding.name}-{self.encoding.version}",
+            "dtype": np.dtype(self.dtype).name,
+        }
 
     def encoder(self, size: int = 1) -> Encoder:
         return self.encoding(self.rules, size, self.dtype)
@@ -85,10 +104,23 @@ def checked_render_mode(render_mode: str | None) -> str | None:
     return render_mode
 
 
+def checked_seed(seed: Any) -> int:
+    """Gymnasium admits a seed of any size."""
+    return whole("seed", seed, 0, math.inf)  # type: ignore[arg-type]
+
+
+def deal_seed(seed: Any) -> int:
+    """The seed of the `Game` that an environment deals: itself, or a hash if it is too large."""
+    seed = checked_seed(seed)
+    if seed <= MAX_SEED:
+        return seed
+    return int.from_bytes(hashlib.sha256(hex(seed).encode()).digest()[:8]) >> 1
+
+
 def episode_seed(seed: int | None, last: Any) -> int:
     """The seed given to `reset`, else the one that follows the last episode's."""
     if seed is not None:
-        return whole("seed", seed, 0, MAX_SEED)
+        return deal_seed(seed)
     return fresh_seed() if last is None else next_seed(last.seed)
 
 

@@ -2,10 +2,11 @@
 
 import bisect
 import threading
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from rummy_env.agents import Driver
 from rummy_env.agents.greedy import Greedy
 from rummy_env.agents.turns import NO_ACTION, turns_in_game
 from rummy_env.engine.actions import ACTIONS
@@ -13,6 +14,7 @@ from rummy_env.engine.rng import draw_seating
 from rummy_env.engine.state import NONE, RESULT, SEATS
 from rummy_env.envs.lone_game import LoneGame
 from rummy_env.envs.opponents import Lineup
+from rummy_env.envs.slots import Slots
 from rummy_env.observation.history_v0 import new_rings
 from rummy_env.observation.planes_v0.layout import observation_size
 
@@ -20,18 +22,36 @@ from rummy_env.observation.planes_v0.layout import observation_size
 class Episode(LoneGame):
     """A game, the learner's place in it and the agent in the other places."""
 
-    def seat_players(self, seat: int, lineup: Lineup) -> None:
+    def seat_players(self, seat: int, lineup: Lineup, slots: Slots) -> None:
         """Draw the seat and the opponent, and play up to the learner's first move."""
-        players = self._options.rules.players
-        self.seat, ticket = draw_seating(self.seed, seat, players, lineup.edges[-1])
-        self.opponent = lineup.drivers[bisect.bisect(lineup.edges, ticket)]
-        self.unpaid = 0.0
-        self.scores = np.zeros(players, np.int32)
-        self.outcome = {"melded": 0, "caught": 0, "went_out": NONE}
-        self._is_greedy = type(self.opponent.agent) is Greedy and self._rings is None
+        seat, ticket = draw_seating(self.seed, seat, self._options.rules.players, lineup.edges[-1])
+        self._seat(seat, lineup.drivers[bisect.bisect(lineup.edges, ticket)])
         if not self._is_greedy:
+            slots.claim(self.opponent)
             self.opponent.begin([0], [self.seed])
         self.let_opponents_play()
+
+    def form(self) -> dict[str, Any]:
+        names = "seat", "opponent", "unpaid", "outcome"
+        return super().form() | {name: getattr(self, name) for name in names}
+
+    @classmethod
+    def restored(cls, options: Any, encoder: Any, form: dict[str, Any]) -> Self:
+        episode = super().restored(options, encoder, form)
+        episode._seat(form["seat"], form["opponent"])
+        episode.unpaid, episode.scores[:] = form["unpaid"], episode.position.scores
+        if form["outcome"] is not None:
+            episode.outcome = form["outcome"]
+        elif (game := episode.game).round_scores:  # it was not kept, so play that round again
+            last: Any = game.round_end(len(game.round_scores))._scratch
+            episode._note_round(last[0][0])
+        return episode
+
+    def _seat(self, seat: int, opponent: Driver) -> None:
+        self.seat, self.opponent, self.unpaid = seat, opponent, 0.0
+        self.scores = np.zeros(self._options.rules.players, np.int32)
+        self.outcome = {"melded": 0, "caught": 0, "went_out": NONE}
+        self._is_greedy = type(opponent.agent) is Greedy and self._rings is None
 
     def collect(self, rewards: list[float] | None) -> None:
         if rewards is not None:

@@ -1,6 +1,6 @@
 """One game as the environments play it: checked actions in, encoded observations out."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,6 +36,28 @@ class LoneGame:
         if self._rings is not None:
             history_v0.note_in_game(self._rings[0], self.position._state, NONE)
 
+    def form(self) -> dict[str, Any]:
+        """For a pickle: the game if it is live, else its actions."""
+        form = {"seed": self.seed, "pages": self._encoder._pages}
+        if self.is_live:
+            return form | {"game": self.position}
+        forfeited = self.position.forfeited is not None
+        return form | {"game": None, "actions": self._actions, "forfeited": forfeited}
+
+    @classmethod
+    def restored(cls, options: Options, encoder: Any, form: dict[str, Any]) -> Self:
+        lone = cls(options, encoder, form["seed"], None)
+        if form["pages"] is not None:
+            encoder._pages = np.array(form["pages"], np.int64)
+        if form["game"] is not None:
+            lone.position, lone._actions = form["game"], None
+            return lone
+        for action in form["actions"]:
+            lone.play(action)
+        if form["forfeited"]:
+            lone.position.forfeit()
+        return lone
+
     @property
     def game(self) -> Game:
         """The whole game, which is live from now on."""
@@ -60,6 +82,8 @@ class LoneGame:
         if self._rings is None:
             raise ValueError("no events are kept: make the environment with history=N")
         players, events = self._options.rules.players, self._options.history
+        if self.is_live:  # its owner may have played on it
+            return self.position.view(seat).recent_events(events)
         return history_v0.read(self._rings, np.array([seat]), players, events)[0]
 
     def step(self, action: Any) -> list[float] | None:
@@ -85,14 +109,13 @@ class LoneGame:
     def play(self, action: int) -> list[float] | None:
         """Play one of the game's own actions, known to be legal."""
         game, options = self.position, self._options
+        if self._actions is None:
+            return game._play(action, options.mode, options.dense)
         if self._rings is not None:
             history_v0.note_in_game(self._rings[0], game._state, action)
             rounds = len(game.round_scores)
-        if self._actions is None:
-            rewards = game._play(action, options.mode, options.dense)
-        else:
-            self._actions.append(action)
-            rewards = game._step(action, options.mode, options.dense)
+        self._actions.append(action)
+        rewards = game._step(action, options.mode, options.dense)
         if self._rings is not None and len(game.round_scores) > rounds and not game.is_over:
             history_v0.note_in_game(self._rings[0], game._state, NONE)
         return rewards

@@ -10,10 +10,12 @@ from rummy_env.engine.deal import next_seed
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
 from rummy_env.envs.episode import Episode
+from rummy_env.envs.keywords import HasKeywords
+from rummy_env.envs.slots import Slots
 from rummy_env.game import Game
 
 
-class RummyEnv(gymnasium.Env[Array, Any]):
+class RummyEnv(HasKeywords, gymnasium.Env[Array, Any]):
     """A step plays the learner's move, and then the others' until it is to move again.
 
     Args:
@@ -29,6 +31,11 @@ class RummyEnv(gymnasium.Env[Array, Any]):
     """
 
     metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}
+    _public_name = "rummy_env.envs.one_seat:RummyEnv"
+    _in_form = (
+        "_options", "_encoder", "_fixed_seat", "_episode", "_playing", "_warned", "_lineup",
+        "_slots", "_mask",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -44,13 +51,13 @@ class RummyEnv(gymnasium.Env[Array, Any]):
     ) -> None:
         self._options = common.Options(rules, reward, dense, on_illegal, fields)
         self.render_mode = common.checked_render_mode(render_mode)
-        self.rules = self._options.rules
         self.observation_space = self._options.observation_space()
         self.action_space = self._options.action_space()
         self._encoder = self._options.encoder()
-        self._fixed_seat = opponents.checked_seat(seat, self.rules)
+        self._fixed_seat = opponents.checked_seat(seat, self._options.rules)
         self._episode: Episode | None = None
         self._playing = self._warned = False
+        self._slots = Slots(1)
         self.set_opponent(opponent)
 
     @property
@@ -60,12 +67,27 @@ class RummyEnv(gymnasium.Env[Array, Any]):
 
     @property
     def seat(self) -> int:
-        """The learner's seat in this episode."""
-        return self._current().seat
+        """The learner's seat in this episode. Set it, or None to draw it, from the next episode."""
+        if self._episode is None:
+            return opponents.seat_keyword(self._fixed_seat)  # type: ignore[return-value]
+        return self._episode.seat
+
+    @seat.setter
+    def seat(self, seat: int | None) -> None:
+        self._fixed_seat = opponents.checked_seat(seat, self._options.rules)
+
+    @property
+    def opponent(self) -> opponents.Opponent:
+        """Who plays from the next episode. Setting it is `set_opponent`."""
+        return self._lineup.given
+
+    @opponent.setter
+    def opponent(self, opponent: opponents.Opponent) -> None:
+        self.set_opponent(opponent)
 
     def set_opponent(self, opponent: opponents.Opponent) -> None:
         """Change the opponent, from the next episode."""
-        self._lineup = opponents.Lineup(opponent, self.rules)
+        self._lineup = opponents.Lineup.of(opponent, self._options.rules)
 
     def action_masks(self) -> Array:
         """Booleans: the legal actions. There are none once the episode is over."""
@@ -84,11 +106,11 @@ class RummyEnv(gymnasium.Env[Array, Any]):
         """Deal `Game(rules, seed, options["decks"])`. With no seed, go on from the last one."""
         deal = common.episode_seed(seed, self._episode)
         decks = common.stacked_decks(options)
-        given = None if seed is None else deal
+        given = None if seed is None else common.checked_seed(seed)
         for _ in range(opponents.MOST_DEALS):
             episode = Episode(self._options, self._encoder, deal, decks)
             self._playing = False  # an opponent's streams and memory now belong to the new game
-            episode.seat_players(self._fixed_seat, self._lineup)
+            episode.seat_players(self._fixed_seat, self._lineup, self._slots)
             game = episode.position
             if not game.is_over or decks is not None:
                 break
@@ -118,6 +140,34 @@ class RummyEnv(gymnasium.Env[Array, Any]):
     def render(self) -> Any:
         """The table as the learner sees it."""
         return common.render(self.game, self.seat, self.render_mode)
+
+    def close(self) -> None:
+        self._slots.holding.clear()
+
+    def _keywords(self) -> common.Options:
+        return self._options
+
+    def _form(self) -> dict[str, Any]:
+        seat = opponents.seat_keyword(self._fixed_seat)
+        return {
+            "keywords": self._options.keywords() | {"seat": seat},
+            "lineup": self._lineup.form(),
+            "episode": self._episode and self._episode.form(),
+            "holding_slots": list(self._slots.holding),
+            "playing": self._playing,
+            "warned": self._warned,
+        }
+
+    def _restore(self, form: dict[str, Any]) -> None:
+        self._options = common.Options.of(form["keywords"])
+        self._encoder, self._episode = self._options.encoder(), None
+        self._fixed_seat = opponents.checked_seat(form["keywords"]["seat"], self._options.rules)
+        self._lineup = opponents.Lineup(**form["lineup"])
+        self._slots = Slots(1, form["holding_slots"])
+        self._playing, self._warned = form["playing"], form["warned"]
+        if form["episode"]:
+            self._episode = Episode.restored(self._options, self._encoder, form["episode"])
+            self._mask = self._episode.observe(self._episode.seat)[1].tobytes()
 
     def _current(self) -> Episode:
         if self._episode is None:

@@ -1,7 +1,7 @@
 """One seat in each of many games: what the two vector environments share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -16,6 +16,7 @@ from rummy_env.encoding import NO_MOVE
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common, opponents
 from rummy_env.envs.kernels import observe_chosen, read_outcomes, take_seats, write_masks
+from rummy_env.envs.slots import Slots
 from rummy_env.game import Game
 
 
@@ -29,9 +30,9 @@ class OneSeatBatch:
         self, size: int, options: common.Options, opponent: opponents.Opponent, seat: int | None
     ) -> None:
         self.size = size = whole("num_envs", size, 1, MAX_GAMES)
-        self.rules = rules = options.rules
-        self._fixed_seat = opponents.checked_seat(seat, rules)
-        lineup = opponents.Lineup(opponent, rules)
+        self.options, self.rules = options, (rules := options.rules)
+        self.fixed_seat = opponents.checked_seat(seat, rules)
+        lineup = opponents.Lineup.of(opponent, rules)
         self._batch = Batch(
             rules,
             size,
@@ -52,12 +53,45 @@ class OneSeatBatch:
         self._unpaid = np.zeros((size, rules.players), np.float32)
         self._every_game = np.arange(size)
         self._ready = self._warned = False
+        self.slots = Slots(size)
         # glibc keeps as much freed memory as twice the largest block (to 32 MB) that it has seen
         # freed. Without this it gives back each step's fresh arrays, and faults them in anew.
         np.empty(min(4 * self._batch._observations.nbytes, 30_000_000), np.int8)
 
+    def form(self) -> dict[str, Any]:
+        """For a pickle."""
+        own = {"num_envs": self.size, "seat": opponents.seat_keyword(self.fixed_seat)}
+        return {
+            "keywords": self.options.keywords() | own,
+            "batch": self._batch,
+            "lineup": self.lineup.form(),
+            "drivers": self._agents,
+            "holding_slots": list(self.slots.holding),
+            "driver_at": self._agent_at,
+            "seats": self.seats,
+            "unpaid": self._unpaid,
+            "pages": self._encoder._pages,
+            "ready": self._ready,
+            "warned": self._warned,
+        }
+
+    @classmethod
+    def restored(cls, form: dict[str, Any]) -> Self:
+        keywords = form["keywords"]
+        seated = cls(keywords["num_envs"], common.Options.of(keywords), "greedy", keywords["seat"])
+        seated._batch, seated._agents = form["batch"], form["drivers"]
+        seated._agent_at[:], seated.seats[:] = form["driver_at"], form["seats"]
+        seated._unpaid[:], seated.is_over[:] = form["unpaid"], seated._batch.is_over
+        seated._ready, seated._warned = form["ready"], form["warned"]
+        seated.slots.holding.update(form["holding_slots"])
+        seated._offer(opponents.Lineup(**form["lineup"]))
+        if form["pages"] is not None:
+            seated._encoder._pages = np.array(form["pages"], np.int64)
+        seated.observations()  # a menu's actions are those of its latest observations
+        return seated
+
     def set_opponent(self, opponent: opponents.Opponent) -> None:
-        self._offer(opponents.Lineup(opponent, self.rules))
+        self._offer(opponents.Lineup.of(opponent, self.rules))
 
     def reset(
         self,
@@ -164,15 +198,18 @@ class OneSeatBatch:
         if seeds is None:
             return np.full(self.size, NONE)
         if np.ndim(seeds) == 0:
-            return whole("seed", seeds, 0, MAX_SEED - self.size + 1) + self._every_game
+            first = common.checked_seed(seeds)
+            if first + self.size <= MAX_SEED:
+                return first + self._every_game
+            seeds = range(first, first + self.size)
         each = listed("seed", seeds, self.size)
         if len(each) != self.size:
             raise ValueError(f"a list of seeds needs {self.size} entries, not {len(each)}")
-        return np.array([NONE if s is None else whole("seed", s, 0, MAX_SEED) for s in each])
+        return np.array([NONE if s is None else common.deal_seed(s) for s in each])
 
     def _offer(self, lineup: opponents.Lineup) -> None:
         """Draw from these agents from now on, and let go of those that no game needs."""
-        choices, self._edges = lineup.drivers, lineup.edges
+        self.lineup, choices = lineup, lineup.drivers
         seated = np.unique(self._agent_at).tolist() if self._agents else []
         needed = {id(agent): agent for agent in [*(self._agents[k] for k in seated), *choices]}
         places = {key: place for place, key in enumerate(needed)}
@@ -204,11 +241,12 @@ class OneSeatBatch:
     def _seat_players(self, games: Array, decks: Mapping[int, Any]) -> None:
         states = self._batch._states
         by_game = self.seats, self._agent_at, self.is_over, self._unpaid
-        take_seats(games, states, self._fixed_seat, self._offered, self._edges, *by_game)
+        take_seats(games, states, self.fixed_seat, self._offered, self.lineup.edges, *by_game)
         for i, stacked in decks.items():
             self._batch.set_game(i, Game(self.rules, states["seed"][i], stacked))
         for driver, own in self._by_agent(games):
             if not self._is_compiled(driver):
+                self.slots.claim(driver)
                 driver.begin(own, states["seed"][own])
 
     def _let_opponents_play(self) -> None:

@@ -3,7 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -26,19 +26,36 @@ class Lineup:
     above it. With equal shares each has one ticket.
     """
 
-    def __init__(self, opponent: Opponent, rules: Rules) -> None:
+    def __init__(self, given: Any, drivers: Sequence[Driver], edges: Sequence[int]) -> None:
+        self.given, self.drivers, self.edges = given, list(drivers), np.array(edges, np.int64)
+
+    @classmethod
+    def of(cls, opponent: Opponent, rules: Rules) -> Self:
         made: dict[Any, Driver] = {}
-        self.drivers: list[Driver] = []
-        weights = []
-        for entry, share in shares(opponent):
+
+        def driver_of(entry: Any) -> Driver:
             key = entry if isinstance(entry, str) else id(entry)
             if key not in made:
                 made[key] = _driver(entry, rules)
-            if share:
-                self.drivers.append(made[key])
-                weights.append(share)
+            return made[key]
+
+        def as_given(entry: Any) -> Any:
+            """A model's agent stands for it, since the model itself may not pickle."""
+            return entry if isinstance(entry, str) else driver_of(entry).agent
+
+        members = [(driver_of(entry), share) for entry, share in shares(opponent)]
+        drivers, weights = zip(*(member for member in members if member[1]), strict=True)
         tickets = len(weights) if len(set(weights)) == 1 else _TICKETS
-        self.edges = np.rint(np.cumsum(weights) * tickets).astype(np.int64)
+        if isinstance(opponent, Mapping):
+            given: Any = {as_given(entry): weight for entry, weight in opponent.items()}
+        elif isinstance(opponent, list | tuple):
+            given = list(map(as_given, opponent))
+        else:
+            given = as_given(opponent)
+        return cls(given, drivers, np.rint(np.cumsum(weights) * tickets).tolist())
+
+    def form(self) -> dict[str, Any]:
+        return {"given": self.given, "drivers": self.drivers, "edges": self.edges.tolist()}
 
 
 def _driver(entry: Any, rules: Rules) -> Driver:
@@ -49,8 +66,9 @@ def _driver(entry: Any, rules: Rules) -> Driver:
     except ValueError as error:
         close = difflib.get_close_matches(entry[:80].lower(), [*SCRIPTED, *POOLS], 1, 0.75)
         hint = f"; did you mean {close[0]!r}?" if close and "mean" not in str(error) else ""
+        problem = str(error).replace("unknown agent", "unknown opponent", 1)
         raise ValueError(
-            f"{error}{hint} (for any other opponent, pass what rummy_training.load_agent returns)"
+            f"{problem}{hint} (for any other agent, pass what rummy_training.load_agent returns)"
         ) from None
     driver = Driver(agent, rules, "the opponent")
     driver.name = entry
@@ -59,6 +77,10 @@ def _driver(entry: Any, rules: Rules) -> Driver:
 
 def checked_seat(seat: int | None, rules: Rules) -> int:
     return NONE if seat is None else whole("seat", seat, 0, rules.players - 1)
+
+
+def seat_keyword(seat: int) -> int | None:
+    return None if seat == NONE else seat
 
 
 def no_first_move(stacked: bool) -> ValueError:

@@ -9,25 +9,25 @@ from pettingzoo import ParallelEnv
 
 from rummy_env.engine.state import Array
 from rummy_env.envs.aec import RummyAEC
-from rummy_env.envs.common import RulesSource
+from rummy_env.envs.common import Options, RulesSource
+from rummy_env.envs.keywords import HasKeywords
 from rummy_env.game import Game
 
 Observations = dict[str, Any]
 Infos = dict[str, dict[str, Any]]
 
 
-class RummyParallel(ParallelEnv[str, Any, Any]):
+class RummyParallel(HasKeywords, ParallelEnv[str, Any, Any]):
     """All seats observe at every step, but only the mover's action counts. Keywords as for `env`.
 
     The mover is the agent whose mask is not all zero and whose info has `to_play` true.
     """
 
     metadata = RummyAEC.metadata
+    _public_name, _in_form = "rummy_env:parallel_env", ("_turns",)
 
     def __init__(self, rules: RulesSource = None, **keywords: Any) -> None:
         self._turns = turns = RummyAEC(rules, **keywords)
-        self.rules = turns.rules
-        self.render_mode = turns.render_mode
         self.possible_agents = list(turns.possible_agents)
         self.agents: list[str] = []
         self.observation_spaces = turns.observation_spaces
@@ -38,6 +38,14 @@ class RummyParallel(ParallelEnv[str, Any, Any]):
     def game(self) -> Game:
         """The game in progress, with every card in sight."""
         return self._turns.game
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._turns.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._turns.render_mode = mode
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self._turns.observation_space(agent)
@@ -76,6 +84,15 @@ class RummyParallel(ParallelEnv[str, Any, Any]):
 
     def render(self) -> Any:
         return self._turns.render()
+
+    def _keywords(self) -> Options:
+        return self._turns._options
+
+    def _form(self) -> dict[str, Any]:
+        return {"turns": self._turns}
+
+    def _restore(self, form: dict[str, Any]) -> None:
+        self._turns = form["turns"]
 
     def _observations(self) -> Observations:
         return {agent: self._turns.observe(agent) for agent in self._turns.agents}

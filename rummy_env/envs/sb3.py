@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from rummy_env.checks import MAX_SEED, fresh_seed, whole
+from rummy_env.checks import fresh_seed, whole
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
 from rummy_env.envs.many_seats import ManySeats
@@ -32,6 +32,9 @@ class RummyVecEnv(ManySeats, VecEnv):
 
     It takes their keywords. Only the step that ends an episode has anything in its info.
     """
+
+    _public_name = "rummy_env.envs.sb3:RummyVecEnv"
+    _in_form = "_seated", "_actions", "_returns", "_lengths", "_started"
 
     def __init__(
         self,
@@ -62,7 +65,7 @@ class RummyVecEnv(ManySeats, VecEnv):
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Give game `i` the seed `seed + i` at the next `reset`."""
         seed = fresh_seed() if seed is None else seed  # SB3 would use NumPy's global state
-        return super().seed(whole("seed", seed, 0, MAX_SEED - self.num_envs + 1))
+        return super().seed(common.checked_seed(seed))
 
     def reset(self) -> Array:
         if len(self._options) != self.num_envs:
@@ -90,23 +93,21 @@ class RummyVecEnv(ManySeats, VecEnv):
         return self._observations(), rewards, ended, infos
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._seated.slots.holding.clear()
 
     def get_images(self) -> Sequence[Array | None]:
         return [self._seated.render(i, "rgb_array") for i in range(self.num_envs)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """All games share their attributes."""
+        """All games share their attributes, but for `seat`."""
+        if attr_name == "seat":
+            return self.seat[self._games(indices)].tolist()
         return [getattr(self, attr_name)] * len(self._games(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if attr_name != "render_mode":
-            raise AttributeError(
-                f"setting {attr_name!r} would have no effect; to change the opponent, "
-                "call set_opponent"
-            )
-        self._check_all(indices, "render_mode")
-        self.render_mode = common.checked_render_mode(value)
+        """Set `opponent`, `seat` or `render_mode`, in all games."""
+        self._check_all(indices, attr_name)
+        self._set_for_all(attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
@@ -130,6 +131,15 @@ class RummyVecEnv(ManySeats, VecEnv):
         self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
     ) -> list[bool]:
         return [False] * len(self._games(indices))
+
+    def _form(self) -> dict[str, Any]:
+        names = "actions", "returns", "lengths", "started"
+        return super()._form() | {name: getattr(self, f"_{name}") for name in names}
+
+    def _restore(self, form: dict[str, Any]) -> None:
+        super()._restore(form)
+        self._actions, self._started = form["actions"], form["started"]
+        self._returns, self._lengths = np.array(form["returns"]), np.array(form["lengths"])
 
     def _observations(self) -> Array:
         if self.render_mode == "human":

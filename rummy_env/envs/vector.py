@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 from rummy_env.checks import MAX_SEED, whole
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
+from rummy_env.envs.keywords import KEYWORDS
 from rummy_env.envs.many_seats import ManySeats
 
 
@@ -26,6 +27,9 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         "render_fps": common.RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+    _public_name = "rummy_env.envs.vector:RummyVectorEnv"
+    _in_form = "_seated", "_most_steps", "_steps", "_every_game"
+    _steps: Array
 
     def __init__(
         self,
@@ -49,10 +53,7 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._seat_games(num_envs, options, opponent, seat, render_mode)
-        limit = MAX_SEED if max_episode_steps is None else max_episode_steps
-        self._most_steps = whole("max_episode_steps", limit, 1, MAX_SEED)
-        self._steps = np.zeros(self.num_envs, np.int64)
-        self._every_game = np.arange(self.num_envs)
+        self._count_steps(max_episode_steps)
         self.single_observation_space = options.observation_space()
         self.single_action_space = options.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -66,13 +67,29 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
             self.set_opponent(*args, **keywords)
             return (None,) * self.num_envs
         if name == "seat":
-            return tuple(self._seated.seats.tolist())
-        if name in ("observation_space", "action_space", "rules", "render_mode", "metadata"):
-            return (getattr(self, f"single_{name}" if "space" in name else name),) * self.num_envs
+            return tuple(self.seat.tolist())
+        if name in ("observation_space", "action_space"):
+            return (getattr(self, f"single_{name}"),) * self.num_envs
+        if name in ("opponent", "render_mode", "metadata", *KEYWORDS):
+            return (getattr(self, name),) * self.num_envs
         raise AttributeError(f"the games have no attribute {name!r}")
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set `opponent`, `seat` or `render_mode`. A list has one for each game, all the same."""
+        if isinstance(values, list | tuple):
+            if len(values) != self.num_envs or any(value != values[0] for value in values):
+                raise ValueError(
+                    f"all games share one {name}, so a list must repeat it {self.num_envs} times; "
+                    "to draw from several opponents, call set_opponent"
+                )
+            values = values[0]
+        self._set_for_all(name, values)
+
+    def close_extras(self, **keywords: Any) -> None:
+        self._seated.slots.holding.clear()
 
     def reset(
         self,
@@ -125,6 +142,22 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         """Each game as its learner sees it."""
         return tuple(self._seated.render(i, self.render_mode) for i in range(self.num_envs))
 
+    def _count_steps(self, most: int | None) -> None:
+        limit = MAX_SEED if most is None else most
+        self._most_steps = whole("max_episode_steps", limit, 1, MAX_SEED)
+        self._steps = np.zeros(self._seated.size, np.int64)
+        self._every_game = np.arange(self._seated.size)
+
+    def _form(self) -> dict[str, Any]:
+        form = super()._form()
+        form["keywords"]["max_episode_steps"] = self._most_steps
+        return form | {"steps": self._steps}
+
+    def _restore(self, form: dict[str, Any]) -> None:
+        super()._restore(form)
+        self._count_steps(form["keywords"]["max_episode_steps"])
+        self._steps += form["steps"]
+
     def _report(self, present: Array | None = None) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
@@ -138,7 +171,7 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
             present = np.ones(self.num_envs, np.bool_)
         else:
             for values in infos.values():
-                values[~present] = None if values.dtype == object else 0
+                values[~present] = np.array(None if values.dtype == object else 0)
         return infos | {f"_{key}": present.copy() for key in infos}
 
     def _last_report(self, ended: Array) -> dict[str, Any]:

@@ -36,6 +36,8 @@ def _undealt(rules: Rules) -> bytes:
 class FullState(PublicState):
     """All of `Game` but its views and records, which are built on this."""
 
+    _in_form = *PublicState._in_form, "_decks", "_dealt", "_starts", "_scratch"
+
     def __init__(
         self,
         rules: Rules | None = None,
@@ -57,7 +59,7 @@ class FullState(PublicState):
         self._starts: tuple[bytes, ...] = ()  # the first position of each round
         # Each entry is a seat, its move and the cards shown. A deal has no move and shows the card
         # turned up. A card drawn face down shows None.
-        self._log = None
+        self._log = self._earlier = None
         # By seat, each hand dealt and each card drawn face down.
         self._received: list[Chain] = [None] * rules.players
         self._round_scores = ()
@@ -193,6 +195,7 @@ class FullState(PublicState):
         """Return a copy of this game as it was after its first `played` moves."""
         moves = self.moves
         game = self._from_bytes(self._rules, self._starts[0], self._decks)
+        game._earlier = self._earlier
         if self._dealt:
             game._dealt, game._starts = True, ()
             game._log_deal()
@@ -233,14 +236,29 @@ class FullState(PublicState):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self.copy()
 
-    def __getstate__(self) -> dict[str, Any]:
-        received = [in_order(chain) for chain in self._received]
-        return super().__getstate__() | {"_scratch": None, "_received": received}
+    def _form(self) -> dict[str, Any]:
+        return super()._form() | {
+            "start": None if self._dealt else self._starts[0],
+            "round_starts": self._starts,
+            "received": [in_order(chain) for chain in self._received],
+            "decks": self._decks,
+        }
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        super().__setstate__(fields)
-        self._received = [chain_of(items) for items in fields["_received"]]
-        self._decks = np.array(self._decks, np.int8)  # a read-only one would compile kernels anew
+    def _restore(self, form: dict[str, Any]) -> None:
+        super()._restore(form)
+        self._received = [chain_of(items) for items in form["received"]]
+        self._decks = np.array(form["decks"], np.int8)  # a read-only one would compile kernels anew
+        self._dealt, self._starts, self._scratch = not form["start"], form["round_starts"], None
+        if self._starts is None:  # they were not kept, so play the moves again
+            if self._dealt:
+                again = FullState(
+                    self._rules, self.seed, positions.deck_texts(self._rules, self._decks)
+                )
+            else:
+                again = FullState._from_bytes(self._rules, form["start"], self._decks)
+            for move in self.moves:
+                again.play(move)
+            self._starts = again._starts
 
     def __repr__(self) -> str:
         now = "over" if self.is_over else f"seat {self.to_play} to {self.phase}"

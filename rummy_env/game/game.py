@@ -20,6 +20,8 @@ class Game(FullState):
         notes: Anything else to keep in the record, as values that JSON can hold.
     """
 
+    _public_name = "rummy_env:Game"
+
     def view(self, seat: int) -> View[Self]:
         """Return all that this seat may know now, and nothing else."""
         return View(self, seat)

@@ -1,12 +1,9 @@
 """Between moves and the engine's action ids. A pickup's id names a card, so it needs the pile."""
 
-from itertools import islice
-
 from rummy_env.cards import CARD_TEXTS, JOKER, RANKS
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_CARDS, DETAIL, KIND, SPOT
 from rummy_env.engine.state import CARDS
-from rummy_env.game.chains import Chain, backwards
 from rummy_env.game.moves import Move
 
 _PLACES = {actions.LOW: "low", actions.HIGH: "high", actions.FOURTH: "set"}
@@ -60,15 +57,3 @@ def pickup_depth(pile: bytes | bytearray, action: int) -> int:
         if at < 0:
             return 0
     return len(pile) - at
-
-
-def latest_events(log: Chain, to_play: int, most: int) -> list[tuple[int, int, int]]:
-    """The end of a game's log, as `history_v0.rewrite` takes it."""
-    events = []
-    for seat, move, shown in islice(backwards(log), most):
-        if move is None:  # a deal belongs to the seat that plays first
-            events.append((actions.ACTIONS + shown[0], to_play, 0))
-        else:
-            to_play = seat
-            events.append((_PICKUP_IDS[shown[0], 0] if move.depth else IDS[move], seat, move.depth))
-    return events[::-1]

@@ -1,8 +1,9 @@
 """What a `Game` and a `View` share: all that lies open on the table, and reading moves."""
 
+import functools
 import reprlib
 from collections.abc import Sequence
-from typing import Any, Literal, SupportsIndex
+from typing import Any, ClassVar, Literal, SupportsIndex
 
 import numpy as np
 
@@ -12,13 +13,17 @@ from rummy_env.engine import single
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.ending import ending_of
 from rummy_env.engine.explain import why_illegal
+from rummy_env.engine.legal import WORDS
 from rummy_env.engine.position import NOBODY, LaidMeld, read_known, read_melds
 from rummy_env.engine.state import NONE, OVER, STATE, Array, Ending
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import moves, numbering
 from rummy_env.game.chains import Chain, chain_of, in_order
+from rummy_env.game.events import Earlier, latest_events, latest_of
 from rummy_env.game.moves import Move
 from rummy_env.game.numbering import DEPTHS, IDS, MOVES, TAKES, pickup_depth, pickup_id, written
+from rummy_env.observation.history_v0 import MOST_EVENTS
+from rummy_env.pickles import Pickled, by_arguments
 from rummy_env.rules import Rules
 
 Phase = Literal["draw", "play", "over"]
@@ -28,6 +33,11 @@ PHASES: tuple[Phase, ...] = ("draw", "play", "over")
 OFFSET = {name: field[1] for name, field in (STATE.fields or {}).items()}
 TO_PLAY, PHASE, CARDS_AT = OFFSET["to_play"], OFFSET["phase"], OFFSET["cards"]
 _TABLE_SIZE, _PILE_SIZE = OFFSET["table_size"], OFFSET["pile_size"]
+_BY_TEXT = {str(move): move for move in (*MOVES, *TAKES) if move}
+
+by_arguments(Meld, "rummy_env:Meld", tuple)
+by_arguments(Ending, "rummy_env:Ending", lambda ending: [int(ending)])
+by_arguments(Move, "rummy_env:Move", lambda move: [move.kind, move.cards, move.depth, move.place])
 
 
 def meld_in_words(meld: LaidMeld) -> Meld:
@@ -38,29 +48,50 @@ def meld_in_words(meld: LaidMeld) -> Meld:
     return Meld("run", cards, scorers)
 
 
-class PublicState:
+class PublicState(Pickled):
     """One engine state and its legal moves, read in card players' words."""
+
+    _in_form: ClassVar[tuple[str, ...]] = (
+        "_rules", "_bytes", "_state", "_legal", "_log", "_earlier", "_round_scores", "_received",
+    )  # fmt: skip
 
     _rules: Rules
     _bytes: bytearray
     _state: Array  # one STATE record that shares its memory with _bytes
     _legal: Array
     _log: Chain
+    _earlier: Earlier
     _round_scores: tuple[tuple[int, ...], ...]
 
     def _hold(self, state: bytes | bytearray) -> None:
         self._bytes = bytearray(state)
         self._state = np.frombuffer(self._bytes, STATE)
 
-    def __getstate__(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name != "_state"}
-        return fields | {"_log": in_order(self._log)}  # pickle would recurse along the chain
+    def _form(self) -> dict[str, Any]:
+        return {
+            "rules": self._rules,
+            "state": bytes(self._bytes),
+            "log": [(seat, move and str(move), shown) for seat, move, shown in in_order(self._log)],
+            "round_scores": self._round_scores,
+            "earlier": self._earlier and self._earlier(MOST_EVENTS),
+        }
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        vars(self).update(fields)
-        self._hold(self._bytes)
-        self._log = chain_of(fields["_log"])
-        self._legal = np.array(self._legal.tolist(), np.int64)
+    def _restore(self, form: dict[str, Any]) -> None:
+        self._rules, self._round_scores = form["rules"], form["round_scores"]
+        self._hold(form["state"])
+        self._log = chain_of((seat, _BY_TEXT.get(text), shown) for seat, text, shown in form["log"])
+        self._earlier = form["earlier"] and functools.partial(latest_of, form["earlier"])
+        self._legal = np.zeros(WORDS, np.int64)
+        single.refresh_legal(self._state, self._legal)
+
+    def _latest_events(self, most: int) -> list[tuple[int, int, int]]:
+        events, is_whole = latest_events(self._log, self.to_play, self._earlier, most)
+        if not is_whole:
+            raise ValueError(
+                f"{most} events are wanted, but this game came from a batch that kept too few: "
+                f"use Batch(history={most}) or Batch(record=True)"
+            )
+        return events
 
     @property
     def rules(self) -> Rules:

@@ -1,7 +1,8 @@
 """What one seat may know."""
 
+import copy
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,14 +17,15 @@ from rummy_env.engine.state import STATE
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import moves
 from rummy_env.game.chains import chain_of, in_order
+from rummy_env.game.events import up_to
 from rummy_env.game.full_state import FullState, GameT
 from rummy_env.game.moves import Line, Move
-from rummy_env.game.numbering import latest_events
 from rummy_env.game.public_state import PublicState
 from rummy_env.game.sampled_history import Recall, determinize
 from rummy_env.observation import history_v0
 from rummy_env.observation.planes_v0.layout import observation_size
 from rummy_env.observation.planes_v0.write import observe_game
+from rummy_env.pickles import by_arguments, name_of, named
 from rummy_env.render.text import table_text
 
 _MOST_WAYS = 64  # to lay off the cards of one line; jokers multiply them
@@ -50,12 +52,18 @@ class Event(NamedTuple):
         return f"seat {self.seat}: {self.move}" + (f" ({cards})" if cards else "")
 
 
+by_arguments(Event, "rummy_env:Event", tuple)
+
+
 class View(PublicState, Generic[GameT]):
     """All that one seat may know, and nothing else. `Game.view` makes one.
 
     It is a copy with every unseen card blanked. It holds no game and no seed, and does not change
     as the game goes on. Views are equal if the seat, rules, position and history are.
     """
+
+    _public_name = "rummy_env:View"
+    _in_form = *PublicState._in_form, "_seat", "_start", "_game_class"
 
     def __init__(self, game: GameT, seat: int) -> None:
         self._seat = seat = whole("seat", seat, 0, game._rules.players - 1)
@@ -64,7 +72,7 @@ class View(PublicState, Generic[GameT]):
         hidden_cards.redact_game(self._state, seat)
         self._legal = game._legal.copy() if seat == self.to_play else np.zeros(WORDS, np.int64)
         self._round_scores = game._round_scores
-        self._log = game._log
+        self._log, self._earlier = game._log, game._earlier
         self._received = game._received[seat]
         self._start: bytes | None = None  # the starting position, unless it is a deal
         if not game._dealt:
@@ -114,7 +122,7 @@ class View(PublicState, Generic[GameT]):
         """(events, 6): the latest public events, as `Batch.history` gives them for this seat."""
         events = whole("events", events, 1, history_v0.MOST_EVENTS)
         rings = history_v0.new_rings(1, events)
-        history_v0.rewrite(rings[0], latest_events(self._log, self.to_play, events))
+        history_v0.rewrite(rings[0], self._latest_events(events))
         return history_v0.read(rings, np.array([self._seat]), self._rules.players, events)[0]
 
     def parse_line(self, text: str) -> list[Move]:
@@ -138,16 +146,27 @@ class View(PublicState, Generic[GameT]):
     def sample_game(self, seed: int, *, history: bool = False) -> GameT:
         """Return a whole game that fits this view, the unseen cards and later deals set by `seed`.
 
-        The game starts at this position, with no history. With `history` it starts where the real
-        game did and has the same moves, so this seat's view of it equals this view. That is slower.
+        The game starts at this position, with no history but `recent_events`. With `history` it
+        starts where the real game did and has the same moves, so this seat's view of it equals this
+        view. That is slower.
         """
         seed = whole("seed", seed, 0, MAX_SEED)
         if history:
+            if self._start == b"":
+                raise ValueError("an earlier release pickled this view without its first position")
             seen = self._start, self._log, self._received, self._round_scores
-            return determinize(self._game_class, Recall(self._rules, self._seat, *seen), seed)
+            game = determinize(self._game_class, Recall(self._rules, self._seat, *seen), seed)
+            game._earlier = self._earlier
+            return game
         state = np.frombuffer(bytearray(self._bytes), STATE)
         hidden_cards.sample_game(state, self._seat, seed)
-        return self._game_class._from_bytes(self._rules, state.tobytes())
+        return self._game_from(state.tobytes())
+
+    def _game_from(self, state: bytes) -> GameT:
+        """A game that starts at this position, once its unseen cards have been filled in."""
+        game = self._game_class._from_bytes(self._rules, state)
+        game._earlier = up_to(self._log, self.to_play, self._earlier)
+        return game
 
     def _why_illegal(self, readings: Sequence[Move]) -> str:
         if self._seat != self.to_play and not self.is_over:
@@ -165,12 +184,29 @@ class View(PublicState, Generic[GameT]):
     def _summary(self) -> tuple[Any, ...]:
         return self._seat, self._rules, bytes(self._bytes), self._round_scores
 
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_received": in_order(self._received)}
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))  # a view never changes, so copies share its parts
+        return other
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        super().__setstate__(fields)
-        self._received = chain_of(fields["_received"])
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        other = self.__copy__()
+        vars(other).update(copy.deepcopy(self._added(vars(self)), memo))
+        return other
+
+    def _form(self) -> dict[str, Any]:
+        return super()._form() | {
+            "start": self._start,
+            "seat": self._seat,
+            "received": in_order(self._received),
+            "game_class": name_of(self._game_class),
+        }
+
+    def _restore(self, form: dict[str, Any]) -> None:
+        super()._restore(form)
+        self._start, self._seat = form["start"], form["seat"]
+        self._received, self._game_class = chain_of(form["received"]), named(form["game_class"])
+        self._legal *= self._seat == self.to_play
 
     def __str__(self) -> str:
         return table_text(self)

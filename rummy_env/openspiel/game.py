@@ -14,6 +14,7 @@ from rummy_env.engine.state import Array
 from rummy_env.game import Game
 from rummy_env.game.positions import deck_points
 from rummy_env.openspiel.state import NO_TENSOR, RummyState
+from rummy_env.pickles import forms
 from rummy_env.rules import Rules
 
 _NAME = "python_rummy"
@@ -92,7 +93,8 @@ class RummyGame(pyspiel.Game):
         super().__init__(_game_type(reward != "score", pays_at_end), info, params or {})
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RummyGame, (self.get_parameters(),)  # OpenSpiel's own way drops our attributes
+        # OpenSpiel's own way drops our attributes.
+        return forms.value, ("rummy_env.openspiel:RummyGame", forms.VERSION, self.get_parameters())
 
     def new_initial_state(self) -> RummyState:
         return RummyState(self, self._undealt, *self._reward)

@@ -20,6 +20,7 @@ from rummy_env.game.chains import in_order
 from rummy_env.game.numbering import PICKUPS
 from rummy_env.game.positions import full_deck
 from rummy_env.game.view import View
+from rummy_env.pickles import forms
 from rummy_env.render.text import table_text
 
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
@@ -38,6 +39,8 @@ class RummyState(pyspiel.State):
     named every card, and the order of the stock is one too: chance names each card drawn.
     """
 
+    _public_name = "rummy_env.openspiel:RummyState"
+
     def __init__(self, game: Any, undealt: Game, mode: int, dense: bool) -> None:
         super().__init__(game)
         self._game = undealt  # shared among states, so copied before the deal replaces it
@@ -46,6 +49,10 @@ class RummyState(pyspiel.State):
         self._dealt = b""
         self._recalled = NONE, ""  # a seat and its information state: searches ask again and again
         self._rewards = self._returns = (0,) * undealt.rules.players
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """OpenSpiel pickles the attributes, so those are stored data: plain, but for the `Game`."""
+        return forms.blank, (forms.name_of(type(self)), forms.VERSION), self.__getstate__()
 
     def view(self, seat: int) -> View:
         """Return all that this seat may know. A draw shows in it once chance has named the card."""
@@ -152,7 +159,7 @@ class RummyState(pyspiel.State):
     def _follow(self, game: Game, last_deal: bool = True) -> None:
         """Apply a game's deals, draws and moves to an initial state."""
         if not game._dealt:
-            self._game, self._is_dealing = Game._from_bytes(game.rules, game._starts[0]), False
+            self._game, self._is_dealing = game.rewind(), False
         received, log = [iter(in_order(chain)) for chain in game._received], in_order(game._log)
         for seat, move, shown in log if last_deal else log[:-1]:
             if move is None:

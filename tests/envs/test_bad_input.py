@@ -148,7 +148,7 @@ def test_a_refused_reset_leaves_the_game_in_play(kind):
     env = MAKERS[kind]()
     env.reset(seed=0)
     before = games_of(env)
-    for seed in (-1, 2**63, 1.5, "1", True, [1, 2]):
+    for seed in (-1, -(2**70), 1.5, "1", True, [1, 2]):
         with pytest.raises((TypeError, ValueError), match="seed"):
             env.reset(seed=seed)
     for options in ("decks", {"decks": [["AC"]]}, {"decks": 3}):

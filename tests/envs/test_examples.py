@@ -29,6 +29,10 @@ LEARNERS = {
 }
 
 
+def slow_but(names, quick):
+    return [pytest.param(name, marks=[] if name in quick else pytest.mark.slow) for name in names]
+
+
 def test_none_is_left_out():
     tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.glob("*/*.py"))
     pages = "".join(path.read_text(encoding="utf-8") for path in TESTS.parent.glob("docs/*.md"))
@@ -37,7 +41,7 @@ def test_none_is_left_out():
         assert f"examples/{path.name}" in pages
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", slow_but(RUNS, RUNS.keys() - {"sb3_ppo"}))
 def test_example(name, tmp_path, monkeypatch, capsys):
     arguments, expected = RUNS[name]
     monkeypatch.chdir(tmp_path)
@@ -45,7 +49,7 @@ def test_example(name, tmp_path, monkeypatch, capsys):
     assert expected in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", slow_but(LEARNERS, {"self_play"}))
 def test_learner_learns(name, monkeypatch, capsys):
     arguments, least = LEARNERS[name]
     assert margin_after(name, arguments, monkeypatch) > least

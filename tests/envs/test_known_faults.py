@@ -61,14 +61,18 @@ def digest_of_play():
 
 def test_play_repeats_from_a_seed_and_leaves_global_generators_alone():
     before = pickle.dumps((random.getstate(), np.random.get_state()))
-    here = digest_of_play()
+    assert digest_of_play() == digest_of_play()
     rummy_env.env().reset()
     gymnasium.make_vec(ID, 2).reset()
     assert pickle.dumps((random.getstate(), np.random.get_state())) == before
+
+
+@pytest.mark.slow
+def test_play_repeats_in_another_process_which_needs_no_torch():
     script = "import test_known_faults as t, sys; print(t.digest_of_play(), 'torch' in sys.modules)"
     variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "1"}
     there = subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True)
-    assert there.stdout.decode().split() == [here, "False"], there.stderr
+    assert there.stdout.decode().split() == [digest_of_play(), "False"], there.stderr
 
 
 @pytest.mark.parametrize("copier", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
@@ -246,6 +250,7 @@ def strict_env():
     return gymnasium.make("rummy_env:" + ID, on_illegal="raise", max_turns=6)
 
 
+@pytest.mark.slow
 def test_masks_reach_subprocesses_and_evaluation():
     from sb3_contrib import MaskablePPO
     from sb3_contrib.common.maskable.evaluation import evaluate_policy
@@ -260,7 +265,8 @@ def test_masks_reach_subprocesses_and_evaluation():
         for process in env.unwrapped.processes:  # `close` would wait for a worker that failed
             process.terminate()
 
-    # A policy that ignores its masks loses at once; it does not hang on one position.
+
+def test_a_policy_that_ignores_its_masks_loses_at_once_and_does_not_hang():
     env = rummy_env.sb3_vec_env(2)
     env.reset()
     with pytest.warns(UserWarning, match="forfeited"):

@@ -3,10 +3,11 @@
 import gymnasium
 import numpy as np
 import pytest
-from sb3_contrib import MaskablePPO
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
 
@@ -72,6 +73,36 @@ def test_the_rollout_buffer_holds_each_observation_beside_its_own_mask():
     assert np.array_equal(phases == 0, may_draw == 1)
 
 
+def test_a_recurrent_opponent_has_a_memory_for_each_game():
+    menu, sizes = "rummy_env/RummyMenu-v0", {"lstm_hidden_size": 8, "net_arch": []}
+    model = RecurrentPPO("MlpLstmPolicy", gymnasium.make(menu), policy_kwargs=sizes, seed=0)
+    for weights in model.policy.parameters():
+        weights.data.normal_()  # so that its memory decides many moves
+    agent = rummy_env.as_agent(model)
+    plain = make_vec_env(lambda: gymnasium.make(ID, opponent=agent), 3)
+    ours = rummy_env.sb3_vec_env(3, opponent=agent)
+    for env in (plain, ours):
+        env.seed(0)
+        env.reset()
+    for _ in range(20):
+        actions = ours.action_masks().argmax(1)
+        assert np.array_equal(plain.step(actions)[0], ours.step(actions)[0])
+
+
+def test_set_attr_and_large_seeds_act_as_in_plain_environments():
+    ours = rummy_env.sb3_vec_env(3)
+    theirs = DummyVecEnv([lambda: gymnasium.make("rummy_env/Rummy-v0")] * 3)
+    for env in (ours, theirs):
+        env.set_attr("opponent", "expert")
+        env.set_attr("seat", 1)
+        env.seed(2**64 - 2)
+    assert np.array_equal(ours.reset(), theirs.reset())
+    assert ours.get_attr("seat") == theirs.get_attr("seat") == [1] * 3
+    while not (ended := [i for i in ours.step(ours.action_masks().argmax(1))[-1] if i]):
+        pass
+    assert ended[0]["opponent"] == "expert"
+
+
 def test_attributes_and_methods():
     env = rummy_env.sb3_vec_env(3, render_mode="rgb_array")
     env.reset()
@@ -82,8 +113,8 @@ def test_attributes_and_methods():
     env.env_method("set_opponent", "random")
     with pytest.raises(ValueError, match="all games share"):
         env.env_method("set_opponent", "random", indices=[0])
-    with pytest.raises(AttributeError, match="set_opponent"):
-        env.set_attr("opponent", "random")
+    with pytest.raises(AttributeError, match="no effect"):
+        env.set_attr("rules", "match300")
     with pytest.raises(AttributeError, match="no method"):
         env.env_method("nonsense")
     with pytest.raises(ValueError, match="an index"):

@@ -25,6 +25,7 @@ from rummy_env.features.features_v1.describing import (
 )
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
+from rummy_env.pickles import Pickled
 from rummy_env.rules import Rules
 
 CHAMPION = Path(__file__).with_name("champion-v1.safetensors")
@@ -39,10 +40,12 @@ class _Output(NamedTuple):
     values: Array
 
 
-class CompiledNetwork(PolicyValueAgent):
+class CompiledNetwork(PolicyValueAgent, Pickled):
     """Plays the likeliest move of the self-play network with these weights, by torch's names."""
 
     _features: Any = features
+    _public_name = "rummy_env.agents:CompiledNetwork"
+    _in_form = "_rules", "_width", "_weights", "_layers", "_width_of_context", "beliefs"
 
     def __init__(self, weights: Mapping[str, Array], rules: Rules, name: str = "network") -> None:
         super().__init__(rules)
@@ -67,6 +70,13 @@ class CompiledNetwork(PolicyValueAgent):
         heads[0, :move] = read("logit.weight", 1, move)
         heads[1, :table] = read("own_value.weight", 1, table)
         heads[2, :1] = read("own_value.bias", 1)
+        self._weights = {key: np.array(array) for key, array in weights.items()}
+
+    def _form(self) -> dict[str, Any]:
+        return {"weights": self._weights, "rules": self._rules, "name": self.name}
+
+    def _restore(self, form: dict[str, Any]) -> None:
+        CompiledNetwork.__init__(self, form["weights"], form["rules"], form["name"])
 
     @functools.cached_property
     def identity(self) -> str:
@@ -148,6 +158,6 @@ def champion(rules: Rules) -> CompiledNetwork:
         warnings.warn(
             "champion is outside its training, which was the default rules for 2-4 players; "
             "it will play legally, but perhaps not well",
-            stacklevel=3,
+            stacklevel=5,
         )
     return CompiledNetwork(load_file(CHAMPION), rules, "champion-v1")

@@ -25,10 +25,14 @@ class CompiledReadingNetwork(CompiledNetwork):
     """A `CompiledNetwork` whose weights include `beliefs`. It needs the latest events."""
 
     _features, reads_events = features_v2, Beliefs.reads_events
+    _public_name = "rummy_env.agents:CompiledReadingNetwork"
 
     def __init__(self, weights: Mapping[str, Array], rules: Rules, name: str = "network") -> None:
         super().__init__(weights, rules, name)
         self.beliefs = Beliefs(weights, name)
+
+    def _restore(self, form: dict[str, Any]) -> None:
+        CompiledReadingNetwork.__init__(self, form["weights"], form["rules"], form["name"])
 
     def _all_layers(self) -> Rows:
         return *self._layers, *self.beliefs._layers

@@ -18,13 +18,15 @@ from rummy_env.game import Game
 from rummy_env.game.view import View
 from rummy_env.observation import history_v0
 from rummy_env.observation.planes_v0 import layout
+from rummy_env.pickles import Pickled
 
 
-class Beliefs:
+class Beliefs(Pickled):
     """Reads the other hands, with the weights that torch names `beliefs.*`."""
 
     WIDTH = WIDTH  # of its layers
     reads_events = clues.EVENTS
+    _public_name, _in_form = "rummy_env.agents:Beliefs", ("_weights", "_layers")
 
     def __init__(self, weights: Mapping[str, Array], name: str = "network") -> None:
         layer = Weights(weights, name).layer
@@ -36,6 +38,13 @@ class Beliefs:
             layer("beliefs.of_card", WIDTH, len(clues.OF_CARD)).T.copy(),  # too narrow for lanes
             layer("beliefs.of_hand", 2 * WIDTH, len(clues.OF_HAND)),
         )
+        self._weights = {k: np.array(weights[k]) for k in weights if k.startswith("beliefs.")}
+
+    def _form(self) -> dict[str, Any]:
+        return {"weights": self._weights}
+
+    def _restore(self, form: dict[str, Any]) -> None:
+        Beliefs.__init__(self, form["weights"])
 
     def of(self, view: View) -> dict[int, dict[str, float]]:
         """For each other seat, the chance that it holds each unseen card, the likeliest first.
@@ -66,7 +75,7 @@ class Beliefs:
         """As `view.sample_game`, for the mover, with each hand as likely as it is believed."""
         check_turn(_checked(view), view.rules)
         games = self._sample(view, whole("seed", seed, 0, MAX_SEED), 0, 1)
-        return view._game_class._from_bytes(view.rules, games.tobytes())
+        return view._game_from(games.tobytes())
 
     def _readings(self, observations: Array, history: Array, chosen: Array) -> Array:
         out = np.zeros((len(chosen), *features_v2.READING), np.float32)

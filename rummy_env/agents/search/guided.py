@@ -14,7 +14,6 @@ from rummy_env.batch import Batch
 from rummy_env.engine.compiled import kernel
 from rummy_env.engine.rng import mix
 from rummy_env.engine.state import Array
-from rummy_env.game.numbering import latest_events
 from rummy_env.observation import history_v0
 
 if TYPE_CHECKING:
@@ -109,7 +108,7 @@ class GuidedSearch(Searcher):
         )
         batch._set_states(games)
         if events:
-            history_v0.rewrite(batch._rings[0], latest_events(view._log, view.to_play, events))
+            history_v0.rewrite(batch._rings[0], view._latest_events(events))
             batch._rings[1:] = batch._rings[0]
         return batch
 
