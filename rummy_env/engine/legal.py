@@ -148,7 +148,7 @@ def find_legal(game: State, legal: Array) -> None:
         room = game.hand_size[seat] - game.final_discard
         if room >= 1:
             _layoffs(game, legal, hand, jokers)
-        if room >= 3 and (jokers > 0 or hand & completing(hand)):
+        if room >= 3 and (jokers != 0 or hand & completing(hand)):
             _melds(legal, hand, jokers)
         if game.owed == NONE:
             bar = barred(game)
