@@ -22,7 +22,7 @@ from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.deal import start
 from rummy_env.engine.legal import WORDS, count_legal, find_legal, nth_legal, write_mask
 from rummy_env.engine.play import play
-from rummy_env.engine.state import NO_DECKS, OVER, RESULT, new_states
+from rummy_env.engine.state import NO_DECKS, OVER, RESULT, mover, new_states
 from rummy_env.observation.planes_v0.layout import observation_size
 from rummy_env.observation.planes_v0.write import observe
 
@@ -85,7 +85,7 @@ def _play_round(game, seat, mine, theirs, greedy, legal, observation, mask, rati
         action = nth_legal(legal, 0)
         if count_legal(legal) > 1:
             write_mask(legal, mask, -1)
-            observe(game, game.to_play + 0, observation)
+            observe(game, mover(game), observation)
             if game.to_play != seat and greedy:
                 action = greedy_move(observation, mask)
             else:

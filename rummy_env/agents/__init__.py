@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rummy_env.agents.base import PolicyValueAgent
 from rummy_env.agents.driver import Driver, Fault
+from rummy_env.agents.mixture import Mixture
 from rummy_env.agents.models.identity import digest
 from rummy_env.agents.pools import POOLS, shares
 from rummy_env.agents.protocol import (
@@ -15,28 +16,28 @@ from rummy_env.agents.protocol import (
     SeededAgent,
     ValueAgent,
 )
-from rummy_env.agents.registry import SCRIPTED, is_scripted, scripted_agent
+from rummy_env.agents.registry import SCRIPTED, is_built_in, is_scripted, scripted_agent
 
 if TYPE_CHECKING:
-    from rummy_env.agents.network.agent import CHAMPION, CompiledNetwork, is_champions_game
-    from rummy_env.agents.network.agent_with_beliefs import CHAMPION_V2, CompiledReadingNetwork
+    from rummy_env.agents.network.agent import CompiledNetwork
+    from rummy_env.agents.network.agent_with_beliefs import CompiledReadingNetwork
     from rummy_env.agents.network.beliefs import Beliefs
+    from rummy_env.agents.network.shipped import CHAMPION, CHAMPION_V2, is_champions_game
 
 __all__ = [
     "CHAMPION", "CHAMPION_V2", "POOLS", "SCRIPTED", "Agent", "BatchAgent", "Beliefs",
-    "CompiledNetwork", "CompiledReadingNetwork", "Driver", "Fault", "HistoryAgent",
+    "CompiledNetwork", "CompiledReadingNetwork", "Driver", "Fault", "HistoryAgent", "Mixture",
     "PolicyValueAgent", "PreferenceAgent", "SeededAgent", "ValueAgent", "digest",
-    "is_champions_game", "is_scripted", "scripted_agent", "shares",
+    "is_built_in", "is_champions_game", "is_scripted", "scripted_agent", "shares",
 ]  # fmt: skip
-
 
 # Imported on first use, so that the networks' kernels are set up only for those who use them.
 _HOMES = {
-    "CHAMPION": "agent",
+    "CHAMPION": "shipped",
     "CompiledNetwork": "agent",
-    "is_champions_game": "agent",
+    "is_champions_game": "shipped",
     "Beliefs": "beliefs",
-    "CHAMPION_V2": "agent_with_beliefs",
+    "CHAMPION_V2": "shipped",
     "CompiledReadingNetwork": "agent_with_beliefs",
 }
 

@@ -7,7 +7,20 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-POOLS: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+POOLS: Mapping[str, tuple[str, ...]] = MappingProxyType(
+    {
+        # To learn against, from weak to strong.
+        "training-v1": (
+            "greedy-v1", "grabber-v1", "novice-net-v1", "expert-v2", "regular-net-v1",
+            "veteran-net-v1",
+        ),
+        # To be scored against, and never to learn or to choose by.
+        "test-v1": (
+            "sprinter-v1", "hoarder-v1", "margin-net-v1", "win-net-v1", "match-net-v1",
+            "table-net-v1", "pips-net-v1", "belief-net-v1",
+        ),
+    }
+)  # fmt: skip
 
 
 def shares(opponent: Any) -> list[tuple[Any, float]]:

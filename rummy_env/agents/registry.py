@@ -1,34 +1,44 @@
-"""Scripted agents by name: `expert`, with its version `expert-v1`, with a budget `search@500`."""
-
-from __future__ import annotations
+"""The built-in agents by name: `expert`, with a version `expert-v1`, with a budget `search@500`."""
 
 import re
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
+from rummy_env.agents.mixture import Mixture
 from rummy_env.agents.models.identity import digest
+from rummy_env.agents.pools import POOLS, shares
+from rummy_env.agents.protocol import Agent, BatchAgent
 from rummy_env.agents.recipes import with_recipe
 from rummy_env.checks import MAX_SEED, checked_rules, whole
+from rummy_env.files import nearest
 from rummy_env.rules import Rules
-
-if TYPE_CHECKING:
-    from rummy_env.agents.protocol import Agent, BatchAgent
 
 SCRIPTED = ("random", "greedy", "expert", "search")
 
+_LATEST = {"random": 1, "greedy": 1, "expert": 2, "search": 2, "champion": 2}
+# These are named only with their version, so that they hide no folder of a user's.
+_STYLES = ("sprinter-v1", "hoarder-v1", "grabber-v1")
+_NETWORKS = tuple(name for pool in POOLS.values() for name in pool if name.endswith("-net-v1"))
+_NAMES = (*_LATEST, "expert-v2", "search-v2", "champion-v2", *POOLS, *_STYLES, *_NETWORKS)
+
 _MOST_ROLLOUTS = 10_000_000
-_NAME = re.compile(rf"({'|'.join(SCRIPTED)}|champion)(?:-v([0-9]+))?(?:@(.*))?", re.DOTALL)
+_NAME = re.compile(rf"({'|'.join(_LATEST)})(?:-v([0-9]+))?(?:@(.*))?", re.DOTALL)
 
 
 def is_scripted(name: str) -> bool:
     """Whether a name means a scripted agent, even if its version or budget is wrong."""
-    return _NAME.fullmatch(name) is not None and not name.startswith("champion")
+    return name in _STYLES or (bool(_NAME.fullmatch(name)) and not name.startswith("champion"))
+
+
+def is_built_in(name: str) -> bool:
+    """Whether a name means one of the agents that `scripted_agent` makes, networks included."""
+    return (":" not in name and is_scripted(name)) or name in (*_NAMES, "champion-v1")
 
 
 @with_recipe
 def scripted_agent(
     name: str, rules: Rules, seed: int = 0, *, guide: BatchAgent | None = None
 ) -> Agent:
-    """Make a scripted agent, or a champion. A name without a version means version 1, for good.
+    """Make a built-in agent, or a pool's `Mixture`. A name without a version means version 1.
 
     `search@N` plays at most N rollouts a move. With a `guide`, search follows that agent in
     place of `expert`, or for `search-v2` in place of `champion-v2`.
@@ -36,30 +46,25 @@ def scripted_agent(
     if not isinstance(name, str):
         raise TypeError(f"an agent's name is text, not {type(name).__name__}")
     rules, seed = checked_rules(rules), whole("seed", seed, 0, MAX_SEED)
-    match = _NAME.fullmatch(name)
-    if match is None:
-        raise ValueError(
-            f"unknown agent {name[:80]!r}: the scripted ones are {', '.join(SCRIPTED)}"
-        )
-    kind, version, budget = match.groups()
-    if kind not in ("champion", "search") and version not in (None, "1"):
-        raise ValueError(f"unknown agent {name[:80]!r}: the only version is {kind}-v1")
-    if version not in (None, "1", "2"):
-        raise ValueError(f"unknown agent {name[:80]!r}: the versions are {kind}-v1 and {kind}-v2")
-    if kind != "search" and (budget is not None or guide is not None):
+    if name in POOLS and guide is None:
+        members = [(scripted_agent(each, rules, seed), share) for each, share in shares(name)]
+        return Mixture(members, name, seed)
+    kind, version, budget = _parsed(name)
+    agent: Any
+    if kind == "search":
+        agent = _search(version, rules, seed, budget, guide)
+    elif budget is None and guide is None:
+        agent = _player(kind, version, rules, seed)
+    else:
         raise ValueError(f"{kind} takes no budget and no guide; only search does")
-
-    agent = _make(kind, version, budget, rules, seed, guide)
-    if kind != "champion" and guide is None:  # a network knows its own, and a guide may change
+    if is_scripted(name) and guide is None:  # a network knows its own, and a guide may change
         chance = seed if kind in ("random", "search") else None
         unusual = rules.to_dict().items() - Rules().to_dict().items()
         agent.identity = f"{agent.name}:{digest((chance, unusual))}"
-    return cast("Agent", agent)
+    return cast(Agent, agent)
 
 
-def _make(
-    kind: str, version: str | None, budget: str | None, rules: Rules, seed: int, guide: Any
-) -> Any:
+def _player(kind: str, version: str, rules: Rules, seed: int) -> Agent:
     # Each is imported when asked for, so that nobody loads kernels they do not use.
     if kind == "random":
         from rummy_env.agents.uniform import Random
@@ -69,24 +74,40 @@ def _make(
         from rummy_env.agents.greedy import Greedy
 
         return Greedy(rules)
-    if kind == "expert":
+    if kind == "expert" or f"{kind}-v{version}" in _STYLES:
         from rummy_env.agents.expert.agent import Expert
 
-        return Expert(rules)
-    if kind == "champion" and version == "2":
-        from rummy_env.agents.network.agent_with_beliefs import champion_v2
+        return Expert(rules, f"{kind}-v{version}")
+    from rummy_env.agents.network.shipped import shipped_network
 
-        return champion_v2(rules)
-    if kind == "champion":
-        from rummy_env.agents.network.agent import champion
+    return shipped_network(f"{kind}-v{version}", rules)
 
-        return champion(rules)
+
+def _parsed(name: str) -> tuple[str, str, str | None]:
+    """A name's kind, version and budget."""
+    if name in (*POOLS, *_STYLES, *_NETWORKS):
+        return name.removesuffix("-v1"), "1", None
+    match = _NAME.fullmatch(name)
+    if match is None:
+        raise ValueError(f"unknown agent {name[:80]!r}; {nearest(name, _NAMES)}")
+    kind, version, budget = match.groups()
+    if _LATEST[kind] == 1 and version not in (None, "1"):
+        raise ValueError(f"unknown agent {name[:80]!r}: the only version is {kind}-v1")
+    if version not in (None, "1", "2"):
+        raise ValueError(f"unknown agent {name[:80]!r}: the versions are {kind}-v1 and {kind}-v2")
+    return kind, version or "1", budget
+
+
+def _search(
+    version: str, rules: Rules, seed: int, budget: str | None, guide: BatchAgent | None
+) -> Agent:
     rollouts = None if budget is None else _checked_budget(budget)
     if version == "2":
-        from rummy_env.agents.network.agent_with_beliefs import champion_v2
+        from rummy_env.agents.network.shipped import shipped_network
         from rummy_env.agents.search.believing import BeliefSearch
 
-        return BeliefSearch(rules, seed, rollouts, champion_v2(rules) if guide is None else guide)
+        guide = shipped_network("champion-v2", rules) if guide is None else guide
+        return BeliefSearch(rules, seed, rollouts, guide)
     if guide is None:
         from rummy_env.agents.search.plain import Search
 

@@ -1,13 +1,12 @@
 """Who fills the other seats of a one-seat environment."""
 
-import difflib
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from rummy_env.agents import POOLS, SCRIPTED, Agent, Driver, scripted_agent, shares
+from rummy_env.agents import Agent, Driver, scripted_agent, shares
 from rummy_env.checks import whole
 from rummy_env.engine.state import NONE
 from rummy_env.rules import Rules
@@ -64,11 +63,9 @@ def _driver(entry: Any, rules: Rules) -> Driver:
     try:
         agent = scripted_agent(entry, rules)
     except ValueError as error:
-        close = difflib.get_close_matches(entry[:80].lower(), [*SCRIPTED, *POOLS], 1, 0.75)
-        hint = f"; did you mean {close[0]!r}?" if close and "mean" not in str(error) else ""
         problem = str(error).replace("unknown agent", "unknown opponent", 1)
         raise ValueError(
-            f"{problem}{hint} (for any other agent, pass what rummy_training.load_agent returns)"
+            f"{problem} (for any other agent, pass what rummy_training.load_agent returns)"
         ) from None
     driver = Driver(agent, rules, "the opponent")
     driver.name = entry

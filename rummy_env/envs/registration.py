@@ -30,7 +30,9 @@ def sb3_vec_env(num_envs: int = 256, **keywords: Any) -> "RummyVecEnv":
 
 pettingzoo.register("aec", "rummy_env/rummy-v0", entry_point="rummy_env.envs:env")
 pettingzoo.register("parallel", "rummy_env/rummy-v0", entry_point="rummy_env.envs:parallel_env")
-for _id, _keywords in {"Rummy-v0": {}, "RummyMenu-v0": {"encoding": "menu", "dense": True}}.items():
+_MENU = {"encoding": "menu", "dense": True}
+_POOL = _MENU | {"opponent": "training-v1"}
+for _id, _keywords in {"Rummy-v0": {}, "RummyMenu-v0": _MENU, "RummyPool-v0": _POOL}.items():
     gymnasium.register(
         f"rummy_env/{_id}",
         entry_point="rummy_env.envs.one_seat:RummyEnv",

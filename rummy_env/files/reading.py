@@ -53,11 +53,11 @@ def decode(data: bytes | bytearray, what: str) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Return a TOML file's settings, with every key in lower case."""
+def read_toml(path: str | os.PathLike[str], verbatim: Container[str] = ()) -> dict[str, Any]:
+    """Return a TOML file's settings, with keys in lower case except inside the `verbatim` ones."""
     text = read_text(path, MAX_CONFIG_BYTES)
     text = _BOOLEAN_LINE.sub(lambda line: line[1] + line[2].lower(), text)
-    settings: dict[str, Any] = _parse(_load_toml, text, str(path), "TOML")
+    settings: dict[str, Any] = _parse(_load_toml, text, str(path), "TOML", verbatim)
     return settings
 
 

@@ -101,6 +101,7 @@ def test_it_is_strong(rules, against, deals):
     assert evaluate("champion-v2", against, rules, deals, seed=9)[0].margin_ci[0] > 0
 
 
+@pytest.mark.slow
 def test_it_goes_out_into_a_lost_match_less_often_when_it_sees_the_totals():
     rules, games = Rules(target=150), np.arange(500)
     champion, fields = scripted_agent("champion-v2", rules), rummy_env.spec(rules).observation

@@ -12,7 +12,16 @@ from rummy_env import Game
 from rummy_env.agents import scripted_agent
 
 PINNED = Path(__file__).with_name("moves")
-VERSIONS = ["random-v1", "greedy-v1", "expert-v1", "search-v1"]
+VERSIONS = [
+    "random-v1",
+    "greedy-v1",
+    "expert-v1",
+    "search-v1",
+    "expert-v2",
+    "sprinter-v1",
+    "hoarder-v1",
+    "grabber-v1",
+]
 MOST_MOVES = 120
 
 

@@ -189,7 +189,8 @@ def test_a_plain_name_means_version_one(name):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("expert-v2", "only version"),
+        ("greedy-v2", "only version"),
+        ("expert-v3", "expert-v1 and expert-v2"),
         ("greedy@5", "no budget"),
         *((f"search@{budget}", "rollouts") for budget in ("", "0", "-1", "1e3", "9" * 5000)),
     ],
@@ -203,7 +204,7 @@ def test_a_bad_version_or_budget_is_named(name, cause):
 
 def test_other_mistakes_are_named():
     assert not is_scripted("experts")
-    with pytest.raises(ValueError, match="random, greedy, expert, search"):
+    with pytest.raises(ValueError, match="did you mean 'expert'"):
         scripted_agent("experts", Rules())
     with pytest.raises(ValueError, match="seed"):
         scripted_agent("random", Rules(), -1)

@@ -1,4 +1,4 @@
-"""`expert` as an agent."""
+"""`expert` as an agent, and the players that are `expert` with other weights."""
 
 import numpy as np
 
@@ -10,27 +10,34 @@ from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import Array
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
+from rummy_env.rules import Rules
 
 
-def rate(view: View) -> tuple[int, Array]:
+def rate(view: View, name: str = "expert-v1") -> tuple[int, Array]:
     """Expert's action, and ratings by action that are set for the legal ones."""
     observations = checked_rows(view.observation[None], len(view.observation), "observations")
     masks = checked_rows(view.action_mask[None], ACTIONS, "masks")
     ratings, out = np.zeros(ACTIONS), np.empty(1, np.int64)
-    expert_moves(observations, masks, frozen_weights(), ratings, True, out)
+    expert_moves(observations, masks, frozen_weights(name), ratings, True, out)
     return int(out[0]), ratings
 
 
 class Expert(ArrayAgent):
-    name = "expert-v1"
+    name = _player = "expert-v1"  # a user may change the name
+
+    def __init__(self, rules: Rules, name: str = name) -> None:
+        super().__init__(rules)
+        self.name = self._player = name
 
     def preferences(self, view: View) -> dict[Move, float]:
         """Each legal move's rating, in points behind the one that it would play."""
         check_turn(view, self._rules)
-        best, ratings = rate(view)
+        best, ratings = rate(view, self._player)
         legal = np.flatnonzero(view.action_mask).tolist()
         legal.sort(key=lambda action: action != best)
         return {view.move(action): float(ratings[action] - ratings[best]) for action in legal}
 
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
-        return expert_moves(observations, masks, frozen_weights(), np.empty(ACTIONS), False, out)
+        return expert_moves(
+            observations, masks, frozen_weights(self._player), np.empty(ACTIONS), False, out
+        )

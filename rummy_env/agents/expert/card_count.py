@@ -38,6 +38,7 @@ class CardCount(NamedTuple):
     draw: float
     last_turn: bool
     out: float  # what going out is worth
+    last_card: int  # 1 if it sees that discarding its last card goes out
     keep: int  # cards that it must not play: the last discard, and one more to stay in
 
 
@@ -89,6 +90,8 @@ def count_cards(observation: Array, w: Weights) -> CardCount:
     out = w.out + w.out_caught * cards / (players - 1)
     lead = _match_lead(observation, players, _CARD_POINTS * count(hand))
     stays = lead < 0 or (lead == 0 and out < w.stay * observation[layout.PILE_SIZE])
+    final_discard = as_int(observation[layout.FINAL_DISCARD] != 0)
+    last_card = max(final_discard, as_int(w.discards_out))
     return CardCount(
         int(observation[layout.PIPS] != 0),
         twins,
@@ -106,5 +109,6 @@ def count_cards(observation: Array, w: Weights) -> CardCount:
         w.draw[clock],
         last_turn,
         _MATCH_WON if lead > 0 else out,
-        (observation[layout.FINAL_DISCARD] != 0) + (stays and not last_turn),
+        last_card,
+        last_card + 1 if stays and not last_turn else final_discard,
     )

@@ -55,11 +55,11 @@ def _discard_value(
 
 
 @helper
-def _out_value(observation: Array, plan: Plan, seen: CardCount) -> float:
+def _out_value(plan: Plan, seen: CardCount) -> float:
     """What going out from here would bring, spending any jokers; -inf if it cannot."""
     if 0 < plan.size - seen.keep <= 4 * plan.jokers:
         plan = lay_all(plan, seen)
-    return plan.gained + seen.out if plan.size <= observation[layout.FINAL_DISCARD] else -np.inf
+    return plan.gained + seen.out if plan.size <= seen.last_card else -np.inf
 
 
 @helper
@@ -79,8 +79,8 @@ def _take_value(observation: Array, now: Plan, action: int, seen: CardCount, w: 
     # With no stock, a pickup that scores nothing only stalls.
     if observation[layout.STOCK_SIZE] == 0 and plan.cards & deepest:
         return -_RELUCTANT - 15.0 * hand.size
-    best = _out_value(observation, plan, seen)
-    if plan.size > observation[layout.FINAL_DISCARD]:
+    best = _out_value(plan, seen)
+    if plan.size > seen.last_card:
         cards = plan.cards & ~deepest
         if not cards:
             best = max(best, plan.gained + hand_value(plan, 0, plan.size - 1, pile, seen, w))
@@ -102,15 +102,15 @@ def _draw_value(observation: Array, now: Plan, seen: CardCount, w: Weights) -> f
     # A new card may be all that a hand of melds needs to go out.
     drawn = Plan(now.cards, now.jokers, now.size + 1, now.low, now.high, now.sets, 0)
     if plan.size <= 1 + 4 * plan.jokers:
-        value = max(value, _out_value(observation, lay_naturals(drawn, seen), seen))
+        value = max(value, _out_value(lay_naturals(drawn, seen), seen))
     return value - pile_threat(now, pile, seen, w)
 
 
 @helper
-def _lay_value(observation: Array, plan: Plan, pile: Pile, seen: CardCount, w: Weights) -> float:
+def _lay_value(plan: Plan, pile: Pile, seen: CardCount, w: Weights) -> float:
     """The better of going out from here and waiting with what is left of the plan."""
-    out = _out_value(observation, plan, seen)
-    if plan.size <= observation[layout.FINAL_DISCARD]:
+    out = _out_value(plan, seen)
+    if plan.size <= seen.last_card:
         return out
     return max(out, plan.gained + hand_value(plan, plan.cards, plan.size - 1, pile, seen, w))
 
@@ -150,10 +150,10 @@ def _rate_lays(
             action = at + lowest(lays)
             lays &= lays - 1
             if best == NONE:
-                holding = _lay_value(observation, plan, pile, seen, w)
-                leaving = _out_value(observation, plan, seen)
+                holding = _lay_value(plan, pile, seen, w)
+                leaving = _out_value(plan, seen)
             laid = after(now, action, seen)
-            rating = _lay_value(observation, lay_naturals(laid, seen), pile, seen, w) - holding
+            rating = _lay_value(lay_naturals(laid, seen), pile, seen, w) - holding
             if laid.size < seen.keep:
                 rating = -_RELUCTANT
             elif holding == leaving or seen.last_turn:

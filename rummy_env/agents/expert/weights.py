@@ -68,14 +68,37 @@ WEIGHTS = np.dtype(
         ("out", "f8"),
         ("out_caught", "f8"),  # for each card in the other hands
         ("stay", "f8"),  # for each card in the pile that going out gives up
+        # 1 if it knows that a discard still goes out where none is needed. Version 1 does not.
+        ("discards_out", "f8"),
     ]
 )
 
 _FORMAT = 1
 
+# The players that rate moves as `expert` does, each by the weights in which it differs. All frozen.
+_KNOWS_THE_LAST_DISCARD = {"discards_out": 1}
+PLAYERS: dict[str, dict[str, Any]] = {
+    "expert-v1": {},
+    "expert-v2": _KNOWS_THE_LAST_DISCARD,
+    # Sheds cards and goes out as soon as it can, whatever it leaves on the pile.
+    "sprinter-v1": _KNOWS_THE_LAST_DISCARD | {
+        "size": list(range(0, -3 * SIZES, -3)), "size_late": 0, "size_outs": 4, "outs": 0,
+        "horizon": 0.5, "deadwood": 0.1, "joker": 12, "urgency": 2, "threat": 0.1, "draw": 9,
+        "out": 200,
+    },
+    # Holds melds back and lets the pile grow, keeping the cards that would open a deep pickup.
+    "hoarder-v1": _KNOWS_THE_LAST_DISCARD | {
+        "meld_now": -6, "layoff_now": -4, "deep_outs": 0.2, "pile_outs": 0.2, "reach": 10,
+        "reach_depth": 2, "threat": 0.3, "draw": 14,
+    },
+    # Takes from the pile whenever a card half helps.
+    "grabber-v1": _KNOWS_THE_LAST_DISCARD | {"draw": -4, "threat": 0.5},
+}  # fmt: skip
+
 
 def from_table(table: Mapping[str, Any]) -> Array:
-    """An array of one record, from weights by name."""
+    """An array of one record, from weights by name. One number serves for a whole table."""
+    table = {"discards_out": 0, **table}
     return np.array([tuple(table[name] for name in WEIGHTS.names or ())], WEIGHTS)
 
 
@@ -88,6 +111,6 @@ def to_json(weights: Array) -> str:
 
 
 @functools.cache
-def frozen_weights() -> Array:
-    """The weights of `expert-v1`. Better ones would be a new version, in a new file."""
-    return from_table(json.loads(Path(__file__).with_name("expert-v1.json").read_text("utf-8")))
+def frozen_weights(name: str = "expert-v1") -> Array:
+    tuned = json.loads(Path(__file__).with_name("expert-v1.json").read_text("utf-8"))
+    return from_table(tuned | PLAYERS[name])

@@ -3,9 +3,7 @@
 import functools
 import hashlib
 import math
-import warnings
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,8 +25,6 @@ from rummy_env.game.moves import Move
 from rummy_env.game.view import View
 from rummy_env.pickles import Pickled
 from rummy_env.rules import Rules
-
-CHAMPION = Path(__file__).with_name("champion-v1.safetensors")
 
 Rows = tuple[Array, ...]
 
@@ -144,20 +140,3 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
         if not math.isfinite(forward(given, layers, scratch, chances, best, contexts, values)):
             raise FloatingPointError(f"the probabilities of {self.name} are not numbers")
         return _Output(chances, links[2].take(best), contexts, values)
-
-
-def is_champions_game(rules: Rules) -> bool:
-    """Whether `champion` was trained on these rules."""
-    return rules.players <= 4 and rules == Rules(players=rules.players, target=rules.target)
-
-
-def champion(rules: Rules) -> CompiledNetwork:
-    from safetensors.numpy import load_file
-
-    if not is_champions_game(rules):
-        warnings.warn(
-            "champion is outside its training, which was the default rules for 2-4 players; "
-            "it will play legally, but perhaps not well",
-            stacklevel=5,
-        )
-    return CompiledNetwork(load_file(CHAMPION), rules, "champion-v1")

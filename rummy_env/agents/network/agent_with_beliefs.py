@@ -1,7 +1,6 @@
 """The self-play network that reads the other hands, as an agent."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,6 @@ from rummy_env.features.features_v2.describing import rows_with_readings
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
 from rummy_env.rules import Rules
-
-CHAMPION_V2 = Path(__file__).with_name("champion-v2.safetensors")
 
 
 class CompiledReadingNetwork(CompiledNetwork):
@@ -58,9 +55,3 @@ class CompiledReadingNetwork(CompiledNetwork):
     def _rows(self, observations: Array, masks: Array, history: Array, chosen: Array) -> Rows:
         readings = self.beliefs._readings(observations, history, chosen)
         return rows_with_readings(observations, masks, chosen, readings)
-
-
-def champion_v2(rules: Rules) -> CompiledReadingNetwork:
-    from safetensors.numpy import load_file
-
-    return CompiledReadingNetwork(load_file(CHAMPION_V2), rules, "champion-v2")

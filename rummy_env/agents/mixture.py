@@ -1,0 +1,79 @@
+"""A pool, or any agents with weights, as one agent."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rummy_env.agents.models import as_agent
+from rummy_env.agents.models.identity import UNKNOWN, Identified, stated
+from rummy_env.agents.streams import Streams
+from rummy_env.engine.state import NONE, Array
+from rummy_env.game.moves import Move
+from rummy_env.game.view import View
+
+
+class Mixture(Streams, Identified):
+    """For each seat that it fills, one member is drawn to play the whole episode.
+
+    `members` are batched agents, each with its share, as `shares` gives them.
+    """
+
+    def __init__(self, members: Sequence[tuple[Any, float]], name: str, seed: int = 0) -> None:
+        Streams.__init__(self, seed)
+        self.name = name
+        self._members = [as_agent(agent) for agent, _ in members]
+        self._shares = [share for _, share in members]
+        for agent in self._members:
+            if not callable(getattr(agent, "act_batch", None)):
+                own = getattr(agent, "name", type(agent).__name__)
+                raise TypeError(f"{own} has no act_batch, so it must be an opponent of its own")
+        self.reads_events = max(getattr(agent, "reads_events", 0) for agent in self._members)
+        self._playing = np.zeros(0, np.int64)
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
+    def act(self, view: View) -> Move:
+        has_moved = any(event.move and event.seat == view.seat for event in view.history)
+        (place,) = self._members_in(np.array([view.seat]), np.array([not has_moved]))
+        move: Move = self._members[place].act(view)
+        return move
+
+    def act_batch(
+        self,
+        observations: Array,
+        masks: Array,
+        *,
+        slots: Array | None = None,
+        first: Array | None = None,
+        history: Array | None = None,
+    ) -> Array:
+        slots = np.arange(len(masks)) if slots is None else np.asarray(slots)
+        first = np.zeros(len(slots), np.bool_) if first is None else np.asarray(first)
+        playing, actions = self._members_in(slots, first), np.zeros(len(slots), np.int64)
+        for place in np.unique(playing).tolist():
+            agent, rows = self._members[place], playing == place
+            more = {"slots": slots[rows], "first": first[rows]}
+            if history is not None and (events := getattr(agent, "reads_events", 0)):
+                more["history"] = history[rows, -events:]
+            actions[rows] = agent.act_batch(observations[rows], masks[rows], **more)
+        return actions
+
+    def reseed(self, slots: Array, seeds: Array) -> None:
+        Streams.reseed(self, slots, seeds)
+        for agent in self._members:
+            if hasattr(agent, "reseed"):  # other numbers than those which chose it
+                agent.reseed(slots, np.asarray(seeds) ^ 1)
+
+    def _members_in(self, slots: Array, first: Array) -> Array:
+        """Which member plays in each slot."""
+        missing = max(slots.max(initial=0) + 1 - len(self._playing), 0)
+        self._playing = np.pad(self._playing, (0, missing), constant_values=NONE)
+        new = slots[first | (self._playing[slots] == NONE)]
+        edges = np.cumsum(self._shares)[:-1]
+        self._playing[new] = np.searchsorted(edges, self.fractions(new), "right")
+        return self._playing[slots]
+
+    def _makeup(self) -> Any:
+        return [stated(agent) or UNKNOWN for agent in self._members], self._shares, self._seed

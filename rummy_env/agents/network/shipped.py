@@ -1,0 +1,39 @@
+"""The networks whose weights ship with the package: the champions, and those of the pools."""
+
+import functools
+import warnings
+from pathlib import Path
+
+from safetensors.numpy import load_file
+
+from rummy_env.agents.network.agent import CompiledNetwork
+from rummy_env.engine.state import Array
+from rummy_env.rules import Rules
+
+_FOLDER = Path(__file__).parent
+CHAMPION, CHAMPION_V2 = _FOLDER / "champion-v1.safetensors", _FOLDER / "champion-v2.safetensors"
+
+
+def is_champions_game(rules: Rules) -> bool:
+    """Whether `champion` was trained on these rules."""
+    return rules.players <= 4 and rules == Rules(players=rules.players, target=rules.target)
+
+
+def shipped_network(name: str, rules: Rules) -> CompiledNetwork:
+    if name == "champion-v1" and not is_champions_game(rules):
+        warnings.warn(
+            "champion is outside its training, which was the default rules for 2-4 players; "
+            "it will play legally, but perhaps not well",
+            stacklevel=5,
+        )
+    weights = _weights(name)
+    if "beliefs.seat.weight" not in weights:
+        return CompiledNetwork(weights, rules, name)
+    from rummy_env.agents.network.agent_with_beliefs import CompiledReadingNetwork
+
+    return CompiledReadingNetwork(weights, rules, name)
+
+
+@functools.cache
+def _weights(name: str) -> dict[str, Array]:
+    return load_file(_FOLDER / f"{name}.safetensors")
