@@ -61,6 +61,7 @@ def test_compiled_code_agrees_with_torch(rules):
     assert compared > 40
 
 
+@pytest.mark.slow
 def test_beliefs_are_learned():
     sizes = {"card_width": 4, "table_width": 4, "move_width": 4, "games": 256, "rollout": 16}
     against = {"opponents": ("greedy",), "opponent_share": 1.0, "snapshot_share": 0.0}

@@ -204,7 +204,7 @@ def test_the_printed_command_is_quoted_for_the_shell(tmp_path, capsys, monkeypat
         with monkeypatch.context() as patch:
             patch.setattr(sys, "platform", platform)
             assert command("sb3", folder) == 0
-        assert capsys.readouterr().out.endswith(f"rummy eval {quoted}\n")
+        assert capsys.readouterr().out.endswith(f"rummy score {quoted}\n")
 
 
 class Killed(BaseException):

@@ -98,7 +98,7 @@ def test_released_configs_mean_what_they_did(tmp_path):
         config = read_config(source, changes)
         assert {name: getattr(config, name) for name in released} == released | differences
     (tmp_path / "menu.toml").write_text('network = "menu"')
-    assert read_config(tmp_path / "menu.toml", {}) == read_config(None, {}) != settings()
+    assert read_config(tmp_path / "menu.toml", {}) == read_config("sb3-menu", {}) != settings()
 
 
 def test_the_cards_network_trains_and_plays(tmp_path):

@@ -23,6 +23,8 @@ __all__ = ["check_rules", "find", "load", "read_header", "save", "trained_rules"
 
 FORMAT = 1
 _KEY = "rummy"
+# Settings that may be a table of weights, whose keys are names and paths and so keep their case.
+WEIGHTED = ("opponent", "opponents")
 
 
 class _Header(msgspec.Struct):
@@ -157,7 +159,7 @@ def _open(path: Path, framework: str) -> Any:
 def _header(path: Path, metadata: dict[str, str] | None) -> dict[str, Any]:
     if not metadata or _KEY not in metadata:
         raise ValueError(f"{path} is not a rummy checkpoint: it has no {_KEY!r} header")
-    header = files.parse_json(metadata[_KEY], f"the header of {path}")
+    header = files.parse_json(metadata[_KEY], f"the header of {path}", WEIGHTED)
     if isinstance(header, dict) and header.get("format", FORMAT) != FORMAT:
         raise ValueError(
             f"{path} has checkpoint format {header['format']!r}, but this release reads {FORMAT}"

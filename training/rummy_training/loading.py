@@ -7,7 +7,7 @@ import re
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -20,13 +20,12 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from rummy_env import Rules, agents, as_agent
-from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_scripted, scripted_agent
+from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_built_in, is_scripted, scripted_agent
 from rummy_env.checks import checked_rules, switch
 from rummy_training import checkpoint
 
 __all__ = ["load_agent"]
 
-_CHAMPION_NAMES = ("champion", "champion-v1", "champion-v2")
 _SEARCH = re.compile(r"search(-v\d+)?(@.*)?")
 _FACTORY = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
@@ -40,6 +39,7 @@ def load_agent(
 
     - `random`, `greedy`, `expert`, `search` or `champion`, each also with its version
       (`expert-v1`, `champion-v2`); `search@2000` sets the rollouts a move, `search:NAME` the guide;
+    - a pool in `rummy_env.agents.POOLS`, which draws a member for each episode, or a member;
     - a `.safetensors` checkpoint or a run folder;
     - `sb3:FILE.zip`, any SB3 model, which is unpickled: load only files you trust;
       `sb3:FILE.zip+STATISTICS.pkl` adds what `VecNormalize.save` wrote;
@@ -73,9 +73,7 @@ def _load(name: str | os.PathLike[str], rules: Rules, seed: int) -> Agent:
         return cast(Agent, search)
     if colon and head == "sb3":
         return _sb3_zip(*_sb3_files(rest), rules, seed)
-    if name in _CHAMPION_NAMES:
-        return scripted_agent(name, rules, seed)
-    if not colon and is_scripted(name):
+    if is_built_in(name):
         return scripted_agent(name, rules, seed)
     path = Path(os.path.expanduser(name))
     if name and os.path.exists(path):
@@ -87,9 +85,17 @@ def _load(name: str | os.PathLike[str], rules: Rules, seed: int) -> Agent:
     raise ValueError(_unknown(name))
 
 
-def is_built_in(name: str) -> bool:
-    """Whether this name means one of our agents, even where a folder has the same name."""
-    return name in _CHAMPION_NAMES or (":" not in name and is_scripted(name))
+def load_mixture(weights: Mapping[Any, float], rules: Rules, seed: int = 0) -> Agent:
+    """Names, pools and agents with weights, as one agent that draws among them."""
+    members = [(entry, share) for entry, share in agents.shares(weights) if share]
+    loaded = [
+        (load_agent(entry, rules, seed) if isinstance(entry, str | os.PathLike) else entry, share)
+        for entry, share in members
+    ]
+    name = " + ".join(
+        f"{share:.0%} {getattr(agent, 'name', type(agent).__name__)}" for agent, share in loaded
+    )
+    return agents.Mixture(loaded, name, seed)
 
 
 def is_script(name: str) -> bool:
@@ -150,7 +156,8 @@ class Snapshot:
 
 def _unknown(name: str) -> str:
     built_in = [*SCRIPTED, "champion", "champion-v2"]
-    nearest = get_close_matches(name.lower(), built_in, n=1)
+    members = [member for pool in agents.POOLS.items() for member in (pool[0], *pool[1])]
+    nearest = get_close_matches(name.lower(), built_in + members, n=1)
     guess = f" (did you mean {nearest[0]!r}?)" if nearest else ""
     return (
         f"unknown agent {name!r}{guess}: name one of {', '.join(built_in)}, a checkpoint, "

@@ -14,10 +14,10 @@ from rummy_training.sb3.train import Sb3Trainer
 
 
 def measure(seconds: float) -> dict[str, float]:
-    """Train with the default settings on one thread, after a warm-up, and time the parts."""
+    """Train on one thread, after a warm-up, and time the parts."""
     tune_allocator()
     with torch_threads(1):
-        learner, sb3 = Learner(load_config(Config, "selfplay")), Sb3Trainer(read_config(None, {}))
+        learner, sb3 = _trainers()
         sb3.iterate()
         learner.iterate()
         parts = learner.collector.watch.seconds
@@ -28,17 +28,21 @@ def measure(seconds: float) -> dict[str, float]:
 
 
 def seconds_to_pass() -> Iterator[tuple[str, str, float | None]]:
-    """Each trainer as it comes, each baseline, and the training time to a margin above zero."""
+    """Each trainer, each baseline, and the training time to a margin above zero."""
     tune_allocator()
     with torch_threads(1):
-        trainers = Learner(load_config(Config, "selfplay")), Sb3Trainer(read_config(None, {}))
-        for name, trainer in zip(("self_play", "maskable_ppo"), trainers, strict=True):
+        for name, trainer in zip(("self_play", "maskable_ppo"), _trainers(), strict=True):
             waiting, tally = ["greedy", "expert"], trainer.tally
             while waiting and trainer.progress < 1:
                 tally.seconds += _speed(trainer, max(1, tally.seconds / 5))[1]
                 while waiting and evaluate(trainer.agent(), waiting[0], seed=1)[0].margin > 0:
                     yield name, waiting.pop(0), tally.seconds
             yield from ((name, baseline, None) for baseline in waiting)
+
+
+def _trainers() -> tuple[Learner, Sb3Trainer]:
+    """SB3 plays greedy, since a pool's networks would take much of the time that is measured."""
+    return Learner(load_config(Config, "selfplay")), Sb3Trainer(read_config("sb3-menu", {}))
 
 
 def _speed(trainer: Trainer, seconds: float) -> tuple[float, float]:

@@ -62,7 +62,7 @@ def self_play(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -
 
 @app.command
 def sb3(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -> None:
-    """Train sb3-contrib's MaskablePPO from one seat, against a fixed opponent.
+    """Train sb3-contrib's MaskablePPO from one seat, against a pool or a fixed opponent.
 
     For example:
 
@@ -71,7 +71,7 @@ def sb3(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -> None
     Parameters
     ----------
     config
-        A TOML file or a preset's name; by default the preset sb3-menu.
+        A TOML file or a preset's name; by default the preset sb3-pool.
     """
     _train("sb3", config, options)
 
@@ -93,7 +93,5 @@ def _train(trainer: str, config: str | None, options: Options, ranks: Any = None
     where = options.out, options.resume, options.overwrite
     folder = launch(trainer, config, settings, *where, Watch(), options.seeds, ranks=ranks)
     if not ranks or ranks.rank == 0:
-        what, command = (
-            ("the set of runs", "compare") if seed_folders(folder) else ("the run", "eval")
-        )
-        print(f"Saved {what} in {folder}. To measure it: rummy {command} {shell_quote(folder)}")
+        what = "the set of runs" if seed_folders(folder) else "the run"
+        print(f"Saved {what} in {folder}. To measure it: rummy score {shell_quote(folder)}")

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from rummy_env import Rules
+from rummy_env.agents import shares
 from rummy_training.models.network import Shape
 from rummy_training.runs.config import OLD_KEYS
 
@@ -65,7 +66,7 @@ class Config(metaclass=_TakesOldKeys):
     remove_luck: bool = True
     averaging: Annotated[float, 0, 0.9999] = 0.0
 
-    opponents: tuple[str, ...] = ("expert",)
+    opponents: tuple[str, ...] | dict[str, float] = ("expert",)
     opponent_share: Annotated[float, 0, 1] = 0.25
     snapshot_share: Annotated[float, 0, 1] = 0.125
     snapshot_every: Annotated[int, 1, 10**9] = 25
@@ -91,8 +92,10 @@ class Config(metaclass=_TakesOldKeys):
                 raise ValueError(f"{name} must be from {limits[0]} to {limits[1]}, not {value}")
         if self.opponent_share + self.snapshot_share > 1:
             raise ValueError("opponent_share and snapshot_share must add up to 1 or less")
-        if self.opponent_share and not self.opponents:
+        if not self.members and self.opponent_share:
             raise ValueError("opponents is empty, so opponent_share must be 0")
+        if self.beliefs and self.network == "grid":
+            raise ValueError("the network grid reads only the planes, so beliefs must be false")
         if not self.baselines:
             raise ValueError("baselines must name an agent, by which the best checkpoint is chosen")
         if self.games * self.rollout > _MOST_DECISIONS:
@@ -103,6 +106,16 @@ class Config(metaclass=_TakesOldKeys):
             raise ValueError("the shares in mix must be above 0, and add up to less than 1")
         if min(self.games_by_rules.values()) < 1:
             raise ValueError(f"with games={self.games}, the shares in mix leave some rules no game")
+
+    @property
+    def members(self) -> list[tuple[str, float]]:
+        """Each opponent, a pool's members apart, with its share of the games against opponents."""
+        return [each for each in shares(self.opponents) if each[1]] if self.opponents else []
+
+    @property
+    def has_own_network(self) -> bool:
+        """Whether `network` names a class of the user's."""
+        return self.network not in ("", "grid")
 
     @property
     def shape(self) -> Shape:

@@ -12,7 +12,7 @@ from rummy_training.learn.config import Config
 from rummy_training.loading import load_agent
 from rummy_training.models.critics import OPPONENT_KINDS
 
-# Who fills a game's other seats. Numbers from AGENT up index `Config.opponents`.
+# Who fills a game's other seats. Numbers from AGENT up index `Config.members`.
 SELF, SNAPSHOT, AGENT = range(OPPONENT_KINDS)
 
 
@@ -23,7 +23,7 @@ class Games:
         size, self.rows = rows.stop - rows.start, rows
         self.drivers = [
             Driver(load_agent(name, rules, seed), rules, "the opponent")
-            for name in config.opponents
+            for name, _ in config.members
         ]
         self.teacher = _teacher(config.teacher, rules, seed) if config.teacher else None
         readers = filter(None, [*self.drivers, self.teacher])
@@ -45,7 +45,7 @@ class Games:
         self.opponents[: with_agents + round(size * config.snapshot_share)] = SNAPSHOT
         # In runs of `players` games, so that each agent meets the learner in every seat.
         turns = index[:with_agents] // rules.players
-        self.opponents[:with_agents] = AGENT + turns % max(len(self.drivers), 1)
+        self.opponents[:with_agents] = AGENT + _in_turn(config, with_agents)[turns]
         self._episodes = np.zeros((size, 2))  # the reward and the decisions so far, of `seats`
 
     def step(self, actions: Array, episodes: deque[Array]) -> tuple[Array, Array]:
@@ -63,9 +63,15 @@ class Games:
         for driver in self.drivers:
             driver.begin(np.flatnonzero(done))
         self._episodes += np.column_stack([rewards[np.arange(len(done)), self.seats], ~waiting])
-        episodes.extend(self._episodes[done])
+        episodes.extend(np.column_stack([self._episodes[done], self.opponents[done]]))
         self._episodes[done] = 0
         return rewards, done
+
+
+def _in_turn(config: Config, turns: int) -> Array:
+    """An opponent for each turn, such that the first so many always come close to the shares."""
+    due = np.arange(0.5, turns)[:, None] / [share for _, share in config.members]
+    return due.argsort(None, stable=True)[:turns] % max(len(config.members), 1)
 
 
 def _teacher(name: str, rules: Rules, seed: int) -> Driver:

@@ -135,13 +135,17 @@ class Collector:
         return out
 
     def agents_met(self) -> list[int]:
-        """The places in `Config.opponents` of those that have any game."""
+        """The places in `Config.members` of those that have any game."""
         return [kind - AGENT for kind in np.unique(self._opponents).tolist() if kind >= AGENT]
 
     def recent_episodes(self) -> dict[str, float]:
         """The mean reward and number of decisions of the learner's seat, once an episode ended."""
         means = np.mean(self._episodes, 0) if self._episodes else ()
         return dict(zip(("episode_reward", "episode_length"), means, strict=False))
+
+    def recent_rewards(self) -> list[tuple[int, float]]:
+        """Of the latest episodes against an opponent, its place and the learner's reward."""
+        return [(int(kind) - AGENT, reward) for reward, _, kind in self._episodes if kind >= AGENT]
 
     def _look(self, step: int) -> list[Array]:
         """Gather what the movers see, and give each group's states."""

@@ -15,6 +15,7 @@ from rummy_training.learn.optimiser import Optimiser
 from rummy_training.learn.ppo import update
 from rummy_training.learn.rollout import Collector
 from rummy_training.models.classes import find_class
+from rummy_training.models.grid_network import GridNetwork
 from rummy_training.models.network import Network
 from rummy_training.models.reading_network import ReadingNetwork
 from rummy_training.models.selfplay_agent import NetworkAgent, header_for, load_network
@@ -22,7 +23,7 @@ from rummy_training.runs import harness
 from rummy_training.runs.folder import Out
 from rummy_training.runs.monitor import Watch
 from rummy_training.runs.process import seeded
-from rummy_training.runs.trainer import Tensors, Trainer
+from rummy_training.runs.trainer import Tensors, Trainer, rewards_by_opponent
 
 __all__ = ["train"]
 
@@ -54,11 +55,15 @@ class Learner(Trainer):
         super().__init__(config, ranks := ranks or Ranks())
         self.evaluation_deals, self.prefers_later = config.evaluation_deals, config.prefer_later
         ranks.use_device(config.device)
-        opponents = tuple(ranks.agent_names(config.opponents))
+        opponents: Any = tuple(ranks.agent_names(list(config.opponents)))
+        if isinstance(config.opponents, dict):
+            opponents = dict(zip(opponents, config.opponents.values(), strict=True))
         (teacher,) = ranks.agent_names([config.teacher]) if config.teacher else [""]
         self._playing = dataclasses.replace(config, opponents=opponents, teacher=teacher)
         base = ReadingNetwork if config.beliefs else Network
-        kind = find_class(config.network, base, may_import=True) if config.network else base
+        kind = GridNetwork if config.network == "grid" else base
+        if config.has_own_network:
+            kind = find_class(config.network, base, may_import=True)
         with seeded(config.seed):
             self.network = kind(config.shape).to(ranks.device)
         self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
@@ -75,7 +80,7 @@ class Learner(Trainer):
 
     def iterate(self) -> dict[str, float]:
         self.tally.iterations += 1
-        if not self.config.network:
+        if not self.config.has_own_network:
             return self._iterate()
         with seeded(self.config.seed, self.ranks.rank, self.tally.iterations):  # for its dropout
             return self._iterate()
@@ -102,7 +107,11 @@ class Learner(Trainer):
             kept.copy_(buffer)
         if number % config.snapshot_every == 0:
             self.pool = [*self.pool, copy.deepcopy(self.network.state_dict())][-config.snapshots :]
-        return row | {"learning_rate": rate} | self.collector.recent_episodes()
+        row |= {"learning_rate": rate} | self.collector.recent_episodes()
+        if len(members := config.members) > 1:
+            played = self.collector.recent_rewards()
+            row |= rewards_by_opponent((members[place][0], reward) for place, reward in played)
+        return row
 
     def _ends_together(self, made: int, to_come: int) -> bool:
         return self.ends_rollout(*self.ranks.total(made, to_come))
@@ -111,7 +120,7 @@ class Learner(Trainer):
         return int(self.progress * self.config.evaluations)
 
     def opponents(self) -> list[str]:
-        return list(dict.fromkeys(self.config.opponents[n] for n in self.collector.agents_met()))
+        return list(dict.fromkeys(self.config.members[n][0] for n in self.collector.agents_met()))
 
     def agent(self) -> PolicyValueAgent:
         rules = self.config.rules
@@ -119,7 +128,7 @@ class Learner(Trainer):
 
     def checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
         config, header = self.config, header_for(self.average)
-        if config.network:
+        if config.has_own_network:
             header["class"] = config.network
         header["players"] = {rules.players for rules in (config.rules, *config.games_by_rules)}
         if config.mix:

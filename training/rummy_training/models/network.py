@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from rummy_env.features import features_v1
-from rummy_env.features.features_v1 import MOVE, OPTIONS, TABLE, Positions
+from rummy_env.features.features_v1 import OPTIONS, TABLE, Positions
 from rummy_training.models.critics import ControlVariate, Critic, joined
 
 # The log-probability of an illegal action, as in MaskablePPO.
@@ -50,6 +50,7 @@ class Network(nn.Module):
 
     encoding, reads_events = "planes", 0
     feature_set: Any = features_v1
+    first_option = len(TABLE) - len(OPTIONS)  # in a position's row
 
     def __init__(self, shape: Shape | None = None) -> None:
         super().__init__()
@@ -57,7 +58,7 @@ class Network(nn.Module):
         self.card = nn.Linear(len(self.feature_set.CARD), shape.card)
         self.table = nn.Linear(len(self.feature_set.TABLE) + 2 * shape.card, shape.table)
         self.context = nn.Linear(shape.table, shape.table)
-        self.move = nn.Linear(len(MOVE) + shape.card, shape.move)
+        self.move = nn.Linear(len(self.feature_set.MOVE) + shape.card, shape.move)
         self.move_context = nn.Linear(shape.table, shape.move, bias=False)
         self.compare = nn.Linear(shape.move, shape.move)
         self.logit = nn.Linear(shape.move, 1, bias=False)
@@ -68,7 +69,7 @@ class Network(nn.Module):
             for head in (self.logit, self.own_value):
                 head.weight *= 0.1
             # An option that never varies in training then has no effect, rather than a random one.
-            self.table.weight[:, len(TABLE) - len(OPTIONS) : len(self.feature_set.TABLE)] = 0
+            self.table.weight[:, self.first_option : len(self.feature_set.TABLE)] = 0
 
     def forward(self, observations: Any, masks: Any = None, history: Any = None) -> Any:
         """From rows of planes and their masks: log-probabilities, (N, actions), and values, (N,).
@@ -119,13 +120,17 @@ class Network(nn.Module):
     def score(self, positions: Any) -> tuple[Tensor, Tensor]:
         """From `Positions` of tensors: a logit for each move, and each position's context."""
         tables, cards, groups, moves, owners, links = positions[:6]
-        size = len(tables)
         cards = self.card(cards).relu_()
+        context = self._context(tables, cards, groups)
+        return self._logits(joined(self.move, moves, cards.index_select(0, links)), context, owners)
+
+    def _context(self, tables: Tensor, cards: Tensor, groups: Tensor) -> Tensor:
+        size = len(tables)
         sums = cards.new_zeros(2 * size, self.shape.card).index_add_(0, groups, cards)
         context = joined(self.table, tables, sums.view(size, 2 * self.shape.card) / 4).relu_()
-        context = context + self.context(context).relu_()
+        return context + self.context(context).relu_()
 
-        moves = joined(self.move, moves, cards.index_select(0, links))
+    def _logits(self, moves: Tensor, context: Tensor, owners: Tensor) -> tuple[Tensor, Tensor]:
         moves = moves.add_(self.move_context(context).index_select(0, owners)).relu_()
         return self.logit(self.compare(moves).relu_()).squeeze(1), context
 

@@ -14,8 +14,8 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from rummy_env.features import features_v1 as features
 from rummy_training.models.classes import find_class
+from rummy_training.models.grid_network import GridNetwork
 from rummy_training.models.menu_network import MenuNetwork, menu_of
 from rummy_training.models.muon import Muon
 from rummy_training.models.network import NEVER, Network, Shape, refuse_recording
@@ -23,8 +23,9 @@ from rummy_training.models.network import NEVER, Network, Shape, refuse_recordin
 
 def describe_network(name: str, hidden: Sequence[int], encoding: str | None) -> dict[str, Any]:
     """What a checkpoint must say for `policy_for` to build its network again."""
-    if name == "cards":
-        return {"name": name, "shape": dataclasses.asdict(Shape()), "features": features.VERSION}
+    if name in _SCORE_MOVES:
+        version = _SCORE_MOVES[name].network_class.feature_set.VERSION
+        return {"name": name, "shape": dataclasses.asdict(Shape()), "features": version}
     # A class of the user's may do as it likes with the widths, so they are not held to the weights.
     return {
         "name": name,
@@ -48,9 +49,10 @@ def policy_for(network: Mapping[str, Any]) -> tuple[type[MaskableActorCriticPoli
             "net_arch": network["hidden"],
             **(scaling if is_planes else {}),
         }
-    if name != "cards" or network["features"] != features.VERSION:
+    scorer = _SCORE_MOVES.get(name)
+    if not scorer or network["features"] != scorer.network_class.feature_set.VERSION:
         raise ValueError(f"this release does not know the network {network}")
-    return CardsPolicy, {"shape": Shape(**network["shape"])}
+    return scorer, {"shape": Shape(**network["shape"])}
 
 
 def _actions(policy: Any) -> int:
@@ -127,12 +129,14 @@ class CardsPolicy(MaskableActorCriticPolicy):
     It reads the environment's own observations, so it cannot follow `VecNormalize`.
     """
 
+    network_class: type[Network] = Network
+
     def __init__(self, *args: Any, shape: Shape | None = None, **keywords: Any) -> None:
         self.shape = shape or Shape()
         super().__init__(*args, **keywords)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = Network(self.shape)
+        self.network = self.network_class(self.shape)
         keywords = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **keywords)
 
@@ -143,9 +147,17 @@ class CardsPolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         scores = self._score(obs, action_masks)
-        distribution = self._distribution(scores)
-        actions = distribution.get_actions(deterministic=deterministic)
-        return actions, scores.values, distribution.log_prob(actions)
+        keys = scores.log_probs.detach()
+        if not deterministic:  # Gumbel's trick, which spends nothing on the illegal actions
+            keys = keys - torch.empty_like(keys).exponential_().log_()
+        tops = keys.new_zeros(len(obs)).scatter_reduce_(
+            0, scores.rows, keys, "amax", include_self=False
+        )
+        (best,) = (keys == tops[scores.rows]).nonzero(as_tuple=True)
+        picks = best.new_zeros(len(obs)).scatter_reduce_(
+            0, scores.rows[best], best, "amin", include_self=False
+        )
+        return scores.actions[picks], scores.values, scores.log_probs[picks]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         return self._distribution(self._score(obs, action_masks))
@@ -166,12 +178,12 @@ class CardsPolicy(MaskableActorCriticPolicy):
     def _score(self, obs: Tensor, masks: Any) -> _Scores:
         refuse_recording()
         if masks is None:
-            raise ValueError("the cards network needs action_masks")
+            raise ValueError("this network needs action_masks")
         seen, wanted = obs.cpu().numpy(), self.observation_space.shape
         if seen.shape[1:] != wanted:
             raise ValueError(f"observations must each have shape {wanted}, not {seen.shape[1:]}")
         masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
-        positions = features.describe(seen, (masks != 0).reshape(len(seen), _actions(self)))
+        positions = self.network.describe(seen, (masks != 0).reshape(len(seen), -1), None)
         log_probs, context = self.network(positions)
         rows, legal = (
             torch.from_numpy(ids).to(self.device)
@@ -183,3 +195,19 @@ class CardsPolicy(MaskableActorCriticPolicy):
         logits = scores.log_probs.new_full((len(scores.values), _actions(self)), NEVER)
         logits[scores.rows, scores.actions] = scores.log_probs
         return self.action_dist.proba_distribution(action_logits=logits)
+
+
+class GridPolicy(CardsPolicy):
+    """For the raw planes, under MaskablePPO: it knows how cards lie, and no counted feature.
+
+    Its optimiser is Muon.
+    """
+
+    network_class = GridNetwork
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        keywords.setdefault("optimizer_class", Muon)
+        super().__init__(*args, **keywords)
+
+
+_SCORE_MOVES: dict[str, type[CardsPolicy]] = {"cards": CardsPolicy, "grid": GridPolicy}

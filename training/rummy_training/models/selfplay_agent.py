@@ -11,6 +11,7 @@ from rummy_env import Rules
 from rummy_env.agents import PolicyValueAgent, digest
 from rummy_training import checkpoint
 from rummy_training.models.classes import find_class
+from rummy_training.models.grid_network import GridNetwork
 from rummy_training.models.network import Network, Shape
 from rummy_training.models.reading_network import ReadingNetwork
 
@@ -62,13 +63,13 @@ def load_network(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Network]
         raise ValueError(f"{path} holds {header['kind']!r} data, not a self-play network")
     kinds = [
         kind
-        for kind in (Network, ReadingNetwork)
+        for kind in (Network, ReadingNetwork, GridNetwork)
         if header.get("features") == kind.feature_set.VERSION
     ]
     if not kinds:
         raise ValueError(
             f"{path} needs version {header.get('features')!r} of the network's inputs, "
-            "but this release makes versions 1 and 2"
+            "but this release makes versions 1, 2 and grid-v1"
         )
     own = "class" in header and find_class(str(header["class"]), Network, may_import=False)
     try:

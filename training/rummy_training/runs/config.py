@@ -12,6 +12,7 @@ import numpy as np
 import tomli_w
 
 from rummy_env import Rules, files
+from rummy_training.checkpoint import WEIGHTED
 
 Config = TypeVar("Config")
 Source = str | os.PathLike[str]
@@ -48,7 +49,8 @@ def build_config(
     has_rules = getattr(fields.get("rules"), "cls", None) is Rules
     rule_names = [name for name in Rules().to_dict() if has_rules and name not in fields]
 
-    settings = {OLD_KEYS.get(key, key): value for key, value in files.read_toml(path).items()}
+    read = files.read_toml(path, WEIGHTED)
+    settings = {OLD_KEYS.get(key, key): value for key, value in read.items()}
     for table in (settings, *(mix if isinstance(mix := settings.get("mix"), list) else ())):
         beside = table.get("rules") if isinstance(table, dict) else None
         if isinstance(beside, str) and beside.lower().endswith(".toml"):
@@ -71,9 +73,8 @@ def build_config(
     for key, value in settings.items():
         if isinstance(value, str) and isinstance(fields.get(key), msgspec.inspect.LiteralType):
             settings[key] = value.strip().lower()
-        if isinstance(value, str | int) and isinstance(
-            fields.get(key), msgspec.inspect.VarTupleType
-        ):
+        is_list = key == "opponents" or isinstance(fields.get(key), msgspec.inspect.VarTupleType)
+        if isinstance(value, str | int) and is_list:
             settings[key] = [value]
         if isinstance(value, float) and not abs(value) < float("inf"):
             raise ValueError(f"{key} must be a finite number, not {value}")
@@ -96,6 +97,8 @@ def _plain(value: Any) -> Any:
     """A value from Python as a file would give it."""
     if isinstance(value, list | tuple | range | np.ndarray):
         return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, type):
         return f"{value.__module__}:{value.__qualname__}"
     if isinstance(value, os.PathLike):

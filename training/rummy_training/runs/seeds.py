@@ -169,8 +169,8 @@ def _prepare(
 
 
 def _agent_names(config: Any) -> list[str]:
-    single = [getattr(config, setting, "") for setting in ("opponent", "start_from", "teacher")]
-    return [*config.baselines, *getattr(config, "opponents", ()), *filter(None, single)]
+    single = [getattr(config, setting, "") for setting in ("start_from", "teacher")]
+    return [*config.baselines, *(name for name, _ in config.members), *filter(None, single)]
 
 
 def _try_worker(kind: type[Trainer], config: Any, marker: Path, watch: Watch) -> bool:

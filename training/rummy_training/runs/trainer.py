@@ -1,8 +1,10 @@
 """What a learning algorithm gives the harness."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, ClassVar, TypeVar
 
 from torch import Tensor
@@ -24,6 +26,14 @@ class Tally:
     best_score: float | None = None
 
 
+def rewards_by_opponent(episodes: Iterable[tuple[str, float]]) -> dict[str, float]:
+    """Columns of the log, from each recent episode's opponent and reward."""
+    rewards = defaultdict(list)
+    for name, reward in episodes:
+        rewards[name].append(reward)
+    return {f"episode_reward/{name}": fmean(rewards[name]) for name in sorted(rewards)}
+
+
 class OneProcess:
     """The processes of a run that has just one. Rank 0 alone reads and writes the run's folder."""
 
@@ -39,7 +49,9 @@ class OneProcess:
 
 
 class Trainer(ABC):
-    """Its config has `rules`, `reward`, `seed`, `minutes`, `steps`, `threads` and `baselines`."""
+    """Its config has `rules`, `reward`, `seed`, `minutes`, `steps`, `threads` and `baselines`, and
+    as `members` the names of its opponents with their shares.
+    """
 
     kind: ClassVar[str]
     # Whether the budget of minutes includes evaluations. If so, it leaves out the first iteration.

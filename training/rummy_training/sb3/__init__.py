@@ -1,6 +1,6 @@
 """Policies and a callback for Stable-Baselines3, and the trainer of `rummy train sb3`."""
 
-from rummy_training.models.sb3_policies import CardsPolicy, MenuPolicy
+from rummy_training.models.sb3_policies import CardsPolicy, GridPolicy, MenuPolicy
 from rummy_training.sb3.self_play import SelfPlay
 
-__all__ = ["CardsPolicy", "MenuPolicy", "SelfPlay"]
+__all__ = ["CardsPolicy", "GridPolicy", "MenuPolicy", "SelfPlay"]

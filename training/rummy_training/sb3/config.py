@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from rummy_env import Rules, files
-from rummy_env.agents import is_scripted
+from rummy_env.agents import is_built_in, shares
 from rummy_training.runs.config import Source, build_config
 
 Count = Annotated[int, Meta(ge=1, le=2**20)]
@@ -14,7 +14,7 @@ Positive = Annotated[float, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 # What each network reads, unless `encoding` says otherwise.
-_ENCODINGS = {"menu": "full_menu", "mlp": "planes", "cards": "planes"}
+_ENCODINGS = {"menu": "full_menu", "mlp": "planes", "cards": "planes", "grid": "planes"}
 # The rollout buffer takes 5 to 10 KB a step.
 _MOST_BUFFERED = 2**22
 
@@ -23,7 +23,7 @@ class Config(msgspec.Struct, kw_only=True):
     """Described in docs/training.md. With `steps`, that is the budget and not `minutes`."""
 
     rules: Rules
-    opponent: str
+    opponent: str | tuple[str, ...] | dict[str, float]
     reward: Literal["margin", "score", "win"]
     dense: bool
     minutes: Positive
@@ -48,15 +48,16 @@ class Config(msgspec.Struct, kw_only=True):
     baselines: Annotated[tuple[str, ...], Meta(min_length=1)] = ("greedy",)
 
     def __post_init__(self) -> None:
-        if is_scripted(self.opponent.lower()):
+        if isinstance(self.opponent, str) and is_built_in(self.opponent.lower()):
             self.opponent = self.opponent.lower()
+        shares(self.opponent)
         if ":" not in self.network:
             self.network = self.network.strip().lower()
             files.check_keys({self.network: None}, _ENCODINGS, "network")
         encoding = self.encoding or _ENCODINGS.get(self.network, "full_menu")
         self.encoding = encoding.strip().lower().removesuffix("-v0")
-        if self.network == "cards" and self.encoding != "planes":
-            raise ValueError(f"the network cards reads the planes, not {self.encoding}")
+        if self.network in ("cards", "grid") and self.encoding != "planes":
+            raise ValueError(f"the network {self.network} reads the planes, not {self.encoding}")
         rollout = self.num_envs * self.n_steps
         if rollout > _MOST_BUFFERED:
             raise ValueError(f"num_envs * n_steps must be at most {_MOST_BUFFERED:,}")
@@ -66,12 +67,19 @@ class Config(msgspec.Struct, kw_only=True):
                 "minibatch of one step, whose advantage cannot be normalised"
             )
 
+    @property
+    def members(self) -> list[tuple[str, float]]:
+        """Each opponent, a pool's members apart, with its share of the games."""
+        return [each for each in shares(self.opponent) if each[1]]
+
 
 def read_config(source: Source | None, changes: dict[str, Any]) -> Config:
-    """The preset sb3 fills the gaps for a network on the planes, and sb3-menu for the others.
+    """Gaps are filled by sb3-grid for the grid, sb3 for others on the planes, and else sb3-menu.
 
-    With no file the network is "menu". A file that names none means "mlp", as it always has.
+    With no file the menus learn as in sb3-pool. A file that names no network means "mlp".
     """
     config = build_config(Config, source or "sb3-menu", changes, "sb3")
     preset = "sb3" if config.encoding == "planes" else "sb3-menu"
-    return build_config(Config, source or preset, changes, preset)
+    preset = "sb3-grid" if config.network == "grid" else preset
+    usual = "sb3-pool" if preset == "sb3-menu" else preset
+    return build_config(Config, source or usual, changes, preset)

@@ -1,5 +1,6 @@
-"""MaskablePPO as a trainer: one seat, against a fixed opponent."""
+"""MaskablePPO as a trainer: one seat, against fixed opponents."""
 
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.logger import Logger
 
 import rummy_env
+from rummy_env.agents import Driver
 from rummy_training.loading import load_agent
 from rummy_training.models.classes import find_class
 from rummy_training.models.sb3_policies import describe_network, policy_for
@@ -17,7 +19,7 @@ from rummy_training.runs import harness
 from rummy_training.runs.folder import Out
 from rummy_training.runs.monitor import Watch
 from rummy_training.runs.process import seeded
-from rummy_training.runs.trainer import OneProcess, Tensors, Trainer
+from rummy_training.runs.trainer import OneProcess, Tensors, Trainer, rewards_by_opponent
 from rummy_training.sb3.config import Config
 
 __all__ = ["train"]
@@ -47,9 +49,14 @@ class Sb3Trainer(Trainer):
         self.evaluation_deals = config.eval_deals if config.eval_every else 0
         if config.device == "cuda" and not torch.cuda.is_available():
             raise ValueError("device is 'cuda', but torch finds no GPU")
+        names, shares = zip(*config.members, strict=True)
+        agents = [load_agent(name, config.rules, config.seed) for name in names]
+        # The settings' name for each, by the one that the environment's infos give.
+        given = [Driver(agent, config.rules).name for agent in agents]
+        self._names = dict(zip(given, names, strict=True))
         self._env = rummy_env.sb3_vec_env(
             config.num_envs,
-            opponent=load_agent(config.opponent, config.rules, config.seed),
+            opponent=dict(zip(agents, shares, strict=True)) if len(set(shares)) > 1 else agents,
             rules=config.rules,
             reward=config.reward,
             dense=config.dense and config.reward != "win",
@@ -69,6 +76,7 @@ class Sb3Trainer(Trainer):
                 **{name: getattr(config, name) for name in _PASSED_ON},
             )
         self.model.lr_schedule = lambda _: config.learning_rate * (1 - self.progress)
+        self._episodes: deque[tuple[str, float]] = deque(maxlen=1000 * len(agents))
         self.model.set_logger(Logger(None, []))
         self._deal()
 
@@ -83,7 +91,9 @@ class Sb3Trainer(Trainer):
             validates = torch.distributions.Distribution._validate_args
             torch.distributions.Distribution.set_default_validate_args(False)
             try:
-                model.learn(steps, reset_num_timesteps=False, log_interval=2**62)
+                model.learn(
+                    steps, self._note_episodes, reset_num_timesteps=False, log_interval=2**62
+                )
             finally:
                 torch.distributions.Distribution.set_default_validate_args(validates)
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
@@ -101,7 +111,13 @@ class Sb3Trainer(Trainer):
         if episodes := model.ep_info_buffer:
             row["episode_reward"] = np.mean([episode["r"] for episode in episodes])
             row["episode_length"] = np.mean([episode["l"] for episode in episodes])
-        return row
+        return row | rewards_by_opponent(self._episodes)
+
+    def _note_episodes(self, step: dict[str, Any], _: Any) -> bool:
+        for game in step["dones"].nonzero()[0] if len(self._names) > 1 else ():
+            info = step["infos"][game]
+            self._episodes.append((self._names[info["opponent"]], info["episode"]["r"]))
+        return True
 
     def _plan_rollout(self) -> int:
         """Fit the next rollout to the budget, and return its decisions."""
@@ -117,7 +133,7 @@ class Sb3Trainer(Trainer):
         return int(self.tally.seconds // (self.config.eval_every or np.inf))
 
     def opponents(self) -> list[str]:
-        return [self.config.opponent]
+        return list(dict.fromkeys(name for name, _ in self.config.members))
 
     def agent(self) -> Any:
         return rummy_env.as_agent(self.model.policy)
