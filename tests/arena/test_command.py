@@ -30,7 +30,7 @@ def rummy(capsys, tmp_path, monkeypatch):
 def test_every_help_has_an_example(rummy, command):
     status, out, _ = rummy(f"{command} --help")
     assert status == 0
-    assert f"rummy {command or 'eval'}" in out.split("\n", 1)[1]
+    assert f"rummy {command or 'score'}" in out.split("\n", 1)[1]
 
 
 @pytest.mark.slow

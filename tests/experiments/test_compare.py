@@ -207,12 +207,12 @@ def test_the_sentence_gives_the_rules_the_budgets_and_the_opponents_part(tmp_pat
 
 def test_an_agents_origin_comes_from_its_run_folder(tmp_path):
     run = make_runs(tmp_path, [0]) / "seed-0"
-    best = Origin("features_v1", 2064, ("greedy",), ("greedy",), ())
+    best = Origin("features_v1", 2064, ("greedy",), ("greedy",), (), True)
     assert origin_of(run) == origin_of(f"search@8:{run / 'best.safetensors'}") == best
     early = origin_of(run / "checkpoints" / "step-0000001239.safetensors")
-    assert early == Origin("features_v1", 1239, ("greedy",), (), ())
+    assert early == Origin("features_v1", 1239, ("greedy",), (), (), True)
     sb3 = origin_of(SAMPLES / "run-sb3-v1")
-    assert sb3 == Origin("full_menu", 96, ("greedy",), (), ())
+    assert sb3 == Origin("full_menu", 96, ("greedy",), (), (), False)
     loose = origin_of(shutil.copy(run / "latest.safetensors", tmp_path))
     assert (loose.decisions, loose.was_trained_against("greedy")) == (2064, None)
     assert origin_of("expert") is origin_of(seeds_of("random")[0]) is None
@@ -254,7 +254,7 @@ def test_the_command_names_methods(capsys):
 @pytest.mark.parametrize(("count", "letters"), [(3, 20), (12, 90)])
 def test_the_legend_fits_the_figure(count, letters):
     names = [f"{k:W<{letters}}" for k in range(count)]
-    drawn = figure._figure(
+    drawn = figure.comparison_figure(
         compare(dict(zip(names, seeds_of("random", count), strict=True)), deals=2)
     )
     FigureCanvasAgg(drawn).draw()

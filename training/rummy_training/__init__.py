@@ -11,10 +11,13 @@ if TYPE_CHECKING:
     from rummy_training.experiments.comparison import Comparison, compare
     from rummy_training.loading import load_agent
     from rummy_training.reports.results import Difference, Evaluation, Result
+    from rummy_training.scoring.card import Card
+    from rummy_training.scoring.playing import score
     from rummy_training.training import train
 
 __all__ = [
     "AgentFaultError",
+    "Card",
     "Comparison",
     "Difference",
     "Evaluation",
@@ -23,6 +26,7 @@ __all__ = [
     "compare",
     "evaluate",
     "load_agent",
+    "score",
     "tournament",
     "train",
     "write_dataset",
@@ -31,6 +35,7 @@ __all__ = [
 # Imported on first use, so that `rummy --help` does not wait for the engine.
 _HOMES = {
     "AgentFaultError": "arena.faults",
+    "Card": "scoring.card",
     "Comparison": "experiments.comparison",
     "Difference": "reports.results",
     "Evaluation": "reports.results",
@@ -39,6 +44,7 @@ _HOMES = {
     "compare": "experiments.comparison",
     "evaluate": "arena.evaluation",
     "load_agent": "loading",
+    "score": "scoring.playing",
     "tournament": "arena.round_robin",
     "train": "training",
     "write_dataset": "datasets.writing",

@@ -8,18 +8,18 @@ import os
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from rummy_env import Rules, as_agent
-from rummy_env.agents import Driver
+from rummy_env.agents import POOLS, Driver
 from rummy_env.checks import switch
 from rummy_env.files import expand_path
 from rummy_training import checkpoint
 from rummy_training.arena.identity import identity_of, identity_of_name, is_sampled, sha256
-from rummy_training.loading import Snapshot, files_of, is_script, load_agent
+from rummy_training.loading import Snapshot, files_of, is_script, load_agent, load_mixture
 
 AgentOrName = Any
 """A name or a path for `load_agent`, or anything that `rummy_env.as_agent` takes."""
@@ -46,6 +46,11 @@ def choose_rules(
         header = next(filter(None, map(_header, agents)), None)
         rules = checkpoint.trained_rules(header, changes.get("players")) if header else "round"
     return Rules.load(rules, **changes)
+
+
+def members_of(agent: AgentOrName) -> Sequence[AgentOrName]:
+    """The members of a pool, or else the agent alone."""
+    return POOLS.get(agent, [agent]) if isinstance(agent, str) else [agent]
 
 
 def _as_text(name: str | os.PathLike[str]) -> str:
@@ -103,6 +108,8 @@ class Entrant:
         """Loads a named agent at once, so that a bad name fails before anything is played."""
         if isinstance(agent, Entrant):
             return agent
+        if isinstance(agent, Mapping):
+            agent = load_mixture(agent, rules)
         if not isinstance(agent, str | os.PathLike):
             if sample and not is_script(str(getattr(agent, "name", ""))):
                 agent = as_agent(agent, sample=True)

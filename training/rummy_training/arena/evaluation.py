@@ -17,13 +17,20 @@ from rummy_env import Rules
 from rummy_env.checks import switch
 from rummy_training.arena import intervals
 from rummy_training.arena.blocks import Conditions
-from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules, enter, told_apart
+from rummy_training.arena.entrants import (
+    AgentOrName,
+    Entrant,
+    choose_rules,
+    enter,
+    members_of,
+    told_apart,
+)
 from rummy_training.arena.faults import Interrupted
 from rummy_training.arena.journal import Journal, open_journal
 from rummy_training.arena.outcome import Outcome
 from rummy_training.arena.schedule import DEFAULT_DEALS, LEAST_DEALS, MAX_DEALS, Progress, Schedule
 from rummy_training.arena.style import play_style
-from rummy_training.arena.workers import Workers
+from rummy_training.arena.workers import Processes, Workers
 from rummy_training.reports.results import Difference, Evaluation, Result
 
 # A small sample that happens to vary little must not stop a run.
@@ -41,7 +48,7 @@ def evaluate(
     deals: int | None = None,
     seed: int = 0,
     *,
-    workers: int | None = 1,
+    workers: int | Processes | None = 1,
     executor: Executor | None = None,
     precision: float | None = None,
     compare: AgentOrName | None = None,
@@ -60,7 +67,8 @@ def evaluate(
 
     Args:
         agent: A name that `load_agent` takes, or anything that `rummy_env.as_agent` does.
-        against: One opponent or a list.
+        against: One opponent or a list. A pool gives a result for each member. A dict of weights
+            is one opponent, drawn anew for each game.
         rules: The rules, or a preset's name or file. By default those of the first checkpoint
             named, and otherwise the default rules.
         deals: How many deals, 1,000 by default; with `precision`, the most to play.
@@ -89,6 +97,8 @@ def evaluate(
     if deals is None:
         deals = DEFAULT_DEALS if precision is None else MAX_DEALS
     listed: list[Any] = list(against) if isinstance(against, list | tuple) else [against]
+    if not mixed:
+        listed = [each for entry in listed for each in members_of(entry)]
     if not listed:
         raise ValueError("against names no opponent")
     contenders = [agent] if compare is None else [agent, compare]

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from rummy_env import Rules
-from rummy_training.loading import files_of, is_built_in, load_agent, split_search
+from rummy_env.agents import is_built_in
+from rummy_training.loading import files_of, load_agent, split_search
 
 HOW_TO_STATE = (
     "set its attribute `identity` to a text that you change whenever its play changes, "

@@ -22,12 +22,13 @@ import msgspec
 import numpy as np
 
 from rummy_env import Rules, files
+from rummy_env.agents import is_built_in
 from rummy_training import checkpoint
 from rummy_training.arena.blocks import Block, Conditions
 from rummy_training.arena.entrants import Entrant
 from rummy_training.arena.identity import HOW_TO_STATE
 from rummy_training.arena.outcome import KeptGame, Outcome
-from rummy_training.loading import files_of, is_built_in, split_search
+from rummy_training.loading import files_of, split_search
 from rummy_training.outputs import claim
 from rummy_training.reports.summary import exact
 

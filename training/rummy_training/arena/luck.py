@@ -102,9 +102,16 @@ def luck_of(states: np.ndarray, rules: Rules) -> np.ndarray:
     positions, cards, sizes = describe(states, rules)
     context = np.maximum(layer("position", positions), 0)
     context += np.maximum(layer("position_again", context), 0)
-    rows = np.maximum(layer("card", cards) + layer("context", context).repeat(sizes, 0), 0)
-    again = layer("card_again", rows) + layer("context_again", context).repeat(sizes, 0)
-    values = layer("terms", rows + np.maximum(again, 0, out=again))
+    owners = np.arange(len(sizes)).repeat(sizes)
+
+    def in_context(suffix: str, inputs: np.ndarray) -> np.ndarray:
+        outputs = layer(f"card{suffix}", inputs)
+        outputs += layer(f"context{suffix}", context).take(owners, 0)
+        return np.maximum(outputs, 0, out=outputs)
+
+    rows = in_context("", cards)
+    rows += in_context("_again", rows)
+    values = layer("terms", rows)
     tops = sizes.cumsum() - sizes
     return values[tops] - np.add.reduceat(values, tops) / sizes[:, None]
 

@@ -12,6 +12,7 @@ from contextlib import closing
 from itertools import combinations
 
 from rummy_env import Rules
+from rummy_env.agents import is_built_in
 from rummy_env.checks import switch
 from rummy_env.files import expand_path
 from rummy_training.arena import intervals
@@ -21,6 +22,7 @@ from rummy_training.arena.entrants import (
     choose_rules,
     derived_seed,
     enter,
+    members_of,
     told_apart,
 )
 from rummy_training.arena.faults import Interrupted
@@ -29,7 +31,6 @@ from rummy_training.arena.outcome import Duel, Outcome
 from rummy_training.arena.ratings import fit_ratings
 from rummy_training.arena.schedule import DEFAULT_DEALS, LEAST_DEALS, Progress, Schedule
 from rummy_training.arena.workers import Workers
-from rummy_training.loading import is_built_in
 from rummy_training.reports.files import claim_report, write_report
 from rummy_training.reports.standings import Pairing, Rating, Standings
 
@@ -63,7 +64,7 @@ def tournament(
     resume: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Tournament:
-    """Play a round robin and rate the agents. A run folder enters all its checkpoints.
+    """Play a round robin and rate the agents. A run enters its checkpoints, a pool its members.
 
     With more than two players, each of a pair plays once with the other in all other seats. With
     `mixed`, every choice of one agent for each seat plays instead. With `sample`, every network
@@ -71,7 +72,7 @@ def tournament(
     """
     if not isinstance(agents, list | tuple):
         raise TypeError(f"agents must be a list of names or agents, not {agents!r}")
-    entries = [entry for agent in agents for entry in _entries(agent)]
+    entries = [entry for agent in agents for each in members_of(agent) for entry in _entries(each)]
     if len(entries) < 2:
         raise ValueError("a tournament needs two agents or more, or a run with two checkpoints")
     rules = choose_rules(rules, agents)

@@ -57,17 +57,46 @@ def check_executor(executor: object) -> None:
         )
 
 
-class Workers(ExitStack):
-    """Without an executor, a pool that starts once a job proves long."""
+class Processes(ExitStack):
+    """A pool that starts once a job proves long. Several evaluations may share one."""
 
-    def __init__(self, count: int | None, executor: Executor | None = None) -> None:
+    def __init__(self, count: int | None) -> None:
+        super().__init__()
+        self._count = usable_cores() if count is None else whole("workers", count, 1, MAX_WORKERS)
+        self._pool: Executor | None = None
+        self._started: float | None = None
+
+    def ahead(self, has_executor: bool) -> int:
+        """How many blocks to have under way."""
+        self._started = self._started or time.monotonic()
+        if has_executor:
+            return max(_LEAST_SUBMITTED, 4 * self._count)
+        is_long = time.monotonic() - self._started >= _SECONDS_ALONE
+        return 2 * self._count if self._count > 1 and is_long else 1
+
+    def pool(self) -> Executor:
+        if self._pool is None:
+            # Left in the reverse order: the workers end at once, and their files go after them.
+            scratch = self.enter_context(tempfile.TemporaryDirectory(prefix="rummy-workers-"))
+            lifeline, held = multiprocessing.Pipe(duplex=False)
+            self.enter_context(lifeline)
+            self._pool = process_pool(self._count, lifeline, scratch)
+            self.callback(self._pool.shutdown, cancel_futures=True)
+            self.enter_context(held)
+        return self._pool
+
+
+class Workers(ExitStack):
+    """Plays on the executor if there is one, and else here or on processes."""
+
+    def __init__(self, count: int | Processes | None, executor: Executor | None = None) -> None:
         super().__init__()
         check_executor(executor)
-        self._count = usable_cores() if count is None else whole("workers", count, 1, MAX_WORKERS)
+        self._is_lent = isinstance(count, Processes)
+        self._processes = count if isinstance(count, Processes) else Processes(count)
         self._executor = executor
-        self._pool: Executor | None = None
         self._journal: Journal | None = None
-        self._started: float | None = None
+        self._has_begun = False
 
     def resume(self, journal: AbstractContextManager[Journal | None]) -> None:
         """Keep finished blocks in a journal until the end, and skip those that it has."""
@@ -88,8 +117,10 @@ class Workers(ExitStack):
                     parts = []
 
     def _in_order(self, blocks: Iterable[Block]) -> Generator[tuple[Block, Outcome], None, None]:
-        if self._started is None:
-            self._started = time.monotonic()
+        if not self._has_begun:
+            self._has_begun = True
+            if not self._is_lent:
+                self.enter_context(self._processes)
             if self._executor is not None:  # its threads would race to restore torch's setting
                 self.enter_context(one_torch_thread())
         waiting, stop = iter(blocks), Stop()
@@ -116,10 +147,7 @@ class Workers(ExitStack):
                     job.cancel()
 
     def _ahead(self) -> int:
-        if self._executor is not None:
-            return max(_LEAST_SUBMITTED, 4 * self._count)
-        is_long = time.monotonic() - (self._started or 0) >= _SECONDS_ALONE
-        return 2 * self._count if self._count > 1 and is_long else 1
+        return self._processes.ahead(self._executor is not None)
 
     def _start(self, block: Block, stop: Stop) -> Future[Outcome] | Outcome | None:
         """None for a block to be played here, when its turn comes."""
@@ -130,23 +158,12 @@ class Workers(ExitStack):
             # As one callable, since Dask would take the arguments apart.
             future = self._executor.submit(partial(_play_anew, sent, stop, uuid.uuid4().hex))
         elif block.is_named and self._ahead() > 1:
-            future = self._own_pool().submit(play_block, block)
+            future = self._processes.pool().submit(play_block, block)
         else:
             return None
         if self._journal is not None:
             future.add_done_callback(partial(_keep, self._journal, block))
         return future
-
-    def _own_pool(self) -> Executor:
-        if self._pool is None:
-            # Left in the reverse order: the workers end at once, and their files go after them.
-            scratch = self.enter_context(tempfile.TemporaryDirectory(prefix="rummy-workers-"))
-            lifeline, held = multiprocessing.Pipe(duplex=False)
-            self.enter_context(lifeline)
-            self._pool = process_pool(self._count, lifeline, scratch)
-            self.callback(self._pool.shutdown, cancel_futures=True)
-            self.enter_context(held)
-        return self._pool
 
 
 def _play_anew(block: Block, stop: Stop, _unique: str) -> Outcome:

@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError
 
 _COMMANDS = {
     "train": ("train:app", "Train an agent."),
+    "score": ("score:score", "Score agents on fixed deals against the test pool."),
     "eval": ("evaluate:evaluate", "Measure an agent against opponents."),
     "compare": ("compare:compare", "Compare methods, each trained with several seeds."),
     "tournament": ("tournament:tournament", "Play a round robin and rate the agents."),
@@ -26,7 +27,7 @@ _HELP = """Train, measure and play Rummy agents.
 
 For example:
 
-    rummy eval expert --against greedy --deals 2000
+    rummy score expert
 """
 
 # The extra [train], by the name of each module. Our own name is not on PyPI, so advice names these.

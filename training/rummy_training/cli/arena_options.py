@@ -1,4 +1,4 @@
-"""What `rummy eval` and `rummy tournament` share."""
+"""What the commands that play agents against each other share."""
 
 from __future__ import annotations
 
@@ -28,31 +28,21 @@ Changes = Annotated[tuple[str, ...], Parameter(name="--set", negative=(), show_d
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class Playing:
     """How the games are played.
 
     Parameters
     ----------
-    rules
-        A preset's name or a TOML file. By default, those that the first checkpoint trained on.
-    players
-        2 to 8, in place of the number in the rules.
-    changes
-        Change a rule, as key=value. May be repeated.
-    seed
-        Fixes the deals and the agents' choices.
     sample
         Draw each move from a network's or a model's probabilities, rather than play the likeliest.
         Those named by --against play as always.
-    adjust_luck
-        Take the luck of the draws out of the margins, so that fewer deals are needed.
     on_illegal
         When an agent raises or plays illegally: stop and save the game, count it as lost, or play
         a random legal move.
     retries
         How many times to ask an agent again before that.
     resume
-        A file in which to keep finished deals. Those already there are not played again.
+        A file in which to keep finished deals, or for score a folder. They are not played again.
     workers
         Processes to use, by default one for each core. It never changes the results.
     threads
@@ -61,12 +51,7 @@ class Options:
         Use the Dask cluster whose scheduler has this address instead.
     """
 
-    rules: str | None = None
-    players: int | None = None
-    changes: Changes = ()
-    seed: int = 0
     sample: Flag = False
-    adjust_luck: Flag = False
     on_illegal: Literal["raise", "forfeit", "random"] = "raise"
     retries: int = 0
     resume: Path | None = None
@@ -74,22 +59,20 @@ class Options:
     threads: int | None = None
     dask: str | None = None
 
-    def play(self, function: Callable[..., Any], agents: Iterable[str]) -> Any:
-        """Call `evaluate` or `tournament`. After Ctrl-C or SIGTERM, the results are partial."""
+    def run(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        """Call `evaluate` or its like. After Ctrl-C or SIGTERM, the results are partial."""
         from rummy_training.arena.evaluation import PrecisionWarning
         from rummy_training.arena.faults import Interrupted
 
-        rules = load_rules(self.rules, self.players, self.changes, agents)
         results = None
         try:
             with playing() as progress, self._executor() as executor, warnings.catch_warnings():
                 warnings.simplefilter("ignore", PrecisionWarning)  # the results say it
                 try:
                     results = function(
-                        rules=rules,
-                        seed=self.seed,
+                        *arguments,
+                        **keywords,
                         sample=self.sample,
-                        adjust_luck=self.adjust_luck,
                         on_illegal=self.on_illegal,
                         retries=self.retries,
                         resume=self.resume,
@@ -125,6 +108,36 @@ class Options:
                 yield client.get_executor()
         else:
             yield None
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Options(Playing):
+    """Which games are played, and how.
+
+    Parameters
+    ----------
+    rules
+        A preset's name or a TOML file. By default, those that the first checkpoint trained on.
+    players
+        2 to 8, in place of the number in the rules.
+    changes
+        Change a rule, as key=value. May be repeated.
+    seed
+        Fixes the deals and the agents' choices.
+    adjust_luck
+        Take the luck of the draws out of the margins, so that fewer deals are needed.
+    """
+
+    rules: str | None = None
+    players: int | None = None
+    changes: Changes = ()
+    seed: int = 0
+    adjust_luck: Flag = False
+
+    def play(self, function: Callable[..., Any], agents: Iterable[str]) -> Any:
+        rules = load_rules(self.rules, self.players, self.changes, agents)
+        return self.run(function, rules=rules, seed=self.seed, adjust_luck=self.adjust_luck)
 
 
 def load_rules(

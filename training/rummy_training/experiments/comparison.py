@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from rummy_env import Rules
-from rummy_training.arena.entrants import AgentOrName, Entrant, choose_rules, enter, told_apart
+from rummy_env.checks import switch
+from rummy_training.arena.entrants import AgentOrName, choose_rules, enter, told_apart
 from rummy_training.arena.evaluation import evaluate
 from rummy_training.arena.faults import Interrupted
 from rummy_training.arena.journal import open_journal
@@ -44,12 +45,13 @@ class Comparison(Findings):
 
 def compare(
     *methods: Group | Mapping[str, Group],
-    against: AgentOrName = "expert",
+    against: AgentOrName | Sequence[AgentOrName] = "expert",
     rules: Rules | str | None = None,
     deals: int = DEFAULT_DEALS,
     seed: int = 0,
     checkpoint: str = "best",
     adjust_luck: bool = False,
+    mixed: bool = False,
     sample: bool = False,
     progress: Progress | None = None,
     **options: Any,
@@ -59,7 +61,7 @@ def compare(
     Args:
         methods: Each is a folder of runs, or a list with a run or any other agent for each seed.
             A dict gives them names. Differences are from the first.
-        against: The opponent, who takes all the other seats.
+        against: The opponent, who takes all the other seats; with `mixed`, a list of one for each.
         rules: By default those that the first run trained on.
         checkpoint: Each run's "best" or its "latest".
         **options: `workers`, `executor`, `on_illegal`, `retries` or `resume`. These, and the
@@ -69,17 +71,18 @@ def compare(
         raise TypeError(f"compare() got an unexpected keyword argument {unknown[0]!r}")
     if checkpoint not in ("best", "latest"):
         raise ValueError(f"checkpoint must be 'best' or 'latest', not {checkpoint!r}")
-    if isinstance(against, list | tuple):
-        raise TypeError("a comparison is against one opponent, not a list")
+    if isinstance(against, list | tuple) != switch("mixed", mixed):
+        raise TypeError("a comparison is against one opponent, not a list, unless it is mixed")
+    others: list[Any] = list(against) if mixed else [against]
     groups = find_groups(methods)
     agents = {name: [_agent(run, checkpoint) for run in runs] for name, runs in groups.items()}
     everyone = [agent for group in agents.values() for agent in group]
-    rules = choose_rules(rules, [*everyone, against])
+    rules = choose_rules(rules, [*everyone, *others])
     # Whatever can be refused is read before the first deal is played.
     faults = {key: options[key] for key in ("on_illegal", "retries") if key in options}
     conditions = Schedule.checked(rules, deals, seed, adjust_luck=adjust_luck, **faults).conditions
-    entered = told_apart([*enter(everyone, rules, sample), Entrant.of(against, rules)])
-    opponent, waiting = entered[-1], iter(entered)
+    entered = told_apart([*enter(everyone, rules, sample), *enter(others, rules)])
+    opponents, waiting = entered[len(everyone) :], iter(entered)
     entrants = {name: list(islice(waiting, len(group))) for name, group in agents.items()}
     for name, group in entrants.items():
         check_distinct(name, group)
@@ -96,18 +99,19 @@ def compare(
     try:
         with open_journal(options.get("resume"), conditions, entered) as journal:
             options |= {"adjust_luck": adjust_luck, "progress": report, "resume": journal}
+            options["mixed"] = mixed
             for name, group in entrants.items():
                 for entrant in group:
-                    done.append(evaluate(entrant, opponent, rules, deals, seed, **options))
+                    done.append(evaluate(entrant, opponents, rules, deals, seed, **options))
                 found.append(_method(name, done[-len(group) :], origins[name], curves[name]))
     except Interrupted:
         raise KeyboardInterrupt from None  # a part of one run's deals is no comparison
     notes += [note for evaluation in done for note in evaluation.notes()]
-    last = done[-1]
+    last, identities = done[-1], [each.identity for each in opponents]
     return Comparison(
-        opponent=opponent.name,
-        opponent_version=opponent.version,
-        opponent_identity=opponent.identity,
+        opponent=last[0].opponent,
+        opponent_version=" + ".join(each.version for each in opponents),
+        opponent_identity=" + ".join(map(str, identities)) if all(identities) else None,
         rules=last.rules,
         deals=last[0].deals,
         seed=last.seed,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,10 @@ _STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42, "font.size": 9}
 _DASHES = ("-", "--", "-.", ":")  # for print without colour
 
 
-def pictures(comparison: Findings) -> dict[str, bytes]:
-    """The figure as "pdf" and "png"."""
+def pictures(draw: Callable[[], Figure]) -> dict[str, bytes]:
+    """A figure, drawn in the papers' style, as "pdf" and "png"."""
     with rc_context(_STYLE):
-        figure, found = _figure(comparison), {}
+        figure, found = draw(), {}
         for kind, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
             picture = io.BytesIO()
             figure.savefig(picture, format=kind, dpi=200, metadata=metadata)
@@ -37,7 +38,7 @@ def curve_opponent(comparison: Findings) -> str | None:
     return max(logged, key=lambda n: (logged.count(n), n == comparison.opponent), default=None)
 
 
-def _figure(comparison: Findings) -> Figure:
+def comparison_figure(comparison: Findings) -> Figure:
     opponent = curve_opponent(comparison)
     figure = Figure(figsize=(4 if opponent is None else 8, 2.8), layout="constrained")
     if opponent is None:

@@ -91,7 +91,7 @@ def check_distinct(name: str, entrants: Sequence[Entrant]) -> None:
 def doubts(name: str, agents: list[Any], which: str) -> Iterator[str]:
     """Reasons why these runs may not be equal trials of one method."""
     runs = list(filter(is_run, agents))
-    settings = [files.read_toml(run / "config.toml") for run in runs]
+    settings = [files.read_toml(run / "config.toml", checkpoint.WEIGHTED) for run in runs]
     keys = {key for own in settings for key in own} - _INCIDENTAL
     if mixed := [k for k in sorted(keys) if any(s.get(k) != settings[0].get(k) for s in settings)]:
         yield f"The runs of {name} differ in {', '.join(mixed)}."

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rummy_env import files
+from rummy_env import Rules, files
+from rummy_env.agents import is_built_in, shares
 from rummy_training import checkpoint
-from rummy_training.loading import files_of, is_built_in, split_search
+from rummy_training.loading import files_of, split_search
 from rummy_training.runs.folder import is_run
 
 # What a run means by a setting that its config.toml leaves out.
@@ -34,6 +35,7 @@ class Origin:
         trained_against: Its opponents in training, beside itself.
         selected_against: The opponent that chose it as the run's best checkpoint, if one did.
         built_on: Its teacher and the weights that it started from, whose training is not counted.
+        round_alone: Whether it trained only on single rounds for two, under the default rules.
     """
 
     inputs: str
@@ -41,6 +43,7 @@ class Origin:
     trained_against: tuple[str, ...] | None = None
     selected_against: tuple[str, ...] | None = None
     built_on: tuple[str, ...] | None = None
+    round_alone: bool | None = None
 
     def was_trained_against(self, opponent: str) -> bool | None:
         """None if that cannot be known."""
@@ -62,15 +65,21 @@ def origin_of(agent: Any) -> Origin | None:
     file = Path(_absolute(paths[0]))
     header = checkpoint.read_header(file)
     if header["kind"] == "sb3":
-        inputs = header["network"].get("encoding", "planes")
+        version = header["network"].get("features")
     else:
-        inputs = f"features_v{header['features']}"
+        version = header["features"]
+    inputs = f"features_v{version}"
+    if version in (None, "grid-v1"):
+        inputs = header.get("network", {}).get("encoding", "planes")
+    others = [*header.get("mixed_rules", ()), *header.get("rules_by_players", ())]
+    played = {*map(Rules.from_dict, [header["rules"], *others])}
+    is_round_alone = played == {Rules()} and (header["kind"] == "sb3" or header["players"] == [2])
     run = file.parent.parent if file.parent.name == "checkpoints" else file.parent
     is_runs_own = re.fullmatch(r"(best|latest|step-\d+)\.safetensors", file.name)
     if not (is_runs_own and is_run(run) and (run / "config.toml").is_file()):
-        return Origin(inputs, header["steps"])
+        return Origin(inputs, header["steps"], round_alone=is_round_alone)
 
-    settings = DEFAULTS[header["kind"]] | files.read_toml(run / "config.toml")
+    settings = DEFAULTS[header["kind"]] | files.read_toml(run / "config.toml", checkpoint.WEIGHTED)
     if header["kind"] == "sb3":
         opponents = _names(settings.get("opponent"))
     else:
@@ -80,8 +89,9 @@ def origin_of(agent: Any) -> Origin | None:
         inputs,
         (checkpoint.read_header(latest) if is_best and latest.is_file() else header)["steps"],
         trained_against=opponents,
-        selected_against=_names(settings["baselines"])[-1:] if is_best else (),
+        selected_against=_names(_listed(settings["baselines"])[-1:]) if is_best else (),
         built_on=_names(settings.get("start_from")) + _names(settings.get("teacher")),
+        round_alone=is_round_alone,
     )
 
 
@@ -90,14 +100,19 @@ def _absolute(path: str | os.PathLike[str]) -> str:
 
 
 def _names(setting: Any) -> tuple[str, ...]:
-    return tuple(map(str, filter(None, [setting] if isinstance(setting, str) else setting or ())))
+    """The agents in a setting, with a pool's members in its place."""
+    return tuple(str(name) for name, share in shares(setting) if share) if setting else ()
+
+
+def _listed(setting: Any) -> list[Any]:
+    return [setting] if isinstance(setting, str) else list(setting)
 
 
 def _is_among(opponent: str, names: tuple[str, ...] | None) -> bool | None:
     """Names are compared, never loaded: one in a config.toml could run code."""
     if names is None:
         return None
-    if _spelt_out(opponent) in map(_spelt_out, names):
+    if {*map(_spelt_out, _names(opponent.split(" + ")))} & {*map(_spelt_out, names)}:
         return True
     # Two names of users' own agents may still mean the same one.
     return False if _is_ours(opponent) or all(map(_is_ours, names)) else None

@@ -29,9 +29,9 @@ def print_comparison(comparison: Findings) -> None:
 
 
 def write_report(comparison: Findings, folder: Path) -> None:
-    from rummy_training.experiments.figure import curve_opponent, pictures
+    from rummy_training.experiments.figure import comparison_figure, curve_opponent, pictures
 
-    figure = pictures(comparison)
+    figure = pictures(lambda: comparison_figure(comparison))
     page = render_page(
         __package__,
         "comparison.html",

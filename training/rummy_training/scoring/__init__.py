@@ -1,0 +1,1 @@
+"""One score, on frozen tasks against a pool that nobody trains on."""

@@ -1,0 +1,97 @@
+"""The tasks. Each is frozen under its version: other rules, opponents or deals need a new one."""
+
+from typing import Literal, NamedTuple
+
+from rummy_env import Rules
+from rummy_env.agents import POOLS
+from rummy_env.files import check_keys
+
+CHAMPION = "champion-v2"
+STANDARD_BUDGETS = 1_000_000, 10_000_000
+TEST_POOL = POOLS["test-v1"]
+
+
+class Contest(NamedTuple):
+    """One opponent in every other seat, or one for each seat. It has deals of its own."""
+
+    name: str
+    opponents: tuple[str, ...]
+    rules: Rules
+
+
+class Task(NamedTuple):
+    """The score is the mean over `contests`, each of so many `deals`.
+
+    `champion` is played beside them, unless they are against the champion themselves.
+    """
+
+    name: str
+    description: str
+    measure: Literal["margin", "win_rate"]
+    deals: int
+    contests: tuple[Contest, ...]
+    champion: Contest | None
+
+    @property
+    def all_contests(self) -> tuple[Contest, ...]:
+        return (*self.contests, *filter(None, [self.champion]))
+
+
+def _against_each(rules: Rules) -> tuple[tuple[Contest, ...], Contest]:
+    *pool, champion = (Contest(name, (name,), rules) for name in (*TEST_POOL, CHAMPION))
+    return tuple(pool), champion
+
+
+def _tables(rules: Rules) -> tuple[tuple[Contest, ...], Contest]:
+    """Each opponent sits at three of the eight tables, and no two meet twice."""
+    tables = [tuple(TEST_POOL[(first + gap) % 8] for gap in (0, 1, 3)) for first in range(8)]
+    contests = tuple(Contest(" + ".join(table), table, rules) for table in tables)
+    return contests, Contest(CHAMPION, (CHAMPION,), rules)
+
+
+# All for two, so that a model of any inputs can play them.
+_OTHER_RULES = {
+    "no final discard": Rules(final_discard=False),
+    "pips": Rules(scoring="pips"),
+    "ten cards": Rules(hand_size=10),
+    "no lay-offs": Rules(layoffs="none"),
+    "no jokers, top card owed": Rules(jokers=0, top_discard="must_play"),
+    "a round of pagat": Rules(hand_size=13, scoring="pips", final_discard=False),
+}
+_TRANSFER = tuple(Contest(name, (CHAMPION,), rules) for name, rules in _OTHER_RULES.items())
+
+TASKS = {
+    task.name: task
+    for task in (
+        Task("round-v1", "points a round against test-v1", "margin", 1536, *_against_each(Rules())),
+        Task(
+            "match-v1",
+            "of matches to 500 against test-v1",
+            "win_rate",
+            256,
+            *_against_each(Rules(target=500)),
+        ),
+        Task(
+            "table-v1",
+            "points a round at tables of four from test-v1",
+            "margin",
+            512,
+            *_tables(Rules(players=4)),
+        ),
+        Task(
+            "transfer-v1",
+            f"points a round against {CHAMPION} under six other rule sets",
+            "margin",
+            1024,
+            _TRANSFER,
+            None,
+        ),
+    )
+}
+
+
+def find_task(name: str) -> Task:
+    """A name without a version means version 1, for good."""
+    if name not in TASKS:
+        check_keys({name: None}, [each.removesuffix("-v1") for each in TASKS], "task")
+    return TASKS.get(name) or TASKS[f"{name}-v1"]
