@@ -74,7 +74,7 @@ def train(seed=0, steps=STEPS):
     torch.manual_seed(seed)
     ppo = PPO()
     # SameStep, because Gymnasium's default spends a step on each reset, which GAE would count.
-    envs = gymnasium.make_vec("rummy_env/RummyMenu-v0", num_envs=GAMES, autoreset_mode="SameStep")
+    envs = gymnasium.make_vec("rummy_env/RummyPool-v0", num_envs=GAMES, autoreset_mode="SameStep")
     seen = torch.tensor(envs.reset(seed=seed * GAMES)[0])
     for step in range(0, steps, GAMES * ROLLOUT):
         rollout = []
@@ -95,7 +95,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=STEPS)
-    parser.add_argument("--deals", type=int, default=1000)
+    parser.add_argument("--deals", type=int, help="against each opponent")
     args = parser.parse_args()
     agent = train(args.seed, args.steps)
-    print(rummy_training.evaluate(agent, against="greedy", deals=args.deals))
+    print(rummy_training.score(agent, deals=args.deals, inputs="menu", budget=args.steps))

@@ -11,7 +11,7 @@ STEPS = 500_000
 
 
 def train(seed=0, steps=STEPS):
-    env = rummy_env.sb3_vec_env(num_envs=128, encoding="menu", dense=True)
+    env = rummy_env.sb3_vec_env(num_envs=128, opponent="training-v1", encoding="menu", dense=True)
     model = MaskablePPO(
         "MlpPolicy",
         env,
@@ -29,7 +29,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=STEPS)
-    parser.add_argument("--deals", type=int, default=1000)
+    parser.add_argument("--deals", type=int, help="against each opponent")
     args = parser.parse_args()
     model = train(args.seed, args.steps)
-    print(rummy_training.evaluate(model, against="greedy", deals=args.deals))
+    print(rummy_training.score(model, deals=args.deals, inputs="menu", budget=args.steps))

@@ -15,7 +15,7 @@ GAMES, ROLLOUT = 256, 12
 
 def train(seed=0, minutes=3.0):
     torch.distributions.Distribution.set_default_validate_args(False)  # the checks are slow
-    env = rummy_env.sb3_vec_env(GAMES, opponent="expert", encoding="full_menu", dense=True)
+    env = rummy_env.sb3_vec_env(GAMES, opponent="training-v1", encoding="full_menu", dense=True)
     model = PPO(
         MenuPolicy,
         env,
@@ -41,7 +41,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--minutes", type=float, default=3.0)
-    parser.add_argument("--deals", type=int, default=2000)
+    parser.add_argument("--deals", type=int, help="against each opponent")
     args = parser.parse_args()
     model = train(args.seed, args.minutes)
-    print(rummy_training.evaluate(model, against="expert", deals=args.deals, seed=900))
+    budget = model.num_timesteps
+    print(rummy_training.score(model, deals=args.deals, inputs="full_menu", budget=budget))

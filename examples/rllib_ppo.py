@@ -22,7 +22,7 @@ def ppo_config(seed=0, steps=STEPS):
     return (
         PPOConfig()
         # The prefix imports the package, and so registers the name, in any process.
-        .environment("rummy_env:rummy_env/RummyMenu-v0")
+        .environment("rummy_env:rummy_env/RummyPool-v0")
         .env_runners(num_env_runners=0, num_envs_per_env_runner=64)
         .rl_module(model_config=DefaultModelConfig(fcnet_hiddens=[64, 64], vf_share_layers=False))
         .training(
@@ -67,7 +67,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=STEPS)
-    parser.add_argument("--deals", type=int, default=1000)
+    parser.add_argument("--deals", type=int, help="against each opponent")
     args = parser.parse_args()
     agent = train(args.seed, args.steps)
-    print(rummy_training.evaluate(agent, against="greedy", deals=args.deals))
+    print(rummy_training.score(agent, deals=args.deals, inputs="menu", budget=args.steps))

@@ -23,7 +23,7 @@ GAMES, ROLLOUT, STEPS_AN_UPDATE = 64, 512, 32
 def train(seed=0, steps=STEPS):
     torch.manual_seed(seed)
     np.random.seed(seed)  # Tianshou explores with NumPy's global generator
-    envs = DummyVectorEnv([lambda: gymnasium.make("rummy_env/RummyMenu-v0")] * GAMES)
+    envs = DummyVectorEnv([lambda: gymnasium.make("rummy_env/RummyPool-v0")] * GAMES)
     envs.seed(seed * GAMES)
 
     spec = rummy_env.spec(encoding="menu")
@@ -61,7 +61,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=STEPS)
-    parser.add_argument("--deals", type=int, default=1000)
+    parser.add_argument("--deals", type=int, help="against each opponent")
     args = parser.parse_args()
     agent = train(args.seed, args.steps)
-    print(rummy_training.evaluate(agent, against="greedy", deals=args.deals))
+    print(rummy_training.score(agent, deals=args.deals, inputs="menu", budget=args.steps))

@@ -22,7 +22,7 @@ GAMES, ROLLOUT = 128, 32
 def train(seed=0, steps=STEPS):
     torch.manual_seed(seed)
     # Given a vector environment, TorchRL steps all its games in one call.
-    games = gymnasium.make_vec("rummy_env/RummyMenu-v0", GAMES, autoreset_mode="SameStep")
+    games = gymnasium.make_vec("rummy_env/RummyPool-v0", GAMES, autoreset_mode="SameStep")
     env = GymWrapper(games, categorical_action_encoding=True)
     env.set_seed(seed * GAMES)
 
@@ -69,7 +69,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=STEPS)
-    parser.add_argument("--deals", type=int, default=1000)
+    parser.add_argument("--deals", type=int, help="against each opponent")
     args = parser.parse_args()
     agent = train(args.seed, args.steps)
-    print(rummy_training.evaluate(agent, against="greedy", deals=args.deals))
+    print(rummy_training.score(agent, deals=args.deals, inputs="menu", budget=args.steps))

@@ -12,7 +12,7 @@ def objective(trial, out, steps, deals):
     margins = []
 
     def report(row):
-        margins.append(row["margin/expert"])
+        margins.append(row["margin/training-v1"])
         # Runs evaluate at slightly different steps, so trials are compared by evaluation.
         trial.report(margins[-1], step=len(margins) - 1)
         if trial.should_prune():
@@ -26,7 +26,7 @@ def objective(trial, out, steps, deals):
         gae_lambda=trial.suggest_float("gae_lambda", 0.5, 1.0),
         steps=steps,
         games=256,
-        baselines=["expert"],
+        baselines=["training-v1"],
         evaluations=4,
         evaluation_deals=deals,
         quiet=True,
@@ -50,12 +50,10 @@ def main():
     )
     study.optimize(lambda trial: objective(trial, args.out, args.steps, args.deals), args.trials)
 
-    # The best trial's score is flattered by the choice, so measure it again on other deals.
+    # The best trial's margin is flattered by the choice. The score's deals and opponents are new.
     best = args.out / f"trial-{study.best_trial.number}" / "latest.safetensors"
-    result = rummy_training.evaluate(best, against="expert", deals=args.deals, seed=900)[0]
-    low, high = result.margin_ci
     print(f"{best.parent}: {study.best_params}")
-    print(f"{result.margin:+.1f} points a round against expert ({low:+.1f} to {high:+.1f})")
+    print(rummy_training.score(best, deals=args.deals))
 
 
 if __name__ == "__main__":

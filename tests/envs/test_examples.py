@@ -16,7 +16,7 @@ RUNS = {
     "batch_search": ("", "take 4"),
     "house_rules": ("", "totals"),
     "own_agent": ("--deals 5", "against greedy"),
-    "sb3_ppo": ("--steps 1 --deals 5", "greedy"),  # its defaults need minutes to learn
+    "sb3_ppo": ("--steps 1 --deals 5", "test-v1"),  # its defaults need minutes to learn
     "text_agent": ("", "against greedy"),
 }
 # A short budget, and the margin against greedy that it must pass. Random play gets about -65.
@@ -53,22 +53,19 @@ def test_example(name, tmp_path, monkeypatch, capsys):
 def test_learner_learns(name, monkeypatch, capsys):
     arguments, least = LEARNERS[name]
     assert margin_after(name, arguments, monkeypatch) > least
-    assert "greedy" in capsys.readouterr().out
+    assert "against test-v1" in capsys.readouterr().out
 
 
 def test_the_table_takes_finished_rows_and_keeps_the_others(tmp_path):
     script = runpy.run_path(str(TESTS.parent / "scripts" / "learning_table.py"))
-    rows = "".join(f"{script['label'](name)} old |\n" for name in ("sb3_ppo", "sb3_dqn"))
+    rows = "".join(f"{script['label'](name)} old |\n" for name in ("menu_policy", "self_play"))
     page, before = tmp_path / "page.md", f"Above\n\n{script['HEAD']}{rows}\nBelow\n\nEnd\n"
     page.write_text(before, encoding="utf-8")
-    for name, seed in [("sb3_dqn", 1), ("sb3_dqn", 2), ("sb3_dqn", 3), ("sb3_ppo", 1)]:
-        result = {"format": 1, "seconds": 7, "margins": [seed - 1.0, seed + 1.0] * 50}
-        (tmp_path / f"{name}-{seed}.json").write_text(json.dumps(result))
+    (tmp_path / "self_play.json").write_text(json.dumps({"format": 2, "seconds": 7, "score": "+2"}))
     script["rewrite_table"](tmp_path, page)
     pairs = zip(before.splitlines(), page.read_text(encoding="utf-8").splitlines(), strict=True)
     (changed,) = [new for old, new in pairs if new != old]
-    # Student's interval for 1, 2 and 3 is 2 ± 2.48, and the deals add 0.2 in quadrature.
-    assert changed.endswith("dqn.py) | `greedy` | 7 s | +1.0, +2.0, +3.0 | +2.0 (-0.5 to +4.5) |")
+    assert changed.endswith("self_play.py) | 7 s | +2 |")
 
 
 def test_the_text_agents_bad_answers_are_retried_and_counted():
