@@ -13,8 +13,8 @@ INSTALLED := $(VENV)/.installed
 ON_TWO_RANKS := $(BIN)/torchrun --nproc-per-node 2 -m rummy_training
 fresh_or_resumed = $(if $(wildcard runs/$(1)/resume.safetensors),--resume,$(1)) --out runs/$(1)
 
-.PHONY: help install quickstart test lint types pytest test-newest test-lowest test-install \
-	test-libraries test-gpu learning-table champion-v2 bench soak
+.PHONY: help install quickstart test test-all lint types pytest test-slow test-newest test-lowest \
+	test-install test-libraries test-gpu learning-table champion-v2 pools scores bench soak
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -29,11 +29,13 @@ $(INSTALLED): pyproject.toml | $(BIN)/python
 
 install: $(INSTALLED) ## Create the virtual environment and install everything
 
-quickstart: $(INSTALLED) ## Train for three minutes, then evaluate against the baselines
+quickstart: $(INSTALLED) ## Train for three minutes, then score the result
 	$(BIN)/rummy train --minutes 3 --out $(RUN)
-	$(BIN)/rummy eval $(RUN) --against random --against greedy --against expert
+	$(BIN)/rummy score $(RUN)
 
-test: lint types pytest ## Lint, types and tests
+test: lint types pytest ## Lint, types and the quick tests, which check every feature
+
+test-all: test test-slow test-libraries ## Those, the long runs and the other libraries
 
 lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
@@ -44,13 +46,16 @@ types: $(INSTALLED)
 	$(BIN)/mypy
 
 pytest: $(INSTALLED)
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest -m "not slow" $(PYTEST_ARGS)
 
-test-newest: ## The tests on the newest Python that the dependencies share
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -m slow $(PYTEST_ARGS)
+
+test-newest: ## The quick tests on the newest Python that the dependencies share
 	$(MAKE) pytest PYTHON=$(NEWEST_PYTHON) VENV=$(VENV)-newest
 
 # A cache of its own, or two releases of Numba would overwrite each other's kernels.
-test-lowest: ## The tests on the lowest versions that pyproject.toml admits
+test-lowest: ## The quick tests on the lowest versions that pyproject.toml admits
 	NUMBA_CACHE_DIR=$(abspath $(VENV)-lowest)/compiled \
 		$(MAKE) pytest VENV=$(VENV)-lowest TORCH= PINS="$(shell $(PYTHON) scripts/lowest_versions.py)"
 
@@ -75,6 +80,12 @@ champion-v2: $(INSTALLED) ## Train champion-v2 again, into runs/champion-v2; it 
 	$(BIN)/rummy train $(call fresh_or_resumed,champion-v2-first)
 	$(ON_TWO_RANKS) train $(call fresh_or_resumed,champion-v2-second)
 	$(ON_TWO_RANKS) train $(call fresh_or_resumed,champion-v2)
+
+pools: $(INSTALLED) ## Train the pools' networks again, into runs/pools; it goes on if it was stopped
+	$(BIN)/python scripts/make_pools.py runs/pools
+
+scores: $(INSTALLED) ## Train and score whatever rows docs/score.md lacks, and rewrite its tables
+	$(BIN)/python scripts/reference_scores.py
 
 test-gpu: $(INSTALLED) ## Train, resume and evaluate on CUDA with both trainers; skips without a GPU
 	$(BIN)/python scripts/check_gpu.py

@@ -99,6 +99,7 @@ assert product == floats @ floats
 """
 
 
+@pytest.mark.slow
 def test_a_processor_without_the_newer_instructions_finds_the_same_bits():
     exec(BITS, {})
     plain = os.environ | {"NUMBA_CPU_NAME": "generic"}

@@ -34,6 +34,7 @@ def test_batch_work_counts_the_decisions_that_it_makes(monkeypatch):
     assert work() == len(made)
 
 
+@pytest.mark.slow
 def test_the_report_as_json_markdown_and_a_chart(tmp_path, capsys):
     sections = ["--only", "ways", "--only", "players", "--only", "memory"]
     assert main(["bench", *sections, *QUICK, "--json", "--report", str(tmp_path)]) == 0

@@ -79,6 +79,7 @@ def test_only_the_first_run_compiles_and_it_says_so(package):
     assert run(package, NUMBA_BOUNDSCHECK="1").stdout == "1111 compiled\n"
 
 
+@pytest.mark.slow
 def test_no_edit_or_upgrade_leaves_the_cache_stale(package):
     run(package)
     for name, old, new, result in [
@@ -95,6 +96,7 @@ def test_no_edit_or_upgrade_leaves_the_cache_stale(package):
         assert run(package).stdout == f"{result} compiled\n"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the home folder as Linux does")
 def test_a_read_only_install_caches_elsewhere_or_not_at_all(package):
     # Permissions do not stop root, but a file in a folder's place stops anyone.
@@ -107,6 +109,7 @@ def test_a_read_only_install_caches_elsewhere_or_not_at_all(package):
 
 
 # Spawning is dear. `make test-install` starts sixteen of each kind on the real engine.
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "size"), [("fork", 16), ("spawn", 3)])
 def test_cold_workers_that_start_together_compile_once(package, method, size):
     if method not in multiprocessing.get_all_start_methods():
@@ -146,6 +149,7 @@ def test_the_fingerprint_covers_every_file_whose_names_compiled_code_uses():
     assert checked > 100 and missed == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
 def test_an_empty_cache_file_is_compiled_again_and_replaced(package, pattern):
     run(package)
@@ -163,6 +167,7 @@ def test_zeros_within_a_cached_kernel_are_noticed(package):
     assert [run(package).stdout for _ in "12"] == ["1111 compiled\n", "1111 loaded\n"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="takes flock away")
 def test_without_flock_a_dead_holders_lock_stops_nobody(package):
     run(package)
