@@ -149,15 +149,18 @@ class OneSeatBatch:
         return self._encoder.observations(self._planes(games), self._batch.masks[games], games)
 
     def infos(self, games: Array) -> dict[str, Array]:
-        """The one-seat environment's info, less its mask, with a row for each of these games."""
+        """The one-seat environment's info, less its mask, with a row for each of these games.
+
+        An opponent is its place in `names`.
+        """
         scores = np.empty((len(games), self.rules.players), np.int32)
         outcomes = np.empty((5, len(games)), np.int64)
         read_outcomes(
             self._batch._states, self._batch._results, self.seats, games, scores, outcomes
         )
         infos = dict(zip(("seat", "melded", "caught", "went_out"), outcomes, strict=False))
-        names = self._names.take(self._agent_at.take(games))
-        return infos | {"opponent": names, "scores": scores, "forfeited": outcomes[4] != 0}
+        places = self._agent_at.take(games)
+        return infos | {"opponent": places, "scores": scores, "forfeited": outcomes[4] != 0}
 
     def history(self) -> Array:
         self.check_ready()
@@ -216,7 +219,7 @@ class OneSeatBatch:
         if seated:
             self._agent_at = np.searchsorted(seated, self._agent_at)
         self._agents = list(needed.values())
-        self._names = np.array([driver.name for driver in self._agents], object)
+        self.names = np.array([driver.name for driver in self._agents], object)
         if not all(driver.batched for driver in choices):
             self._batch.start_recording()  # views have a history
         self._batch._keep_events(max(driver.history for driver in choices))

@@ -149,6 +149,7 @@ class RummyVecEnv(ManySeats, VecEnv):
     def _describe_endings(self, infos: list[dict[str, Any]]) -> None:
         games = self._seated.is_over.nonzero()[0]
         columns = self._seated.infos(games)
+        columns["opponent"] = self._seated.names[columns["opponent"]]
         scores, seconds = columns.pop("scores"), round(time.time() - self._started, 6)
         for i, observation, total, length, own_scores, *values in zip(
             games.tolist(),

@@ -59,6 +59,14 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
+    @property
+    def opponent_names(self) -> tuple[str, ...]:
+        """What the numbers in `infos["opponent"]` stand for, until the opponents are next set.
+
+        Names in the infos would stop the wrappers that turn them into tensors, such as TorchRL's.
+        """
+        return tuple(self._seated.names)
+
     def call(self, name: str, *args: Any, **keywords: Any) -> tuple[Any, ...]:
         """A method's result, or an attribute, for each game."""
         if name in ("action_masks", "history", "states", "render"):
@@ -164,14 +172,14 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         return self._seated.observations(), self._infos(present)
 
     def _infos(self, present: Array | None) -> dict[str, Any]:
-        """The infos of all games, or of those `present` with zeros or None for the others."""
+        """The infos of all games, or of those `present` with zeros for the others."""
         infos = {"action_mask": self._seated.masks().view(np.int8)}
         infos |= self._seated.infos(self._every_game)
         if present is None:
             present = np.ones(self.num_envs, np.bool_)
         else:
             for values in infos.values():
-                values[~present] = np.array(None if values.dtype == object else 0)
+                values[~present] = 0
         return infos | {f"_{key}": present.copy() for key in infos}
 
     def _last_report(self, ended: Array) -> dict[str, Any]:

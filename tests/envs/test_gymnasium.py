@@ -18,6 +18,7 @@ from env_players import (
     play_one_seat,
     quick_win_deck,
 )
+from named_opponents import with_names
 from rummy_env import Game, IllegalMoveError, Rules
 from rummy_env.agents import scripted_agent
 
@@ -28,7 +29,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def both_vectors(size, mode=AutoresetMode.NEXT_STEP, **keywords):
     return (
-        gymnasium.make_vec(ID, size, autoreset_mode=mode, **keywords),
+        with_names(gymnasium.make_vec(ID, size, autoreset_mode=mode, **keywords)),
         gymnasium.make_vec(ID, size, "sync", vector_kwargs={"autoreset_mode": mode}, **keywords),
     )
 

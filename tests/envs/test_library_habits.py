@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import rummy_env
 from env_players import comparable, pick, pick_each
+from named_opponents import with_names
 from rummy_env import Batch, Game, Rules, spec
 
 ID = "rummy_env/Rummy-v0"
@@ -136,7 +137,7 @@ def test_an_unknown_keyword_is_refused_in_pythons_words():
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
 def test_calls_time_limits_and_partial_resets_are_as_in_sync_vector_env(mode):
     keywords = {"max_episode_steps": 7, "max_turns": 7}
-    ours = gymnasium.make_vec(ID, 4, autoreset_mode=mode, **keywords)
+    ours = with_names(gymnasium.make_vec(ID, 4, autoreset_mode=mode, **keywords))
     makers = [lambda: gymnasium.make(ID, **keywords)] * 4
     plain = gymnasium.vector.SyncVectorEnv(makers, autoreset_mode=mode)
     np.testing.assert_equal(ours.reset(seed=0), plain.reset(seed=0))

@@ -15,6 +15,7 @@ from stable_baselines3.common.env_checker import check_env as check_sb3_env
 
 import rummy_env
 from env_players import comparable
+from named_opponents import with_names
 from rummy_env import Batch, Game, IllegalMoveError, Rules, spec
 from rummy_env.encoding import NO_MOVE, find_encoding
 from rummy_env.features import features_v1
@@ -203,7 +204,7 @@ def test_rearranging_unseen_cards_changes_no_menu(encoding, rules):
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_vector_environments_go_as_plain_ones(encoding, mode):
     keywords = {"encoding": encoding, "rules": "pagat", "max_turns": 8, "max_rounds": 2}
-    ours = gymnasium.make_vec(ID, 3, autoreset_mode=mode, **keywords)
+    ours = with_names(gymnasium.make_vec(ID, 3, autoreset_mode=mode, **keywords))
     plain = gymnasium.make_vec(ID, 3, "sync", {"autoreset_mode": mode}, **keywords)
     sb3 = rummy_env.sb3_vec_env(3, **keywords)
     sb3.seed(4), sb3.reset()

@@ -25,7 +25,8 @@ def pool(monkeypatch):
 
 
 def met(opponent, games=2000):
-    return gymnasium.make_vec(ID, games, opponent=opponent).reset(seed=0)[1]["opponent"].tolist()
+    envs = gymnasium.make_vec(ID, games, opponent=opponent)
+    return [envs.opponent_names[place] for place in envs.reset(seed=0)[1]["opponent"]]
 
 
 def test_shares_expand_pools_and_sum_to_one(pool):
@@ -75,7 +76,9 @@ def test_a_mixture_plays_alike_in_both_vector_environments(mode):
         np.testing.assert_equal(results[0][0], results[1][0])
         infos = [result[-1] for result in results]
         for one, other in (infos, [info.get("final_info", info) for info in infos]):
-            assert one["opponent"].tolist() == other["opponent"].tolist()
+            assert all(each.dtype.kind in "bi" for key, each in one.items() if "final" not in key)
+            names, there = np.take(ours.opponent_names, one["opponent"]), one["_opponent"]
+            assert names[there].tolist() == other["opponent"][there].tolist()
         actions = infos[0]["action_mask"].argmax(1)
         results = ours.step(actions), theirs.step(actions)
 

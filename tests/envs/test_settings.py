@@ -52,7 +52,8 @@ def test_set_attr_takes_effect_or_refuses(mode):
     envs.set_attr("opponent", "expert")
     envs.set_attr("seat", [2] * 6)
     _, infos = envs.reset(seed=0)
-    assert set(infos["opponent"]) == set(envs.get_attr("opponent")) == {"expert"}
+    names = infos["opponent"] if mode else np.take(envs.opponent_names, infos["opponent"])
+    assert set(names) == set(envs.get_attr("opponent")) == {"expert"}
     assert set(infos["seat"]) == set(envs.get_attr("seat")) == {2}
     envs.set_attr("seat", None)
     assert len(set(envs.reset(seed=0)[1]["seat"])) > 1
@@ -73,7 +74,9 @@ def test_attributes_take_effect_or_refuse():
     agent = rummy_env.agents.scripted_agent("random", Rules())
     for env in (gymnasium.make(ID).unwrapped, gymnasium.make_vec(ID, 1).unwrapped):
         env.opponent = agent
-        assert env.opponent is agent and env.reset(seed=0)[1]["opponent"] == "random-v1"
+        assert env.opponent is agent
+        met = env.reset(seed=0)[1]["opponent"]
+        assert (met if isinstance(met, str) else env.opponent_names[met[0]]) == "random-v1"
     parallel = rummy_env.parallel_env()
     parallel.render_mode = "ansi"
     parallel.reset(seed=0)
