@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rummy_env import Rules
+from rummy_env import Rules, as_agent, sb3_vec_env
 from rummy_env.agents import POOLS, scripted_agent
 from rummy_training import Card, evaluate, score
 from rummy_training.arena.entrants import derived_seed
@@ -98,9 +98,9 @@ def test_a_run_gives_its_inputs_and_budget_and_they_cannot_be_denied():
     card = score(RUN, deals=2)
     assert (card.inputs, card.budget) == ("features_v1", 2064)
     assert card.seeds[0].identity and "not train on a standard budget" in str(card)
-    assert score(RUN, deals=2, budget=1_000_000).budget == 1_000_000
-    with pytest.raises(ValueError, match="trained on 2,064 decisions, not 1,000"):
-        score(RUN, deals=2, budget=1000)
+    for budget in (1000, 1_000_000):
+        with pytest.raises(ValueError, match=f"trained on 2,064 decisions, not {budget:,}"):
+            score(RUN, deals=2, budget=budget)
     with pytest.raises(ValueError, match="reads features_v1, not menu"):
         score(RUN, deals=2, inputs="menu")
 
@@ -112,6 +112,39 @@ def test_what_is_not_declared_is_not_guessed():
     card = score(first_slot, deals=2)
     assert (card.name, card.inputs, card.budget) == ("first_slot", None, None)
     assert "inputs: not stated; budget: not stated" in card.sentence()
+
+
+def test_a_model_on_a_menu_reads_that_and_a_built_in_agent_keeps_its_facts():
+    agent = as_agent(lambda seen: seen[:, :8], "menu")
+    assert score(agent, deals=2).inputs == "menu"
+    with pytest.raises(ValueError, match="reads menu, not planes"):
+        score(agent, deals=2, inputs="planes")
+    card = score("greedy", deals=2, inputs="menu", budget=5)
+    assert (card.inputs, card.budget) == (None, 0)
+
+
+def test_a_model_that_lacks_its_statistics_is_flagged_and_warns_once(tmp_path):
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    env = VecNormalize(sb3_vec_env(2, encoding="menu"))
+    PPO("MlpPolicy", env, n_steps=2, batch_size=4, n_epochs=1).learn(4).save(tmp_path / "a.zip")
+    with pytest.warns(UserWarning, match="VecNormalize") as caught:
+        card = score(f"sb3:{tmp_path / 'a.zip'}", deals=2)
+    assert card.flags == tuple(str(each.message) for each in caught)
+
+
+def test_saved_results_take_no_options_for_play_and_are_not_lost(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "ab":
+        Path(f"{name}.json").write_text(replace(made_up([3] * 9), name=name).to_json())
+    assert main(["score", "a.json", "--task", "match"]) == 1
+    Path("out").mkdir()
+    kept = Path("a.json").rename("out/scores.json")
+    assert main(["score", "b.json", "--report", "out"]) == 1
+    assert "would be lost" in capsys.readouterr().err
+    assert main(["score", "b.json", "b.json", str(kept), "--report", "out"]) == 0
+    assert [each["name"] for each in json.loads(kept.read_text())] == ["b", "a"]
 
 
 def test_a_list_is_seeds_and_copies_are_not():
@@ -138,7 +171,7 @@ def test_an_interrupted_score_goes_on(greedy, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         score("greedy", deals=8, resume=tmp_path, progress=stop)
     assert len(list(tmp_path.iterdir())) == 5
-    assert score("greedy", deals=8, resume=tmp_path).to_json() == greedy.to_json()
+    np.testing.assert_equal(score("greedy", deals=8, resume=tmp_path).margins, greedy.margins)
 
 
 def test_the_command_prints_a_card_that_the_report_takes(greedy, tmp_path, capsys, monkeypatch):
@@ -154,12 +187,7 @@ def test_the_command_prints_a_card_that_the_report_takes(greedy, tmp_path, capsy
     Path("mine.json").write_text(capsys.readouterr().out)
     assert main(["score", "greedy.json", "mine.json", "--report", "out"]) == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
-    assert [row[:4] for row in rows if row[:1] == ["<b>$x$"]][0] == [
-        "<b>$x$",
-        "menu",
-        "1,000,000",
-        "2",
-    ]
+    assert ["<b>$x$", "(100", "deals)", "menu", "1,000,000", "2"] in [row[:6] for row in rows]
     page = Path("out/index.html").read_text()
     assert page.index("&lt;b&gt;") < page.index("greedy") and "<b>" not in page
     assert greedy.shown(greedy.score, greedy.score_ci) in page

@@ -59,7 +59,9 @@ def test_self_play_deals_out_its_games_by_weight():
 def test_a_bad_weight_is_refused_before_the_run(trainer, tmp_path, capsys):
     key = "opponent" if trainer == "sb3" else "opponents"
     assert command(trainer, tmp_path / "run", f"--set={key}={{greedy=-1}}") == 1
-    assert "weight of 'greedy'" in capsys.readouterr().err and not (tmp_path / "run").exists()
+    assert command(trainer, tmp_path / "run", f'--set={key}={{"greedy": 1}}') == 1
+    assert "weight of 'greedy'" in (errors := capsys.readouterr().err) and "with = and" in errors
+    assert not (tmp_path / "run").exists()
 
 
 @both_trainers

@@ -13,7 +13,7 @@ from rummy_training.cli.arena_options import Flag, Playing
 
 def score(
     *agents: str,
-    task: str = "round",
+    task: str | None = None,
     deals: int | None = None,
     name: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = (),
     inputs: str | None = None,
@@ -37,15 +37,15 @@ def score(
     agents
         Each is an agent as for eval, a folder of seeds, or a .json file of earlier results.
     task
-        round, match, table or transfer.
+        round, which is the default, match, table or transfer.
     deals
         Deals against each opponent, in place of the task's own number.
     name
         What to call an agent. Give one for each, in their order.
     inputs
-        What the agents read: planes, menu, full_menu, or words of your own. A checkpoint says so.
+        What the agents read: planes, menu, full_menu, or words of your own.
     budget
-        The decisions that each trained on. A checkpoint says so.
+        The decisions that each trained on. Checkpoints and built-in agents have their own.
     as_seeds
         The agents are seeds of one method, and get one card.
     checkpoint
@@ -58,7 +58,13 @@ def score(
     from rummy_env import files
     from rummy_training.reports.files import claim_report
     from rummy_training.scoring import card, playing
-    from rummy_training.scoring.report import FILES, print_cards, results_json, write_report
+    from rummy_training.scoring.report import (
+        FILES,
+        check_nothing_is_lost,
+        print_cards,
+        results_json,
+        write_report,
+    )
 
     if not agents:
         raise ValueError("name an agent to score, or a file of results")
@@ -73,12 +79,17 @@ def score(
     if name and not as_seeds and any(len(each) > 1 for each in kept.values()):
         raise ValueError("--name cannot name a file that holds several results")
     fresh = [each for each in agents if each not in kept]
-    if not fresh and (deals, inputs, budget) != (None, None, None):
-        raise ValueError("--deals, --inputs and --budget do not change results that were saved")
+    is_usual = (task, deals, inputs, budget, checkpoint) == (None, None, None, None, "best")
+    if not fresh and (options.sample or not is_usual):
+        raise ValueError("saved results are not played again, so they take no options for play")
+    task = task or "round"
     for each in fresh:
         playing.check_agent(each, task)
 
     with nullcontext() if report is None else claim_report(report, FILES) as report:
+        if report is not None:
+            saved = (each.name for cards in kept.values() for each in cards)
+            check_nothing_is_lost(report, {*name, *fresh, *saved})
         cards: list[card.Card] = []
         for place, agent in enumerate(agents):
             label = name[place] if name and not as_seeds else None
@@ -89,6 +100,7 @@ def score(
             cards.append(options.run(playing.score, agent, task, deals, **declared))
         if as_seeds:
             cards = [card.as_seeds(cards, name[0] if name else cards[0].name)]
+        cards = list({each.to_json(): each for each in cards}.values())  # a result given twice
         try:
             if json:
                 print(results_json(cards))

@@ -161,7 +161,8 @@ class Learner(Trainer):
         _, network = load_network(CHAMPIONS.get(name, name))
         extends = type(network) is Network and type(self.network) is ReadingNetwork
         if type(network) is not type(self.network) and not extends:
-            setting = "beliefs=true" if type(network) is ReadingNetwork else "network to that class"
+            ours = {ReadingNetwork: "beliefs=true", GridNetwork: "network=grid"}
+            setting = ours.get(type(network), "network to that class")
             raise ValueError(f"{name} holds a {type(network).__name__}; set {setting}")
         if network.shape != self.config.shape:
             widths = [f"{part}_width={n}" for part, n in dataclasses.asdict(network.shape).items()]

@@ -165,6 +165,11 @@ def _parse_change(change: str) -> tuple[str, Any]:
     except (ValueError, RecursionError):  # a shell takes the quotes off words
         if text.startswith("[") and text.endswith("]"):
             return key, [word.strip() for word in text[1:-1].split(",")]
+        if text.startswith("{") and text.endswith("}"):
+            raise ValueError(
+                f'{key} is not a table; write one as {{greedy = 1, "runs/first" = 3}}, with = and '
+                "with paths in quotes"
+            ) from None
         return key, text
 
 

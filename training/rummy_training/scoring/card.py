@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 
 from rummy_env import files
 from rummy_training.arena.intervals import TAIL
+from rummy_training.arena.luck import LEAST_DEALS
 from rummy_training.experiments.intervals import method_interval, method_rate_interval
 from rummy_training.reports.wording import PERCENT, POINTS, Interval, printable, span
 from rummy_training.scoring.tasks import CHAMPION, STANDARD_BUDGETS, Task, find_task
@@ -144,10 +145,12 @@ class Card:
 
     def notes(self) -> Iterator[str]:
         """What a reader must know beside the figures."""
-        yield from map(printable, self.flags)
+        yield from (f"* {printable(flag)}" for flag in self.flags)
         name = printable(self.name)
         if self.deals != self._task.deals:
             yield f"{name} played {self.deals:,} deals each, not {self._task.deals:,}."
+        if self.deals < LEAST_DEALS:
+            yield f"Under {LEAST_DEALS} deals, luck is not taken out and intervals are not sound."
         budgets = [seed.budget for seed in self.seeds if seed.budget]
         if budgets and max(budgets) > (1 + LEEWAY) * min(budgets):
             yield f"The seeds of {name} trained on {min(budgets):,} to {max(budgets):,} decisions."

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from rummy_env.agents import is_scripted
+from rummy_env import Rules, as_agent
+from rummy_env.agents import is_built_in, is_scripted
 from rummy_env.checks import whole
 from rummy_training.arena.entrants import AgentOrName, derived_seed
 from rummy_training.arena.schedule import Progress
@@ -19,7 +21,7 @@ from rummy_training.arena.workers import Processes
 from rummy_training.experiments.comparison import Comparison, compare
 from rummy_training.experiments.findings import Run
 from rummy_training.experiments.groups import find_groups
-from rummy_training.loading import load_agent
+from rummy_training.loading import load_agent, split_search
 from rummy_training.outputs import claim
 from rummy_training.scoring.card import LEEWAY, Card, Seed
 from rummy_training.scoring.tasks import CHAMPION, TEST_POOL, Contest, Task, find_task
@@ -67,6 +69,7 @@ def score(
     options |= {"on_illegal": on_illegal, "adjust_luck": chosen.measure == "margin"}
     contests = chosen.all_contests
     done: list[Comparison] = []
+    said: dict[str, Warning | str] = {}
 
     def report(_: str, played: int, total: int) -> None:
         if progress is not None:
@@ -76,9 +79,7 @@ def score(
         folder = resume and stack.enter_context(claim(resume, folder=True))
         options |= {"workers": stack.enter_context(Processes(workers)), "progress": report}
         options["executor"] = executor
-        stack.enter_context(warnings.catch_warnings())
-        if chosen.champion is None:  # which is the point of this task
-            warnings.filterwarnings("ignore", ".* trained on other rules")
+        inputs = _checked_inputs(agents, inputs, contests[0].rules)
 
         def play(contest: Contest, deals: int, journal: Path | None = None) -> Comparison:
             mixed = len(contest.opponents) > 1
@@ -95,7 +96,13 @@ def score(
 
         for number, contest in enumerate(contests):
             journal = Path(folder, f"{chosen.name}-{number}.jsonl") if folder else None
-            done.append(play(contest, deals, journal))
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                if chosen.champion is None:  # which is the point of this task
+                    warnings.filterwarnings("ignore", ".* trained on other rules")
+                done.append(play(contest, deals, journal))
+            for each in caught:  # every contest loads the agent, and would warn again
+                if said.setdefault(str(each.message), each.message) is each.message:
+                    warnings.warn(each.message, stacklevel=2)
             seeds = tuple(_seed(run, inputs, budget) for run in done[0][0].runs)
             if [run.version for run in done[-1][0].runs] != [r.version for r in done[0][0].runs]:
                 raise ValueError(f"{label} changed while it was scored; score a copy of its files")
@@ -107,6 +114,7 @@ def score(
     if not name and not isinstance(agent, str | os.PathLike):
         label = runs[0].agent.partition(" #")[0]
     notes = [note for each in done for note in each.notes if not _NO_FLAG.search(note)]
+    notes += [text for text in said if "VecNormalize" in text]  # not played as it was trained
     flags = [*(flag for run in runs for flag in _flags(run, chosen)), *notes]
     versions = done[-1].versions
     return Card(label, chosen.name, seeds, tuple(dict.fromkeys(flags)), versions, margins, wins)
@@ -119,18 +127,38 @@ def check_agent(agent: str, task: str) -> None:
             load_agent(each, find_task(task).contests[0].rules)
 
 
+def _checked_inputs(agents: Sequence[AgentOrName], inputs: str | None, rules: Rules) -> str | None:
+    """A model on a menu reads that. One on the planes may make anything of them."""
+
+    def encoding(agent: AgentOrName) -> str:
+        if isinstance(agent, str) and agent.startswith("sb3:"):
+            agent = load_agent(agent, rules)
+        if isinstance(agent, str | os.PathLike | Mapping):
+            return ""
+        return str(getattr(as_agent(agent), "encoding", "")).partition("-")[0]
+
+    with warnings.catch_warnings(action="ignore"):
+        found = set(map(encoding, agents))
+    if len(found) != 1 or (menu := found.pop()) not in ("menu", "full_menu"):
+        return inputs
+    if inputs != menu and inputs in ("planes", "menu", "full_menu"):
+        raise ValueError(f"this model reads {menu}, not {inputs}")
+    return inputs or menu
+
+
 def _seed(run: Run, inputs: str | None, budget: int | None) -> Seed:
-    """What is declared may add to what a checkpoint says, such as pretraining, and not deny it."""
+    """What is declared may add a teacher's or an earlier run's training, and deny nothing."""
     if origin := run.origin:
         if inputs not in (None, origin.inputs):
             raise ValueError(f"{run.agent} reads {origin.inputs}, not {inputs}")
-        if budget is not None and origin.decisions > (1 + LEEWAY) * budget:
+        most = math.inf if origin.built_on != () else origin.decisions
+        if budget is not None and not origin.decisions / (1 + LEEWAY) <= budget <= most:
             raise ValueError(
                 f"{run.agent} trained on {origin.decisions:,} decisions, not {budget:,}"
             )
         inputs, budget = origin.inputs, max(budget or 0, origin.decisions)
-    elif budget is None and is_scripted(run.agent):
-        budget = 0
+    elif is_built_in(run.agent):  # what is declared is for the agents beside it
+        inputs, budget = None, 0 if is_scripted(run.agent) else None
     return Seed(run.agent, run.identity, run.sampled, inputs, budget)
 
 
@@ -139,14 +167,12 @@ def _flags(run: Run, task: Task) -> Iterator[str]:
         yield f"{run.agent} is itself in the test pool."
     if not (origin := run.origin):
         return
-    for how, was in (
-        ("trained", origin.was_trained_against),
-        ("selected", origin.was_selected_against),
-    ):
-        if met := [name for name in (*TEST_POOL, CHAMPION) if was(name)]:
+    for how, names in (("trained", origin.trained_against), ("selected", origin.selected_against)):
+        players = {split_search(name)[1] for name in names or ()}  # a search plays as its guide
+        if met := [name for name in (*TEST_POOL, CHAMPION) if name in players]:
             yield f"{run.agent} was {how} against {', '.join(met)}, so this is no fair test of it."
     if origin.built_on:
-        yield f"{run.agent} builds on {' and '.join(origin.built_on)}, which its budget leaves out."
+        yield f"{run.agent} builds on {' and '.join(origin.built_on)}, which is not checked."
     if origin.trained_against is None:
         yield f"{run.agent} has left its run folder, so its opponents in training are unknown."
     if task.champion is None and not origin.round_alone:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import base64
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from rummy_env.files import write_atomic
+from rummy_env.files import read_text, write_atomic
 from rummy_training.experiments.claims import Table
 from rummy_training.reports.page import render_page
 from rummy_training.reports.tables import print_line, print_table
 from rummy_training.reports.wording import printable
-from rummy_training.scoring.card import Card, budget_in_words
+from rummy_training.scoring.card import Card, budget_in_words, read_cards
 from rummy_training.scoring.tasks import CHAMPION, find_task
 
 FILES = "scores.json", "figure.pdf", "figure.png", "index.html"
@@ -57,6 +57,17 @@ def print_cards(cards: Sequence[Card]) -> None:
             print_line(note)
 
 
+def check_nothing_is_lost(folder: Path, names: Collection[str]) -> None:
+    """An earlier report may hold the only copy of a result."""
+    if (file := folder / FILES[0]).exists():
+        earlier = read_cards(read_text(file), str(file))
+        if lost := [card.name for card in earlier if card.name not in names]:
+            raise FileExistsError(
+                f"{file} holds a result for {printable(lost[0])}, which would be lost; give that "
+                "file too, or delete it, or name a new folder"
+            )
+
+
 def write_report(cards: Sequence[Card], folder: Path) -> None:
     from rummy_training.experiments.figure import pictures
 
@@ -78,9 +89,15 @@ def _title(task: str) -> str:
     return f"{task}: {'the share ' * (found.measure == 'win_rate')}{found.description}"
 
 
+def _label(card: Card) -> str:
+    """A table or a figure may be copied without the notes."""
+    short = f" ({card.deals:,} deals)" * (card.deals != find_task(card.task).deals)
+    return card.name + short + " *" * bool(card.flags)
+
+
 def _row(card: Card) -> list[str]:
     return [
-        card.name + " *" * bool(card.flags),
+        _label(card),
         card.inputs or "",
         "" if card.budget is None else budget_in_words(card.budget).removesuffix(" decisions"),
         str(len(card.seeds)),
@@ -94,7 +111,7 @@ def _figure(cards: Sequence[Card]) -> Any:
     from matplotlib.figure import Figure
 
     tasks = by_task(cards)
-    labels = {card: textwrap.fill(printable(card.name), 40) for card in cards}
+    labels = {card: textwrap.fill(printable(_label(card)), 40) for card in cards}
     heights = [
         0.7 + sum(0.1 + 0.16 * len(labels[c].split("\n")) for c in own) for own in tasks.values()
     ]
