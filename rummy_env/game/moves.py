@@ -146,7 +146,8 @@ def only(lines: Sequence[Line]) -> Line:
     if len(lines) > 1:
         shown = [repr(", ".join(map(str, line))) for line in lines[:4]]
         more = " or another" if len(lines) > 4 else ""
-        raise IllegalMoveError(f"say which you mean: {' or '.join(shown)}{more}")
+        how = "; give its moves one at a time" * (len(lines[0]) > 1)
+        raise IllegalMoveError(f"say which you mean: {' or '.join(shown)}{more}{how}")
     return lines[0]
 
 

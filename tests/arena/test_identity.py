@@ -1,5 +1,6 @@
 """Finished deals are used again only for the very agents that played them."""
 
+import importlib
 import json
 import random
 import sys
@@ -13,11 +14,12 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 import arena_agents
-from rummy_env import Rules
+from rummy_env import Rules, as_agent
 from rummy_env.agents import scripted_agent
 from rummy_training import AgentFaultError, checkpoint, evaluate, load_agent, tournament
 from rummy_training.arena import ratings, schedule
 from rummy_training.arena.entrants import Entrant
+from rummy_training.cli import main
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SHORT = Rules(max_turns=4)
@@ -140,6 +142,7 @@ def test_a_factory_is_known_by_its_source_and_all_that_it_imports(
             (tmp_path / "unrelated.py").write_text("x = 1")
         assert played == [0, 1]
         (tmp_path / edited).write_text(sources[edited] + "x = 1")
+        sys.modules.pop(edited.removesuffix(".py").removesuffix("/__init__").replace("/", "."), 0)
         with pytest.raises(ValueError, match="has changed since"):
             evaluate("bots.main:make", "greedy", SHORT, 2, resume=journal)
     finally:
@@ -246,3 +249,55 @@ def test_after_any_changes_and_interruptions_a_run_is_refused_or_as_if_unbroken(
         maker is not makers[8] for maker, _ in (choices["agent"][0], *choices["against"])
     )
     assert saved or not is_known, "it never used a finished deal"
+
+
+def test_objects_that_differ_under_one_identity_do_not_share_deals(tmp_path):
+    class Placed:
+        identity = "v1"
+
+        def __init__(self, place):
+            self.place = place
+
+        def act(self, view):
+            return view.legal_moves()[self.place]
+
+    options = {"rules": Rules(max_turns=4), "deals": 2, "resume": tmp_path / "deals.jsonl"}
+    with pytest.raises(ValueError, match="both have the identity 'v1'"):
+        evaluate(Placed(0), "greedy", compare=Placed(-1), **options)
+    assert evaluate(Placed(0), Placed(0), **options)[0].margin == 0
+
+
+def test_a_factory_that_was_edited_since_it_was_loaded_is_unknown(tmp_path, monkeypatch):
+    def identity():
+        return Entrant.of("edited_bot:make", Rules()).identity
+
+    source = "from rummy_training import load_agent as a\nmake = lambda r, _: a('greedy', r)\n"
+    (file := tmp_path / "edited_bot.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    first = identity()
+    file.write_text(source.replace("greedy", "expert-v2"))
+    assert identity() is None
+    importlib.reload(sys.modules["edited_bot"])
+    assert identity() not in (None, first)
+
+
+def test_a_models_stated_identity_does_not_hide_its_transform():
+    def model(seen):
+        return seen[:, :8]
+
+    model.identity = "mine"
+    transforms = None, lambda seen: -seen, lambda seen: 2 * seen
+    assert len({as_agent(model, "menu", transform=each).identity for each in transforms}) == 3
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "tournament greedy random --report out --resume out/tournament.json",
+        "eval greedy --save-games out --resume out/games.csv",
+    ],
+)
+def test_no_output_replaces_the_finished_deals(words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main([*words.split(), "--deals=2"]) == 1
+    assert not list(tmp_path.iterdir())

@@ -86,7 +86,8 @@ def find(path: str | os.PathLike[str]) -> Path:
     for name in ("best.safetensors", "latest.safetensors"):
         if (path / name).is_file():
             return path / name
-    raise FileNotFoundError(f"{path} holds neither best.safetensors nor latest.safetensors")
+    hint = "; name one of its seeds, or use compare or score" * any(path.glob("seed-*"))
+    raise FileNotFoundError(f"{path} holds neither best.safetensors nor latest.safetensors{hint}")
 
 
 def read_header(path: str | os.PathLike[str]) -> dict[str, Any]:

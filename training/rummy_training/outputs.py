@@ -74,7 +74,8 @@ def _lock(file: Path, output: Path, stack: ExitStack) -> None:
             stack.enter_context(filelock.SoftFileLock(file, timeout=0))
     except filelock.Timeout:
         raise FileExistsError(
-            f"another process is writing to {output}; if it was killed, remove {file}"
+            f"another process is writing to {output}, or it is named twice; "
+            f"if a writer was killed, remove {file}"
         ) from None
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env.agents.models.identity import UNKNOWN, stated
+from rummy_env.agents.models.identity import UNKNOWN, digest, stated
 from rummy_env.engine.state import Array
 
 
@@ -67,7 +67,7 @@ class Inputs:
 
     def makeup(self, is_vouched_for: bool) -> Any:
         """All that decides the inputs. An identity stated for the model covers the user's code."""
-        code = None if is_vouched_for else UNKNOWN
+        code = (digest(self.transform) or "stated") if is_vouched_for else UNKNOWN
         return (
             None if self.transform is None else stated(self.transform) or code,
             None if self._normalizer is None else self._statistics() or code,

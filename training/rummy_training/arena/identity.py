@@ -18,7 +18,7 @@ from rummy_training.loading import files_of, load_agent, split_search
 
 HOW_TO_STATE = (
     "set its attribute `identity` to a text that you change whenever its play changes, "
-    "or name it by a file or a module:factory"
+    "or name it by a file or by a module:factory that is unchanged since it was imported"
 )
 _OURS = ("rummy_env", "rummy_training")
 _INSTALLED = ("site-packages", "dist-packages")
@@ -46,6 +46,8 @@ def identity_of_name(name: str, loaded: Any, rules: Rules) -> str | None:
     if files_of(name)[1]:
         return own
     sources = _sources(name.partition(":")[0])
+    if sources is None:
+        return None
     # A factory's code says nothing of a model's weights.
     if own is None and (not sources or hasattr(loaded, "encoding")):
         return None
@@ -56,8 +58,11 @@ def sha256(content: bytes) -> str:
     return f"sha256:{hashlib.sha256(content).hexdigest()[:16]}"
 
 
-def _sources(module: str) -> list[tuple[str, str]]:
-    """The hash of a module's file, and of each of the user's own files that it imports in turn."""
+def _sources(module: str) -> list[tuple[str, str]] | None:
+    """The hash of a module's file, and of each of the user's own files that it imports in turn.
+
+    None if one was edited after it was loaded, as in a notebook: the old code still plays.
+    """
     file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
     if not file.is_file():
         return []
@@ -71,7 +76,11 @@ def _sources(module: str) -> list[tuple[str, str]]:
         if (place := file.relative_to(root)).as_posix() in found:
             continue
         content = file.read_bytes().replace(b"\r\n", b"\n")
-        found[place.as_posix()] = sha256(content)
+        found[place.as_posix()] = now = sha256(content)
+        loaded = sys.modules.get(".".join(place.with_suffix("").parts).removesuffix(".__init__"))
+        spec = getattr(loaded, "__spec__", None)  # which a reload replaces
+        if spec is not None and vars(spec).setdefault("_rummy_source", now) != now:
+            return None
         for parts in (place.parent.parts, *_imports(content, place.parent.parts)):
             if parts and parts[0] not in _OURS and only in (None, parts[0]):
                 waiting += _files(root, parts)

@@ -15,6 +15,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ import msgspec
 import numpy as np
 
 from rummy_env import Rules, files
-from rummy_env.agents import is_built_in
+from rummy_env.agents import digest, is_built_in
 from rummy_training import checkpoint
 from rummy_training.arena.blocks import Block, Conditions
 from rummy_training.arena.entrants import Entrant
@@ -98,6 +99,7 @@ class Journal:
         header["seed"] = exact(conditions.seed)
         # These may change on the way, as after a fault that stopped the run.
         self._on_fault = header.pop("on_illegal"), header.pop("retries")
+        _check_told_apart(entrants)
         if not path.exists() or not path.stat().st_size:
             files.write_atomic(path, f"{json.dumps(header)}\n".encode())
         # We write only ASCII. Anything else is an editor's mark, or the zeros that a crash leaves.
@@ -181,7 +183,8 @@ class Journal:
 
     def _changed(self, name: str) -> ValueError:
         return ValueError(
-            f"{name} has changed since it played the deals in {self._path}; name a new file"
+            f"{name} has changed since it played the deals in {self._path}, in its play or in "
+            "whether it samples; name a new file"
         )
 
     def _read(self, text: str) -> tuple[_Player, ...]:
@@ -214,6 +217,17 @@ class Journal:
                     raise self._changed(each.given_name)
                 return _Player.of(each)
         return _Player(label, None, by_name=False)
+
+
+def _check_told_apart(entrants: Sequence[Entrant]) -> None:
+    """A class's one `identity` would give each of its objects the other's deals."""
+    stated = [e for e in entrants if not e.is_named and e.identity and "sha256:" not in e.identity]
+    for one, other in combinations(stated, 2):
+        if _Player.of(one) == _Player.of(other) and digest(one.source) != digest(other.source):
+            raise ValueError(
+                f"{one.name} and {other.name} differ, but both have the identity {one.identity!r}; "
+                "give each its own"
+            )
 
 
 def _key(block: Block) -> tuple[Any, ...]:

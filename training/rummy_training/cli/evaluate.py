@@ -22,7 +22,7 @@ def evaluate(
     compare: str | None = None,
     options: Options | None = None,
     save_games: Path | None = None,
-    keep: int = 20,
+    keep: int | None = None,
     json: Flag = False,
 ) -> None:
     """Measure an agent against opponents, playing each deal from every seat.
@@ -49,7 +49,7 @@ def evaluate(
     save_games
         A new folder for records of the agent's games, the worst losses first.
     keep
-        How many games --save-games writes.
+        How many games --save-games writes, 20 by default.
     json
         Print only JSON.
     """
@@ -58,6 +58,10 @@ def evaluate(
     from rummy_training.reports import files, terminal
 
     options = options or Options()
+    resume = options.resume
+    if save_games is None and keep is not None:
+        print("--keep does nothing without --save-games.", file=sys.stderr)
+    keep = 20 if keep is None else keep
     if save_games is not None and keep < 1:
         raise ValueError(f"--keep must be 1 or more, not {keep}")
     play = partial(
@@ -73,6 +77,8 @@ def evaluate(
     with nullcontext() if save_games is None else claim(save_games, folder=True) as save_games:
         if save_games is not None and not is_empty(save_games):
             raise FileExistsError(f"{save_games} is not empty; give --save-games a new folder")
+        if save_games and resume and resume.resolve().parent == save_games.resolve():
+            raise ValueError("keep the file of --resume outside the folder of --save-games")
         results = options.play(play, [agent, *filter(None, [compare]), *against])
         try:
             if json:
@@ -81,7 +87,7 @@ def evaluate(
                 terminal.print_evaluation(results)
         finally:  # a closed pipe, as after `| head`, must not cost the files
             # A run that will be resumed needs the folder to stay empty.
-            if save_games is not None and not (results.partial and options.resume):
+            if save_games is not None and not (results.partial and resume):
                 saved = files.write_games(results, save_games, keep)
                 print(f"Saved {saved} games in {save_games}, worst first.", file=sys.stderr)
     if results.partial:

@@ -7,12 +7,12 @@ import io
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import MISSING, asdict, fields
 from pathlib import Path
 from typing import Any
 
-from rummy_env.files import check_writable, write_atomic
+from rummy_env.files import write_atomic
 from rummy_training.outputs import claim
 from rummy_training.reports.results import Evaluation
 from rummy_training.reports.standings import Standings
@@ -25,11 +25,12 @@ _EXCEL_DIGITS = 15
 @contextmanager
 def claim_report(folder: str | os.PathLike[str], names: Sequence[str] = _REPORT) -> Iterator[Path]:
     """An earlier report, which has the first of the `names`, may be replaced. No other file may."""
-    with claim(folder, folder=True) as path:
+    with claim(folder, folder=True) as path, ExitStack() as held:
         for file in (path / name for name in names if (path / name).exists()):
             if not (path / names[0]).exists():
                 raise FileExistsError(f"{file} is not part of a report; name a new folder")
-            check_writable(file)
+        for name in names:  # so that none is also the file of --resume
+            held.enter_context(claim(path / name))
         yield path
 
 
