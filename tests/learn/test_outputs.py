@@ -75,7 +75,7 @@ def test_without_flock_the_message_says_what_to_remove(tmp_path, monkeypatch, co
 
     marker.parent.mkdir(exist_ok=True)
     marker.write_text("4242\nanother-host\n")  # as a killed holder leaves it
-    with pytest.raises(FileExistsError, match="if it was killed, remove") as refusal:
+    with pytest.raises(FileExistsError, match="was killed, remove") as refusal:
         claim(tmp_path / "out", folder=folder).__enter__()
     Path(re.search("remove (.+)", str(refusal.value))[1]).unlink()
     with claim(tmp_path / "out", folder=folder):

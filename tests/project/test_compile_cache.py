@@ -158,6 +158,7 @@ def test_an_empty_cache_file_is_compiled_again_and_replaced(package, pattern):
     assert [run(package).stdout for _ in "12"] == ["1111 compiled\n", "1111 loaded\n"]
 
 
+@pytest.mark.slow
 def test_zeros_within_a_cached_kernel_are_noticed(package):
     run(package)
     (damaged,) = package.rglob("*.nbc")
@@ -207,6 +208,7 @@ def test_a_zipped_package_is_refused_in_one_line(package, tmp_path_factory):
     assert done.stdout.count("\n") == 1 and "cannot run from a zip" in done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="limits a file's size as only POSIX can")
 def test_a_full_disk_only_loses_the_cache(package):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))"

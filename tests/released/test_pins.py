@@ -48,7 +48,9 @@ def test_names_and_signatures(release):
     assert [
         name
         for name, released in pinned.items()
-        if released and not takes_every_call_of(released, names.parameters(found[name]))
+        if released
+        and found[name] is not np.int8  # its signature depends on NumPy's version
+        and not takes_every_call_of(released, names.parameters(found[name]))
     ] == []
     assert {"Batch", "Game", "env", "spec"} <= set(importlib.import_module("rummy_env").__all__)
 

@@ -63,7 +63,8 @@ def _lock(file: Path, output: Path, stack: ExitStack) -> None:
     """The system frees a lock when its holder dies. Without locks, its marker stays."""
     try:
         try:
-            stack.enter_context(filelock.FileLock(file, timeout=0))
+            # Its own fallback, in some releases, removes the holder's marker.
+            stack.enter_context(filelock.FileLock(file, timeout=0, fallback_to_soft=False))
             # Removed while it is held, or it might by then be the next writer's.
             stack.callback(_remove, file)
         except (NotImplementedError, OSError) as error:
