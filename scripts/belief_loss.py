@@ -13,8 +13,14 @@ from rummy_env import Batch, Rules, spec
 from rummy_env.agents import Driver
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.compiled import kernel
-from rummy_env.engine.state import CARDS, Array
-from rummy_env.features.features_v1.estimates import HELD, NOTES, read_hand, read_table
+from rummy_env.engine.state import Array
+from rummy_env.features.features_v1.estimates import (
+    HELD,
+    new_notes,
+    new_pile,
+    read_hand,
+    read_table,
+)
 from rummy_env.features.features_v1.risk import guess
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import seat_at
@@ -27,7 +33,8 @@ GUESSERS = ("uniform", "champion-v1's constants", "the network")
 
 
 @kernel
-def constants(observations: Array, pile: Array, notes: Array, out: Array) -> None:
+def constants(observations: Array, out: Array) -> None:
+    pile, notes = new_pile(), new_notes()
     for i in range(len(out)):
         seen = observations[i]
         guess(notes, seen, read_hand(seen, seat_at(1) + layout.KNOWN), read_table(seen, pile))
@@ -44,7 +51,7 @@ def losses(beliefs, batch: Batch, rows: Array) -> tuple[Array, Array]:
     in_doubt = ((held + in_stock > 0) & (share > 0) & (share < 1))[:, :JOKER]
 
     fitted, history = np.zeros((len(rows), FACES)), batch.history()[rows]
-    constants(seen, np.zeros(CARDS + 1, np.int64), np.zeros((len(NOTES), FACES)), fitted)
+    constants(seen, fitted)
     chances = np.stack([share + 0 * fitted, fitted, beliefs.chances(seen, history)[:, 0]])
     right = np.where(held > 0, chances, 1 - chances)[..., :JOKER]
     return (-np.log(np.maximum(right, 1e-6)) * in_doubt).sum(2).T, in_doubt.sum(1)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rummy_env.checks import checked_rows
+from rummy_env.checks import checked_rows, read_only
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import NONE, Array
 from rummy_env.errors import IllegalMoveError
@@ -37,6 +37,11 @@ def check_turn(view: View, rules: Rules) -> None:
         )
     if view.seat != view.to_play or view.is_over:
         raise ValueError(f"seat {view.seat} has no move: it is not its turn, or the game is over")
+
+
+def is_built_in(agent: object) -> bool:
+    """Whether it is of one of our classes that keep no memory, so that any thread may ask it."""
+    return "_built_in" in vars(type(agent))  # a subclass may play in any way
 
 
 class ArrayAgent(ABC):
@@ -81,6 +86,14 @@ class ArrayAgent(ABC):
         if len(observations) != len(masks):
             raise ValueError(f"got {len(observations)} observations but {len(masks)} masks")
         return observations, masks
+
+    def _choose_in(
+        self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
+    ) -> None:
+        """Fill `out` at `rows`, from read-only int8 arrays that are checked or the engine's own."""
+        chosen = np.empty(len(rows), np.int64)
+        self._choose(read_only(observations[rows]), read_only(masks[rows]), None, chosen)
+        out[rows] = chosen
 
     @abstractmethod
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_env.agents.base import BadAnswer
+from rummy_env.agents.base import BadAnswer, is_built_in
 from rummy_env.agents.models import ModelAgent, as_agent
 from rummy_env.batch import Batch
-from rummy_env.checks import whole
+from rummy_env.checks import read_only, whole
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.rng import agent_seeds
 from rummy_env.engine.state import NONE, Array
@@ -118,7 +118,12 @@ class Driver(Pickled):
         observations, masks = np.empty((1, self._width), np.int8), np.empty((1, ACTIONS), np.int8)
         observe_with_mask(game._state, game._legal, seat, observations[0], masks[0])
         more = self._events_in(game.view(seat)) if self.history else {}
-        action = self._ask_batch(observations, masks.view(np.bool_), np.array([seat]), more).item()
+        if is_built_in(self.agent) and not more:
+            answer, seen = np.zeros(1, np.int64), (read_only(observations), read_only(masks))
+            self.agent._choose_in(*seen, answer.copy(), answer, None)
+        else:
+            answer = self._ask_batch(observations, masks.view(np.bool_), np.array([seat]), more)
+        action = answer.item()
         if not (0 <= action < ACTIONS and game._allows(action)):
             raise self._bad(_illegal(game.view(seat), action))
         return int(action)

@@ -105,7 +105,7 @@ def _greedy_moves(observations: Array, masks: Array, out: Array) -> int:
 
 
 class Greedy(ArrayAgent):
-    name = "greedy-v1"
+    name, _built_in = "greedy-v1", True
 
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
         return _greedy_moves(observations, masks, out)

@@ -1,7 +1,7 @@
 """`Batch`, which checks every argument and then runs the kernels."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from rummy_env.batch import kernels
 from rummy_env.batch.arguments import booleans, each, integers
 from rummy_env.batch.claims import SAMPLE
+from rummy_env.batch.crew import LEAST_SHARE, Crew
 from rummy_env.batch.logs import MoveLogs, events_in
-from rummy_env.batch.threads import LEAST_SHARE, Crew, share_out
 from rummy_env.checks import MAX_SEED, checked_rules, fresh_seed, listed, read_only, switch, whole
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
@@ -25,6 +25,7 @@ from rummy_env.observation import history_v0
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.pickles import Pickled
 from rummy_env.rules import Rules
+from rummy_env.threads import in_parts
 
 MAX_GAMES = 4_000_000
 MAX_THREADS = 1024
@@ -214,14 +215,14 @@ class Batch(Pickled):
     def states(self) -> NDArray[np.int8]:
         """(N, size): each mover's observation and then the hidden cards. For critics only."""
         out = np.empty((self._size, layout.state_size(self._rules.players)), np.int8)
-        share_out(self._threads, self._size, kernels.critic_states, self._states, out)
+        self._in_parts(kernels.critic_states, self._states, out)
         return out
 
     def observe(self, seats: ArrayLike) -> NDArray[np.int8]:
         """Fresh observations from one seat of every game, or from a seat for each."""
         chosen = each("seats", seats, self._size, self._rules.players - 1)
         out = np.empty_like(self._observations)
-        share_out(self._threads, self._size, kernels.observe_games, self._states, chosen, out)
+        self._in_parts(kernels.observe_games, self._states, chosen, out)
         return out
 
     def history(self, seats: ArrayLike | None = None) -> NDArray[np.int8]:
@@ -404,6 +405,10 @@ class Batch(Pickled):
         first, last = only or (0, self._size)
         kernels.step_games(first, last, task, actions, chosen, rewards, done, *self._buffers())
         return rewards, done
+
+    def _in_parts(self, kernel: Callable[..., None], *arrays: Array) -> None:
+        least = 4 * LEAST_SHARE
+        in_parts(self._threads, self._size, least, lambda p: kernel(p.start, p.stop, *arrays))
 
     def _outcome_arrays(self) -> tuple[Array, Array]:
         return np.zeros(self._final_scores.shape, np.float32), np.zeros(self._size, np.bool_)

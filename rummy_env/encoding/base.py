@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.compiled import kernel
+from rummy_env.engine.legal import write_mask
 from rummy_env.engine.state import Array
 from rummy_env.observation.entry import Entry
 from rummy_env.observation.planes_v0 import layout
@@ -12,6 +14,12 @@ from rummy_env.observation.planes_v0.write import observe_with_mask
 from rummy_env.rules import Rules
 
 NO_MOVE = -1  # what an action stands for if it only changes what is shown
+
+
+@kernel
+def _write_masks(legal: Array, masks: Array) -> None:
+    for i in range(len(legal)):
+        write_mask(legal[i], masks[i], -1)
 
 
 class Encoder:
@@ -54,6 +62,18 @@ class Encoder:
     def actions_for(self, actions: Any) -> Any:
         """The action that makes each of these moves of the game, or that leads towards it."""
         return actions
+
+    def _of_batch(
+        self, planes: Array, masks: Array, games: Array | None = None, threads: int = 1
+    ) -> Array:
+        """As `observations`, in a fresh array, from a batch's own read-only int8 rows."""
+        return self.observations(planes.copy(), masks.view(np.bool_), games)
+
+    def _masks_of(self, legal: Array) -> Array:
+        """As `masks`, from the engine's bits. They are an eighth of the size of a batch's masks."""
+        masks = np.empty((len(legal), ACTIONS), np.int8)
+        _write_masks(legal, masks)
+        return self.masks(masks.view(np.bool_))
 
     def _cast(self, observations: Array) -> Array:
         return observations if self._dtype is None else observations.astype(self._dtype)

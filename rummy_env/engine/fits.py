@@ -1,8 +1,12 @@
-"""Which cards can be played, as boards. Pure functions that scripted agents may call too."""
+"""Which cards can be played, as boards. Pure functions that scripted agents may call too.
+
+All but `meld_ends` and `can_play` also take lanes.
+"""
 
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import inline
+from rummy_env.engine.lanes import anywhere, where
 
 
 @inline
@@ -38,22 +42,29 @@ def playable(hand: int, jokers: int, spare: int, low: int, high: int, sets: int)
     A card may be helped by `spare` others from `hand` and `jokers`. One that can be played at all
     can be laid off at once, or after one other lay-off, or be put in a meld of three.
     """
-    if spare < 0:
-        return 0
     cards = cards_at(low | high) | sets
-    if spare >= 1:
-        bridges = SPOTS if jokers else spots(hand)
-        cards |= cards_at(((high & bridges) << 4 | (low & bridges) >> 4) & SPOTS)
-    if spare >= 2:
-        cards |= NATURALS if jokers >= 2 else pairing(hand) if jokers else completing(hand)
-    return cards
+    if anywhere(spare >= 1):
+        bridges = where(jokers, SPOTS, spots(hand))
+        bridged = cards_at(((high & bridges) << 4 | (low & bridges) >> 4) & SPOTS)
+        cards |= where(spare >= 1, bridged, 0)
+    if anywhere(spare >= 2):
+        melds = completing(hand)
+        if anywhere(jokers):
+            melds = where(jokers >= 2, NATURALS, where(jokers, pairing(hand), melds))
+        cards |= where(spare >= 2, melds, 0)
+    return where(spare >= 0, cards, 0)
+
+
+@inline
+def can_play_joker(hand: int, jokers: int, spare: int, low: int, high: int, sets: int) -> bool:
+    """Whether one of these `jokers` can be played this turn."""
+    lays_off = (spare >= 0) & (low | high | sets != 0)
+    return lays_off | (spare >= 2) & (where(jokers >= 2, hand, hand & pairing(hand)) != 0)
 
 
 @inline
 def can_play(card: int, hand: int, jokers: int, spare: int, low: int, high: int, sets: int) -> bool:
     """Whether a card in hand can be played this turn. `jokers` counts it, if it is one."""
-    if card != JOKER:
-        return playable(hand, jokers, spare, low, high, sets) >> card & 1 != 0
-    if spare >= 0 and low | high | sets:
-        return True
-    return spare >= 2 and (hand if jokers >= 2 else hand & pairing(hand)) != 0
+    if card == JOKER:
+        return can_play_joker(hand, jokers, spare, low, high, sets)
+    return playable(hand, jokers, spare, low, high, sets) >> card & 1 != 0

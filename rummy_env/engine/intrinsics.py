@@ -1,11 +1,12 @@
 """Processor instructions that Numba does not offer, written as LLVM intrinsics."""
 
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -17,18 +18,57 @@ def address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, to
     return builder.bitcast(builder.gep(data, [at]), to.as_pointer())
 
 
+def declared(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    return cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, arguments), name)
+
+
+def splat(builder: Any, value: Any, lanes: int) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, WORD(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
+def on_stack(shape: tuple[int, ...], dtype: Any, zeroed: bool = True) -> Any:
+    """An intrinsic that gives a kernel an array, until it returns.
+
+    That costs less than an argument, and no two threads share it.
+    """
+    kind = types.Array(from_dtype(np.dtype(dtype)), len(shape), "C")
+    size, strides = np.dtype(dtype).itemsize, np.empty(shape, dtype).strides
+
+    @intrinsic
+    def scratch(typing: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            array, number = (
+                context.make_array(kind)(context, builder),
+                context.get_data_type(kind.dtype),
+            )
+            data = cgutils.alloca_once(builder, number, math.prod(shape))
+            data.align = 64
+            if zeroed:
+                cgutils.memset(builder, data, WORD(size * math.prod(shape)), 0)
+            sizes, steps = [*map(WORD, shape)], [*map(WORD, strides)]
+            context.populate_array(
+                array, data=data, shape=sizes, strides=steps, itemsize=size, meminfo=None
+            )
+            return array._getvalue()
+
+        return kind(), build
+
+    return scratch
+
+
 def _vector(bits: int, values: Iterable[int]) -> Any:
     lanes = list(values)
     return ir.Constant(ir.VectorType(ir.IntType(bits), len(lanes)), lanes)
 
 
-def _has(context: Any, feature: str) -> bool:
+def has_feature(context: Any, feature: str) -> bool:
     return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
 
 
 def _bytes_of(context: Any, builder: Any, board: Any, start: int) -> Any:
     """32 bits from `start`, as bytes of 0 or 1."""
-    if _has(context, "avx512bw"):  # without it, this plain cast would go bit by bit
+    if has_feature(context, "avx512bw"):  # without it, this plain cast would go bit by bit
         bits = builder.trunc(builder.lshr(board, WORD(start)), ir.IntType(32))
         flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), 32))
         return builder.zext(flags, ir.VectorType(ir.IntType(8), 32))
@@ -85,8 +125,15 @@ else:
 
     @intrinsic
     def count(typing, board):
-        """How many bits are set."""
-        return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
+        """How many bits are set, in a board or in each of its lanes."""
+        kind = board if hasattr(board, "is_vector") else types.int64
+
+        def build(context, builder, signature, args):
+            word = args[0].type
+            name = "llvm.ctpop.i64" if word == WORD else f"llvm.ctpop.v{word.count}i64"
+            return builder.call(declared(builder, name, word, word), args)
+
+        return kind(kind), build
 
     @intrinsic
     def lowest(typing, board):
@@ -107,10 +154,9 @@ else:
             return lowest(board)
 
         def build(context, builder, signature, args):
-            if not _has(context, "bmi2"):
+            if not has_feature(context, "bmi2"):
                 return context.compile_internal(builder, one_by_one, signature, args)
-            kind = ir.FunctionType(WORD, [WORD, WORD])
-            deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
+            deposit = declared(builder, "llvm.x86.bmi.pdep.64", WORD, WORD, WORD)
             bit = builder.call(deposit, [builder.shl(WORD(1), args[1]), args[0]])
             return builder.cttz(bit, ir.Constant(ir.IntType(1), 0))
 
@@ -123,10 +169,7 @@ else:
         def build(context, builder, signature, args):
             lanes = ir.VectorType(ir.IntType(8), 56)
             source = address(context, builder, signature.args[0], args[0], args[1], lanes)
-            floor = builder.insert_element(
-                lanes(None), builder.trunc(args[2], lanes.element), WORD(0)
-            )
-            floor = builder.shuffle_vector(floor, floor, ir.VectorType(ir.IntType(32), 56)(None))
+            floor = splat(builder, builder.trunc(args[2], lanes.element), 56)
             flags = builder.icmp_signed(">=", builder.load(source, align=1), floor)
             return builder.zext(builder.bitcast(flags, ir.IntType(56)), WORD)
 
@@ -172,8 +215,7 @@ else:
             first = address(context, builder, signature.args[0], args[0], WORD(0), ir.IntType(8))
             where = builder.gep(first, [args[1]])
             flag = ir.IntType(32)
-            kind = ir.FunctionType(ir.VoidType(), [where.type, flag, flag, flag])
-            hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            hint = declared(builder, "llvm.prefetch.p0", ir.VoidType(), where.type, *[flag] * 3)
             builder.call(hint, [where, flag(0), flag(3), flag(1)])  # read, keep near, data
             return context.get_dummy_value()
 

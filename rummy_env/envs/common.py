@@ -28,7 +28,7 @@ RENDER_FPS = 2
 RulesSource = Rules | Mapping[str, Any] | str | os.PathLike[str] | None
 _KEYWORDS = (
     "rules", "reward", "dense", "on_illegal", "render_mode", "encoding", "opponent", "seat",
-    "autoreset_mode", "dtype", "history", "flat", "max_episode_steps",
+    "autoreset_mode", "dtype", "history", "flat", "max_episode_steps", "threads",
 )  # fmt: skip
 
 

@@ -1,7 +1,6 @@
 """The compiled parts of the vector environments."""
 
 from rummy_env.engine.compiled import kernel
-from rummy_env.engine.legal import write_mask
 from rummy_env.engine.rng import draw_seating
 from rummy_env.engine.state import NONE, OVER, Array
 from rummy_env.observation.planes_v0.write import observe
@@ -9,8 +8,8 @@ from rummy_env.observation.planes_v0.write import observe
 
 @kernel
 def observe_chosen(states: Array, seats: Array, games: Array, observations: Array) -> None:
-    for k, i in enumerate(games):
-        observe(states[i], seats[i], observations[k])
+    for i in games:
+        observe(states[i], seats[i], observations[i])
 
 
 @kernel
@@ -27,13 +26,6 @@ def read_outcomes(
         outcomes[1, k], outcomes[2, k] = result.melded[seat] * scored, result.caught[seat] * scored
         outcomes[3, k] = result.went_out if scored else NONE
         outcomes[4, k] = game.forfeited != NONE
-
-
-@kernel
-def write_masks(legal: Array, masks: Array) -> None:
-    """Faster than copying the batch's masks, since the bits are an eighth of the size."""
-    for i in range(len(legal)):
-        write_mask(legal[i], masks[i], -1)
 
 
 @kernel

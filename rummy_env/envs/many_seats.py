@@ -12,10 +12,16 @@ class ManySeats(HasKeywords):
     """Each library's base class gives the rest."""
 
     def _seat_games(
-        self, size: int, options: common.Options, opponent: Any, seat: Any, render_mode: Any
+        self,
+        size: int,
+        options: common.Options,
+        opponent: Any,
+        seat: Any,
+        render_mode: Any,
+        threads: int,
     ) -> None:
         self.render_mode = common.checked_render_mode(render_mode)
-        self._seated = OneSeatBatch(size, options, opponent, seat)
+        self._seated = OneSeatBatch(size, options, opponent, seat, threads)
         self.num_envs = self._seated.size
 
     @property
@@ -35,6 +41,11 @@ class ManySeats(HasKeywords):
     @opponent.setter
     def opponent(self, opponent: opponents.Opponent) -> None:
         self.set_opponent(opponent)
+
+    @property
+    def threads(self) -> int:
+        """How many share the games. No result depends on it."""
+        return self._seated.threads
 
     def set_opponent(self, opponent: opponents.Opponent) -> None:
         """Change the opponent, from each game's next episode."""

@@ -7,17 +7,22 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from rummy_env.agents import Driver
+from rummy_env.agents.base import PolicyValueAgent, is_built_in
 from rummy_env.agents.greedy import Greedy
 from rummy_env.agents.turns import NO_ACTION, turns_in_batch
 from rummy_env.batch import Batch, kernels
-from rummy_env.batch.batch import MAX_GAMES
-from rummy_env.checks import MAX_SEED, fresh_seed, listed, whole
+from rummy_env.batch.batch import MAX_GAMES, MAX_THREADS
+from rummy_env.checks import MAX_SEED, fresh_seed, listed, read_only, whole
 from rummy_env.encoding import NO_MOVE
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common, opponents
-from rummy_env.envs.kernels import observe_chosen, read_outcomes, take_seats, write_masks
+from rummy_env.envs.kernels import observe_chosen, read_outcomes, take_seats
 from rummy_env.envs.slots import Slots
 from rummy_env.game import Game
+from rummy_env.observation.history_v0 import COLUMNS
+from rummy_env.threads import share_out, split
+
+_LEAST_PART = 128  # the fewest games that repay a thread
 
 
 class OneSeatBatch:
@@ -27,9 +32,15 @@ class OneSeatBatch:
     """
 
     def __init__(
-        self, size: int, options: common.Options, opponent: opponents.Opponent, seat: int | None
+        self,
+        size: int,
+        options: common.Options,
+        opponent: opponents.Opponent,
+        seat: int | None,
+        threads: int = 1,
     ) -> None:
         self.size = size = whole("num_envs", size, 1, MAX_GAMES)
+        self.threads = whole("threads", threads, 1, MAX_THREADS)
         self.options, self.rules = options, (rules := options.rules)
         self.fixed_seat = opponents.checked_seat(seat, rules)
         lineup = opponents.Lineup.of(opponent, rules)
@@ -61,6 +72,7 @@ class OneSeatBatch:
     def form(self) -> dict[str, Any]:
         """For a pickle."""
         own = {"num_envs": self.size, "seat": opponents.seat_keyword(self.fixed_seat)}
+        own["threads"] = self.threads
         return {
             "keywords": self.options.keywords() | own,
             "batch": self._batch,
@@ -79,6 +91,7 @@ class OneSeatBatch:
     def restored(cls, form: dict[str, Any]) -> Self:
         keywords = form["keywords"]
         seated = cls(keywords["num_envs"], common.Options.of(keywords), "greedy", keywords["seat"])
+        seated.threads = keywords.get("threads", 1)
         seated._batch, seated._agents = form["batch"], form["drivers"]
         seated._agent_at[:], seated.seats[:] = form["driver_at"], form["seats"]
         seated._unpaid[:], seated.is_over[:] = form["unpaid"], seated._batch.is_over
@@ -122,12 +135,7 @@ class OneSeatBatch:
         self.check_ready()
         ids, chosen = self._batch._accepted(*self._decoded(actions, where))
         self._ready = False  # stays so if an opponent raises
-        if all(map(self._is_compiled, self._agents)):
-            # In one pass, while each game is still in the processor's cache.
-            self._play_greedy(chosen, ids)
-        else:
-            self._play(ids, chosen)
-            self._let_opponents_play()
+        self._play(chosen.nonzero()[0], ids.copy())
         self._ready = True
         paid = self._unpaid[self._every_game, self.seats]
         self._unpaid.fill(0)
@@ -138,15 +146,14 @@ class OneSeatBatch:
 
     def observations(self) -> Array:
         """A fresh array of what the learner sees."""
-        planes = self._batch.observations.copy()
-        if np.count_nonzero(self.is_over):  # there the batch shows the last mover's view
-            games = self.is_over.nonzero()[0]
-            planes[games] = self._planes(games)
-        return self._encoder.observations(planes, self._batch.masks)
+        self._show_learner(self.is_over.nonzero()[0])
+        return self._encoder._of_batch(*self._seen(), None, self.threads)
 
     def last_observations(self, games: Array) -> Array:
         """The same for a few games, before they are dealt anew."""
-        return self._encoder.observations(self._planes(games), self._batch.masks[games], games)
+        self._show_learner(games)
+        planes, masks = (read_only(rows[games]) for rows in self._seen())
+        return self._encoder._of_batch(planes, masks, games)
 
     def infos(self, games: Array) -> dict[str, Array]:
         """The one-seat environment's info, less its mask, with a row for each of these games.
@@ -172,9 +179,7 @@ class OneSeatBatch:
 
     def masks(self) -> Array:
         self.check_ready()
-        masks = np.empty_like(self._batch._masks)
-        write_masks(self._batch._legal, masks.view(np.int8))
-        return self._encoder.masks(masks)
+        return self._encoder._masks_of(self._batch._legal)
 
     def render(self, index: int, mode: str | None) -> Any:
         self.check_ready()
@@ -184,10 +189,13 @@ class OneSeatBatch:
         if not self._ready:
             raise ResetNeeded("there are no games in progress: call reset() first")
 
-    def _planes(self, games: Array) -> Array:
-        planes = np.empty((len(games), self._batch._observations.shape[1]), np.int8)
-        observe_chosen(self._batch._states, self.seats, games, planes)
-        return planes
+    def _seen(self) -> tuple[Array, Array]:
+        return self._batch.observations, self._batch.masks.view(np.int8)
+
+    def _show_learner(self, games: Array) -> None:
+        """Where a game is over, the batch shows its last mover's view."""
+        if len(games):
+            observe_chosen(self._batch._states, self.seats, games, self._batch._observations)
 
     def _decoded(self, actions: Any, where: Array | None) -> tuple[Any, Array | None]:
         """The game's actions, and the games in which the learner's actions make a move."""
@@ -195,7 +203,7 @@ class OneSeatBatch:
         return ids, where if ids is actions else ids != NO_MOVE
 
     def _is_compiled(self, driver: Driver) -> bool:
-        return type(driver.agent) is Greedy and not self._batch.records
+        return is_built_in(driver.agent) and not self._batch.records
 
     def _checked_seeds(self, seeds: Any) -> Array:
         if seeds is None:
@@ -229,8 +237,8 @@ class OneSeatBatch:
         """Seat the players at games just dealt, and play up to the learner's first move."""
         self._encoder.restart(where)
         for _ in range(opponents.MOST_DEALS):
-            self._seat_players(where.nonzero()[0], decks)
-            self._let_opponents_play()
+            self._seat_players(games := where.nonzero()[0], decks)
+            self._play(games, np.full(self.size, NO_ACTION))
             where = where & self.is_over
             if not np.count_nonzero(where):
                 self._ready = True
@@ -252,17 +260,6 @@ class OneSeatBatch:
                 self.slots.claim(driver)
                 driver.begin(own, states["seed"][own])
 
-    def _let_opponents_play(self) -> None:
-        actions = np.full(self.size, NO_ACTION)
-        if any(compiled := list(map(self._is_compiled, self._agents))):
-            self._play_greedy(np.take(compiled, self._agent_at), actions)
-            if all(compiled):
-                return
-        while (moving := (self._batch._to_play != self.seats) & ~self.is_over).any():
-            for driver, own in self._by_agent(moving.nonzero()[0]):
-                actions[own] = driver.actions(self._batch, own)
-            self._play(actions, moving)
-
     def _by_agent(self, games: Array) -> list[tuple[Driver, Array]]:
         """The agents that play in these games, each with its own."""
         if len(self._agents) == 1:
@@ -271,14 +268,47 @@ class OneSeatBatch:
         present = np.bincount(places).nonzero()[0].tolist()
         return [(self._agents[place], games[places == place]) for place in present]
 
-    def _play(self, actions: Array, moving: Array) -> None:
-        rewards, done = self._batch._run(kernels.STEP, actions, moving)
-        self._unpaid += rewards
-        self.is_over |= done
+    def _play(self, games: Array, actions: Array) -> None:
+        """In these games play the learner's action, if it has one, and then all the replies."""
+        parts, asked = [], np.zeros(self.size, np.bool_)
+        for driver, own in self._by_agent(games):
+            if self._is_compiled(driver):
+                least = 4 * _LEAST_PART if type(driver.agent) is Greedy else _LEAST_PART
+                parts += [(driver, own[part]) for part in split(self.threads, len(own), least)]
+            else:
+                asked[own] = True
+        # Networks take longest, so they go first.
+        parts.sort(key=lambda part: not isinstance(part[0].agent, PolicyValueAgent))
+        threads = self.threads if len(games) >= 2 * _LEAST_PART else 1
+        share_out(threads, lambda part: self._play_built_in(part[0], part[1], actions), parts)
+        if asked.any():
+            self._ask_in_turn(asked, actions)
 
-    def _play_greedy(self, playing: Array, actions: Array) -> None:
-        batch = self._batch
-        games = batch._states, batch._legal, batch._decks, batch._results
-        seen = batch._observations, batch._masks.view(np.int8), batch._rings, batch._to_play
-        outcome = self._unpaid, self.is_over
-        turns_in_batch(playing, self.seats, actions, *outcome, (*games, *seen), *batch._options[:2])
+    def _play_built_in(self, driver: Driver, games: Array, actions: Array) -> None:
+        batch, agent, history = self._batch, driver.agent, None
+        arrays = (
+            *(batch._states, batch._legal, batch._decks, batch._results, batch._observations),
+            *(batch._masks.view(np.int8), batch._rings, batch._to_play),
+            *(self.seats, self._unpaid, self.is_over),
+        )
+        more, seen = (arrays, *batch._options[:2], type(agent) is Greedy), self._seen()
+        if driver.history:
+            history = np.empty((self.size, driver.history, len(COLUMNS)), np.int8)
+        while len(games := games[: turns_in_batch(games, actions, *more)]):
+            if history is not None:
+                history[games] = batch._history(games, batch._to_play[games], driver.history)
+            agent._choose_in(*seen, games, actions, None if history is None else read_only(history))
+
+    def _ask_in_turn(self, asked: Array, actions: Array) -> None:
+        """Other agents are asked on the caller's thread, for one move in all their games."""
+        moving = asked & (actions != NO_ACTION)
+        while True:
+            if moving.any():
+                rewards, done = self._batch._run(kernels.STEP, actions, moving)
+                self._unpaid += rewards
+                self.is_over |= done
+            moving = asked & (self._batch._to_play != self.seats) & ~self.is_over
+            if not moving.any():
+                return
+            for driver, own in self._by_agent(moving.nonzero()[0]):
+                actions[own] = driver.actions(self._batch, own)

@@ -30,7 +30,7 @@ class PlanesSpace(gymnasium.spaces.Box):
 class RummyVecEnv(ManySeats, VecEnv):
     """Many one-seat environments, which go exactly as they would in a `DummyVecEnv`.
 
-    It takes their keywords. Only the step that ends an episode has anything in its info.
+    It takes their keywords, and `threads`. Only an episode's last step has anything in its info.
     """
 
     _public_name = "rummy_env.envs.sb3:RummyVecEnv"
@@ -47,11 +47,12 @@ class RummyVecEnv(ManySeats, VecEnv):
         dense: bool = False,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
+        threads: int = 1,
         **fields: Any,
     ) -> None:
         is_plain = fields.get("dtype") is None
         options = common.Options(rules, reward, dense, on_illegal, fields)
-        self._seat_games(num_envs, options, opponent, seat, render_mode)
+        self._seat_games(num_envs, options, opponent, seat, render_mode, threads)
         self._actions: Any = None
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)

@@ -18,7 +18,7 @@ from rummy_env.envs.many_seats import ManySeats
 class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
     """Many one-seat environments, which go exactly as they would in a `SyncVectorEnv`.
 
-    It takes their keywords, and `autoreset_mode`: "NextStep", "SameStep" or "Disabled".
+    It takes their keywords, `threads`, and `autoreset_mode`: "NextStep", "SameStep" or "Disabled".
     `max_episode_steps` truncates episodes, as it does in `gymnasium.make`.
     """
 
@@ -44,6 +44,7 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
+        threads: int = 1,
         **fields: Any,
     ) -> None:
         options = common.Options(rules, reward, dense, on_illegal, fields)
@@ -52,7 +53,7 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
             raise ValueError(f"autoreset_mode must be one of {modes}, not {autoreset_mode!r}")
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._seat_games(num_envs, options, opponent, seat, render_mode)
+        self._seat_games(num_envs, options, opponent, seat, render_mode, threads)
         self._count_steps(max_episode_steps)
         self.single_observation_space = options.observation_space()
         self.single_action_space = options.action_space()
@@ -78,7 +79,7 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
             return tuple(self.seat.tolist())
         if name in ("observation_space", "action_space"):
             return (getattr(self, f"single_{name}"),) * self.num_envs
-        if name in ("opponent", "render_mode", "metadata", *KEYWORDS):
+        if name in ("opponent", "render_mode", "metadata", "threads", *KEYWORDS):
             return (getattr(self, name),) * self.num_envs
         raise AttributeError(f"the games have no attribute {name!r}")
 
@@ -173,13 +174,15 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
 
     def _infos(self, present: Array | None) -> dict[str, Any]:
         """The infos of all games, or of those `present` with zeros for the others."""
-        infos = {"action_mask": self._seated.masks().view(np.int8)}
-        infos |= self._seated.infos(self._every_game)
+        games = self._every_game if present is None else present.nonzero()[0]
+        infos = {"action_mask": self._seated.masks().view(np.int8)} | self._seated.infos(games)
         if present is None:
             present = np.ones(self.num_envs, np.bool_)
         else:
-            for values in infos.values():
-                values[~present] = 0
+            infos["action_mask"] = infos["action_mask"][games]
+            for key, values in infos.items():
+                infos[key] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
+                infos[key][games] = values
         return infos | {f"_{key}": present.copy() for key in infos}
 
     def _last_report(self, ended: Array) -> dict[str, Any]:

@@ -61,7 +61,7 @@ class Oversleeping:
 
 def test_a_step_needs_no_helper_and_one_that_wakes_late_changes_nothing(monkeypatch):
     pool = Oversleeping()
-    monkeypatch.setattr("rummy_env.batch.threads._pool", lambda threads: pool)
+    monkeypatch.setattr("rummy_env.batch.crew.pool", lambda threads: pool)
     alone, shared = played(1, games=2048), played(3, games=2048)
     assert len(pool.jobs) >= 30
     for args in pool.jobs:

@@ -24,6 +24,7 @@ def rate(view: View, name: str = "expert-v1") -> tuple[int, Array]:
 
 class Expert(ArrayAgent):
     name = _player = "expert-v1"  # a user may change the name
+    _built_in = True
 
     def __init__(self, rules: Rules, name: str = name) -> None:
         super().__init__(rules)

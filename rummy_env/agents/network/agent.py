@@ -3,21 +3,21 @@
 import functools
 import hashlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rummy_env.agents.base import PolicyValueAgent, check_turn
-from rummy_env.agents.network.forward import forced_actions, forward
+from rummy_env.agents.network.forward import ROWS, forward, play_forced
 from rummy_env.agents.network.layers import Weights, zeros
-from rummy_env.cards import FACES
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.state import CARDS, NONE, Array
+from rummy_env.engine.state import NONE, Array
 from rummy_env.features import features_v1 as features
 from rummy_env.features.features_v1.describing import (
     as_positions,
     checked_with_masks,
+    in_cached_parts,
     lone_rows,
     rows_of,
 )
@@ -40,6 +40,7 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
     """Plays the likeliest move of the self-play network with these weights, by torch's names."""
 
     _features: Any = features
+    _built_in = True
     _public_name = "rummy_env.agents:CompiledNetwork"
     _in_form = "_rules", "_width", "_weights", "_layers", "_width_of_context", "beliefs"
 
@@ -106,17 +107,23 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
         return rows_of(*checked_with_masks(observations, masks, chosen))
 
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
-        if (stuck := forced_actions(masks, out)) != NONE:
-            return stuck
-        observations, masks, choices = checked_with_masks(observations, masks, out == NONE)
-        for rows in self._in_cached_parts(choices):
-            out[rows] = self._forward(rows_of(observations, masks, rows)).best
-        return NONE
+        return self._choose_checked(*checked_with_masks(observations, masks, None), out, None)
 
-    @staticmethod
-    def _in_cached_parts(rows: Array) -> Iterator[Array]:
-        """A few at a time, so that their features are still in the cache when they are read."""
-        return (rows[start : start + 32] for start in range(0, len(rows), 32))
+    def _choose_checked(
+        self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
+    ) -> int:
+        self._choose_in(observations, masks, rows, out, history)
+        return NONE if (out != NONE).all() else int(out.argmin())
+
+    def _choose_in(
+        self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
+    ) -> None:
+        choices = np.empty(len(rows), np.int64)
+        for _, part in in_cached_parts(choices[: play_forced(masks, rows, out, choices)]):
+            out[part] = self._forward(self._rows(observations, masks, history, part)).best
+
+    def _rows(self, observations: Array, masks: Array, history: Any, chosen: Array) -> Rows:
+        return rows_of(observations, masks, chosen)
 
     def _by_action(self, rows: Rows) -> tuple[Array, Array]:
         output, (owners, _, actions) = self._forward(rows), rows[4]
@@ -125,18 +132,17 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
         return chances, output.values
 
     def _forward(self, rows: Rows) -> _Output:
-        tables, cards, groups, moves, links, starts = rows
+        tables, cards, _, moves, _, _ = rows
         size, layers = len(tables), self._layers
-        chances, best = np.empty(len(moves), np.float32), np.zeros(size, np.int64)
+        chances, best = np.empty(len(moves), np.float32), np.empty(size, np.int64)
         contexts = np.empty((size, layers[2].shape[1]), np.float32)
         values = np.empty(size, np.float32)
-        # Made for each call, so that threads can share the agent.
+        encoded = np.empty((len(cards) + 1, layers[0].shape[1]), np.float32)
         scratch = (
-            np.empty((FACES + CARDS, layers[0].shape[1]), np.float32),
-            np.empty((5, layers[-1].shape[1]), np.float32),
-            np.empty(ACTIONS),
+            np.empty((4, ROWS, layers[-1].shape[1]), np.float32),
+            encoded,
+            np.empty(len(moves)),
         )
-        given = tables, cards, groups, moves, links[1], starts
-        if not math.isfinite(forward(given, layers, scratch, chances, best, contexts, values)):
+        if not math.isfinite(forward(rows, layers, *scratch, chances, best, contexts, values)):
             raise FloatingPointError(f"the probabilities of {self.name} are not numbers")
-        return _Output(chances, links[2].take(best), contexts, values)
+        return _Output(chances, best, contexts, values)

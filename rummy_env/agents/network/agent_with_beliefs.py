@@ -8,8 +8,7 @@ import numpy as np
 from rummy_env.agents.base import PolicyValueAgent
 from rummy_env.agents.network.agent import CompiledNetwork, Rows
 from rummy_env.agents.network.beliefs import Beliefs
-from rummy_env.agents.network.forward import forced_actions
-from rummy_env.engine.state import NONE, Array
+from rummy_env.engine.state import Array
 from rummy_env.features import features_v2
 from rummy_env.features.features_v1.describing import checked_with_masks
 from rummy_env.features.features_v2.describing import rows_with_readings
@@ -22,6 +21,7 @@ class CompiledReadingNetwork(CompiledNetwork):
     """A `CompiledNetwork` whose weights include `beliefs`. It needs the latest events."""
 
     _features, reads_events = features_v2, Beliefs.reads_events
+    _built_in = True
     _public_name = "rummy_env.agents:CompiledReadingNetwork"
 
     def __init__(self, weights: Mapping[str, Array], rules: Rules, name: str = "network") -> None:
@@ -46,12 +46,10 @@ class CompiledReadingNetwork(CompiledNetwork):
 
     def _choose_by_history(self, observations: Array, masks: Array, history: Array) -> Array:
         out = np.empty(len(masks), np.int64)
-        self._check_movable(forced_actions(masks, out))
-        observations, history, choices = self.beliefs._checked(observations, history, out == NONE)
-        for rows in self._in_cached_parts(choices):
-            out[rows] = self._forward(self._rows(observations, masks, history, rows)).best
+        checked = checked_with_masks(observations, masks, None)
+        self._check_movable(self._choose_checked(*checked, out, history))
         return out
 
     def _rows(self, observations: Array, masks: Array, history: Array, chosen: Array) -> Rows:
-        readings = self.beliefs._readings(observations, history, chosen)
+        readings = self.beliefs._readings(observations, history, chosen, every_card=False)
         return rows_with_readings(observations, masks, chosen, readings)

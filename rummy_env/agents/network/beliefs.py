@@ -7,10 +7,10 @@ import numpy as np
 
 from rummy_env.agents.base import check_turn
 from rummy_env.agents.network.forward_beliefs import WIDTH, deal_games, read_rivals, read_tables
-from rummy_env.agents.network.layers import Weights, zeros
+from rummy_env.agents.network.layers import Weights
 from rummy_env.cards import CARD_TEXTS, FACES
 from rummy_env.checks import MAX_SEED, read_only, whole
-from rummy_env.engine.state import CARDS, SEATS, STATE, Array
+from rummy_env.engine.state import STATE, Array
 from rummy_env.features import clues_v1 as clues
 from rummy_env.features import features_v2
 from rummy_env.features.features_v1.describing import checked_planes
@@ -64,7 +64,7 @@ class Beliefs(Pickled):
         observations, history, _ = self._checked(observations, history, None)
         others = int(observations[:, layout.PLAYERS].max(initial=2)) - 1
         out = np.zeros((len(observations), others, FACES), np.float32)
-        read_tables(observations, history, self._layers, _room(), out)
+        read_tables(observations, history, self._layers, out)
         return out
 
     def readings(self, observations: Any, history: Any, chosen: Any = None) -> Array:
@@ -77,16 +77,18 @@ class Beliefs(Pickled):
         games = self._sample(view, whole("seed", seed, 0, MAX_SEED), 0, 1)
         return view._game_from(games.tobytes())
 
-    def _readings(self, observations: Array, history: Array, chosen: Array) -> Array:
+    def _readings(
+        self, observations: Array, history: Array, chosen: Array, every_card: bool = True
+    ) -> Array:
         out = np.zeros((len(chosen), *features_v2.READING), np.float32)
-        read_rivals(observations, history, chosen, self._layers, _room(), out)
+        read_rivals(observations, history, chosen, self._layers, every_card, out)
         return out
 
     def _sample(self, view: View, stream: int, first: int, samples: int) -> Array:
         """Whole games' records: these numbers of the series that `stream` gives."""
         games = np.tile(view._state.view(np.uint8), samples).view(STATE)
         seen = read_only(view.observation), read_only(view.recent_events(clues.EVENTS))
-        deal_games(*seen, view._state, stream, first, self._layers, _room(), games)
+        deal_games(*seen, view._state, stream, first, self._layers, games)
         return games
 
     @staticmethod
@@ -100,15 +102,3 @@ def _checked(view: View) -> View:
     if not isinstance(view, View):
         raise TypeError(f"beliefs need a View, from game.view(seat), not {type(view).__name__}")
     return view
-
-
-def _room() -> tuple[Array, ...]:
-    """Made for each call, so that threads can share the network. Its kernels name the parts."""
-    return (
-        np.empty(len(clues.CARD), np.int64),
-        np.empty(len(clues.SEAT), np.float32),
-        zeros(5, 2 * WIDTH),
-        np.empty(features_v2.READING),
-        np.zeros(CARDS + 1, np.int64),
-        np.empty((SEATS, FACES)),
-    )

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from rummy_env.agents.network.layers import LANES, add_rows, apply, bits_at, dense, dot
+from rummy_env.agents.network.layers import BLOCK, add_rows, apply, bits_at, copy_row, dense, dot
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.hidden_cards import sample_game
-from rummy_env.engine.intrinsics import as_int, lowest
+from rummy_env.engine.intrinsics import as_int, count, lowest, on_stack
 from rummy_env.engine.rng import below, mix
-from rummy_env.engine.state import Array, mover, show
+from rummy_env.engine.state import SEATS, Array, mover, show
+from rummy_env.features.clues_v1.names import CARD, SEAT
 from rummy_env.features.clues_v1.rows import fill_clues
 from rummy_env.features.clues_v1.trail import Trail, follow
 from rummy_env.features.clues_v1.unseen import (
@@ -21,17 +22,25 @@ from rummy_env.features.clues_v1.unseen import (
     total,
     without,
 )
-from rummy_env.features.features_v1.estimates import Hand, Table, plus, read_table
+from rummy_env.features.features_v1.estimates import Hand, Table, new_pile, plus, read_table
 from rummy_env.features.features_v2.rows import HAND, HELD, PAIRS
 from rummy_env.observation.planes_v0 import layout
+from rummy_env.observation.planes_v0.read import plane
 
-WIDTH = LANES
-_BOARDS, _SEAT, _WORK, _OUT, _PILE, _ODDS = range(6)  # the parts of `room`
+WIDTH = BLOCK
 _FITS = 30  # passes that scale odds to the numbers of hidden cards
 _MOST_LOGIT = 12.0
 _POOLING = np.float32(1 / 32)
 
 Arrays = tuple[Array, ...]
+
+_new_boards = on_stack((len(CARD),), np.int64, zeroed=False)
+_new_row = on_stack((1, len(SEAT)), np.float32, zeroed=False)
+_new_work = on_stack((4, 2 * WIDTH), np.float32, zeroed=False)
+_new_rows = on_stack((FACES, WIDTH), np.float32, zeroed=False)
+_new_counts = on_stack((FACES,), np.float64, zeroed=False)
+_new_out = on_stack((HAND + 1, FACES), np.float64)
+_new_shares = on_stack((SEATS, FACES), np.float64)
 
 
 @helper
@@ -39,36 +48,41 @@ def _odds(logit: float) -> float:
     return math.exp(max(-_MOST_LOGIT, min(logit, _MOST_LOGIT)))
 
 
-@kernel
+@helper
 def _predict(layers: Arrays, room: Arrays, live: int) -> None:
     """From the clues in `room`, the raw outputs for the `live` cards and for the hand."""
-    boards, row, work, out = room[:4]
+    boards, row, work, out, first_rows, second_rows = room
     seat, shifts, first, second, of_card, of_hand = layers
-    summary, shift, one, two, ones = work[0], work[1], work[2], work[3], work[4]
-    pooled, later_shift = summary[WIDTH:], shift[WIDTH:]
-    dense(summary, row, seat, 0.0)
-    dense(shift, summary, shifts, -math.inf)
+    summary, shift, ones, of_all = work[0:1], work[1:2], work[2], work[3:4]
+    dense(summary, WIDTH, row, seat, 0.0)
+    dense(shift, 2 * WIDTH, summary, shifts, -math.inf)
+    pooled = summary[0, WIDTH:]
     for j in range(WIDTH):
         pooled[j], ones[j] = 0, 1
-    while live:
-        card, live = lowest(live), live & live - 1
+    rest, size = live, count(live)
+    for k in range(size):
+        card, rest = lowest(rest), rest & rest - 1
+        copy_row(shift[0], first_rows[k], WIDTH)
+        copy_row(shift[0, WIDTH:], second_rows[k], WIDTH)
         clues = bits_at(boards, 0, card) | bits_at(boards, 32, card) << 32
-        add_rows(one, shift, 0, first, 0, ones, clues, -math.inf)
-        add_rows(one, one, 0, first, 64, ones, bits_at(boards, 64, card), 0.0)
-        apply(two, later_shift, second, 0, one, WIDTH, 0.0)
+        add_rows(first_rows[k], ones, (0, 0), first, 0, clues, -math.inf)
+        add_rows(first_rows[k], ones, (0, 0), first[64:], 0, bits_at(boards, 64, card), 0.0)
+    apply(second_rows[:size], WIDTH, first_rows, WIDTH, second, 0.0)
+    for k in range(size):
+        card, live, own = lowest(live), live & live - 1, second_rows[k]
         for j in range(WIDTH):
-            pooled[j] += two[j] * _POOLING
-        for k in range(HAND):
-            out[k, card] = dot(two, of_card[k], 0) + of_card[k, WIDTH]
-    dense(one, summary, of_hand, -math.inf)
+            pooled[j] += own[j] * _POOLING
+        for part in range(HAND):
+            out[part, card] = dot(own, of_card[part], 0) + of_card[part, WIDTH]
+    dense(of_all, WIDTH, summary, of_hand, -math.inf)
     for k in range(4):
-        out[HAND, k] = one[k]
+        out[HAND, k] = of_all[0, k]
 
 
 @kernel
 def _read(
     layers: Arrays,
-    room: Arrays,
+    out: Array,
     seen: Array,
     place: int,
     table: Table,
@@ -77,18 +91,20 @@ def _read(
     guessed: Hand,
 ) -> int:
     """Predict one seat's hand, with HELD as the chance for each copy. Returns the live cards."""
-    live = fill_clues(room[_BOARDS], room[_SEAT], seen, place, table, trail, unseen, guessed)
-    _predict(layers, room, live)
-    held, size = room[_OUT][HELD], total(unseen)
+    boards, row = _new_boards(), _new_row()
+    live = fill_clues(boards, row[0], seen, place, table, trail, unseen, guessed)
+    _predict(layers, (boards, row, _new_work(), out, _new_rows(), _new_rows()), live)
+    held, size, counts = out[HELD], total(unseen), _new_counts()
     hidden = hidden_count(seen, place) - guessed.size
     for card in range(FACES):
-        held[card] = _odds(held[card]) if copies(unseen, card) else 0.0
+        counts[card] = copies(unseen, card)
+        held[card] = _odds(held[card]) if counts[card] else 0.0
     # The network says how much likelier each card is than usual. The number of cards is known.
     scale = hidden / max(size - hidden, 1e-9)
     for _ in range(4 * (0 < hidden < size)):
         mean = 0.0
         for card in range(FACES):
-            mean += copies(unseen, card) * scale * held[card] / (1 + scale * held[card])
+            mean += counts[card] * scale * held[card] / (1 + scale * held[card])
         scale *= hidden * (size - mean) / (mean * (size - hidden))
     for card in range(FACES):
         held[card] = scale * held[card] / (1 + scale * held[card])
@@ -97,18 +113,25 @@ def _read(
 
 @kernel
 def read_rivals(
-    observations: Array, history: Array, chosen: Array, layers: Arrays, room: Arrays, out: Array
+    observations: Array, history: Array, chosen: Array, layers: Arrays, every_card: bool, out: Array
 ) -> None:
-    """Fill zeroed readings of the next seat, as `features_v2` takes them."""
+    """Fill zeroed readings of the next seat, as `features_v2` takes them.
+
+    Of most cards it reads only HELD, and the rest is filled in only for `every_card`.
+    """
+    pile, raw = new_pile(), _new_out()
     for k in range(len(chosen)):
-        seen, reading, raw = observations[chosen[k]], out[k], room[_OUT]
-        trail = follow(history[chosen[k]], 1, room[_PILE])
-        table, unseen = read_table(seen, room[_PILE]), read_unseen(seen)
-        live = _read(layers, room, seen, 1, table, trail, unseen, Hand(0, 0, 0, 0))
+        seen, reading = observations[chosen[k]], out[k]
+        trail = follow(history[chosen[k]], 1, pile)
+        table, unseen = read_table(seen, pile), read_unseen(seen)
+        live = _read(layers, raw, seen, 1, table, trail, unseen, Hand(0, 0, 0, 0))
+        wanted = live if every_card else plane(seen, layout.HAND) | table.pile
         while live:
             card, live = lowest(live), live & live - 1
             expected = raw[HELD, card] * copies(unseen, card)
             reading[HELD, card] = expected if card == JOKER else min(expected, 0.95)
+        while wanted:
+            card, wanted = lowest(wanted), wanted & wanted - 1
             reading[PAIRS, card] = math.log1p(_odds(raw[PAIRS, card]))
             for part in range(PAIRS + 1, HAND):
                 reading[part, card] = 1 / (1 + _odds(-raw[part, card]))
@@ -118,21 +141,20 @@ def read_rivals(
 
 
 @kernel
-def read_tables(
-    observations: Array, history: Array, layers: Arrays, room: Arrays, out: Array
-) -> None:
+def read_tables(observations: Array, history: Array, layers: Arrays, out: Array) -> None:
     """Fill in every other seat's chances, scaled so that each card is in just one place."""
+    pile, raw, shares = new_pile(), _new_out(), _new_shares()  # row 0 of them is the stock's
     for i in range(len(out)):
-        seen, shares = observations[i], room[_ODDS]  # row 0 is the stock's
+        seen = observations[i]
         unseen, players = read_unseen(seen), as_int(seen[layout.PLAYERS])
         for card in range(FACES):
             shares[0, card] = copies(unseen, card) > 0 and seen[layout.STOCK_SIZE] > 0
         for place in range(1, players):
-            trail = follow(history[i], place, room[_PILE])
-            table = read_table(seen, room[_PILE])
-            _read(layers, room, seen, place, table, trail, unseen, Hand(0, 0, 0, 0))
+            trail = follow(history[i], place, pile)
+            table = read_table(seen, pile)
+            _read(layers, raw, seen, place, table, trail, unseen, Hand(0, 0, 0, 0))
             for card in range(FACES):
-                shares[place, card] = room[_OUT][HELD, card]
+                shares[place, card] = raw[HELD, card]
                 shares[0, card] *= max(1 - shares[place, card], 1e-9)
         for _ in range(_FITS):
             for place in range(players):
@@ -161,22 +183,21 @@ def deal_games(
     stream: int,
     first: int,
     layers: Arrays,
-    room: Arrays,
     games: Array,
 ) -> None:
     """Turn copies of `state`, the record of the mover's view, into whole games.
 
     Cards are guessed one at a time, each in the light of those before, so that pairs stay together.
     """
-    view, seat = state[0], mover(state[0])
+    view, seat, pile, raw = state[0], mover(state[0]), new_pile(), _new_out()
     for i in range(len(games)):
         game, seed, unseen = games[i], mix(stream, first + i), read_unseen(seen)
         for place in range(1, game.players):
             other, guessed = (seat + place) % game.players, Hand(0, 0, 0, 0)
-            trail = follow(history, place, room[_PILE])
-            table, held = read_table(seen, room[_PILE]), room[_OUT][HELD]
+            trail = follow(history, place, pile)
+            table, held = read_table(seen, pile), raw[HELD]
             for _ in range(hidden_count(seen, place)):
-                _read(layers, room, seen, place, table, trail, unseen, guessed)
+                _read(layers, raw, seen, place, table, trail, unseen, guessed)
                 mean = 0.0
                 for card in range(FACES):
                     mean += held[card] * copies(unseen, card)
@@ -185,7 +206,7 @@ def deal_games(
                 for card in range(FACES):
                     if left > 0 and copies(unseen, card):
                         pick, left = card, left - held[card] * copies(unseen, card)
-                guessed, unseen = plus(guessed, pick, table.pips), without(unseen, pick)
+                guessed, unseen = plus(guessed, 1 << pick, table.pips), without(unseen, pick)
                 show(game, other, pick)
         # The engine deals around cards that are known, and these are known for just that long.
         game.twins |= game.known_twins

@@ -1,19 +1,24 @@
 """The two menus as encoders: their inputs, their pages and what each slot plays."""
 
-import functools
 from typing import Any
 
 import numpy as np
 
 from rummy_env.encoding.base import NO_MOVE, Encoder
-from rummy_env.encoding.menu_v0.pages import LIMIT, fill_menus
-from rummy_env.engine.actions import ACTIONS
+from rummy_env.encoding.menu_v0 import brief
+from rummy_env.encoding.menu_v0.pages import LIMIT, fill_full_menus
 from rummy_env.engine.state import STATE, Array
 from rummy_env.errors import IllegalMoveError
-from rummy_env.features import features_v1 as features
-from rummy_env.features.features_v1.describing import checked_with_masks, lone_rows, rows_of
+from rummy_env.features.features_v1 import names
+from rummy_env.features.features_v1.describing import (
+    checked_with_masks,
+    in_cached_parts,
+    lone_rows,
+    rows_of,
+)
 from rummy_env.observation.entry import Entry
 from rummy_env.rules import Rules
+from rummy_env.threads import in_parts
 
 _TO_PLAY = STATE.fields["to_play"][1]  # type: ignore[index]
 _PAGE = (
@@ -24,12 +29,6 @@ _SLOT = (
     Entry("next_page", 1, 0, 1, "The slot turns the page, and its other inputs are zero"),
     Entry("repeat", 1, 0, 1, "The slot repeats an earlier one, to fill the menu"),
 )
-# One plain fact. With tie-breaks, the first slot alone would be a bot as good as `greedy`.
-_ORDER = ("change.meldable",)
-
-
-def _names(entries: tuple[Entry, ...]) -> tuple[str, ...]:
-    return tuple(entry.name for entry in entries)
 
 
 class FullMenu(Encoder):
@@ -37,52 +36,40 @@ class FullMenu(Encoder):
 
     name, version, dtype = "full_menu", "v0", np.float32
     num_actions = 16
-    brief = False  # whether the features that `fill_rows` is quickest with are enough
-    table, move, card = _names(features.TABLE), _names(features.MOVE), _names(features.CARD)
-
-    @classmethod
-    @functools.cache
-    def _columns(cls) -> Any:
-        groups = features.TABLE, features.MOVE, features.CARD, features.MOVE
-        chosen = zip(groups, (cls.table, cls.move, cls.card, _ORDER), strict=True)
-        return tuple(np.array([*map(_names(g).index, names)], np.int64) for g, names in chosen)
+    table, move, card = map(names.listed, (names.TABLE, names.MOVE, names.CARD))
+    _least_part = 64  # the fewest games that repay a thread
 
     @classmethod
     def entries(cls, players: int) -> tuple[Entry, ...]:
-        def picked(group: tuple[Entry, ...], columns: Array, prefix: str = "") -> list[Entry]:
+        def picked(group: names.Features, chosen: tuple[str, ...], prefix: str = "") -> list[Entry]:
             return [
                 Entry(prefix + e.name, 1, max(e.low, -LIMIT), min(e.high, LIMIT), e.meaning)
-                for e in (group[column] for column in columns)
+                for e in map({e.name: e for e in group}.__getitem__, chosen)
             ]
 
-        table, move, card, _ = cls._columns()
-        slot = *_SLOT, *picked(features.MOVE, move), *picked(features.CARD, card, "card.")
+        slot = *_SLOT, *picked(names.MOVE, cls.move), *picked(names.CARD, cls.card, "card.")
         slots = (e._replace(name=f"slot{k}.{e.name}") for k in range(cls.num_actions) for e in slot)
-        return *picked(features.TABLE, table), *_PAGE, *slots
+        return *picked(names.TABLE, cls.table), *_PAGE, *slots
 
     def __init__(self, rules: Rules, size: int = 1, dtype: Any = None) -> None:
         super().__init__(rules, size, dtype)
         slot = len(_SLOT) + len(self.move) + len(self.card)
         self._width = len(self.table) + len(_PAGE) + self.num_actions * slot
-        self._layout, self._order = self._columns(), np.empty(ACTIONS, np.int64)
         self._pages = np.zeros(size, np.int64)
         self._actions = np.full((size, self.num_actions), NO_MOVE)
         self._masks = np.zeros((size, self.num_actions), np.bool_)
         # In a lone game: the state for which the mover's menu was last made, and that menu.
-        self._state, self._menu = b"", np.zeros(0)
+        self._state, self._menu = b"", np.zeros((1, self._width), np.float32)
 
     def restart(self, where: Array | None = None) -> None:
         self._pages[slice(None) if where is None else where] = 0
         self._state = b""
 
     def observations(self, planes: Array, masks: Array, games: Array | None = None) -> Array:
-        rows = slice(None) if games is None else games
-        pages = self._pages[rows]
-        if len(planes) != len(pages):
-            raise ValueError(f"got {len(planes)} observations for {len(pages)} games")
-        found = rows_of(*checked_with_masks(planes, masks, None), self.brief)
-        out, self._actions[rows], self._masks[rows] = self._menus(found, pages)
-        return self._cast(out)
+        wanted = len(self._pages if games is None else games)
+        if len(planes) != wanted:
+            raise ValueError(f"got {len(planes)} observations for {wanted} games")
+        return self._of_batch(*checked_with_masks(planes, masks, None)[:2], games)
 
     def masks(self, masks: Array) -> Array:
         return self._masks.copy()
@@ -111,48 +98,63 @@ class FullMenu(Encoder):
             raise IllegalMoveError(f"game {bad[0]}: its action is not on this page or a later one")
         return np.where(found, matches.argmax(1), self.num_actions - 1)
 
-    def _menus(self, rows: tuple[Array, ...], pages: Array) -> tuple[Array, Array, Array]:
-        tables, cards, _, moves, links, starts = rows
-        out = np.zeros((len(pages), self._width), np.float32)
-        actions = np.empty((len(pages), self.num_actions), np.int64)
-        masks = np.empty(actions.shape, np.bool_)
-        fill_menus(
-            tables,
-            cards,
-            moves,
-            links,
-            starts,
-            self._layout,
-            self._order,
-            pages,
-            out,
-            actions,
-            masks,
+    def _of_batch(
+        self, planes: Array, masks: Array, games: Array | None = None, threads: int = 1
+    ) -> Array:
+        rows = slice(None) if games is None else games
+        pages = self._pages[rows]
+        out, actions, shown = made = self._room(len(pages))
+        arrays = planes, masks, pages, *made
+
+        def fill(part: slice) -> None:
+            self._fill(*(array[part] for array in arrays))
+
+        in_parts(threads, len(pages), self._least_part, fill)
+        self._actions[rows], self._masks[rows] = actions, shown
+        return self._cast(out)
+
+    def _masks_of(self, legal: Array) -> Array:
+        return self._masks.copy()
+
+    def _room(self, size: int) -> tuple[Array, Array, Array]:
+        shape = size, self.num_actions
+        return (
+            np.empty((size, self._width), np.float32),
+            np.empty(shape, np.int64),
+            np.empty(shape, np.bool_),
         )
-        return out, actions, masks
+
+    @staticmethod
+    def _fill(planes: Array, masks: Array, *arrays: Any) -> None:
+        """Given the pages, write the observations, each slot's action and the masks."""
+        for part, rows in in_cached_parts(np.arange(len(planes))):
+            tables, cards, _, *moves = rows_of(planes, masks, rows)
+            fill_full_menus(tables, cards, *moves, *(array[part] for array in arrays))
+
+    def _fill_lone(self, state: Array, legal: Array, seat: int, *arrays: Any) -> None:
+        tables, cards, _, *moves = lone_rows(state, legal, seat)
+        fill_full_menus(tables, cards, *moves, *arrays)
 
     def _observe(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
-        if seat != state.tobytes()[_TO_PLAY]:
-            out, _, masks = self._lone_menu(state, legal, seat)
+        if seat != (now := state.tobytes())[_TO_PLAY]:
+            out, _, masks = made = self._room(1)
+            self._fill_lone(state, legal, seat, self._pages, *made)
             return self._cast(out[0]), masks[0].view(np.int8)
-        self._refresh(state, legal)
+        self._refresh(state, legal, now)
         return self._cast(self._menu[0].copy()), self._masks[0].astype(np.int8)
 
     def _decode(self, state: Array, legal: Array, action: int) -> int:
-        self._refresh(state, legal)
+        self._refresh(state, legal, state.tobytes())
         decoded: int = self._actions.item(action)
         self._pages[0] = self._pages[0] + 1 if decoded == NO_MOVE else 0
         self._state = b""
         return decoded
 
-    def _refresh(self, state: Array, legal: Array) -> None:
-        if (now := state.tobytes()) != self._state:
-            mover = now[_TO_PLAY]
-            self._menu, self._actions, self._masks = self._lone_menu(state, legal, mover)
+    def _refresh(self, state: Array, legal: Array, now: bytes) -> None:
+        if now != self._state:
+            arrays = self._pages, self._menu, self._actions, self._masks
+            self._fill_lone(state, legal, now[_TO_PLAY], *arrays)
             self._state = now
-
-    def _lone_menu(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array, Array]:
-        return self._menus(lone_rows(state, legal, seat, self.brief), self._pages)
 
 
 class Menu(FullMenu):
@@ -160,13 +162,12 @@ class Menu(FullMenu):
 
     name = "menu"
     num_actions = 8
-    brief = True
-    table = (
-        "phase", "pile_size", "stock_size", "rival_cards", "end_near", "lead",
-        "hand.size", "hand.jokers", "hand.deadwood", "hand.can_go_out",
-    )  # fmt: skip
-    move = (
-        "discard", "take", "change.points", "change.jokers", "change.meldable", "change.deadwood",
-        "change.outs", "added_risk.chance", "hand.can_go_out",
-    )  # fmt: skip
-    card = ()
+    table, move, card = brief.TABLE, brief.MOVE, ()
+    _least_part = 256
+
+    @staticmethod
+    def _fill(planes: Array, masks: Array, *arrays: Any) -> None:
+        brief.fill_menus(planes, masks, *arrays)
+
+    def _fill_lone(self, state: Array, legal: Array, seat: int, *arrays: Any) -> None:
+        brief.fill_menus(*lone_rows.planes(state, legal, seat), *arrays)

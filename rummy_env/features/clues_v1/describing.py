@@ -6,7 +6,7 @@ import numpy as np
 
 from rummy_env.cards import FACES
 from rummy_env.checks import MAX_SEED, whole
-from rummy_env.engine.state import CARDS, Array
+from rummy_env.engine.state import Array
 from rummy_env.features.clues_v1.examples import fill_examples
 from rummy_env.features.clues_v1.names import CARD, OF_CARD, OF_HAND, SEAT
 from rummy_env.features.features_v1.describing import checked_planes
@@ -33,6 +33,5 @@ def describe_examples(states: Any, history: Any, chosen: Any, seed: int) -> Exam
     shapes = (len(SEAT),), (FACES,), (FACES,), (FACES, len(OF_CARD)), (len(OF_HAND),)
     rows = (np.empty((size, *shape), np.float32) for shape in shapes)
     out: Any = Examples(np.empty((size, len(CARD)), np.int64), *rows)
-    arguments: Any = *out, np.zeros(CARDS + 1, np.int64)
-    fill_examples(states, history, chosen, whole("seed", seed, 0, MAX_SEED), *arguments)
+    fill_examples(states, history, chosen, whole("seed", seed, 0, MAX_SEED), *out)
     return out

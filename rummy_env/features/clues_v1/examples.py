@@ -3,7 +3,8 @@
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.compiled import kernel
 from rummy_env.engine.fits import completing, playable
-from rummy_env.engine.intrinsics import as_float, as_int
+from rummy_env.engine.intrinsics import as_int
+from rummy_env.engine.lanes import write
 from rummy_env.engine.rng import below, mix
 from rummy_env.engine.state import Array
 from rummy_env.features.clues_v1.rows import fill_clues
@@ -12,10 +13,10 @@ from rummy_env.features.clues_v1.unseen import copies, hidden_count, read_unseen
 from rummy_env.features.features_v1.estimates import (
     Hand,
     left_over,
+    new_pile,
     plus,
     read_hand,
     read_table,
-    write,
 )
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import seat_at
@@ -33,9 +34,9 @@ def fill_examples(
     unseen_copies: Array,
     of_cards: Array,
     of_hands: Array,
-    pile: Array,
 ) -> None:
     """Half are about the next seat and the rest about any. In half, some cards are guessed."""
+    pile = new_pile()
     for k in range(len(chosen)):
         state, stream = states[chosen[k]], mix(seed, k)
         players = max(as_int(state[layout.PLAYERS]), 2)
@@ -52,7 +53,7 @@ def fill_examples(
             for _ in range(state[true_at + card] - state[known_at + card]):
                 hidden |= (card != JOKER) << card
                 if below(mix(stream, remaining), remaining) < wanted - guessed.size:
-                    guessed, unseen = plus(guessed, card, table.pips), without(unseen, card)
+                    guessed, unseen = plus(guessed, 1 << card, table.pips), without(unseen, card)
                 else:
                     held += 1
                 remaining -= 1
@@ -68,4 +69,4 @@ def fill_examples(
             of_cards[k, card, 2], of_cards[k, card, 3] = plays >> card & 1, with_pile >> card & 1
         left = left_over(hand, table)
         points = left.points / 40, (hand.points - left.points) / 40
-        write(of_hands[k], 0, (*points, as_float(left.size <= 1), as_float(left.size <= 2)))
+        write(of_hands[k], 0, (*points, left.size <= 1, left.size <= 2))

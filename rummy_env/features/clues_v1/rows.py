@@ -5,7 +5,8 @@ from rummy_env.engine.actions import WORTH
 from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, pairing, playable
-from rummy_env.engine.intrinsics import as_float, lowest
+from rummy_env.engine.intrinsics import lowest
+from rummy_env.engine.lanes import write
 from rummy_env.engine.state import PLAYING, Array
 from rummy_env.features.clues_v1.trail import Trail
 from rummy_env.features.clues_v1.unseen import Unseen, hidden_count, total
@@ -15,7 +16,6 @@ from rummy_env.features.features_v1.estimates import (
     lay_offs,
     left_over,
     read_hand,
-    write,
 )
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import number, plane, seat_at
@@ -119,12 +119,12 @@ def fill_clues(
         1 / max(hidden, 1),
         known.size / 7,
         guessed.size / 7,
-        as_float(size == 1),
-        as_float(size == 2),
+        size == 1,
+        size == 2,
         hidden / max(total(unseen), 1),
         deadwood.size / 5,
         (holding.points - deadwood.points) / 40,
-        as_float(holding.jokers),
+        holding.jokers,
         unseen.jokers / 2,
         min(trail.turns, 16) / 8,
         1 / (1 + trail.turns),
@@ -136,11 +136,11 @@ def fill_clues(
         min(number(seen, block + layout.POINTS), 200) / 100,
         _worth(trail.discards[0], table.pips),
         _worth(trail.discards[1], table.pips),
-        as_float(trail.dropped_known),
-        as_float(trail.melded >> JOKER),
-        as_float(dropped_joker),
-        as_float(fits != 0),
-        as_float(seen[layout.TO_PLAY] == place and seen[layout.PHASE] == PLAYING),
+        trail.dropped_known,
+        trail.melded >> JOKER,
+        dropped_joker,
+        fits != 0,
+        seen[layout.TO_PLAY] == place and seen[layout.PHASE] == PLAYING,
     )
     setting = (
         1 / place,
@@ -150,11 +150,11 @@ def fill_clues(
         1 / max(seen[seat_at(0) + layout.HAND_SIZE], 1),
         seen[layout.DEAL_SIZE] / 7,
         seen[layout.PACKS] - 1.0,
-        as_float(table.pips),
+        table.pips,
         1.0 - table.keep,
-        as_float(seen[layout.MUST_PLAY]),
-        as_float(seen[layout.REDISCARD]),
-        as_float(seen[layout.NO_LAYOFFS]),
+        seen[layout.MUST_PLAY],
+        seen[layout.REDISCARD],
+        seen[layout.NO_LAYOFFS],
     )
     write(row, write(row, 0, values), setting)
     return unseen.once | hand | table.pile | 1 << JOKER

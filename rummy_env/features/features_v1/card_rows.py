@@ -1,78 +1,64 @@
 """The row of each card in the hand or the pile."""
 
 from rummy_env.cards import JOKER
-from rummy_env.engine.actions import WORTH
-from rummy_env.engine.bitboards import SPOTS, cards_at, spots
-from rummy_env.engine.compiled import helper
+from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
+from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import completing, pairing
-from rummy_env.engine.intrinsics import as_float, count, lowest
+from rummy_env.engine.intrinsics import count, lowest
+from rummy_env.engine.lanes import LANES, Lanes, lane, lane_numbers, spread, where, write
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.estimates import (
     DANGER,
     WAYS,
     Hand,
     Table,
+    copy_lanes,
     fits,
     lay_offs,
     partners,
     plus,
-    write,
+    points_of,
 )
 from rummy_env.features.features_v1.risk import danger
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.read import (
-    plane,
-    seat_at,
-)
+from rummy_env.observation.planes_v0.read import plane, seat_at
 
 
-@helper
-def _around(row: Array, at: int, card: int, cards: int) -> int:
+@inline
+def _around(card: Lanes, cards: int) -> tuple[Lanes, ...]:
     """Four numbers: which of `cards` are run neighbours, near and far, or of the same rank."""
-    spot, held = spots(1 << card), spots(cards)
-    near = held & (spot << 4 | spot >> 4)
-    values = (
-        as_float(count(near)),
-        as_float(count(held & (spot << 8 | spot >> 8))),
-        count(cards & ~(1 << card) & 15 << (card & ~3)) / 2,
-        as_float(completing(cards) >> card & 1),
+    spot, held = spots(card), spots(cards)
+    a, b, c = other_suits(card)
+    return (
+        count(held & (spot << 4 | spot >> 4)),
+        count(held & (spot << 8 | spot >> 8)),
+        count(cards & (a | b | c)) / 2,
+        completing(cards) & card != 0,
     )
-    return write(row, at, values)
 
 
-@helper
-def _card(
-    row: Array, card: int, hand: Hand, left: Hand, rival: Hand, table: Table, told: tuple[int, int]
-) -> int:
-    """What cards in the hand and in the pile have in common."""
-    at = write(row, 0, (WORTH[table.pips, card] / 10, as_float(card == JOKER)))
-    if card == JOKER:
-        return at + 35
-    for cards in (hand.cards, table.pile, rival.cards, table.unseen, told[0], told[1]):
-        at = _around(row, at, card, cards)
-    bit = 1 << card
+@inline
+def _prospects(card: Lanes, left: Hand, rival: Hand, table: Table) -> tuple[Lanes, ...]:
     outs = partners(card, left.cards)
-    beyond = cards_at((table.high << 4 | table.low >> 4) & SPOTS)
-    values = (
-        as_float(bit & lay_offs(table) != 0),
-        as_float(bit & beyond != 0),
-        as_float(bit & left.cards != 0),
-        as_float(bit & pairing(left.cards) != 0),
-        as_float(bit & completing(left.cards | table.pile) != 0),
+    return (
+        card & lay_offs(table) != 0,
+        card & cards_at((table.high << 4 | table.low >> 4) & SPOTS) != 0,
+        card & left.cards != 0,
+        card & pairing(left.cards) != 0,
+        card & completing(left.cards | table.pile) != 0,
         count(outs & table.unseen) / 2,
-        as_float(count(outs & table.pile)),
-        as_float(count(outs & rival.cards)),
+        count(outs & table.pile),
+        count(outs & rival.cards),
         count(partners(card, table.pile) & table.unseen) / 2,
         count(partners(card, table.unseen) & table.unseen) / 4,
-        as_float(bit & told[1] != 0),
     )
-    return write(row, at, values)
 
 
 @helper
 def fill_cards(
     rows: Array,
     first: int,
+    columns: Array,
     seen: Array,
     hand: Hand,
     left: Hand,
@@ -82,43 +68,44 @@ def fill_cards(
     notes: Array,
 ) -> None:
     """From row `first`, write the hand in order and then the pile from the top. Note DANGER."""
-    c = first
-    told = (
-        plane(seen, seat_at(1) + layout.DISCARDED),
-        plane(seen, seat_at(1) + layout.PASSED),
-    )
-    rest = hand.cards | (hand.jokers > 0) << JOKER
-    while rest:
-        card = lowest(rest)
-        rest &= rest - 1
-        notes[DANGER, card] = risk = danger(card, rival, table, notes)[0]
-        at = _card(rows[c], card, hand, left, rival, table, told)
-        values = (
-            as_float(fits(card, hand, table)),
-            risk,
-            notes[WAYS, card] / 4,
-            as_float(seen[layout.HAND + card]),
-            as_float(seen[seat_at(0) + layout.KNOWN + card]),
-        )
-        write(rows[c], at, values)
-        c += 1
+    discarded = plane(seen, seat_at(1) + layout.DISCARDED)
+    passed = plane(seen, seat_at(1) + layout.PASSED)
+    rest, reached = hand.cards | (hand.jokers > 0) << JOKER, 0
+    own, other, end = hand, rival, first + count(rest) + table.pile_size
+    for row in range(first, end, LANES):
+        # Each lane's card, and the two hands once they have taken the pile down to it.
+        cards, depth, ways, copies, shown = spread((0, 0, 0.0, 0, 0))
+        mine, theirs, size = spread(hand), spread(rival), min(end - row, LANES)
+        for k in range(size):
+            here = lane_numbers() == k
+            if rest:
+                face, rest = lowest(rest), rest & rest - 1
+                copies = where(here, seen[layout.HAND + face], copies)
+                shown = where(here, seen[seat_at(0) + layout.KNOWN + face], shown)
+            else:
+                reached += 1
+                face = pile[reached]
+                own, other = plus(own, 1 << face, table.pips), plus(other, 1 << face, table.pips)
+                mine, theirs = where(here, own, mine), where(here, other, theirs)
+            given = 1 << face, reached, notes[WAYS, face]
+            cards, depth, ways = where(here, given, (cards, depth, ways))
 
-    mine, theirs = hand, rival
-    for depth in range(1, table.pile_size + 1):
-        card = pile[depth]
-        mine, theirs = plus(mine, card, table.pips), plus(theirs, card, table.pips)
-        notes[DANGER, card] = risk = danger(card, theirs, table, notes)[0]
-        at = _card(rows[c], card, hand, left, rival, table, told)
-        outs = 0 if card == JOKER else count(partners(card, mine.cards) & table.unseen)
-        write(rows[c], at, (as_float(fits(card, mine, table)), risk, notes[WAYS, card] / 4))
+        card, risk = cards & NATURALS, danger(cards, theirs, table, notes)[0]
+        at = write(columns, 0, (points_of(cards, table.pips) / 10, cards >> JOKER))
+        for others in (hand.cards, table.pile, rival.cards, table.unseen, discarded, passed):
+            at = write(columns, at, _around(card, others))
+        at = write(columns, at, _prospects(card, left, rival, table))
+        values = card & passed != 0, fits(cards, mine, table), risk, ways / 4, copies, shown
         lying = (
-            1.0,
+            1,
             1 / depth,
             min(depth, 20) / 8,
             min(mine.points - hand.points, 160) / 60,
-            outs / 2,
+            count(partners(card, mine.cards) & table.unseen) / 2,
             risk * min(depth, 20) / 8,
-            as_float(told[0] >> card & 1),
+            card & discarded != 0,
         )
-        write(rows[c], at + 5, lying)
-        c += 1
+        write(columns, write(columns, at, values), where(depth, lying, 0))
+        copy_lanes(columns, 0, size - 1, rows, row)
+        for k in range(size):
+            notes[DANGER, lowest(lane(cards, k))] = lane(risk, k)

@@ -9,8 +9,8 @@ import numpy as np
 from rummy_env.cards import FACES
 from rummy_env.checks import checked_rows, read_only
 from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.compiled import kernel
 from rummy_env.engine.state import CARDS, SEATS, Array
-from rummy_env.features.features_v1.estimates import NOTES
 from rummy_env.features.features_v1.hidden import fill_draws, fill_hidden
 from rummy_env.features.features_v1.names import CARD, DRAWER, DRAWN, HIDDEN, MOVE, TABLE
 from rummy_env.features.features_v1.rows import count_rows, fill_rows
@@ -58,16 +58,21 @@ class Draws(NamedTuple):
     sizes: Array  # of each stock
 
 
-def _scratch() -> tuple[Array, Array]:
-    """Room for the pile by depth, and for the notes on each card."""
-    return np.zeros(CARDS + 1, np.int64), np.zeros((len(NOTES), FACES))
-
-
 @functools.cache
 def _bounds(players: int, state: bool) -> Array:
     entries = layout.entries(players) + layout.hidden_entries(players) * state
     ranges = np.array([(e.low, e.high) for e in entries], np.int8)
-    return np.repeat(ranges, [e.size for e in entries], 0).T
+    return np.repeat(ranges, [e.size for e in entries], 0).T.copy()
+
+
+@kernel
+def _are_within(rows: Array, chosen: Array, bounds: Array) -> bool:
+    low, high, outside = bounds[0], bounds[1], False
+    for i in chosen:
+        row = rows[i]
+        for k in range(len(low)):
+            outside |= (row[k] < low[k]) | (row[k] > high[k])
+    return not outside
 
 
 def checked_planes(values: Any, chosen: Any, state: bool) -> tuple[Array, Array]:
@@ -77,12 +82,9 @@ def checked_planes(values: Any, chosen: Any, state: bool) -> tuple[Array, Array]
     indices = np.arange(len(rows))[slice(None) if chosen is None else chosen]
     fits = rows.shape[1] >= layout.observation_size(2)
     if fits and len(indices):
-        read = rows[indices] if 2 * len(indices) < len(rows) else rows
         # Observations of smaller tables may be padded with zeros.
-        least, most = read.min(0), read.max(0)
-        low, high = _bounds(int(np.clip(most[layout.PLAYERS], 2, 8)), state)
-        size = len(low)
-        fits = size <= len(most) and (low <= least[:size]).all() and (most[:size] <= high).all()
+        bounds = _bounds(min(max(int(rows[indices, layout.PLAYERS].max()), 2), 8), state)
+        fits = bounds.shape[1] <= rows.shape[1] and _are_within(rows, indices, bounds)
     if not fits:
         raise ValueError(f"{what} are too short, or hold a value outside the range of `spec`")
     return rows, indices
@@ -96,7 +98,7 @@ def checked_with_masks(observations: Any, masks: Any, chosen: Any) -> tuple[Arra
     return observations, masks, chosen
 
 
-def _room(positions: int, cards: int, moves: int, widths: Any = None) -> tuple[Array, ...]:
+def _room(positions: int, cards: int, moves: int, widths: Any = None) -> Any:
     widths = widths or (len(TABLE), len(CARD))
     return (
         np.empty((positions, widths[0]), np.float32),
@@ -112,16 +114,21 @@ def rows_of(
     observations: Array,
     masks: Array,
     chosen: Array,
-    brief: bool = False,
     readings: Array = _NO_READINGS,
     widths: Any = None,
 ) -> Any:
     """The arrays that `fill_rows` fills, from trusted, read-only ones."""
     cards, moves = count_rows(observations, masks, chosen)
-    rows = _room(len(chosen), 0 if brief else cards, moves, widths)
-    arguments: Any = *rows, *_scratch(), readings, brief
+    rows = _room(len(chosen), cards, moves, widths)
+    arguments: Any = *rows, readings
     fill_rows(observations, masks, chosen, *arguments)
     return rows
+
+
+def in_cached_parts(chosen: Array) -> list[tuple[slice, Array]]:
+    """A few at a time, so that their features are still in the cache when they are read."""
+    parts = (slice(start, start + 64) for start in range(0, len(chosen), 64))
+    return [(part, chosen[part]) for part in parts]
 
 
 class _LoneRows(threading.local):
@@ -131,14 +138,18 @@ class _LoneRows(threading.local):
         planes = np.zeros((1, layout.observation_size(SEATS)), np.int8)
         masks = np.zeros((1, ACTIONS), np.int8)
         self._seen, self.rows_of = (planes[0], masks[0]), _room(1, FACES + CARDS, ACTIONS)
-        given = read_only(planes), read_only(masks), np.zeros(1, np.int64)
-        self._arguments: Any = *given, *self.rows_of, *_scratch(), _NO_READINGS
+        self._given = read_only(planes), read_only(masks)
+        self._arguments: Any = np.zeros(1, np.int64), *self.rows_of, _NO_READINGS
 
-    def __call__(self, state: Array, legal: Array, seat: int, brief: bool = False) -> Any:
+    def __call__(self, state: Array, legal: Array, seat: int) -> Any:
         """A seat's rows, from the engine's own arrays. The next call overwrites them."""
-        observe_with_mask(state, legal, seat, *self._seen)
-        fill_rows(*self._arguments, brief)  # type: ignore[call-arg]
+        fill_rows(*self.planes(state, legal, seat), *self._arguments)
         return self.rows_of
+
+    def planes(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
+        """The same for its observation and mask, each as one row."""
+        observe_with_mask(state, legal, seat, *self._seen)
+        return self._given
 
 
 lone_rows = _LoneRows()
@@ -158,7 +169,7 @@ def describe_hidden(states: Array, chosen: Array) -> Array:
     """The critic's extra row for each of the states at `chosen`."""
     states, chosen = checked_planes(states, chosen, state=True)
     rows = np.zeros((len(chosen), len(HIDDEN)), np.float32)
-    fill_hidden(states, chosen, rows, *_scratch())
+    fill_hidden(states, chosen, rows)
     return rows
 
 
@@ -168,5 +179,5 @@ def describe_draws(states: Array, chosen: Array) -> Draws:
     sizes = states[chosen, layout.STOCK_SIZE].astype(np.int64)
     drawers = np.zeros((len(chosen), len(DRAWER)), np.float32)
     cards = np.zeros((sizes.sum(), len(DRAWN)), np.float32)
-    fill_draws(states, chosen, drawers, cards, _scratch()[0])
+    fill_draws(states, chosen, drawers, cards)
     return Draws(drawers, cards, sizes)

@@ -1,30 +1,40 @@
 """An observation as bitboards, and the estimates that a card player makes from them.
 
-These are hints for a network. They may be rough, and never decide what is legal.
+These are hints for a network. They may be rough, and never decide what is legal. Most take lanes:
+several hands at once, such as the hand after each legal move. One card is then a board too, with
+bit 52 for a joker, or 0 for none.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.actions import TAKES, WORTH
 from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import helper, inline
-from rummy_env.engine.fits import can_play, completing, pairing
-from rummy_env.engine.intrinsics import as_float, as_int, count, gather, lowest
+from rummy_env.engine.fits import can_play_joker, completing, pairing, playable
+from rummy_env.engine.intrinsics import as_int, count, gather, lowest, on_stack, short_loop
+from rummy_env.engine.lanes import LANES, Lanes, anywhere, spread, transpose, union, where, write
 from rummy_env.engine.score import worth
 from rummy_env.engine.state import Array
+from rummy_env.features.features_v1 import names
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.read import (
-    open_ends,
-    plane,
-    seat_at,
-    unseen_cards,
-)
+from rummy_env.observation.planes_v0.read import open_ends, plane, seat_at, unseen_cards
 
 # The rows of `notes`, which hold a number for each card while one position is described:
-# the chance that the rival hides it, the rival's hidden pairs that would meld with it, the pairs
-# in the stock that would, and the chance that the rival could play it.
-NOTES = HELD, PAIRS, WAYS, DANGER = range(4)
+# the chance that the rival hides it, and its hidden pairs that would meld with it; the same two
+# for the stock; the rival's hidden cards that would meld with it and a joker; and the chance that
+# the rival could play it.
+NOTES = HELD, PAIRS, FREE, WAYS, NEARBY, DANGER = range(6)
+NO_CARD = 63  # a place in the notes that stays zero
+JOKER_POINTS = int(WORTH[0, JOKER])
+
+new_notes = on_stack((len(NOTES), NO_CARD + 1), np.float64)
+new_pile = on_stack((128,), np.int64)
+new_columns = on_stack((len(names.MOVE), LANES), np.float32)
+
+Summary = names.tuple_of("Summary", names.SUMMARY, __name__)
 
 
 class Hand(NamedTuple):
@@ -49,18 +59,38 @@ class Table(NamedTuple):
     joker_odds: float
 
 
+class Pile(NamedTuple):
+    """The pile in each lane: `discard` on top of what is left once `taken` cards have gone."""
+
+    cards: Array  # by depth, from 1
+    top: int  # the depth to start from, which is 0 if any lane has a discard
+    taken: Lanes
+    discard: Lanes
+
+
 @inline
-def write(row: Array, at: int, values: tuple[float, ...]) -> int:
-    for k in range(len(values)):
-        row[at + k] = values[k]
-    return at + len(values)
+def with_ends(table: Table, ends: tuple[Lanes, Lanes, Lanes]) -> Table:
+    return Table(ends[0], ends[1], ends[2], *table[3:])
+
+
+@inline
+def card_at(pile: Pile, depth: int) -> Lanes:
+    return where(depth > pile.taken, 1 << pile.cards[depth], 0) if depth else pile.discard
+
+
+@helper
+def copy_lanes(columns: Array, first: int, last: int, rows: Array, row: int) -> None:
+    """Make lanes `first` to `last` into rows, from `row` on."""
+    for at in range(0, rows.shape[1], LANES):
+        short_loop()
+        transpose(columns, min(at, rows.shape[1] - LANES), rows, row, first, last)
 
 
 @helper
 def read_hand(seen: Array, at: int) -> Hand:
     cards, twins, jokers = plane(seen, at), plane(seen, at, 2), as_int(seen[at + JOKER])
     pips = as_int(seen[layout.PIPS])
-    points = worth(cards, pips) + worth(twins, pips) + jokers * WORTH[0, JOKER]
+    points = worth(cards, pips) + worth(twins, pips) + jokers * JOKER_POINTS
     return Hand(cards, jokers, count(cards) + count(twins) + jokers, points)
 
 
@@ -100,20 +130,28 @@ def read_table(seen: Array, pile: Array) -> Table:
 
 
 @inline
-def plus(hand: Hand, card: int, pips: int) -> Hand:
+def points_of(card: Lanes, pips: int) -> Lanes:
+    return worth(card, pips) + where(card >> JOKER, JOKER_POINTS, 0)
+
+
+@inline
+def plus(hand: Hand, card: Lanes, pips: int) -> Hand:
     return Hand(
-        hand.cards | 1 << card & NATURALS,
-        hand.jokers + (card == JOKER),
-        hand.size + 1,
-        hand.points + WORTH[pips, card],
+        hand.cards | card & NATURALS,
+        hand.jokers + (card >> JOKER),
+        hand.size + (card != 0),
+        hand.points + points_of(card, pips),
     )
 
 
 @inline
-def fits(card: int, hand: Hand, table: Table) -> bool:
+def fits(card: Lanes, hand: Hand, table: Table) -> Lanes:
     """Whether a card of the hand could be played."""
-    spare = hand.size - 1 - table.keep
-    return can_play(card, hand.cards, hand.jokers, spare, table.low, table.high, table.sets)
+    given = hand.cards, hand.jokers, hand.size - 1 - table.keep, table.low, table.high, table.sets
+    cards = playable(*given)
+    if anywhere(card >> JOKER):
+        cards |= can_play_joker(*given) << JOKER
+    return cards & card != 0
 
 
 @inline
@@ -129,104 +167,106 @@ def _sets(cards: int) -> int:
     return cards & (a & (b | c) | b & c)
 
 
+@inline
+def _first(cards: int) -> int:
+    return cards & -cards
+
+
 @helper
 def left_over(hand: Hand, table: Table) -> Hand:
     """Roughly what stays in hand after putting down all that fits."""
     cards, jokers, low, high = hand.cards, hand.jokers, table.low, table.high
     runs, sets = _runs(cards), _sets(cards)
-    down = runs | sets
-    if runs & sets:
+    if anywhere(runs & sets):
         runs, sets = runs | _sets(cards & ~runs), sets | _runs(cards & ~sets)
-        down = runs if count(runs) >= count(sets) else sets
-    left = cards & ~down & ~table.sets
-    while spots(left) & (low | high):
+        runs = sets = where(count(runs) >= count(sets), runs, sets)
+    left = cards & ~(runs | sets | table.sets)
+    while anywhere(spots(left) & (low | high)):
         laid = spots(left) & (low | high)
         left &= ~cards_at(laid)
         low, high = low & ~laid | (low & laid) >> 4, (high & ~laid | (high & laid) << 4) & SPOTS
-    while jokers > 0:
-        paired = left & pairing(left)
-        if paired:
-            first = 1 << lowest(paired)
-            left ^= first | 1 << lowest(left & pairing(first))
-        elif left == cards and not low | high | table.sets:
+    while anywhere(jokers > 0):
+        first = _first(left & pairing(left))
+        plays = (jokers > 0) & (first | left ^ cards | low | high | table.sets != 0)
+        if not anywhere(plays):
             break
-        jokers -= 1
+        left ^= where(plays, first | _first(left & pairing(first)), 0)
+        jokers -= plays
     played = hand.jokers - jokers
-    points = worth(cards ^ left, table.pips) + played * WORTH[0, JOKER]
+    points = worth(cards ^ left, table.pips) + played * JOKER_POINTS
     return Hand(left, jokers, hand.size - count(cards ^ left) - played, hand.points - points)
 
 
-@helper
-def summarise(row: Array, at: int, hand: Hand, left: Hand, table: Table) -> int:
-    """Write SUMMARY: what a hand can put down, what is left, and its prospects."""
+@inline
+def summary(hand: Hand, left: Hand, table: Table) -> Any:
+    """What a hand can put down, what is left, and its prospects."""
     outs = completing(left.cards)
-    values = (
+    return Summary(
         hand.size / 7,
-        as_float(hand.jokers),
+        hand.jokers,
         (hand.points - left.points) / 40,
         left.points / 40,
         left.size / 5,
-        as_float(left.size <= 1),
-        as_float(left.size <= 2),
+        left.size <= 1,
+        left.size <= 2,
         count(left.cards & pairing(left.cards)) / 4,
         count(outs & table.unseen) / 4,
         count(outs & table.pile) / 2,
         count(left.cards & completing(left.cards | table.unseen | table.pile)) / 5,
     )
-    return write(row, at, values)
 
 
 @inline
-def partners(card: int, cards: int) -> int:
-    """The cards that would make a meld with `card` and one of `cards`."""
-    near = pairing(1 << card)
-    return completing(cards & near | 1 << card) & near
+def partners(card: Lanes, cards: Lanes) -> Lanes:
+    """The cards that would make a meld with the natural `card` and one of `cards`."""
+    near = pairing(card)
+    return completing(cards & near | card) & near
 
 
 @helper
-def best_pickup(row: Array, at: int, hand: Hand, table: Table, pile: Array, top: int) -> int:
-    """Write PICKUP: the deepest pickup, and the draws that would open a deeper one.
-
-    The pile starts at `pile[top]`: 0 after a discard, 1 as it lies, and more after a pickup.
-    """
-    grown = best = hand
-    keys = promise = pickups = 0
-    for depth in range(top, table.pile_size + 1):
-        card = pile[depth]
+def best_pickup(columns: Array, at: int, hand: Hand, table: Table, pile: Pile) -> int:
+    """Write PICKUP: the deepest pickup, and the draws that would open a deeper one."""
+    grown = best = left = hand
+    keys = promise = pickups = spread(0)
+    for depth in range(pile.top, table.pile_size + 1):
+        card = card_at(pile, depth)
         grown = plus(grown, card, table.pips)
-        if fits(card, grown, table):
-            best, keys, promise = grown, 0, 0
-            pickups += 1
-        elif card != JOKER:
-            opening = partners(card, grown.cards) & table.unseen
-            keys |= opening
-            promise += count(opening) * min(grown.size - best.size, 10)
-    at = write(row, at, (count(keys) / 4, min(promise, 100) / 20, min(pickups, 8) / 3))
-    if best.size > hand.size:
+        plays = fits(card, grown, table)
+        opening = partners(card & NATURALS, grown.cards) & table.unseen
+        promise += count(opening) * min(grown.size - best.size, 10)
+        keys, promise = where(plays, 0, keys | opening), where(plays, 0, promise)
+        best, pickups = where(plays, grown, best), pickups + plays
+    at = write(columns, at, (count(keys) / 4, min(promise, 100) / 20, min(pickups, 8) / 3))
+    if anywhere(pickups):
         left = left_over(best, table)
-        gain = (best.points - left.points) / 40, (best.size - hand.size) / 5
-        write(row, at, (*gain, left.size / 5, as_float(left.size <= 1)))
-    return at + 4
+    gain = (best.points - left.points) / 40, (best.size - hand.size) / 5
+    return write(columns, at, where(pickups, (*gain, left.size / 5, left.size <= 1), 0))
 
 
-@helper
+@inline
 def lay_offs(table: Table) -> int:
     return cards_at(table.low | table.high) | table.sets
 
 
 @inline
-def keys_to(card: int, hand: Hand, table: Table) -> int:
-    """The unseen cards, any one of which would let this hand play `card`."""
-    bridges = spots(1 << card) << 4 & table.low | spots(1 << card) >> 4 & table.high
-    melds = pairing(1 << card) if hand.jokers else partners(card, hand.cards)
+def keys_to(card: Lanes, hand: Hand, table: Table) -> Lanes:
+    """The unseen cards, any one of which would let this hand play the natural `card`."""
+    bridges = spots(card) << 4 & table.low | spots(card) >> 4 & table.high
+    melds = where(hand.jokers, pairing(card), partners(card, hand.cards))
     return table.unseen & (melds | cards_at(bridges))
 
 
 @inline
-def chance(notes: Array, cards: int) -> float:
-    """How many of these cards the rival is expected to hide."""
-    total = 0.0
-    while cards:
-        total += notes[HELD, lowest(cards)]
-        cards &= cards - 1
+def noted(notes: Array, note: int, cards: Lanes) -> Lanes:
+    """The sum of one note over these cards."""
+    total, rest = where(cards, 0.0, 0.0), union(cards)
+    while rest:
+        total = where(cards & _first(rest), total + notes[note, lowest(rest)], total)
+        rest &= rest - 1
     return total
+
+
+@inline
+def chance(notes: Array, cards: Lanes) -> Lanes:
+    """How many of these cards the rival is expected to hide."""
+    return noted(notes, HELD, cards)

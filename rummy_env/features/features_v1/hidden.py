@@ -1,31 +1,37 @@
 """What only training sees: the other hands and the stock."""
 
 from rummy_env.cards import FACES, JOKER
-from rummy_env.engine.actions import WORTH
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.fits import completing, pairing, playable
-from rummy_env.engine.intrinsics import as_float, as_int, count
+from rummy_env.engine.intrinsics import as_int, count
+from rummy_env.engine.lanes import LANES, lane_numbers, spread, union, where, write
 from rummy_env.engine.state import Array
+from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.estimates import (
     Hand,
+    Pile,
     Table,
     best_pickup,
+    copy_lanes,
     left_over,
+    new_columns,
+    new_notes,
+    new_pile,
     plus,
+    points_of,
     read_hand,
     read_table,
-    summarise,
-    write,
+    summary,
+    with_ends,
 )
 from rummy_env.features.features_v1.outlook import outlook
-from rummy_env.features.features_v1.risk import note_pairs
+from rummy_env.features.features_v1.risk import note_ways
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.read import (
-    seat_at,
-)
+from rummy_env.observation.planes_v0.read import seat_at
 
 _PLACES = 4
+_HAND, _OUTLOOK = len(names.SUMMARY) + len(names.PICKUP), len(names.OUTLOOK)
 
 
 @helper
@@ -45,65 +51,81 @@ def _true_table(state: Array, pile: Array) -> tuple[Table, int]:
 
 
 @helper
-def _hand(row: Array, at: int, hand: Hand, table: Table, pile: Array) -> int:
-    return best_pickup(
-        row, summarise(row, at, hand, left_over(hand, table), table), hand, table, pile, 1
-    )
+def _hands(state: Array, places: int) -> Hand:
+    """A lane for each of the first so many hands, clockwise from the mover."""
+    hands, first = spread(Hand(0, 0, 0, 0)), seat_at(as_int(state[layout.PLAYERS]))
+    for place in range(places):
+        hands = where(lane_numbers() == place, read_hand(state, first + place * FACES), hands)
+    return hands
+
+
+@helper
+def _describe(columns: Array, hands: Hand, plain: Table, pile: Array, notes: Array) -> Hand:
+    """Write SUMMARY and PICKUP, and given notes OUTLOOK. Returns the deadwood."""
+    # In lanes, as the moves have them, so that the same helpers serve.
+    table = with_ends(plain, spread(plain[:3]))
+    left, lying = left_over(hands, table), Pile(pile, 1, spread(0), spread(0))
+    at = best_pickup(columns, write(columns, 0, summary(hands, left, table)), hands, table, lying)
+    if len(notes):
+        outlook(columns, at, hands, left, table, lying, notes)
+    return left
+
+
+@helper
+def _copy(columns: Array, place: int, size: int, row: Array, at: int) -> int:
+    for k in range(size):
+        row[at + k] = columns[k, place]
+    return at + size
 
 
 @kernel
-def fill_hidden(states: Array, chosen: Array, rows: Array, pile: Array, notes: Array) -> None:
+def fill_hidden(states: Array, chosen: Array, rows: Array) -> None:
     """The critic's rows. They leave out the stock's order, so that a draw stays a fair gamble."""
+    pile, notes, columns = new_pile(), new_notes(), new_columns()
     for k in range(len(chosen)):
         state, row = states[chosen[k]], rows[k]
-        players = as_int(state[layout.PLAYERS])
-        table, jokers = _true_table(state, pile)
+        places = min(state[layout.PLAYERS], _PLACES)
+        (table, jokers), hands = _true_table(state, pile), _hands(state, places)
         at = write(row, 0, (jokers / 2, jokers * 10 / (1 + state[layout.STOCK_SIZE])))
-        for place in range(min(players, _PLACES)):
-            hand = read_hand(state, seat_at(players) + place * FACES)
-            at = _hand(row, at, hand, table, pile)
-            if place < 2:
-                note_pairs(notes, hand.cards, table)
-                at = outlook(row, at, hand, left_over(hand, table), table, pile, 1, notes)
+        note_ways(notes, union(hands.cards), table)
+        _describe(columns, hands, table, pile, notes)
+        for place in range(places):
+            at = _copy(columns, place, _HAND + _OUTLOOK * (place < 2), row, at)
 
 
 @kernel
-def fill_draws(states: Array, chosen: Array, drawers: Array, cards: Array, pile: Array) -> None:
+def fill_draws(states: Array, chosen: Array, drawers: Array, rows: Array) -> None:
     """A row for each player about to draw, and one for each card of the stock, from the top."""
-    c = 0
+    pile, no_notes, columns, c = new_pile(), new_notes()[:0], new_columns(), 0
     for k in range(len(chosen)):
         state, row = states[chosen[k]], drawers[k]
-        players = as_int(state[layout.PLAYERS])
+        players, stock = as_int(state[layout.PLAYERS]), as_int(state[layout.STOCK_SIZE])
         table, jokers = _true_table(state, pile)
-        hand = read_hand(state, seat_at(players))
-        rival = read_hand(state, seat_at(players) + FACES)
-        at = _hand(row, 0, hand, table, pile)
-        at = _hand(row, at, rival, table, pile)
-        write(
-            row,
-            at,
-            (state[layout.STOCK_SIZE] / 30, table.pile_size / 10, jokers / 2, 1 - 2 / players),
-        )
+        _describe(columns, _hands(state, 2), table, pile, no_notes)
+        at = _copy(columns, 1, _HAND, row, _copy(columns, 0, _HAND, row, 0))
+        write(row, at, (stock / 30, table.pile_size / 10, jokers / 2, 1 - 2 / players))
+        hand, rival = read_hand(state, seat_at(players)), read_hand(state, seat_at(players) + FACES)
         before, theirs = left_over(hand, table), left_over(rival, table)
         outs = count(completing(before.cards) & table.unseen)
         wanted = playable(rival.cards, rival.jokers, 2, table.low, table.high, table.sets)
-        keys = completing(rival.cards | table.pile)
-        for depth in range(state[layout.STOCK_SIZE]):
-            card, row = _in_stock(state, depth), cards[c]
+        for first in range(0, stock, LANES):
+            card, size = spread(0), min(stock - first, LANES)
+            for j in range(size):
+                card = where(lane_numbers() == j, 1 << _in_stock(state, first + j), card)
             drawn = plus(hand, card, table.pips)
-            left = left_over(drawn, table)
-            at = _hand(row, 0, drawn, table, pile)
+            left = _describe(columns, drawn, table, pile, no_notes)
             values = (
-                WORTH[table.pips, card] / 10,
-                as_float(card == JOKER),
+                points_of(card, table.pips) / 10,
+                card >> JOKER,
                 (drawn.points - left.points - hand.points + before.points) / 20,
                 (left.size - before.size) / 2,
                 (count(completing(left.cards) & table.unseen) - outs) / 2,
-                as_float(wanted >> card & 1),
-                as_float(keys >> card & 1),
-                as_float(pairing(theirs.cards) >> card & 1),
-                as_float(pairing(before.cards) >> card & 1),
-                as_float(pairing(table.pile) >> card & 1),
+                card & wanted != 0,
+                card & completing(rival.cards | table.pile) != 0,
+                card & pairing(theirs.cards) != 0,
+                card & pairing(before.cards) != 0,
+                card & pairing(table.pile) != 0,
             )
-            write(row, at, values)
-            c += 1
+            write(columns, _HAND, values)
+            copy_lanes(columns, 0, size - 1, rows, c)
+            c += size

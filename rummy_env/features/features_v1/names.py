@@ -5,6 +5,9 @@ down. An out is a card that makes a meld with two held ones, and a key one that 
 Most features are divided by a usual size; a range is the most that any rules could give.
 """
 
+from collections import namedtuple
+from typing import Any
+
 from rummy_env.engine.actions import KINDS
 from rummy_env.observation.entry import Entry
 
@@ -13,6 +16,15 @@ Features = tuple[Entry, ...]
 
 def listing(*rows: tuple[str, float, float, str]) -> Features:
     return tuple(Entry(name, 1, low, high, meaning) for name, low, high, meaning in rows)
+
+
+def listed(features: Features) -> tuple[str, ...]:
+    return tuple(entry.name for entry in features)
+
+
+def tuple_of(name: str, features: Features, module: str) -> Any:
+    """A named tuple of these features, for a kernel that picks some of them."""
+    return namedtuple(name, listed(features), module=module)
 
 
 def _of(prefix: str, *groups: Features) -> Features:
@@ -146,7 +158,7 @@ _CARD = listing(
     ("risk_depth", 0, 3, "Its risk times its depth"),
     ("was_discarded", 0, 1, "The rival has discarded it"),
 )
-_CHANGE = listing(
+CHANGE = listing(
     ("points", 0, 3, "Points that the move puts on the table, over 20"),
     ("jokers", -2, 4, "Jokers that it adds to the hand"),
     ("cards", -1, 27, "Cards that it adds, over 4"),
@@ -196,7 +208,7 @@ _PLACES = ("hand", "pile", "rival", "unseen", "rival_discards", "rival_passes")
 CARD = _WORTH + sum((_of(place, _NEAR) for place in _PLACES), ()) + _CARD
 MOVE = (
     listing(*((kind, 0, 1, f"The move's kind is `{kind}`") for kind in KINDS))
-    + _of("hand", SUMMARY) + _of("change", _CHANGE) + _of("hand", OUTLOOK) + _of("risk", RISK)
+    + _of("hand", SUMMARY) + _of("change", CHANGE) + _of("hand", OUTLOOK) + _of("risk", RISK)
     + _of("added_risk", _ADDED) + _of("hand", PICKUP) + _of("rival", PICKUP)
 )  # fmt: skip
 # These three hold hidden cards, for critics and control variates alone.

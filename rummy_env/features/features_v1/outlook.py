@@ -5,42 +5,43 @@ from rummy_env.engine.actions import WORTH
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, playable
-from rummy_env.engine.intrinsics import as_float, count, lowest
+from rummy_env.engine.intrinsics import count, lowest
+from rummy_env.engine.lanes import Lanes, anywhere, spread, union, where, write
 from rummy_env.engine.state import Array
-from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.estimates import (
     HELD,
     WAYS,
     Hand,
+    Pile,
     Table,
+    card_at,
     fits,
     keys_to,
     left_over,
     partners,
     plus,
-    write,
+    points_of,
 )
-
-OUTLOOK = len(names.OUTLOOK)
 
 
 @helper
 def _draws(
-    row: Array, at: int, hand: Hand, left: Hand, outs: int, table: Table, notes: Array
+    columns: Array, at: int, hand: Hand, left: Hand, outs: Lanes, table: Table, notes: Array
 ) -> int:
     """Nine numbers on the cards that could be played at once."""
-    useful = gained = shed = out = nearly = 0.0
-    rest = outs
+    useful = gained = shed = out = nearly = spread(0.0)
+    rest = union(outs)
     while rest:
         card = lowest(rest)
         rest &= rest - 1
-        then, free = left_over(plus(hand, card, table.pips), table), 1 - notes[HELD, card]
+        then = left_over(plus(hand, 1 << card, table.pips), table)
+        free = where(outs & 1 << card, 1 - notes[HELD, card], 0.0)
         useful += free
         gained += free * (left.points + WORTH[table.pips, card] - then.points)
         shed += free * (left.size + 1 - then.size)
-        out += free * (then.size <= 1)
-        nearly += free * (then.size == 2)
-    wild = left_over(plus(hand, JOKER, table.pips), table)
+        out += where(then.size <= 1, free, 0.0)
+        nearly += where(then.size == 2, free, 0.0)
+    wild = left_over(plus(hand, 1 << JOKER, table.pips), table)
     values = (
         min(useful, 16) / 4,
         min(gained, 400) / 80,
@@ -49,58 +50,66 @@ def _draws(
         min(nearly, 12) / 3,
         min(count(outs) - useful, 3.0),
         (left.size - wild.size) / 2,
-        as_float(wild.size <= 1),
+        wild.size <= 1,
         (left.points - wild.points) / 20,
     )
-    return write(row, at, values)
+    return write(columns, at, values)
 
 
 @helper
-def _two_draws(row: Array, at: int, left: Hand, table: Table, notes: Array) -> int:
+def _two_draws(columns: Array, at: int, left: Hand, table: Table, notes: Array) -> int:
     """Three numbers on the melds that are two cards off."""
-    ways = points = lonely = 0.0
-    rest = left.cards
+    ways = points = spread(0.0)
+    rest, lonely = union(left.cards), left.cards
     while rest:
         card = lowest(rest)
         rest &= rest - 1
-        ways += notes[WAYS, card]
-        points += notes[WAYS, card] * WORTH[table.pips, card]
-        lonely += WORTH[table.pips, card] * (partners(card, left.cards) & table.unseen == 0)
-    return write(row, at, (min(ways, 60) / 15, min(points, 480) / 120, min(lonely, 100) / 25))
+        own = where(left.cards & 1 << card, notes[WAYS, card], 0.0)
+        ways, points = ways + own, points + own * WORTH[table.pips, card]
+        lonely &= where(partners(1 << card, left.cards) & table.unseen, ~(1 << card), NATURALS)
+    values = (
+        min(ways, 60) / 15,
+        min(points, 480) / 120,
+        min(points_of(lonely, table.pips), 100) / 25,
+    )
+    return write(columns, at, values)
 
 
 @helper
 def outlook(
-    row: Array, at: int, hand: Hand, left: Hand, table: Table, pile: Array, top: int, notes: Array
+    columns: Array, at: int, hand: Hand, left: Hand, table: Table, pile: Pile, notes: Array
 ) -> int:
-    """Write OUTLOOK, with the pile from `pile[top]` down."""
+    """Write OUTLOOK."""
     outs = table.unseen & playable(hand.cards, hand.jokers, 2, table.low, table.high, table.sets)
-    at = _draws(row, at, hand, left, outs, table, notes)
-    at = _two_draws(row, at, left, table, notes)
+    at = _draws(columns, at, hand, left, outs, table, notes)
+    at = _two_draws(columns, at, left, table, notes)
 
     # The keys to pickups deeper than any that is open now, each for the deepest that it opens.
-    keys, grown = 0, hand
-    gained = kept = out = hidden = 0.0
-    for k in range(top, table.pile_size + 1):
-        grown = plus(grown, pile[k], table.pips)
-    for k in range(table.pile_size, top - 1, -1):
-        card = pile[k]
-        if card == JOKER or fits(card, grown, table):
+    grown = hand
+    keys = is_open = spread(0)
+    gained = kept = out = hidden = spread(0.0)
+    for depth in range(pile.top, table.pile_size + 1):
+        grown = plus(grown, card_at(pile, depth), table.pips)
+    for depth in range(table.pile_size, pile.top - 1, -1):
+        card = card_at(pile, depth)
+        is_open |= card >> JOKER | fits(card, grown, table)
+        if not anywhere(is_open == 0):
             break
-        opening = keys_to(card, grown, table) & ~keys
-        keys |= opening
-        while opening:
-            key = lowest(opening)
-            opening &= opening - 1
-            drawn = plus(grown, key, table.pips)
-            then, free = left_over(drawn, table), 1 - notes[HELD, key]
+        opening = where(is_open, 0, keys_to(card, grown, table) & ~keys)
+        keys, rest = keys | opening, union(opening)
+        while rest:
+            key = lowest(rest)
+            rest &= rest - 1
+            drawn = plus(grown, 1 << key, table.pips)
+            then = left_over(drawn, table)
+            free = where(opening & 1 << key, 1 - notes[HELD, key], 0.0)
             gained += free * (drawn.points - then.points - hand.points + left.points)
             kept += free * min(then.size - left.size, 12)
-            out += free * (then.size <= 1)
-            hidden += 1 - free
-        points = grown.points - WORTH[table.pips, card]
-        grown = Hand(grown.cards & ~(1 << card), grown.jokers, grown.size - 1, points)
-    public = completing(table.pile | (1 << pile[0] & NATURALS if top == 0 else 0))
+            out += where(then.size <= 1, free, 0.0)
+            hidden += where(opening & 1 << key, 1 - free, 0.0)
+        points = grown.points - points_of(card, table.pips)
+        grown = Hand(grown.cards & ~card, grown.jokers, grown.size - 1, points)
+    public = completing(table.pile | pile.discard & NATURALS)
     values = (
         min(count(keys), 16) / 4,
         min(count(keys & ~outs), 16) / 4,
@@ -110,4 +119,4 @@ def outlook(
         min(out, 6) / 2,
         min(hidden, 3.0),
     )
-    return write(row, at, values)
+    return write(columns, at, values)

@@ -1,39 +1,46 @@
 """Which unseen cards the rival holds, and so which pickups it may make."""
 
+import numpy as np
+
 from rummy_env.cards import JOKER
-from rummy_env.engine.actions import WORTH
-from rummy_env.engine.bitboards import SPOTS, cards_at, spots
+from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import helper, inline
-from rummy_env.engine.fits import can_play, completing, pairing
-from rummy_env.engine.intrinsics import as_float, count, lowest
+from rummy_env.engine.fits import completing, pairing, playable
+from rummy_env.engine.intrinsics import count, lowest
+from rummy_env.engine.lanes import LANES, Lanes, lane, lane_numbers, spread, where
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.estimates import (
+    FREE,
     HELD,
+    NEARBY,
+    NO_CARD,
     PAIRS,
     WAYS,
     Hand,
+    Pile,
     Table,
+    card_at,
     chance,
     keys_to,
     lay_offs,
+    noted,
     plus,
-    write,
+    points_of,
 )
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.read import (
-    plane,
-    seat_at,
-)
+from rummy_env.observation.planes_v0.read import plane, seat_at
 
 # Players keep pairs, so two cards that go together are likelier than each alone suggests.
 _TOGETHER = 1.6
 
 
-@helper
-def _lean(notes: Array, cards: int, factor: float) -> None:
-    while cards:
-        notes[HELD, lowest(cards)] *= factor
-        cards &= cards - 1
+def _neighbours(card: int) -> list[int]:
+    """Two ranks down and one, one up and two, and the other suits. The ace is at both ends."""
+    run = card + np.array([-8, -4, 4, 8]) + np.array([52, 52, 0, 0]) * (card < 4)
+    return [*np.where((run >= 0) & (run < 56), run % 52, NO_CARD), card ^ 1, card ^ 2, card ^ 3]
+
+
+_NEIGHBOURS = np.array([_neighbours(card) for card in range(JOKER)], np.uint8)
 
 
 @helper
@@ -44,84 +51,105 @@ def guess(notes: Array, seen: Array, rival: Hand, table: Table) -> None:
     """
     dropped = plane(seen, seat_at(1) + layout.DISCARDED)
     passed = plane(seen, seat_at(1) + layout.PASSED)
-    unseen = table.unseen
-    for card in range(JOKER):
-        notes[HELD, card] = unseen >> card & 1
-    for step, factor in ((4, 0.5), (8, 0.63)):
-        near = cards_at((spots(dropped) << step | spots(dropped) >> step) & SPOTS)
-        _lean(notes, unseen & near, factor)
-    rest = dropped
-    while rest:
-        rank = 15 << (lowest(rest) & ~3)
-        _lean(notes, unseen & rank, 0.46)
-        rest &= ~rank
-    _lean(notes, unseen & pairing(passed), 0.77)
-    _lean(notes, unseen & completing(passed | dropped), 0.88)
-    _lean(notes, unseen & pairing(rival.cards), 2.6)
-    _lean(notes, unseen & completing(rival.cards), 0.6)
-    _lean(notes, unseen & lay_offs(table), 0.73)
-    _lean(notes, unseen & completing(table.pile), 0.7)
-    _lean(notes, unseen >> 36 << 36 | unseen & 15, 1.17)  # tens and up, and aces
-    scale = table.rival_odds * count(unseen) / max(chance(notes, unseen), 1e-9)
-    for card in range(JOKER):
+    a, b, c = other_suits(dropped)
+    leanings = (
+        (cards_at((spots(dropped) << 4 | spots(dropped) >> 4) & SPOTS), 0.5),
+        (cards_at((spots(dropped) << 8 | spots(dropped) >> 8) & SPOTS), 0.63),
+        (dropped | a | b | c, 0.46),
+        (pairing(passed), 0.77),
+        (completing(passed | dropped), 0.88),
+        (pairing(rival.cards), 2.6),
+        (completing(rival.cards), 0.6),
+        (lay_offs(table), 0.73),
+        (completing(table.pile), 0.7),
+        (NATURALS >> 36 << 36 | 15, 1.17),  # tens and up, and aces
+    )
+    sums, total = spread(0.0), 0.0
+    for first in range(0, JOKER, LANES):
+        cards = 1 << first + lane_numbers()
+        odds = where(cards & table.unseen, 1.0, 0.0)
+        for board, factor in leanings:
+            odds = where(cards & board, odds * factor, odds)
+        for k in range(LANES):
+            notes[HELD, first + k] = lane(odds, k)
+        sums += odds
+    for k in range(LANES):
+        total += lane(sums, k)
+    scale = table.rival_odds * count(table.unseen) / max(total, 1e-9)
+    for card in range(NO_CARD + 1):
         notes[HELD, card] = min(notes[HELD, card] * scale, 0.9)
 
 
 @helper
-def adopt(notes: Array, reading: Array, note: int, table: Table) -> Table:
-    """Take one row of notes from a belief network. The table gets its odds of a joker."""
+def adopt(notes: Array, reading: Array, note: int, cards: int) -> None:
+    """Take one row of notes from a belief network, for these cards. The others' are zero."""
     for card in range(JOKER):
-        notes[note, card] = reading[note, card]
-    return Table(*table[:9], as_float(reading[HELD, JOKER]))
-
-
-@helper
-def note_pairs(notes: Array, cards: int, table: Table) -> None:
-    """Fill in PAIRS and WAYS for these cards."""
-    while cards:
-        card = lowest(cards)
-        cards &= cards - 1
-        pairs = ways = 0.0
-        near = pairing(1 << card) & table.unseen
-        while near:
-            first = lowest(near)
-            near &= near - 1
-            seconds = near & completing(1 << first | 1 << card)
-            held = chance(notes, seconds)
-            pairs += notes[HELD, first] * held
-            ways += (1 - notes[HELD, first]) * (count(seconds) - held)
-        notes[PAIRS, card], notes[WAYS, card] = _TOGETHER * pairs, ways
+        notes[note, card] = reading[note, card] if cards >> card & 1 else 0.0
 
 
 @inline
-def danger(card: int, sure: Hand, table: Table, notes: Array) -> tuple[float, float, float, int]:
+def _pairs(card: int, odds: tuple[float, ...]) -> float:
+    """The sum over the pairs that meld with a card, from a number for each of its neighbours."""
+    far_below, below, above, far_above, a, b, c = odds
+    between = below * above if card >= 4 else 0.0  # no run goes round the ace
+    return far_below * below + between + above * far_above + a * (b + c) + b * c
+
+
+@inline
+def _at(row: Array, near: Array) -> tuple[float, ...]:
+    in_runs = row[near[0]], row[near[1]], row[near[2]], row[near[3]]
+    return *in_runs, row[near[4]], row[near[5]], row[near[6]]
+
+
+@helper
+def note_pairs(notes: Array, cards: int) -> None:
+    """Fill in PAIRS and NEARBY for these cards."""
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        held = _at(notes[HELD], _NEIGHBOURS[card])
+        notes[PAIRS, card] = _TOGETHER * _pairs(card, held)
+        notes[NEARBY, card] = held[0] + held[1] + (held[2] + held[3]) + held[4] + held[5] + held[6]
+
+
+@helper
+def note_ways(notes: Array, cards: int, table: Table) -> None:
+    """Fill in WAYS for these cards."""
+    for card in range(NO_CARD + 1):
+        notes[FREE, card] = 1 - notes[HELD, card] if table.unseen >> card & 1 else 0.0
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        notes[WAYS, card] = _pairs(card, _at(notes[FREE], _NEIGHBOURS[card]))
+
+
+@inline
+def danger(card: Lanes, sure: Hand, table: Table, notes: Array) -> tuple[Lanes, ...]:
     """Roughly the chance that the rival could play a card, holding `sure` and some unseen ones.
 
     Then how much of that comes from pairs and from jokers, and the single cards that would do.
     """
-    if card == JOKER or can_play(
-        card, sure.cards, sure.jokers, 2, table.low, table.high, table.sets
-    ):
-        return 1.0, 0.0, 0.0, 0
-    keys = keys_to(card, sure, table)
-    pairs = 0.0 if sure.jokers else notes[PAIRS, card]
-    wild = table.joker_odds * (
-        1.0 if keys else min(1.0, chance(notes, pairing(1 << card) & table.unseen))
+    plays = card & (
+        playable(sure.cards, sure.jokers, 2, table.low, table.high, table.sets) | 1 << JOKER
+    )
+    keys = where(plays, 0, keys_to(card, sure, table))
+    pairs = where(plays | sure.jokers, 0.0, noted(notes, PAIRS, card))
+    wild = where(
+        plays, 0.0, table.joker_odds * where(keys, 1.0, min(1.0, noted(notes, NEARBY, card)))
     )
     ways = chance(notes, keys) + pairs + wild
-    return 1 - 1 / (1 + ways + ways * ways / 2), pairs, wild, keys
+    return where(plays, 1.0, 1 - 1 / (1 + ways + ways * ways / 2)), pairs, wild, keys
 
 
-@helper
-def pickup_risk(
-    row: Array, at: int, rival: Hand, table: Table, pile: Array, top: int, notes: Array
-) -> int:
-    """Write RISK on the pickup that the rival may make from `pile[top]` down."""
-    grown, keys = rival, 0
-    taking = depth = points = deepest = by_pairs = by_jokers = later = 0.0
-    for k in range(top, table.pile_size + 1):
-        card, taken = pile[k], min(k - top + 1, 15)
+@inline
+def pickup_risk(rival: Hand, table: Table, pile: Pile, notes: Array) -> tuple[Lanes, ...]:
+    """RISK, of the pickup that the rival may make."""
+    grown, keys = spread(rival), spread(0)
+    taking = depth = points = deepest = by_pairs = by_jokers = later = spread(0.0)
+    for k in range(pile.top, table.pile_size + 1):
+        card = card_at(pile, k)
         grown = plus(grown, card, table.pips)
+        taken = min(grown.size - rival.size, 15)
         risk, pairs, wild, opening = danger(card, grown, table, notes)
         by_pairs += pairs * taken
         by_jokers += wild * taken
@@ -131,6 +159,6 @@ def pickup_risk(
         taking += risk * (1 - taking)
         depth += risk * (taken - depth)
         points += risk * (min(grown.points - rival.points, 160) - points)
-        deepest += risk * (WORTH[table.pips, card] - deepest)
-    means = (min(by_pairs, 12.0) / 2, min(by_jokers, 12.0) / 3, min(later, 99.0) / 15)
-    return write(row, at, (taking, depth / 3, points / 25, deepest / 8, *means))
+        deepest += risk * (points_of(card, table.pips) - deepest)
+    means = min(by_pairs, 12.0) / 2, min(by_jokers, 12.0) / 3, min(later, 99.0) / 15
+    return taking, depth / 3, points / 25, deepest / 8, *means

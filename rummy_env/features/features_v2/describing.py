@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rummy_env.cards import FACES
-from rummy_env.engine.state import CARDS, SEATS, Array
+from rummy_env.engine.state import Array
 from rummy_env.features.features_v1 import Positions
 from rummy_env.features.features_v1 import describing as v1
 from rummy_env.features.features_v2.names import CARD, TABLE
@@ -27,9 +27,8 @@ def describe(observations: Any, masks: Any, readings: Any, chosen: Any = None) -
 
 
 def rows_with_readings(observations: Array, masks: Array, chosen: Array, readings: Array) -> Any:
-    rows = v1.rows_of(observations, masks, chosen, False, readings, (len(TABLE), len(CARD)))
-    scratch = np.zeros(CARDS + 1, np.int64), np.zeros((2, SEATS))
-    fill_additions(observations, chosen, readings, rows[0], rows[1], *scratch)
+    rows = v1.rows_of(observations, masks, chosen, readings, (len(TABLE), len(CARD)))
+    fill_additions(observations, chosen, readings, rows[0], rows[1])
     return rows
 
 

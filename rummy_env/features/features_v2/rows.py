@@ -2,11 +2,14 @@
 
 import math
 
+import numpy as np
+
 from rummy_env.cards import JOKER
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.fits import pairing
-from rummy_env.engine.intrinsics import as_float, as_int, count, lowest
-from rummy_env.engine.state import Array
+from rummy_env.engine.intrinsics import as_float, as_int, count, lowest, on_stack
+from rummy_env.engine.lanes import write
+from rummy_env.engine.state import SEATS, Array
 from rummy_env.features.clues_v1.names import OF_CARD, OF_HAND
 from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.estimates import (
@@ -14,10 +17,10 @@ from rummy_env.features.features_v1.estimates import (
     Table,
     chance,
     left_over,
+    new_pile,
     partners,
     read_hand,
     read_table,
-    write,
 )
 from rummy_env.features.features_v2.standings import bonus, slope, top_of, win_chance
 from rummy_env.observation.planes_v0 import layout
@@ -29,13 +32,14 @@ _DEADWOOD, _MELDABLE = OF_HAND.index("deadwood"), OF_HAND.index("meldable")
 _TABLE_AT, _CARD_AT = len(names.TABLE), len(names.CARD)
 _DOUBT = 10.0  # points, in an estimate of the totals
 _CARD_POINTS = 8  # of a card in a hand that has not been read
+_new_totals = on_stack((2, SEATS), np.float64)
 
 
 @helper
 def _card(row: Array, card: int, left: Hand, table: Table, reading: Array) -> None:
     if card != JOKER:
-        outs = partners(card, left.cards) & table.unseen
-        keys = partners(card, table.pile) & table.unseen
+        outs = partners(1 << card, left.cards) & table.unseen
+        keys = partners(1 << card, table.pile) & table.unseen
         values = (
             min(reading[PAIRS, card], 1.0) * 3.0,
             reading[PLAYS, card] * 2.0,
@@ -74,11 +78,9 @@ def fill_additions(
     readings: Array,
     tables: Array,
     cards: Array,
-    pile: Array,
-    totals: Array,
 ) -> None:
     """The rows already have version 1's columns, and zeros after them."""
-    c = 0
+    pile, totals, c = new_pile(), _new_totals(), 0
     for position in range(len(chosen)):
         seen, reading, row = observations[chosen[position]], readings[position], tables[position]
         table, hand = read_table(seen, pile), read_hand(seen, layout.HAND)
