@@ -87,7 +87,7 @@ pools: $(INSTALLED) ## Train the pools' networks again, into runs/pools; it goes
 scores: $(INSTALLED) ## Train and score whatever rows docs/score.md lacks, and rewrite its tables
 	$(BIN)/python scripts/reference_scores.py
 
-test-gpu: $(INSTALLED) ## Train, resume and evaluate on CUDA with both trainers; skips without a GPU
+test-gpu: $(INSTALLED) ## Train, resume and evaluate both trainers and GridPolicy on CUDA, and time them; skips without a GPU
 	$(BIN)/python scripts/check_gpu.py
 
 bench: $(INSTALLED) ## Time everything, peers included, and rewrite the results in docs/benchmarks.md

@@ -41,6 +41,7 @@ COMMON = {
     "evaluations": 1,
     "evaluation_deals": 2,
     "threads": 1,
+    **{"shards": 1, "rollout": 24, "clip": 0.2, "averaging": 0.9, "snapshot_every": 25},
 }
 RECIPES = {
     "margin-net-v1": {"seed": 1001, "steps": 3_000_000},

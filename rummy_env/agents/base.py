@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rummy_env.checks import checked_rows, read_only
+from rummy_env.checks import checked_rows
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import NONE, Array
 from rummy_env.errors import IllegalMoveError
@@ -39,9 +39,13 @@ def check_turn(view: View, rules: Rules) -> None:
         raise ValueError(f"seat {view.seat} has no move: it is not its turn, or the game is over")
 
 
-def is_built_in(agent: object) -> bool:
-    """Whether it is of one of our classes that keep no memory, so that any thread may ask it."""
-    return "_built_in" in vars(type(agent))  # a subclass may play in any way
+def is_stateless(agent: object) -> bool:
+    """Whether it is of one of our classes that keep no memory, so that any thread may ask it.
+
+    Those have `_choose_in(observations, masks, rows, out, history)`, which fills `out` at `rows`
+    from read-only int8 arrays that are checked, or the engine's own.
+    """
+    return "_stateless" in vars(type(agent))  # a subclass may play in any way
 
 
 class ArrayAgent(ABC):
@@ -86,14 +90,6 @@ class ArrayAgent(ABC):
         if len(observations) != len(masks):
             raise ValueError(f"got {len(observations)} observations but {len(masks)} masks")
         return observations, masks
-
-    def _choose_in(
-        self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
-    ) -> None:
-        """Fill `out` at `rows`, from read-only int8 arrays that are checked or the engine's own."""
-        chosen = np.empty(len(rows), np.int64)
-        self._choose(read_only(observations[rows]), read_only(masks[rows]), None, chosen)
-        out[rows] = chosen
 
     @abstractmethod
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_env.agents.base import BadAnswer, is_built_in
+from rummy_env.agents.base import BadAnswer, is_stateless
 from rummy_env.agents.models import ModelAgent, as_agent
 from rummy_env.batch import Batch
 from rummy_env.checks import read_only, whole
@@ -71,6 +71,11 @@ class Driver(Pickled):
         self._players = self._moved.shape[1]
         self._width = observation_size(self._players)
 
+    @property
+    def is_thread_safe(self) -> bool:
+        """Whether the agent is known to keep no memory and to share nothing."""
+        return is_stateless(self.agent)
+
     def begin(self, games: Any, seeds: Any = None) -> None:
         """Start episodes in these games. With their `seeds`, the agent's chance follows those."""
         games = np.asarray(games, np.int64)
@@ -118,7 +123,7 @@ class Driver(Pickled):
         observations, masks = np.empty((1, self._width), np.int8), np.empty((1, ACTIONS), np.int8)
         observe_with_mask(game._state, game._legal, seat, observations[0], masks[0])
         more = self._events_in(game.view(seat)) if self.history else {}
-        if is_built_in(self.agent) and not more:
+        if is_stateless(self.agent) and not more:
             answer, seen = np.zeros(1, np.int64), (read_only(observations), read_only(masks))
             self.agent._choose_in(*seen, answer.copy(), answer, None)
         else:

@@ -1,5 +1,7 @@
 """`greedy`: takes the deepest pickup, melds all it can and drops its least connected card."""
 
+from typing import Any
+
 import numpy as np
 
 from rummy_env.agents.base import ArrayAgent
@@ -96,8 +98,8 @@ def greedy_move(observation: Array, mask: Array) -> int:
 
 
 @kernel
-def _greedy_moves(observations: Array, masks: Array, out: Array) -> int:
-    for i in range(len(masks)):
+def _greedy_moves(observations: Array, masks: Array, rows: Array, out: Array) -> int:
+    for i in rows:
         out[i] = greedy_move(observations[i], masks[i])
         if out[i] == NONE:
             return i
@@ -105,7 +107,12 @@ def _greedy_moves(observations: Array, masks: Array, out: Array) -> int:
 
 
 class Greedy(ArrayAgent):
-    name, _built_in = "greedy-v1", True
+    name, _stateless = "greedy-v1", True
 
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
-        return _greedy_moves(observations, masks, out)
+        return self._choose_in(observations, masks, np.arange(len(out)), out, None)
+
+    def _choose_in(
+        self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
+    ) -> int:
+        return _greedy_moves(observations, masks, rows, out)

@@ -28,7 +28,7 @@ RENDER_FPS = 2
 RulesSource = Rules | Mapping[str, Any] | str | os.PathLike[str] | None
 _KEYWORDS = (
     "rules", "reward", "dense", "on_illegal", "render_mode", "encoding", "opponent", "seat",
-    "autoreset_mode", "dtype", "history", "flat", "max_episode_steps", "threads",
+    "autoreset_mode", "dtype", "history", "flat", "max_episode_steps",
 )  # fmt: skip
 
 
@@ -45,10 +45,10 @@ class Options:
             if key not in known:
                 others = [keyword for keyword in _KEYWORDS if keyword != key]
                 # In Python's own words, which TorchRL looks for when it probes for a keyword.
-                raise TypeError(
-                    f"got an unexpected keyword argument {key!r}; "
-                    f"{files.nearest(key, known + others)}"
-                )
+                advice = files.nearest(key, [*known, *others, "threads"])
+                if key == "threads":
+                    advice = "only the vector environments take it, in their own vectorization mode"
+                raise TypeError(f"got an unexpected keyword argument {key!r}; {advice}")
         if not isinstance(on_illegal, str) or on_illegal not in ("raise", "forfeit"):
             raise ValueError(f"on_illegal must be 'raise' or 'forfeit', not {on_illegal!r}")
         self.reward, self.dense, self.on_illegal = reward, switch("dense", dense), on_illegal

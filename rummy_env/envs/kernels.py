@@ -50,3 +50,15 @@ def take_seats(
         is_over[i] = False
         for seat in range(players):
             unpaid[i, seat] = 0
+
+
+@kernel
+def group_by_agent(games: Array, agent_at: Array, grouped: Array, edges: Array) -> None:
+    """List the games by their agents, and note where each agent's end."""
+    size = 0
+    for place in range(len(edges) - 1):
+        for i in games:
+            if size < len(games):
+                grouped[size] = i
+                size += agent_at[i] == place
+        edges[place + 1] = size

@@ -1,5 +1,6 @@
 """One seat in each of many games: what the two vector environments share."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from rummy_env.agents import Driver
-from rummy_env.agents.base import PolicyValueAgent, is_built_in
+from rummy_env.agents.base import PolicyValueAgent
 from rummy_env.agents.greedy import Greedy
 from rummy_env.agents.turns import NO_ACTION, turns_in_batch
 from rummy_env.batch import Batch, kernels
@@ -16,13 +17,13 @@ from rummy_env.checks import MAX_SEED, fresh_seed, listed, read_only, whole
 from rummy_env.encoding import NO_MOVE
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common, opponents
-from rummy_env.envs.kernels import observe_chosen, read_outcomes, take_seats
+from rummy_env.envs.kernels import group_by_agent, observe_chosen, read_outcomes, take_seats
 from rummy_env.envs.slots import Slots
 from rummy_env.game import Game
 from rummy_env.observation.history_v0 import COLUMNS
 from rummy_env.threads import share_out, split
 
-_LEAST_PART = 128  # the fewest games that repay a thread
+_LEAST_PART = 64  # the fewest games against a network that repay a thread
 
 
 class OneSeatBatch:
@@ -139,7 +140,7 @@ class OneSeatBatch:
         self._ready = True
         paid = self._unpaid[self._every_game, self.seats]
         self._unpaid.fill(0)
-        if not self._warned and (self._batch._states["forfeited"] != NONE).any():
+        if not self._warned and (self._batch._states["forfeited"][self.is_over] != NONE).any():
             self._warned = True
             opponents.warn_of_forfeit()
         return paid
@@ -203,7 +204,7 @@ class OneSeatBatch:
         return ids, where if ids is actions else ids != NO_MOVE
 
     def _is_compiled(self, driver: Driver) -> bool:
-        return is_built_in(driver.agent) and not self._batch.records
+        return driver.is_thread_safe and not self._batch.records
 
     def _checked_seeds(self, seeds: Any) -> Array:
         if seeds is None:
@@ -255,6 +256,8 @@ class OneSeatBatch:
         take_seats(games, states, self.fixed_seat, self._offered, self.lineup.edges, *by_game)
         for i, stacked in decks.items():
             self._batch.set_game(i, Game(self.rules, states["seed"][i], stacked))
+        if all(map(self._is_compiled, self._agents)):
+            return
         for driver, own in self._by_agent(games):
             if not self._is_compiled(driver):
                 self.slots.claim(driver)
@@ -264,25 +267,34 @@ class OneSeatBatch:
         """The agents that play in these games, each with its own."""
         if len(self._agents) == 1:
             return [(self._agents[0], games)] if len(games) else []
-        places = self._agent_at[games]
-        present = np.bincount(places).nonzero()[0].tolist()
-        return [(self._agents[place], games[places == place]) for place in present]
+        grouped, edges = np.empty_like(games), np.zeros(len(self._agents) + 1, np.int64)
+        group_by_agent(games, self._agent_at, grouped, edges)
+        spans = zip(self._agents, itertools.pairwise(edges.tolist()), strict=True)
+        return [(driver, grouped[start:stop]) for driver, (start, stop) in spans if start < stop]
 
     def _play(self, games: Array, actions: Array) -> None:
         """In these games play the learner's action, if it has one, and then all the replies."""
-        parts, asked = [], np.zeros(self.size, np.bool_)
+        networks, scripts, asked = [], [], []
         for driver, own in self._by_agent(games):
-            if self._is_compiled(driver):
-                least = 4 * _LEAST_PART if type(driver.agent) is Greedy else _LEAST_PART
-                parts += [(driver, own[part]) for part in split(self.threads, len(own), least)]
+            if not self._is_compiled(driver):
+                asked.append(own)
+            elif isinstance(driver.agent, PolicyValueAgent):
+                networks.append((driver, own))
             else:
-                asked[own] = True
-        # Networks take longest, so they go first.
-        parts.sort(key=lambda part: not isinstance(part[0].agent, PolicyValueAgent))
-        threads = self.threads if len(games) >= 2 * _LEAST_PART else 1
+                scripts.append((driver, own))
+        threads = self.threads if self.size >= 4 * _LEAST_PART else 1
+        # Each part costs some Python, so networks stay whole while every thread can have one. The
+        # scripts are quick, and fill the gaps at the end.
+        uncut = len(networks) // threads * threads
+        parts = networks[:uncut] + [
+            (driver, own[part])
+            for least, group in ((_LEAST_PART, networks[uncut:]), (4 * _LEAST_PART, scripts))
+            for driver, own in group
+            for part in split(threads, len(own), least)
+        ]
         share_out(threads, lambda part: self._play_built_in(part[0], part[1], actions), parts)
-        if asked.any():
-            self._ask_in_turn(asked, actions)
+        if asked:
+            self._ask_in_turn(np.bincount(np.concatenate(asked), minlength=self.size) > 0, actions)
 
     def _play_built_in(self, driver: Driver, games: Array, actions: Array) -> None:
         batch, agent, history = self._batch, driver.agent, None

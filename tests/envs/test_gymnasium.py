@@ -92,8 +92,9 @@ def test_an_episode_is_the_game_that_the_seed_deals():
         {"players": 3, "target": 99, "max_turns": 2, "max_rounds": 5, "reward": "score"},
         {"players": 4, "max_turns": 3, "opponent": "random", "reward": "win"},
         {"max_turns": 9, "dense": True, "opponent": ["greedy", "expert", "random", ViewsOnly()]},
+        {"max_turns": 9, "opponent": ["training-v1", "champion-v2", "random"], "encoding": "menu"},
     ],
-    ids=["greedy", "rounds-without-the-learner", "episodes-without-the-learner", "mixed"],
+    ids=["greedy", "rounds-without-the-learner", "episodes-without-the-learner", "mixed", "pool"],
 )
 def test_the_vector_environment_goes_as_plain_ones_do(mode, keywords):
     ours, theirs = both_vectors(5, mode, **keywords)

@@ -130,7 +130,7 @@ def test_the_match_reward_pays_the_winner_of_a_match():
     rules, paid = Rules(target=1, max_rounds=1, max_turns=2), {}
     for reward in ("margin", "match"):
         learner = Learner(Config(rules=rules, reward=reward, games=64, rollout=8, device="cpu"))
-        rollout = learner.collector.collect(learner.network, learner.network)
+        (rollout,) = learner.collect()
         paid[reward] = rollout.rewards[..., 0].sum(0)
     decided = np.abs(paid["match"]) > 0.3
     assert decided.mean() > 0.5 and np.abs(paid["match"]).mean() > 2 * np.abs(paid["margin"]).mean()

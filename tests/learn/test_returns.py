@@ -65,7 +65,7 @@ def test_removing_luck_makes_returns_less_noisy():
     learner = Learner(Config(games=256, rollout=16, steps=10**6), Ranks())
     for _ in range(25):
         learner.iterate()
-    rollout = learner.collector.collect(learner.network, learner.network)
+    (rollout,) = learner.collect()
 
     def noise():
         returns, trusted = estimate_returns(rollout, gae_lambda=1, others_gae_lambda=1)
@@ -79,7 +79,7 @@ def test_removing_luck_makes_returns_less_noisy():
 def test_the_kept_moves_give_the_probabilities_that_were_recorded():
     learner = Learner(Config(games=64, rollout=8), Ranks())
     learner.network.logit.weight.data *= 20_000  # sure enough of itself that moves are left out
-    rollout = learner.collector.collect(learner.network, learner.network)
+    (rollout,) = learner.collect()
     for step, positions in enumerate(rollout.positions):
         rows, kept = (step, rollout.learning[step]), rollout.likely[step]
         log_probs = np.zeros(len(kept))
@@ -91,13 +91,13 @@ def test_the_kept_moves_give_the_probabilities_that_were_recorded():
 def test_learning_from_some_moves_gives_the_gradient_of_all_on_average():
     learner = Learner(Config(games=256, rollout=6, device="cpu"))
     network, dice = learner.network, np.random.default_rng(0)
-    rollout = learner.collector.collect(network, network)
+    rollouts = learner.collect()
 
     def gradient(keep, times):
         network.zero_grad()
-        summing = SimpleNamespace(ranks=learner.ranks, step=lambda loss: loss.backward())
+        summing = SimpleNamespace(gradient=lambda loss: loss.backward(), step=lambda *_: None)
         for _ in range(times):
-            update(network, summing, rollout, Config(games=256, rollout=6, keep=keep), 1.0, dice)
+            update(network, summing, rollouts, Config(games=256, rollout=6, keep=keep), 1.0, dice)
         return np.concatenate([network.move.weight.grad.ravel(), network.card.bias.grad]) / times
 
     whole = gradient(1.0, 1)

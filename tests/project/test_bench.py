@@ -93,6 +93,26 @@ def test_threads_are_compared_at_their_best_sizes(monkeypatch):
     assert results.measurements["threads_2"].label == "threads_2@4096"
 
 
+def test_a_report_leads_with_the_menu_and_the_time_to_pass_expert(monkeypatch):
+    passed = {1: 7.0, 2: 5.0, 3: 9.0}
+    monkeypatch.setattr(
+        suite, "CASES", {key: cases.Case(key, int) for key in ("batch", "vector_menu")}
+    )
+    monkeypatch.setattr(suite, "in_turns", lambda works, *_: [(key, 2.0) for key in works])
+    monkeypatch.setattr(suite, "_start_up", lambda *_: None)
+    monkeypatch.setattr(
+        "rummy_training.bench.learners.seconds_to_pass",
+        lambda trainer, seed: {"expert": passed[seed]},
+    )
+    results = suite.run(["headline"])
+    assert next(report.tables(results)).rows == [
+        ("vector_menu", "2 decisions/s", ""),
+        ("rummy train: time to pass expert", "7 s", "5 to 9"),
+        ("batch", "2 decisions/s", ""),
+    ]
+    assert list(results.skipped) == ["rummy train: time to pass greedy"]
+
+
 def test_a_report_goes_home_and_a_narrow_terminal_cuts_no_figure(tmp_path, monkeypatch, capsys):
     for name, value in (("HOME", tmp_path), ("USERPROFILE", tmp_path), ("COLUMNS", 24)):
         monkeypatch.setenv(name, str(value))

@@ -199,6 +199,13 @@ def test_numbas_own_pipeline_plays_every_pinned_game():
     assert " passed" in done.stdout
 
 
+@pytest.mark.slow
+def test_a_processor_without_wide_vectors_gives_the_pinned_numbers():
+    pins = "tests/released", "-k", "test_numbers or (moves and champion)"
+    done = run(ROOT, "-m", "pytest", "-q", *pins, NUMBA_CPU_NAME="generic")
+    assert " passed" in done.stdout
+
+
 def test_a_zipped_package_is_refused_in_one_line(package, tmp_path_factory):
     (package / "rummy_env/engine/__init__.py").touch()
     elsewhere = tmp_path_factory.mktemp("zipped")

@@ -1,5 +1,7 @@
 """`expert` as an agent, and the players that are `expert` with other weights."""
 
+from typing import Any
+
 import numpy as np
 
 from rummy_env.agents.base import ArrayAgent, check_turn
@@ -18,13 +20,13 @@ def rate(view: View, name: str = "expert-v1") -> tuple[int, Array]:
     observations = checked_rows(view.observation[None], len(view.observation), "observations")
     masks = checked_rows(view.action_mask[None], ACTIONS, "masks")
     ratings, out = np.zeros(ACTIONS), np.empty(1, np.int64)
-    expert_moves(observations, masks, frozen_weights(name), ratings, True, out)
+    expert_moves(observations, masks, np.arange(1), frozen_weights(name), ratings, True, out)
     return int(out[0]), ratings
 
 
 class Expert(ArrayAgent):
     name = _player = "expert-v1"  # a user may change the name
-    _built_in = True
+    _stateless = True
 
     def __init__(self, rules: Rules, name: str = name) -> None:
         super().__init__(rules)
@@ -39,6 +41,10 @@ class Expert(ArrayAgent):
         return {view.move(action): float(ratings[action] - ratings[best]) for action in legal}
 
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
-        return expert_moves(
-            observations, masks, frozen_weights(self._player), np.empty(ACTIONS), False, out
-        )
+        return self._choose_in(observations, masks, np.arange(len(out)), out, None)
+
+    def _choose_in(
+        self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
+    ) -> int:
+        weights = frozen_weights(self._player)
+        return expert_moves(observations, masks, rows, weights, np.empty(ACTIONS), False, out)

@@ -220,9 +220,15 @@ def expert_move(observation: Array, mask: Array, w: Weights, ratings: Array, eve
 
 @kernel
 def expert_moves(
-    observations: Array, masks: Array, weights: Array, ratings: Array, every: bool, out: Array
+    observations: Array,
+    masks: Array,
+    rows: Array,
+    weights: Array,
+    ratings: Array,
+    every: bool,
+    out: Array,
 ) -> int:
-    for i in range(len(masks)):
+    for i in rows:
         out[i] = expert_move(observations[i], masks[i], weights[0], ratings, every)
         if out[i] == NONE:
             return i

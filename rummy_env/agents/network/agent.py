@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_env.agents.base import PolicyValueAgent, check_turn
-from rummy_env.agents.network.forward import ROWS, forward, play_forced
+from rummy_env.agents.network.choosing import choose, rooms, scratch_for
+from rummy_env.agents.network.forward import forward
 from rummy_env.agents.network.layers import Weights, zeros
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import NONE, Array
@@ -17,7 +18,6 @@ from rummy_env.features import features_v1 as features
 from rummy_env.features.features_v1.describing import (
     as_positions,
     checked_with_masks,
-    in_cached_parts,
     lone_rows,
     rows_of,
 )
@@ -40,7 +40,7 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
     """Plays the likeliest move of the self-play network with these weights, by torch's names."""
 
     _features: Any = features
-    _built_in = True
+    _stateless = True
     _public_name = "rummy_env.agents:CompiledNetwork"
     _in_form = "_rules", "_width", "_weights", "_layers", "_width_of_context", "beliefs"
 
@@ -85,8 +85,9 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
 
     def act(self, view: View) -> Move:
         check_turn(view, self._rules)
-        rows = lone_rows(view._state, view._legal, view.seat)
-        return view.move(int(self._forward(rows).best[0]))
+        row, out = np.zeros(1, np.int64), np.empty(1, np.int64)
+        self._choose_in(*lone_rows.planes(view._state, view._legal, view.seat), row, out, None)
+        return view.move(out.item())
 
     def policy(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         return self._by_action(rows_of(*checked_with_masks(observations, masks, None)))
@@ -118,12 +119,8 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
     def _choose_in(
         self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
     ) -> None:
-        choices = np.empty(len(rows), np.int64)
-        for _, part in in_cached_parts(choices[: play_forced(masks, rows, out, choices)]):
-            out[part] = self._forward(self._rows(observations, masks, history, part)).best
-
-    def _rows(self, observations: Array, masks: Array, history: Any, chosen: Array) -> Rows:
-        return rows_of(observations, masks, chosen)
+        given = observations, masks, rows, out, np.empty_like(rows)
+        self._check_finite(choose(*given, self._layers, *rooms(self._layers)))
 
     def _by_action(self, rows: Rows) -> tuple[Array, Array]:
         output, (owners, _, actions) = self._forward(rows), rows[4]
@@ -133,16 +130,10 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
 
     def _forward(self, rows: Rows) -> _Output:
         tables, cards, _, moves, _, _ = rows
-        size, layers = len(tables), self._layers
-        chances, best = np.empty(len(moves), np.float32), np.empty(size, np.int64)
-        contexts = np.empty((size, layers[2].shape[1]), np.float32)
-        values = np.empty(size, np.float32)
-        encoded = np.empty((len(cards) + 1, layers[0].shape[1]), np.float32)
-        scratch = (
-            np.empty((4, ROWS, layers[-1].shape[1]), np.float32),
-            encoded,
-            np.empty(len(moves)),
-        )
-        if not math.isfinite(forward(rows, layers, *scratch, chances, best, contexts, values)):
+        scratch = scratch_for(self._layers, len(tables), len(cards), len(moves))
+        self._check_finite(math.isfinite(forward(rows, self._layers, *scratch)))
+        return _Output(*scratch[3:])
+
+    def _check_finite(self, is_finite: bool) -> None:
+        if not is_finite:
             raise FloatingPointError(f"the probabilities of {self.name} are not numbers")
-        return _Output(chances, best, contexts, values)

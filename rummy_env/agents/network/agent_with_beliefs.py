@@ -8,9 +8,10 @@ import numpy as np
 from rummy_env.agents.base import PolicyValueAgent
 from rummy_env.agents.network.agent import CompiledNetwork, Rows
 from rummy_env.agents.network.beliefs import Beliefs
+from rummy_env.agents.network.forward import play_forced
 from rummy_env.engine.state import Array
 from rummy_env.features import features_v2
-from rummy_env.features.features_v1.describing import checked_with_masks
+from rummy_env.features.features_v1.describing import checked_with_masks, in_cached_parts
 from rummy_env.features.features_v2.describing import rows_with_readings
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
@@ -21,7 +22,7 @@ class CompiledReadingNetwork(CompiledNetwork):
     """A `CompiledNetwork` whose weights include `beliefs`. It needs the latest events."""
 
     _features, reads_events = features_v2, Beliefs.reads_events
-    _built_in = True
+    _stateless = True
     _public_name = "rummy_env.agents:CompiledReadingNetwork"
 
     def __init__(self, weights: Mapping[str, Array], rules: Rules, name: str = "network") -> None:
@@ -49,6 +50,13 @@ class CompiledReadingNetwork(CompiledNetwork):
         checked = checked_with_masks(observations, masks, None)
         self._check_movable(self._choose_checked(*checked, out, history))
         return out
+
+    def _choose_in(
+        self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
+    ) -> None:
+        choices = np.empty_like(rows)
+        for _, part in in_cached_parts(choices[: play_forced(masks, rows, out, choices)]):
+            out[part] = self._forward(self._rows(observations, masks, history, part)).best
 
     def _rows(self, observations: Array, masks: Array, history: Array, chosen: Array) -> Rows:
         readings = self.beliefs._readings(observations, history, chosen, every_card=False)

@@ -6,8 +6,8 @@ import numpy as np
 
 from rummy_env.encoding.base import NO_MOVE, Encoder
 from rummy_env.encoding.menu_v0 import brief
-from rummy_env.encoding.menu_v0.pages import LIMIT, fill_full_menus
-from rummy_env.engine.state import STATE, Array
+from rummy_env.encoding.menu_v0.pages import LIMIT, fill_full_menus, take_slots
+from rummy_env.engine.state import NONE, STATE, Array
 from rummy_env.errors import IllegalMoveError
 from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.describing import (
@@ -80,15 +80,15 @@ class FullMenu(Encoder):
             raise TypeError(f"actions must be integers of at most 64 bits, not {slots.dtype}")
         if slots.shape != (size,):
             raise ValueError(f"actions must have shape ({size},), not {slots.shape}")
-        games = np.arange(size) if where is None else np.flatnonzero(where)
-        if len(bad := games[((slots < 0) | (slots >= self.num_actions))[games]]):
+        chosen = np.ones(size, np.bool_) if where is None else np.array(where, np.bool_)
+        if chosen.shape != (size,):
+            raise ValueError(f"where must have shape ({size},), not {chosen.shape}")
+        decoded = np.empty(size, np.int64)
+        bad = take_slots(slots.astype(np.int64), chosen, self._actions, self._pages, decoded)
+        if bad != NONE:
             raise IllegalMoveError(
-                f"game {bad[0]}: action {slots[bad[0]]} is out of range "
-                f"(0 to {self.num_actions - 1})"
+                f"game {bad}: action {slots[bad]} is out of range (0 to {self.num_actions - 1})"
             )
-        decoded = np.full(size, NO_MOVE)
-        decoded[games] = self._actions[games, slots[games]]
-        self._pages[games] = (self._pages[games] + 1) * (decoded[games] == NO_MOVE)
         return decoded
 
     def actions_for(self, actions: Any) -> Array:

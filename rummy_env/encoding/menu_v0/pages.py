@@ -86,3 +86,16 @@ def fill_full_menus(
                     copy_clipped(cards[links[1, move]], _CARD, own[_MOVE:])
                 else:
                     own[_MOVE : _MOVE + _CARD] = 0
+
+
+@kernel
+def take_slots(slots: Array, chosen: Array, actions: Array, pages: Array, out: Array) -> int:
+    """Give each chosen slot's action, or turn its page. If one is out of range, only say which."""
+    for i in range(len(slots)):
+        if chosen[i] and not 0 <= slots[i] < actions.shape[1]:
+            return i
+    for i in range(len(slots)):
+        out[i] = actions[i, slots[i]] if chosen[i] else NONE
+        if chosen[i]:
+            pages[i] = (pages[i] + 1) * (out[i] == NONE)
+    return NONE

@@ -18,7 +18,7 @@ from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.write import observe_with_mask
 
 VERSION = 1
-_NO_READINGS = np.zeros((0, 0, 0), np.float32)
+NO_READINGS = np.zeros((0, 0, 0), np.float32)
 
 
 class Positions(NamedTuple):
@@ -98,7 +98,7 @@ def checked_with_masks(observations: Any, masks: Any, chosen: Any) -> tuple[Arra
     return observations, masks, chosen
 
 
-def _room(positions: int, cards: int, moves: int, widths: Any = None) -> Any:
+def room_for(positions: int, cards: int, moves: int, widths: Any = None) -> Any:
     widths = widths or (len(TABLE), len(CARD))
     return (
         np.empty((positions, widths[0]), np.float32),
@@ -114,12 +114,12 @@ def rows_of(
     observations: Array,
     masks: Array,
     chosen: Array,
-    readings: Array = _NO_READINGS,
+    readings: Array = NO_READINGS,
     widths: Any = None,
 ) -> Any:
     """The arrays that `fill_rows` fills, from trusted, read-only ones."""
     cards, moves = count_rows(observations, masks, chosen)
-    rows = _room(len(chosen), cards, moves, widths)
+    rows = room_for(len(chosen), cards, moves, widths)
     arguments: Any = *rows, readings
     fill_rows(observations, masks, chosen, *arguments)
     return rows
@@ -137,9 +137,9 @@ class _LoneRows(threading.local):
     def __init__(self) -> None:
         planes = np.zeros((1, layout.observation_size(SEATS)), np.int8)
         masks = np.zeros((1, ACTIONS), np.int8)
-        self._seen, self.rows_of = (planes[0], masks[0]), _room(1, FACES + CARDS, ACTIONS)
+        self._seen, self.rows_of = (planes[0], masks[0]), room_for(1, FACES + CARDS, ACTIONS)
         self._given = read_only(planes), read_only(masks)
-        self._arguments: Any = np.zeros(1, np.int64), *self.rows_of, _NO_READINGS
+        self._arguments: Any = np.zeros(1, np.int64), *self.rows_of, NO_READINGS
 
     def __call__(self, state: Array, legal: Array, seat: int) -> Any:
         """A seat's rows, from the engine's own arrays. The next call overwrites them."""

@@ -60,6 +60,14 @@ CASES = {
     "vector": Case(
         "Gymnasium vector against greedy", partial(ours.gymnasium_vector, "greedy"), _STEPS
     ),
+    **{
+        f"vector_{name}": Case(
+            f"Gymnasium vector against greedy, {name}",
+            partial(ours.gymnasium_vector, "greedy", encoding=name),
+            _STEPS,
+        )
+        for name in ("menu", "full_menu")
+    },
     "gymnasium": Case("Gymnasium against greedy", partial(ours.gymnasium_single, "greedy"), _STEPS),
     "gymnasium_menu": Case(
         "Gymnasium against greedy, menu", partial(ours.gymnasium_single, "greedy", "menu"), _STEPS
@@ -77,6 +85,14 @@ CASES = {
         for n in _THREADS
         for games in _THREADED_SIZES
     },
+    **{
+        f"pool_{n}": Case(
+            f"{n} on the menu against training-v1, 1,024 games",
+            partial(ours.gymnasium_vector, "training-v1", encoding="menu", threads=n),
+            _STEPS,
+        )
+        for n in _THREADS
+    },
     "processes_2": Case("2 processes at 1,024 games each", cores.two_processes),
     **{
         f"players_{n}": Case(str(n), partial(ours.batch_random, Rules(players=n))) for n in _PLAYERS
@@ -91,7 +107,7 @@ CASES = {
     "pgx": Case("Pgx Sparrow Mahjong", other.pgx),
 }
 
-LEARNERS = {"self_play": "Self-play PPO", "maskable_ppo": "rummy train sb3"}
+LEARNERS = {"self_play": "rummy train", "maskable_ppo": "rummy train sb3"}
 _BEST = tuple(f"threads_{n}" for n in _THREADS)
 PEERS = ("open_spiel", "rlcard", "pettingzoo", "pgx")
 _WAYS = tuple(CASES)[: tuple(CASES).index("copy") + 1]
@@ -110,7 +126,7 @@ SECTIONS = {
     "ways": Section("Way in", _WAYS),
     "peers": Section("Peer", PEERS),
     "sizes": Section("Games in the batch", _named("games_")),
-    "threads": Section("Threads, at their best size", (*_BEST, "processes_2")),
+    "threads": Section("Threads", (*_BEST, "processes_2", *_named("pool_"))),
     "players": Section("Players", _named("players_")),
     "presets": Section("Preset", _named("rules_")),
     "memory": Section("Memory a game", ("state_bytes", "batch_bytes_2", "batch_bytes_8")),
@@ -121,7 +137,7 @@ SECTIONS = {
         "The same with no compile cache", ("compile_aec", "compile_batch", "compile_train")
     ),
     "learners": Section("Learner", ("learners",)),
-    "passing": Section("Training time to pass", ("passing",)),
+    "passing": Section("Training, on all cores", ("passing", "passing_sb3")),
 }
 
 
@@ -132,6 +148,13 @@ class Comparison(NamedTuple):
 
 
 COMPARISONS = (
+    Comparison(
+        "Vector environment with the menu, against OpenSpiel",
+        "vector_menu",
+        "open_spiel",
+    ),
+    Comparison("The same with the full menu", "vector_full_menu", "open_spiel"),
+    Comparison("Two threads against one, on the menu against training-v1", "pool_2", "pool_1"),
     Comparison("Batch on one thread, against OpenSpiel", "batch", "open_spiel"),
     Comparison("AEC loop, against OpenSpiel", "aec", "open_spiel"),
     Comparison("SB3 VecEnv's learner steps at 1,024 games, against OpenSpiel", "sb3", "open_spiel"),
@@ -143,7 +166,7 @@ COMPARISONS = (
     Comparison("One with the menu", "gymnasium_menu", "open_spiel"),
     Comparison("champion in one game, against OpenSpiel", "champion", "open_spiel"),
     Comparison("champion in 1,024 games, against OpenSpiel", "batch_champion", "open_spiel"),
-    Comparison("Two threads against one, each at its best size", "threads_2", "threads_1"),
+    Comparison("Batch on two threads against one, each at its best size", "threads_2", "threads_1"),
     Comparison("Two processes, against one thread at its best size", "processes_2", "threads_1"),
     Comparison("Cost of a step and its events, against a step", "batch", "history"),
     Comparison("Cost of a step and its hidden state, against a step", "batch", "states"),
@@ -152,4 +175,6 @@ COMPARISONS = (
     Comparison("Start-up time, against PettingZoo and Numba alone", "start_aec", "start_yardstick"),
 )
 
-HEADLINE = {key for c in COMPARISONS for key in (c.key, c.against)} | {"state_bytes"}
+HEADLINE = {key for c in COMPARISONS for key in (c.key, c.against)} | {"state_bytes", "passing"}
+# What a report starts with: what learners wait for, beside the engine alone.
+LEADING = ("vector_menu", "passing:self_play_expert", "batch")

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rummy_training.bench.cases import SECTIONS
+from rummy_training.bench.cases import LEADING, SECTIONS
 from rummy_training.bench.suite import Results
 from rummy_training.bench.timing import Measurement
 from rummy_training.reports.tables import print_line, print_table
@@ -36,6 +36,8 @@ def _row(m: Measurement) -> tuple[str, ...]:
 
 
 def tables(results: Results) -> Iterator[Table]:
+    if leading := [_row(results.measurements[k]) for k in LEADING if k in results.measurements]:
+        yield Table("leading", ("Headline", "Median", "Range"), leading)
     if ratios := [(c.label, f"{figure(ratio)}x") for c, ratio in results.ratios()]:
         yield Table("ratios", ("Comparison", "Ratio of medians"), ratios)
     for name, measurements in results.sections():

@@ -80,9 +80,10 @@ def run(
     if "learners" in keys:
         announce("Timing the learners")
         _learners(results)
-    if "passing" in keys:
-        announce("Training until each trainer passes expert")
-        _passing(results)
+    for trainer, key in (("self_play", "passing"), ("maskable_ppo", "passing_sb3")):
+        if key in keys:
+            announce(f"Training until {LEARNERS[trainer]} passes expert")
+            _passing(results, trainer)
     return results
 
 
@@ -152,24 +153,26 @@ def _learners(results: Results) -> None:
         return
     for name, value in figures.items():
         unit = "of the time" if name.endswith("_share") else "decisions/s"
-        label = LEARNERS.get(name, f"Self-play PPO: {name.removesuffix('_share')}")
+        label = LEARNERS.get(name, f"rummy train: {name.removesuffix('_share')}")
         results.add(f"learners:{name}", label, unit, [value])
 
 
-def _passing(results: Results) -> None:
+def _passing(results: Results, trainer: str) -> None:
     try:
-        from rummy_training.bench.learners import seconds_to_pass
+        from rummy_training.bench.learners import BASELINES, seconds_to_pass
 
-        found = list(seconds_to_pass())
+        runs = [seconds_to_pass(trainer, seed) for seed in range(1, min(results.repeats, 3) + 1)]
     except ImportError as error:
         results.skipped["Training time"] = _missing(error)
         return
-    for trainer, baseline, seconds in found:
-        label = f"{LEARNERS[trainer]}: {baseline}"
-        if seconds is None:
-            results.skipped[f"the time of {label}"] = "it did not pass within its budget"
+    for baseline in BASELINES:
+        label = f"{LEARNERS[trainer]}: time to pass {baseline}"
+        if all(baseline in run for run in runs):
+            results.add(
+                f"passing:{trainer}_{baseline}", label, "s", [run[baseline] for run in runs]
+            )
         else:
-            results.add(f"passing:{trainer}_{baseline}", label, "s", [seconds])
+            results.skipped[label] = "it did not pass within its budget"
 
 
 def _missing(error: ImportError) -> str:

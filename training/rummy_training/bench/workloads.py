@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import tracemalloc
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -74,40 +75,45 @@ def zero_fill(rules: Rules) -> Work:
     return work
 
 
+def _uniform(encoding: str) -> Callable[[Any, Any], Any]:
+    """A uniform legal action for each observation and mask."""
+    if encoding == "planes":
+        return _agent("random", Rules()).act_batch
+    dice = np.random.default_rng(0)
+    return lambda _, masks: dice.integers(masks.sum(1))  # a menu's distinct slots come first
+
+
 def sb3_vec_env(opponent: str, games: int = GAMES, encoding: str = "planes") -> Work:
     env: Any = rummy_env.sb3_vec_env(num_envs=games, opponent=opponent, encoding=encoding)
     env.seed(0)
-    learner, observations = _agent("random", Rules()), env.reset()
-    dice = np.random.default_rng(0)
+    choose, observations = _uniform(encoding), env.reset()
 
     def work() -> int:
         nonlocal observations
         for _ in range(20):
             masks = np.asarray(env.env_method("action_masks"))
-            if encoding == "planes":
-                observations = env.step(learner.act_batch(observations, masks))[0]
-            else:  # a menu's distinct slots come first
-                env.step(dice.integers(masks.sum(1)))
+            observations = env.step(choose(observations, masks))[0]
         return games * 20
 
     return work
 
 
-def gymnasium_vector(opponent: str, games: int = GAMES) -> Work:
+def gymnasium_vector(opponent: str, encoding: str = "planes", threads: int = 1) -> Work:
     import gymnasium
 
     # Under next-step autoreset some of the steps counted would be no moves.
-    mode = gymnasium.vector.AutoresetMode.SAME_STEP
-    env = gymnasium.make_vec("rummy_env/Rummy-v0", games, opponent=opponent, autoreset_mode=mode)
-    learner, observations = _agent("random", Rules()), env.reset(seed=0)[0]
-    action_masks = env.unwrapped.action_masks  # type: ignore[attr-defined]
+    keywords: Any = {"autoreset_mode": "SameStep", "encoding": encoding, "threads": threads}
+    env = gymnasium.make_vec("rummy_env/Rummy-v0", GAMES, opponent=opponent, **keywords)
+    choose, (observations, infos) = _uniform(encoding), env.reset(seed=0)
 
     def work() -> int:
-        nonlocal observations
-        for _ in range(20):
-            observations = env.step(learner.act_batch(observations, action_masks()))[0]
-        return games * 20
+        nonlocal observations, infos
+        for _ in range(5):
+            observations, *_outcomes, infos = env.step(choose(observations, infos["action_mask"]))
+        return GAMES * 5
 
+    for _ in range(_MIXING_STEPS // 10):
+        work()
     return work
 
 

@@ -50,6 +50,7 @@ class Config(metaclass=_TakesOldKeys):
     start_from: str = ""
 
     games: Annotated[int, 8, 65_536] = 1024
+    shards: Annotated[int, 1, 1024] = field(default=1, kw_only=True)
     rollout: Annotated[int, 2, 1024] = 24
     epochs: Annotated[int, 1, 100] = 1
     keep: Annotated[float, 0.01, 1] = field(default=1.0, kw_only=True)
@@ -100,6 +101,8 @@ class Config(metaclass=_TakesOldKeys):
             raise ValueError("baselines must name an agent, by which the best checkpoint is chosen")
         if self.games * self.rollout > _MOST_DECISIONS:
             raise ValueError(f"games times rollout must be at most {_MOST_DECISIONS:,}")
+        if self.shards > self.games // 2:
+            raise ValueError("shards must be at most half of games")
         if len(self.table_rules) > self.games:
             raise ValueError("tables has more entries than there are games")
         if not all(each.share > 0 for each in self.mix) or sum(e.share for e in self.mix) >= 1:
@@ -136,3 +139,8 @@ class Config(metaclass=_TakesOldKeys):
         edges = np.cumsum([0, *tables.values()]) * (self.games - mixed.total()) // tables.total()
         counts = dict(zip(tables, np.diff(edges).tolist(), strict=True))
         return counts | {rules: counts.get(rules, 0) + games for rules, games in mixed.items()}
+
+    def games_in_shard(self, shard: int, shards: int) -> dict[Rules, int]:
+        """The same for one of so many shards, to which the games are dealt in turn."""
+        rules = [each for each, games in self.games_by_rules.items() for _ in range(games)]
+        return Counter(rules[shard::shards])

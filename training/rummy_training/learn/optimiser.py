@@ -1,5 +1,7 @@
 """Gives `Muon` the gradients of self-play, averaged over the ranks, and names its state."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -29,18 +31,21 @@ class Optimiser:
         others["lr"] = rate = self._config.learning_rate * share
         return rate
 
-    def step(self, loss: Tensor) -> None:
-        """Step down the gradient, averaged over the ranks. One that is not finite is refused."""
-        weights = list(self._weights.values())
-        gradients = torch.autograd.grad(loss, weights, materialize_grads=True)
-        flat = torch.cat([part.reshape(-1) for part in gradients])
+    def gradient(self, loss: Tensor) -> Tensor:
+        """For all the weights, as one vector. Several threads may call it at once."""
+        gradients = torch.autograd.grad(loss, [*self._weights.values()], materialize_grads=True)
+        return torch.cat([part.reshape(-1) for part in gradients])
+
+    def step(self, gradients: Sequence[Tensor], threads: int = 1) -> None:
+        """Step down their mean, averaged over the ranks. One that is not finite is refused."""
+        weights, flat = list(self._weights.values()), torch.stack([*gradients]).mean(0)
         norm = self.ranks.average(flat).norm()
         if not norm.isfinite():
             raise FloatingPointError("the loss is no longer a number")
         flat /= max(1.0, norm.item() / _MOST_NORM)
         for weight, part in zip(weights, flat.split([w.numel() for w in weights]), strict=True):
             weight.grad = part.view_as(weight)
-        self._muon.step()
+        self._muon.step(threads=threads)
 
     def state_dict(self) -> dict[str, Tensor]:
         return {

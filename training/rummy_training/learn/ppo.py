@@ -1,6 +1,8 @@
 """Proximal policy optimisation: advantages, the loss, and the steps that reduce it."""
 
-from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -13,27 +15,58 @@ from rummy_training.learn.rollout import Rollout, clockwise
 from rummy_training.models.critics import SEATS
 from rummy_training.models.network import Network
 from rummy_training.models.reading_network import ReadingNetwork
+from rummy_training.models.sharing import share_torch
 
 # The control variate is quickly learned and has many rows, so only some minibatches train it.
 _CONTROL_VARIATE_EVERY = 3
+# From a step of a rollout: the loss of that minibatch, and the terms to log.
+Lesson = Callable[[int], tuple[Tensor, dict[str, Tensor]]]
 
 
 def update(
     network: Network,
     optimiser: Optimiser,
-    rollout: Rollout,
+    rollouts: Sequence[Rollout],
     config: Config,
     left: float,
     random: np.random.Generator,
+    threads: int = 1,
 ) -> dict[str, float]:
-    """Learn from one rollout, and return the mean of each term of the loss, with diagnostics.
+    """Learn from each shard's rollout, and return the mean of each term, with diagnostics.
 
     `left` is the share of the budget that is still to spend.
     """
+    draws = [random.random(each.learning.shape) if config.keep < 1 else None for each in rollouts]
+
+    def prepare(shard: int) -> tuple[Lesson, dict[str, float]]:
+        return _lesson(network, rollouts[shard], config, left, draws[shard])
+
+    def learn(step: int, lesson: Lesson) -> tuple[Tensor, dict[str, float]]:
+        loss, terms = lesson(step)
+        return optimiser.gradient(loss), {name: term.item() for name, term in terms.items()}
+
+    prepared = share_torch(threads, prepare, range(len(rollouts)))
+    rows = [facts for _, facts in prepared]
+    # A minibatch is one step of all games: they are independent, and their rows are already made.
+    lengths = [len(each.learning) - 1 for each in rollouts]
+    for step in random.permutation(config.epochs * max(lengths)) % max(lengths):
+        reaching = [each[0] for each, end in zip(prepared, lengths, strict=True) if step < end]
+        gradients, terms = zip(*share_torch(threads, partial(learn, step), reaching), strict=True)
+        optimiser.step(gradients, threads)
+        rows += terms
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: fmean(row[name] for row in rows if name in row) for name in names}
+
+
+def _lesson(
+    network: Network, rollout: Rollout, config: Config, left: float, dice: Array | None
+) -> tuple[Lesson, dict[str, float]]:
+    """`dice` has a uniform number for each move, if only some are to be learned from."""
     entropy_weight = config.final_entropy + left * (config.entropy - config.final_entropy)
+    device = next(network.parameters()).device
 
     def tensor(array: Array, dtype: torch.dtype = torch.float32) -> Tensor:
-        return torch.as_tensor(array, dtype=dtype, device=optimiser.ranks.device)
+        return torch.as_tensor(array, dtype=dtype, device=device)
 
     # Generalised advantage estimation, normalised over the moves that are learned from.
     returns, valid = estimate_returns(rollout, config.gae_lambda, config.others_gae_lambda)
@@ -41,19 +74,17 @@ def update(
     usable = valid & rollout.learning
     advantages = _movers_own(returns - rollout.values, rollout)
     residuals = _residuals(rollout, returns)
-    means: dict[str, float] = defaultdict(float)
+    facts = {}
     if usable.any():
         spread = _movers_own(returns, rollout)[usable].var() + 1e-12
-        means["explained_variance"] = 1 - advantages[usable].var() / spread
+        facts["explained_variance"] = 1 - advantages[usable].var() / spread
         advantages = (advantages - advantages[usable].mean()) / (advantages[usable].std() + 1e-6)
 
     chances = learning_chances(advantages, rollout.log_probs, usable, config.keep)
-    drawn = random.random(chances.shape) < chances if config.keep < 1 else rollout.learning
+    drawn = rollout.learning if dice is None else dice < chances
 
-    # A minibatch is one step of all games: they are independent, and their rows are already made.
-    length = len(valid) - 1
-    steps = random.permutation(config.epochs * length) % length
-    for step in steps:
+    def loss_at(step: int) -> tuple[Tensor, dict[str, Tensor]]:
+        terms = {}
         games = np.flatnonzero(rollout.learning[step])
         is_drawn = drawn[step, games]
         kept = rollout.likely[step] & is_drawn[rollout.positions[step].move_positions]
@@ -75,7 +106,7 @@ def update(
         if config.teacher:
             teacher_loss = -(tensor(rollout.taught[step][kept]) * log_probs) @ move_weight
             policy_terms = policy_terms + left * config.teacher_weight * teacher_loss
-            means["teacher_loss"] += teacher_loss.item() / len(steps)
+            terms["teacher_loss"] = teacher_loss
 
         # The critic values every seat and sees hidden cards. The policy's own value does neither.
         players = rollout.players[rows][:, None]
@@ -96,19 +127,18 @@ def update(
         if isinstance(network, ReadingNetwork):
             belief_loss, others = network.beliefs.losses(rollout.examples[step])
             critics_loss = critics_loss + belief_loss + others
-            means["belief_loss"] += belief_loss.item() / len(steps)
+            terms["belief_loss"] = belief_loss
 
-        optimiser.step(policy_terms + critics_loss)
-        for name, term in (
-            ("policy_loss", policy_loss),
-            ("value_loss", value_loss),
-            ("own_value_loss", own_value_loss),
-            ("entropy", entropy),
-            ("clipped", (ratio != clipped).float() @ weight),
-            ("approx_kl", (ratio - 1 - log_ratio) @ weight),
-        ):
-            means[name] += term.item() / len(steps)
-    return dict(means)
+        return policy_terms + critics_loss, terms | {
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "own_value_loss": own_value_loss,
+            "entropy": entropy,
+            "clipped": (ratio != clipped).float() @ weight,
+            "approx_kl": (ratio - 1 - log_ratio) @ weight,
+        }
+
+    return loss_at, facts
 
 
 def learning_chances(advantages: Array, log_probs: Array, usable: Array, keep: float) -> Array:

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from numpy import ndarray as Array
 
-from rummy_env import spec
+from rummy_env import Rules, spec
 from rummy_env.features import clues_v1 as clues
 from rummy_env.features import features_v1 as features
 from rummy_env.features.features_v1 import HIDDEN, Draws, Positions
 from rummy_env.observation import history_v0
-from rummy_training.learn.acting import Actor, actor_for
+from rummy_training.learn.acting import Actor
 from rummy_training.learn.config import Config
 from rummy_training.learn.games import AGENT, SELF, SNAPSHOT, Games
 from rummy_training.models.critics import OPPONENT_KINDS, SEATS
@@ -32,6 +32,9 @@ class Stopwatch:
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
+        self._since = time.perf_counter()
+
+    def restart(self) -> None:
         self._since = time.perf_counter()
 
     def lap(self, work: str) -> None:
@@ -82,25 +85,28 @@ class Rollout:
 
 
 class Collector:
-    """Keeps games running from one rollout to the next."""
+    """Keeps one shard's games running from one rollout to the next."""
 
-    def __init__(self, config: Config, random: np.random.Generator, events: int = 0) -> None:
+    def __init__(
+        self, config: Config, shares: dict[Rules, int], random: np.random.Generator, events: int
+    ) -> None:
         self._config, self._random, self.watch = config, random, Stopwatch()
-        self._episodes: deque[Array] = deque(maxlen=1000)
-        shares = config.games_by_rules
+        self._size = sum(shares.values())
+        # Of the latest: the learner's reward, its decisions and whom it faced.
+        self.episodes: deque[Array] = deque(maxlen=max(1, 1000 * self._size // config.games))
         edges = np.cumsum([0, *shares.values()]).tolist()
         self._groups = [
             Games(config, rules, slice(start, stop), int(random.integers(2**63)), events)
             for rules, start, stop in zip(shares, edges, edges[1:], strict=False)
         ]
-        self._history = np.zeros((config.games, events, len(history_v0.COLUMNS)), np.int8)
+        self._history = np.zeros((self._size, events, len(history_v0.COLUMNS)), np.int8)
         # Observations of fewer players are padded with zeros.
         largest = spec(max(shares, key=lambda rules: rules.players))
-        self._observations = np.zeros((config.games, largest.observation_size), np.int8)
-        self._masks = np.zeros((config.games, largest.num_actions), np.bool_)
+        self._observations = np.zeros((self._size, largest.observation_size), np.int8)
+        self._masks = np.zeros((self._size, largest.num_actions), np.bool_)
         self._draw = np.argmax(largest.action_kinds == largest.kinds.index("draw"))
         self._stock_size = largest.state["stock_size"].slice.start
-        self._rollout = Rollout(config.rollout, config.games)
+        self._rollout = Rollout(config.rollout, self._size)
         self._seats = np.concatenate([games.seats for games in self._groups])
         self._opponents = np.concatenate([games.opponents for games in self._groups])
         kinds = np.minimum(self._opponents, AGENT)
@@ -110,15 +116,19 @@ class Collector:
 
     @torch.inference_mode()
     def collect(
-        self, network: Network, snapshot: Network, ends: Callable[[int, int], bool] | None = None
+        self,
+        network: Network,
+        actors: tuple[Actor, Actor],
+        ends: Callable[[int, int], bool] | None = None,
     ) -> Rollout:
         """Make `Config.rollout` moves in every game. The arrays are reused by the next call.
 
-        `ends` may cut it short, given the decisions made and about how many are still to come.
+        `actors` play for the network and for a snapshot. `ends` may cut it short, given the
+        decisions made and about how many are still to come.
         """
-        out, actions = self._rollout, np.zeros(self._config.games, np.int64)
+        out, actions = self._rollout, np.zeros(self._size, np.int64)
         out.clear()
-        actors = actor_for(network), actor_for(snapshot)
+        self.watch.restart()
         for step in range(self._config.rollout):
             states = self._look(step)
             self.watch.lap("engine")
@@ -138,14 +148,10 @@ class Collector:
         """The places in `Config.members` of those that have any game."""
         return [kind - AGENT for kind in np.unique(self._opponents).tolist() if kind >= AGENT]
 
-    def recent_episodes(self) -> dict[str, float]:
-        """The mean reward and number of decisions of the learner's seat, once an episode ended."""
-        means = np.mean(self._episodes, 0) if self._episodes else ()
-        return dict(zip(("episode_reward", "episode_length"), means, strict=False))
-
-    def recent_rewards(self) -> list[tuple[int, float]]:
-        """Of the latest episodes against an opponent, its place and the learner's reward."""
-        return [(int(kind) - AGENT, reward) for reward, _, kind in self._episodes if kind >= AGENT]
+    def is_thread_safe(self) -> bool:
+        """Whether its agents may play while another shard's do."""
+        drivers = (each for games in self._groups for each in (*games.drivers, games.teacher))
+        return all(driver.is_thread_safe for driver in drivers if driver)
 
     def _look(self, step: int) -> list[Array]:
         """Gather what the movers see, and give each group's states."""
@@ -238,7 +244,7 @@ class Collector:
         out = self._rollout
         for games in self._groups:
             batch, rows = games.batch, games.rows
-            rewards, done = games.step(actions[rows], self._episodes)
+            rewards, done = games.step(actions[rows], self.episodes)
             out.rewards[step, rows, : batch.rules.players] = rewards
             # A round's play does not change the margins of later rounds, but does change who wins.
             whole_match = self._config.reward == "win"

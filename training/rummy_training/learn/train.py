@@ -6,23 +6,27 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+import torch
 
 from rummy_env.agents import CHAMPION, CHAMPION_V2, PolicyValueAgent
-from rummy_training.learn.acting import compiled
+from rummy_training.arena.workers import usable_cores
+from rummy_training.learn.acting import actor_for, compiled
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
+from rummy_training.learn.games import AGENT
 from rummy_training.learn.optimiser import Optimiser
 from rummy_training.learn.ppo import update
-from rummy_training.learn.rollout import Collector
+from rummy_training.learn.rollout import Collector, Rollout
 from rummy_training.models.classes import find_class
 from rummy_training.models.grid_network import GridNetwork
 from rummy_training.models.network import Network
 from rummy_training.models.reading_network import ReadingNetwork
 from rummy_training.models.selfplay_agent import NetworkAgent, header_for, load_network
+from rummy_training.models.sharing import share_torch
 from rummy_training.runs import harness
 from rummy_training.runs.folder import Out
 from rummy_training.runs.monitor import Watch
-from rummy_training.runs.process import seeded
+from rummy_training.runs.process import seeded, torch_threads
 from rummy_training.runs.trainer import Tensors, Trainer, rewards_by_opponent
 
 __all__ = ["train"]
@@ -76,29 +80,53 @@ class Learner(Trainer):
         """Games in progress are not saved, so a resumed run deals new ones."""
         stream = [self.config.seed, self.ranks.rank, self.tally.iterations]
         self._random = np.random.default_rng(stream)
-        self.collector = Collector(self._playing, self._random, self.network.reads_events)
+        # A network of the user's may draw on the global generators, and a GPU wants whole batches.
+        is_shared = self.ranks.device.type == "cpu" and not self.config.has_own_network
+        shards = self.config.shards if is_shared else 1
+        streams = self._random.spawn(shards) if shards > 1 else [self._random]
+        config, events = self._playing, self.network.reads_events
+        self.collectors = [
+            Collector(config, config.games_in_shard(shard, shards), stream, events)
+            for shard, stream in enumerate(streams)
+        ]
 
     def iterate(self) -> dict[str, float]:
         self.tally.iterations += 1
-        if not self.config.has_own_network:
-            return self._iterate()
-        with seeded(self.config.seed, self.ranks.rank, self.tally.iterations):  # for its dropout
-            return self._iterate()
+        if self.config.has_own_network:
+            with seeded(self.config.seed, self.ranks.rank, self.tally.iterations):  # its dropout
+                return self._iterate(1)
+        if len(self.collectors) == 1:
+            return self._iterate(1)
+        # Torch is set to one thread by `threads=1`, by OMP_NUM_THREADS or by a lack of cores.
+        threads = self.config.threads or (usable_cores() if torch.get_num_threads() > 1 else 1)
+        with torch_threads(1):
+            return self._iterate(min(threads, len(self.collectors)))
 
-    def _iterate(self) -> dict[str, float]:
-        config, number, left = self.config, self.tally.iterations, 1 - self.progress
-        self._snapshot.load_state_dict(self.pool[self._random.integers(len(self.pool))])
+    def collect(self, threads: int = 1) -> list[Rollout]:
+        """A rollout from each shard."""
+        config, network = self.config, self.network.eval()
+        actors = actor_for(network), actor_for(self._snapshot)
         # The ranks must agree on each step of a rollout that may be the last, and only then.
         most = config.games * config.rollout * self.ranks.size
         ends = self._ends_together if self.ends_rollout(most, 0) else None
-        rollout = self.collector.collect(self.network.eval(), self._snapshot, ends)
+        if ends or not all(each.is_thread_safe() for each in self.collectors):
+            threads = 1
+        return share_torch(
+            threads, lambda each: each.collect(network, actors, ends), self.collectors
+        )
+
+    def _iterate(self, threads: int) -> dict[str, float]:
+        config, number, left = self.config, self.tally.iterations, 1 - self.progress
+        self._snapshot.load_state_dict(self.pool[self._random.integers(len(self.pool))])
+        rollouts = self.collect(threads)
 
         # The first steps are small, since the optimiser knows nothing yet.
         rate = self.optimiser.slow_to(left * min(1.0, number / 3))
-        row = update(self.network.train(), self.optimiser, rollout, config, left, self._random)
-        self.collector.watch.lap("learning")
+        row = update(
+            self.network.train(), self.optimiser, rollouts, config, left, self._random, threads
+        )
 
-        self.tally.steps += self.ranks.total(rollout.decisions)[0]
+        self.tally.steps += self.ranks.total(sum(each.decisions for each in rollouts))[0]
         # The average spans at most a tenth of the run so far, or it would lag early on.
         weight = min(1.0, max(1 - config.averaging, 10 / number))
         for mean, latest in zip(self.average.parameters(), self.network.parameters(), strict=True):
@@ -107,20 +135,29 @@ class Learner(Trainer):
             kept.copy_(buffer)
         if number % config.snapshot_every == 0:
             self.pool = [*self.pool, copy.deepcopy(self.network.state_dict())][-config.snapshots :]
-        row |= {"learning_rate": rate} | self.collector.recent_episodes()
-        if len(members := config.members) > 1:
-            played = self.collector.recent_rewards()
+        return row | {"learning_rate": rate} | self._recent_episodes()
+
+    def _recent_episodes(self) -> dict[str, float]:
+        """The mean reward and number of decisions of the learner's seat, once an episode ended."""
+        episodes = [episode for each in self.collectors for episode in each.episodes]
+        means = np.mean(episodes, 0) if episodes else ()
+        row = dict(zip(("episode_reward", "episode_length"), means, strict=False))
+        if len(members := self.config.members) > 1:
+            played = ((int(kind) - AGENT, reward) for reward, _, kind in episodes if kind >= AGENT)
             row |= rewards_by_opponent((members[place][0], reward) for place, reward in played)
         return row
 
     def _ends_together(self, made: int, to_come: int) -> bool:
-        return self.ends_rollout(*self.ranks.total(made, to_come))
+        """Each shard stops at its own share of the budget."""
+        shards = len(self.collectors)
+        return self.ends_rollout(*self.ranks.total(made * shards, to_come * shards))
 
     def evaluations_due(self) -> int:
         return int(self.progress * self.config.evaluations)
 
     def opponents(self) -> list[str]:
-        return list(dict.fromkeys(self.config.members[n][0] for n in self.collector.agents_met()))
+        met = sorted({place for each in self.collectors for place in each.agents_met()})
+        return list(dict.fromkeys(self.config.members[place][0] for place in met))
 
     def agent(self) -> PolicyValueAgent:
         rules = self.config.rules

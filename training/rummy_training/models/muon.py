@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from rummy_training.models.critics import SEATS
+from rummy_training.models.sharing import share_torch
 
 _MOMENTUM = 0.9
 
@@ -33,15 +34,17 @@ class Muon(torch.optim.Adam):
             settings.update(own | settings)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
+    def step(self, closure: Any = None, threads: int = 1) -> Any:
+        due = []
         for group in self.param_groups:
             for weight in filter(is_matrix, group["params"] if group["matrix_scale"] else ()):
                 if weight.grad is not None:
                     if not (state := self.state[weight]):  # Adam wants a step in all that it loads
                         state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
                     rate = group["lr"] * group["matrix_scale"]
-                    _step_matrix(weight, state["momentum"], rate, group["matrix_decay"])
-                    weight.grad = None  # so that Adam passes it by
+                    due.append((weight, state["momentum"], rate, group["matrix_decay"]))
+        due.sort(key=lambda given: -given[0].numel())  # so that the threads end together
+        share_torch(threads, lambda given: _step_matrix(*given), due)
         return super().step(closure)
 
 
@@ -58,6 +61,7 @@ def _step_matrix(weight: Tensor, momentum: Tensor, rate: float, decay: float) ->
     # Muon's steps never shrink, so without decay the weights would wander off.
     weight.data.mul_(1 - rate * decay)
     weight.data.sub_(direction, alpha=rate * 0.2 * max(weight.shape) ** 0.5)
+    weight.grad = None  # so that Adam passes it by
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

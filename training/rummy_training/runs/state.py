@@ -13,7 +13,7 @@ from rummy_training.runs.trainer import Tally, Tensors, Trainer
 
 RESUME, LATEST, BEST = "resume.safetensors", "latest.safetensors", "best.safetensors"
 # What a resumed run may change: none of it alters what the saved state means.
-_MAY_CHANGE = ("minutes", "steps", "device", "threads", "learning_rate", "matrix_rate")
+_MAY_CHANGE = ("minutes", "steps", "device", "threads", "shards", "learning_rate", "matrix_rate")
 
 Saved = tuple[dict[str, Any], Tensors]
 

@@ -61,6 +61,7 @@ class Sb3Trainer(Trainer):
             reward=config.reward,
             dense=config.dense and config.reward != "win",
             encoding=config.encoding,
+            threads=config.threads,
         )
         if ":" in config.network:
             find_class(config.network, MaskableActorCriticPolicy, may_import=True)

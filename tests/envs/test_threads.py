@@ -1,0 +1,101 @@
+"""Sharing work among threads changes no result."""
+
+import pickle
+import threading
+
+import gymnasium
+import numpy as np
+import pytest
+
+import rummy_env
+from rummy_env import Rules, threads
+from rummy_env.agents import scripted_agent
+from rummy_env.envs import one_seat_batch
+
+ID = "rummy_env/Rummy-v0"
+
+
+def played(count, steps=12, **keywords):
+    envs = gymnasium.make_vec(ID, 600, threads=count, autoreset_mode="SameStep", **keywords)
+    (seen, infos), dice = envs.reset(seed=3), np.random.default_rng(0)
+    arrays = [seen]
+    for _ in range(steps):
+        actions = (dice.random(infos["action_mask"].shape) * infos["action_mask"]).argmax(1)
+        seen, rewards, ended, _, infos = envs.step(actions)
+        arrays += [seen, rewards, ended, infos["opponent"], infos["scores"]]
+    return arrays
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"encoding": "menu", "opponent": "training-v1"},
+        {"encoding": "full_menu", "opponent": ["greedy", "random"], "players": 3},
+        {"opponent": "belief-net-v1"},
+    ],
+)
+def test_any_number_of_threads_gives_the_same_games(keywords):
+    alone = played(1, max_turns=6, dense=True, **keywords)
+    assert sum(ended.sum() for ended in alone[3::5]) > 600
+    for count in (2, 5):
+        assert all(map(np.array_equal, alone, played(count, max_turns=6, dense=True, **keywords)))
+
+
+def test_built_in_opponents_play_on_every_thread(monkeypatch):
+    envs = gymnasium.make_vec(ID, 1024, threads=3, opponent="expert")
+    real, met = one_seat_batch.turns_in_batch, set()
+    together = threading.Barrier(3, timeout=60)
+
+    def turns(*arguments):
+        if threading.get_ident() not in met:
+            met.add(threading.get_ident())
+            together.wait()
+        return real(*arguments)
+
+    monkeypatch.setattr(one_seat_batch, "turns_in_batch", turns)
+    envs.reset(seed=0)
+    assert len(met) == 3
+
+
+def test_a_subclass_of_a_built_in_agent_is_asked_and_on_the_callers_thread():
+    askers = set()
+
+    class Watched(type(scripted_agent("expert", Rules()))):
+        def act_batch(self, observations, masks, **more):
+            askers.add(threading.get_ident())
+            return super().act_batch(observations, masks, **more)
+
+    theirs = played(4, 3, opponent=Watched(Rules()))
+    assert all(map(np.array_equal, theirs, played(4, 3, opponent="expert")))
+    assert askers == {threading.get_ident()}
+
+
+def test_the_setting_is_checked_and_kept():
+    envs = rummy_env.sb3_vec_env(4, threads=3)
+    assert pickle.loads(pickle.dumps(envs)).get_attr("threads") == [3] * 4
+    with pytest.raises(ValueError, match="threads must be from 1"):
+        gymnasium.make_vec(ID, 4, threads=0)
+    with pytest.raises(TypeError, match="only the vector environments"):
+        gymnasium.make(ID, threads=2)
+
+
+def test_results_keep_their_order_and_a_helpers_error_reaches_the_caller():
+    assert threads.share_out(4, lambda n: n * n, range(50)) == [n * n for n in range(50)]
+    caller, both = threading.get_ident(), threading.Barrier(2, timeout=60)
+
+    def work(_):
+        both.wait()
+        if threading.get_ident() != caller:
+            raise KeyError("in the helper")
+
+    with pytest.raises(KeyError, match="in the helper"):
+        threads.share_out(2, work, range(2))
+
+
+def test_a_busy_helper_holds_nobody_up():
+    release = threading.Event()
+    busy = threads.pool(2).submit(release.wait, 60)
+    try:
+        assert threads.share_out(2, str, range(3)) == ["0", "1", "2"] and not busy.done()
+    finally:
+        release.set()
