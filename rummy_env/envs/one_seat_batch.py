@@ -9,8 +9,7 @@ from gymnasium.error import ResetNeeded
 
 from rummy_env.agents import Driver
 from rummy_env.agents.base import PolicyValueAgent
-from rummy_env.agents.greedy import Greedy
-from rummy_env.agents.turns import NO_ACTION, turns_in_batch
+from rummy_env.agents.turns import NO_ACTION
 from rummy_env.batch import Batch, kernels
 from rummy_env.batch.batch import MAX_GAMES, MAX_THREADS
 from rummy_env.checks import MAX_SEED, fresh_seed, listed, read_only, whole
@@ -20,7 +19,6 @@ from rummy_env.envs import common, opponents
 from rummy_env.envs.kernels import group_by_agent, observe_chosen, read_outcomes, take_seats
 from rummy_env.envs.slots import Slots
 from rummy_env.game import Game
-from rummy_env.observation.history_v0 import COLUMNS
 from rummy_env.threads import share_out, split
 
 _LEAST_PART = 64  # the fewest games against a network that repay a thread
@@ -131,15 +129,25 @@ class OneSeatBatch:
         self._batch.reset(None, where)
         self._begin(where, {})
 
-    def step(self, actions: Any, where: Array | None = None) -> Array:
-        """Play the learner's actions and the replies to them. Return the learner's rewards."""
+    def step(self, actions: Any, dealing: Array | None = None) -> Array:
+        """Play the learner's actions and the replies to them. Return the learner's rewards.
+
+        The games that `dealing` chooses start their next episode instead.
+        """
         self.check_ready()
+        where = None if dealing is None else ~dealing
         ids, chosen = self._batch._accepted(*self._decoded(actions, where))
         self._ready = False  # stays so if an opponent raises
-        self._play(chosen.nonzero()[0], ids.copy())
+        if dealing is None:
+            self._play(chosen.nonzero()[0], ids.copy())
+            paid = self._unpaid[self._every_game, self.seats]
+            self._unpaid.fill(0)
+        else:
+            self._batch.reset(None, dealing)
+            self._begin(dealing, {}, chosen, np.where(dealing, NO_ACTION, ids))
+            paid = np.where(dealing, np.float32(0), self._unpaid[self._every_game, self.seats])
+            self._unpaid[where] = 0
         self._ready = True
-        paid = self._unpaid[self._every_game, self.seats]
-        self._unpaid.fill(0)
         if not self._warned and (self._batch._states["forfeited"][self.is_over] != NONE).any():
             self._warned = True
             opponents.warn_of_forfeit()
@@ -234,19 +242,24 @@ class OneSeatBatch:
         self._batch._keep_events(max(driver.history for driver in choices))
         self._offered = np.array([places[id(agent)] for agent in choices])
 
-    def _begin(self, where: Array, decks: Mapping[int, Any]) -> None:
-        """Seat the players at games just dealt, and play up to the learner's first move."""
+    def _begin(
+        self, where: Array, decks: Mapping[int, Any], moving: Any = False, actions: Any = NO_ACTION
+    ) -> None:
+        """Seat the players at games just dealt, and play up to the learner's first move.
+
+        The games that are `moving` take their `actions` in the same pass.
+        """
         self._encoder.restart(where)
         for _ in range(opponents.MOST_DEALS):
-            self._seat_players(games := where.nonzero()[0], decks)
-            self._play(games, np.full(self.size, NO_ACTION))
+            self._seat_players(where.nonzero()[0], decks)
+            self._play((where | moving).nonzero()[0], np.full(self.size, actions))
             where = where & self.is_over
             if not np.count_nonzero(where):
                 self._ready = True
                 return
             if any(where[i] for i in decks):
                 raise opponents.no_first_move(stacked=True)
-            decks = {}
+            decks, moving, actions = {}, False, NO_ACTION
             self._batch.reset(None, where)
         raise opponents.no_first_move(stacked=False)
 
@@ -274,6 +287,8 @@ class OneSeatBatch:
 
     def _play(self, games: Array, actions: Array) -> None:
         """In these games play the learner's action, if it has one, and then all the replies."""
+        from rummy_env.agents.replies import play_replies  # sets up the networks' kernels
+
         networks, scripts, asked = [], [], []
         for driver, own in self._by_agent(games):
             if not self._is_compiled(driver):
@@ -292,24 +307,12 @@ class OneSeatBatch:
             for driver, own in group
             for part in split(threads, len(own), least)
         ]
-        share_out(threads, lambda part: self._play_built_in(part[0], part[1], actions), parts)
+        more = self.seats, self._unpaid, self.is_over
+        share_out(
+            threads, lambda part: play_replies(part[0], part[1], self._batch, actions, more), parts
+        )
         if asked:
             self._ask_in_turn(np.bincount(np.concatenate(asked), minlength=self.size) > 0, actions)
-
-    def _play_built_in(self, driver: Driver, games: Array, actions: Array) -> None:
-        batch, agent, history = self._batch, driver.agent, None
-        arrays = (
-            *(batch._states, batch._legal, batch._decks, batch._results, batch._observations),
-            *(batch._masks.view(np.int8), batch._rings, batch._to_play),
-            *(self.seats, self._unpaid, self.is_over),
-        )
-        more, seen = (arrays, *batch._options[:2], type(agent) is Greedy), self._seen()
-        if driver.history:
-            history = np.empty((self.size, driver.history, len(COLUMNS)), np.int8)
-        while len(games := games[: turns_in_batch(games, actions, *more)]):
-            if history is not None:
-                history[games] = batch._history(games, batch._to_play[games], driver.history)
-            agent._choose_in(*seen, games, actions, None if history is None else read_only(history))
 
     def _ask_in_turn(self, asked: Array, actions: Array) -> None:
         """Other agents are asked on the caller's thread, for one move in all their games."""

@@ -129,8 +129,7 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         if not waiting.any():
             rewards = seated.step(actions)
         elif self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            rewards = seated.step(actions, ~waiting)
-            seated.deal_next(waiting)
+            rewards = seated.step(actions, waiting)
         else:
             raise ResetNeeded(
                 f"game {waiting.argmax()} is over: call reset(options={{'reset_mask': ...}}) first"

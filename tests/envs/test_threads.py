@@ -9,8 +9,7 @@ import pytest
 
 import rummy_env
 from rummy_env import Rules, threads
-from rummy_env.agents import scripted_agent
-from rummy_env.envs import one_seat_batch
+from rummy_env.agents import replies, scripted_agent
 
 ID = "rummy_env/Rummy-v0"
 
@@ -43,7 +42,7 @@ def test_any_number_of_threads_gives_the_same_games(keywords):
 
 def test_built_in_opponents_play_on_every_thread(monkeypatch):
     envs = gymnasium.make_vec(ID, 1024, threads=3, opponent="expert")
-    real, met = one_seat_batch.turns_in_batch, set()
+    real, met = replies.play_replies, set()
     together = threading.Barrier(3, timeout=60)
 
     def turns(*arguments):
@@ -52,7 +51,7 @@ def test_built_in_opponents_play_on_every_thread(monkeypatch):
             together.wait()
         return real(*arguments)
 
-    monkeypatch.setattr(one_seat_batch, "turns_in_batch", turns)
+    monkeypatch.setattr(replies, "play_replies", turns)
     envs.reset(seed=0)
     assert len(met) == 3
 
