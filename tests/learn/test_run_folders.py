@@ -148,7 +148,7 @@ def test_an_older_run_keeps_the_defaults_of_its_release(tmp_path):
     ("trainer", "old", "new"),
     [
         ("selfplay", "players = 2", "players = 3"),
-        ("selfplay", "clip = 0.2", "clip = 0.3"),
+        ("selfplay", "clip = 0.4", "clip = 0.3"),
         ("sb3", "jokers = 2", "jokers = 0"),
         ("sb3", 'opponent = "greedy"', 'opponent = "random"'),
         ("released", "players = 2", "players = 3"),

@@ -32,7 +32,7 @@ JOKER_POINTS = int(WORTH[0, JOKER])
 
 new_notes = on_stack((len(NOTES), NO_CARD + 1), np.float64)
 new_pile = on_stack((128,), np.int64)
-new_columns = on_stack((len(names.MOVE), LANES), np.float32)
+new_columns = on_stack((len(names.MOVE) + LANES, LANES), np.float32)
 
 Summary = names.tuple_of("Summary", names.SUMMARY, __name__)
 

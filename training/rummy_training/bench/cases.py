@@ -31,6 +31,7 @@ _THREADED_SIZES = (512, 1024, 2048, 4096, 8192, 32_768)
 _PLAYERS = (2, 3, 4, 5, 8)
 _PRESETS = ("round", "match300", "match500", "pagat", "bicycle")
 _STEPS = "learner steps/s"
+_MODES = ("NextStep", "SameStep")
 
 CASES = {
     "zeros": Case("The limit: zeros in the same bytes", partial(ours.zero_fill, _RULES), "rows/s"),
@@ -86,11 +87,12 @@ CASES = {
         for games in _THREADED_SIZES
     },
     **{
-        f"pool_{n}": Case(
-            f"{n} on the menu against training-v1, 1,024 games",
-            partial(ours.gymnasium_vector, "training-v1", encoding="menu", threads=n),
+        f"pool_{mode}_{n}": Case(
+            f"{n} on the menu against training-v1, {mode}",
+            partial(ours.gymnasium_vector, "training-v1", "menu", n, mode),
             _STEPS,
         )
+        for mode in _MODES
         for n in _THREADS
     },
     "processes_2": Case("2 processes at 1,024 games each", cores.two_processes),
@@ -154,7 +156,14 @@ COMPARISONS = (
         "open_spiel",
     ),
     Comparison("The same with the full menu", "vector_full_menu", "open_spiel"),
-    Comparison("Two threads against one, on the menu against training-v1", "pool_2", "pool_1"),
+    *(
+        Comparison(
+            f"Two threads against one, on the menu against training-v1, {mode}",
+            f"pool_{mode}_2",
+            f"pool_{mode}_1",
+        )
+        for mode in _MODES
+    ),
     Comparison("Batch on one thread, against OpenSpiel", "batch", "open_spiel"),
     Comparison("AEC loop, against OpenSpiel", "aec", "open_spiel"),
     Comparison("SB3 VecEnv's learner steps at 1,024 games, against OpenSpiel", "sb3", "open_spiel"),

@@ -80,7 +80,7 @@ def _uniform(encoding: str) -> Callable[[Any, Any], Any]:
     if encoding == "planes":
         return _agent("random", Rules()).act_batch
     dice = np.random.default_rng(0)
-    return lambda _, masks: dice.integers(masks.sum(1))  # a menu's distinct slots come first
+    return lambda _, masks: dice.integers(masks.sum(1).clip(1))  # the distinct slots come first
 
 
 def sb3_vec_env(opponent: str, games: int = GAMES, encoding: str = "planes") -> Work:
@@ -98,19 +98,25 @@ def sb3_vec_env(opponent: str, games: int = GAMES, encoding: str = "planes") -> 
     return work
 
 
-def gymnasium_vector(opponent: str, encoding: str = "planes", threads: int = 1) -> Work:
+def gymnasium_vector(
+    opponent: str, encoding: str = "planes", threads: int = 1, mode: str = "SameStep"
+) -> Work:
     import gymnasium
 
-    # Under next-step autoreset some of the steps counted would be no moves.
-    keywords: Any = {"autoreset_mode": "SameStep", "encoding": encoding, "threads": threads}
+    keywords: Any = {"autoreset_mode": mode, "encoding": encoding, "threads": threads}
     env = gymnasium.make_vec("rummy_env/Rummy-v0", GAMES, opponent=opponent, **keywords)
     choose, (observations, infos) = _uniform(encoding), env.reset(seed=0)
 
     def work() -> int:
         nonlocal observations, infos
+        moves = 0
         for _ in range(5):
-            observations, *_outcomes, infos = env.step(choose(observations, infos["action_mask"]))
-        return GAMES * 5
+            observations, _rewards, ended, _cut, infos = env.step(
+                choose(observations, infos["action_mask"])
+            )
+            # Under next-step autoreset, the step after an episode's last is no move.
+            moves += GAMES - int(np.count_nonzero(ended)) * (mode == "NextStep")
+        return moves
 
     for _ in range(_MIXING_STEPS // 10):
         work()

@@ -1,5 +1,6 @@
 """The learner's games under one set of rules, and the agents that play in them."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -19,7 +20,9 @@ SELF, SNAPSHOT, AGENT = range(OPPONENT_KINDS)
 class Games:
     """These `rows` of all the games. They keep at least so many `events`."""
 
-    def __init__(self, config: Config, rules: Rules, rows: slice, seed: int, events: int) -> None:
+    def __init__(
+        self, config: Config, rules: Rules, rows: slice, seed: int, events: int, shard: int
+    ) -> None:
         size, self.rows = rows.stop - rows.start, rows
         self.drivers = [
             Driver(load_agent(name, rules, seed), rules, "the opponent")
@@ -45,7 +48,8 @@ class Games:
         self.opponents[: with_agents + round(size * config.snapshot_share)] = SNAPSHOT
         # In runs of `players` games, so that each agent meets the learner in every seat.
         turns = index[:with_agents] // rules.players
-        self.opponents[:with_agents] = AGENT + _in_turn(config, with_agents)[turns]
+        turns += shard * math.ceil(with_agents / rules.players)  # after the earlier shards' turns
+        self.opponents[:with_agents] = AGENT + _in_turn(config, turns.max(initial=0) + 1)[turns]
         self._episodes = np.zeros((size, 2))  # the reward and the decisions so far, of `seats`
 
     def step(self, actions: Array, episodes: deque[Array]) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy import ndarray as Array
 
-from rummy_env import Rules, spec
+from rummy_env import spec
 from rummy_env.features import clues_v1 as clues
 from rummy_env.features import features_v1 as features
 from rummy_env.features.features_v1 import HIDDEN, Draws, Positions
@@ -88,15 +88,16 @@ class Collector:
     """Keeps one shard's games running from one rollout to the next."""
 
     def __init__(
-        self, config: Config, shares: dict[Rules, int], random: np.random.Generator, events: int
+        self, config: Config, shard: int, shards: int, random: np.random.Generator, events: int
     ) -> None:
         self._config, self._random, self.watch = config, random, Stopwatch()
+        shares = config.games_in_shard(shard, shards)
         self._size = sum(shares.values())
         # Of the latest: the learner's reward, its decisions and whom it faced.
         self.episodes: deque[Array] = deque(maxlen=max(1, 1000 * self._size // config.games))
         edges = np.cumsum([0, *shares.values()]).tolist()
         self._groups = [
-            Games(config, rules, slice(start, stop), int(random.integers(2**63)), events)
+            Games(config, rules, slice(start, stop), int(random.integers(2**63)), events, shard)
             for rules, start, stop in zip(shares, edges, edges[1:], strict=False)
         ]
         self._history = np.zeros((self._size, events, len(history_v0.COLUMNS)), np.int8)

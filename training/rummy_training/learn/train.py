@@ -86,8 +86,7 @@ class Learner(Trainer):
         streams = self._random.spawn(shards) if shards > 1 else [self._random]
         config, events = self._playing, self.network.reads_events
         self.collectors = [
-            Collector(config, config.games_in_shard(shard, shards), stream, events)
-            for shard, stream in enumerate(streams)
+            Collector(config, shard, shards, stream, events) for shard, stream in enumerate(streams)
         ]
 
     def iterate(self) -> dict[str, float]:
