@@ -45,7 +45,8 @@ def is_stateless(agent: object) -> bool:
     Those have `_choose_in(observations, masks, rows, out, history)`, which fills `out` at `rows`
     from read-only int8 arrays that are checked, or the engine's own.
     """
-    return "_stateless" in vars(type(agent))  # a subclass may play in any way
+    # A subclass may play in any way, and so may an agent that was given another `act_batch`.
+    return "_stateless" in vars(type(agent)) and "act_batch" not in vars(agent)
 
 
 class ArrayAgent(ABC):

@@ -51,7 +51,8 @@ class Episode(LoneGame):
         self.seat, self.opponent, self.unpaid = seat, opponent, 0.0
         self.scores = np.zeros(self._options.rules.players, np.int32)
         self.outcome = {"melded": 0, "caught": 0, "went_out": NONE}
-        self._is_greedy = type(opponent.agent) is Greedy and self._rings is None
+        is_greedy = type(opponent.agent) is Greedy and opponent.is_thread_safe
+        self._is_greedy = is_greedy and self._rings is None
 
     def collect(self, rewards: list[float] | None) -> None:
         if rewards is not None:

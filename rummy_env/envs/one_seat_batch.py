@@ -96,7 +96,7 @@ class OneSeatBatch:
         seated._unpaid[:], seated.is_over[:] = form["unpaid"], seated._batch.is_over
         seated._ready, seated._warned = form["ready"], form["warned"]
         seated.slots.holding.update(form["holding_slots"])
-        seated._offer(opponents.Lineup(**form["lineup"]))
+        seated._offer(opponents.Lineup(**form["lineup"]), keep_all=True)
         if form["pages"] is not None:
             seated._encoder._pages = np.array(form["pages"], np.int64)
         seated.observations()  # a menu's actions are those of its latest observations
@@ -227,10 +227,12 @@ class OneSeatBatch:
             raise ValueError(f"a list of seeds needs {self.size} entries, not {len(each)}")
         return np.array([NONE if s is None else common.deal_seed(s) for s in each])
 
-    def _offer(self, lineup: opponents.Lineup) -> None:
+    def _offer(self, lineup: opponents.Lineup, keep_all: bool = False) -> None:
         """Draw from these agents from now on, and let go of those that no game needs."""
         self.lineup, choices = lineup, lineup.drivers
         seated = np.unique(self._agent_at).tolist() if self._agents else []
+        if keep_all:  # and so their numbers in the infos
+            seated = list(range(len(self._agents)))
         needed = {id(agent): agent for agent in [*(self._agents[k] for k in seated), *choices]}
         places = {key: place for place, key in enumerate(needed)}
         if seated:

@@ -69,6 +69,31 @@ def test_a_subclass_of_a_built_in_agent_is_asked_and_on_the_callers_thread():
     assert askers == {threading.get_ident()}
 
 
+@pytest.mark.parametrize("name", ["greedy", "expert", "champion"])
+def test_a_method_put_on_a_built_in_agent_is_called(name):
+    agent, calls = scripted_agent(name, Rules()), []
+    own = agent.act_batch
+    agent.act_batch = lambda *given, **more: calls.append(1) or own(*given, **more)
+    for env in (
+        gymnasium.make(ID, opponent=agent, seat=1),
+        gymnasium.make_vec(ID, 2, opponent=agent, seat=1),
+    ):
+        calls.clear()
+        for seed in range(4):
+            env.reset(seed=seed)
+        assert calls
+
+
+def test_a_copy_keeps_the_opponents_numbers():
+    envs = gymnasium.make_vec(ID, 3)
+    envs.reset(seed=0)
+    envs.set_opponent("expert")
+    envs.reset()
+    twin = pickle.loads(pickle.dumps(envs))
+    assert twin.opponent_names == envs.opponent_names == ("greedy", "expert")
+    assert twin.reset()[1]["opponent"].tolist() == [1, 1, 1]
+
+
 def test_the_setting_is_checked_and_kept():
     envs = rummy_env.sb3_vec_env(4, threads=3)
     assert pickle.loads(pickle.dumps(envs)).get_attr("threads") == [3] * 4

@@ -50,8 +50,8 @@ def test_weights_keep_their_paths_through_a_resume(trainer, tmp_path):
 
 
 def test_self_play_deals_out_its_games_by_weight():
-    config = Config(opponents={"greedy": 1, "expert": 3}, opponent_share=0.5)
-    games = Games(config, config.rules, slice(0, 160), 0, 0)
+    config = Config(opponents={"greedy": 1, "expert": 3}, opponent_share=0.5, games=160)
+    games = Games(config, config.rules, range(160), slice(0, 160), 0, 0)
     assert [(games.opponents == AGENT + place).sum() for place in (0, 1)] == [20, 60]
 
 

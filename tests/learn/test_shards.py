@@ -7,6 +7,7 @@ import torch
 from tiny_runs import header, resume, train, weights
 
 from rummy_env import Rules
+from rummy_env.agents import POOLS
 from rummy_training.learn.config import Config, Mixed
 from rummy_training.learn.optimiser import Optimiser
 from rummy_training.learn.train import Learner
@@ -49,11 +50,16 @@ def test_the_shards_hold_all_the_games_and_deal_their_own():
     config = Config(games=50, shards=4, tables=(2, 3), mix=(Mixed(Rules(jokers=0), 0.03),))
     shards = [config.games_in_shard(shard, 4) for shard in range(4)]
     for rules, games in config.games_by_rules.items():
-        assert sum(shard[rules] for shard in shards) == games
+        assert sorted(game for shard in shards for game in shard.get(rules, ())) == [*range(games)]
     first, second = Learner(Config(games=16, shards=2, rollout=2, device="cpu")).collect()
     assert not (first.hidden == second.hidden).all()
     with pytest.raises(ValueError, match="shards must be at most half of games"):
         Config(games=16, shards=9)
+
+
+def test_the_shards_change_nobodys_share_of_the_games():
+    config = Config(games=48, shards=8, opponents=("training-v1",), device="cpu")
+    assert Learner(config).opponents() == list(POOLS["training-v1"])
 
 
 def test_an_agent_of_the_users_is_asked_on_one_thread(tmp_path):

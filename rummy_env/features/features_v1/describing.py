@@ -86,7 +86,9 @@ def checked_planes(values: Any, chosen: Any, state: bool) -> tuple[Array, Array]
         bounds = _bounds(min(max(int(rows[indices, layout.PLAYERS].max()), 2), 8), state)
         fits = bounds.shape[1] <= rows.shape[1] and _are_within(rows, indices, bounds)
     if not fits:
-        raise ValueError(f"{what} are too short, or hold a value outside the range of `spec`")
+        raise ValueError(
+            f"{what} are too short for their `players`, or hold a value outside the range of `spec`"
+        )
     return rows, indices
 
 

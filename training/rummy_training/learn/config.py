@@ -140,7 +140,9 @@ class Config(metaclass=_TakesOldKeys):
         counts = dict(zip(tables, np.diff(edges).tolist(), strict=True))
         return counts | {rules: counts.get(rules, 0) + games for rules, games in mixed.items()}
 
-    def games_in_shard(self, shard: int, shards: int) -> dict[Rules, int]:
-        """The same for one of so many shards, to which the games are dealt in turn."""
-        rules = [each for each, games in self.games_by_rules.items() for _ in range(games)]
-        return Counter(rules[shard::shards])
+    def games_in_shard(self, shard: int, shards: int) -> dict[Rules, range]:
+        """Which of those fall to one of so many shards, to which the games are dealt in turn."""
+        own, before = {}, 0
+        for rules, games in self.games_by_rules.items():
+            own[rules], before = range((shard - before) % shards, games, shards), before + games
+        return {rules: games for rules, games in own.items() if games}

@@ -1,6 +1,5 @@
 """The learner's games under one set of rules, and the agents that play in them."""
 
-import math
 from collections import deque
 
 import numpy as np
@@ -18,12 +17,12 @@ SELF, SNAPSHOT, AGENT = range(OPPONENT_KINDS)
 
 
 class Games:
-    """These `rows` of all the games. They keep at least so many `events`."""
+    """These `rows` of a shard: its `own` of the games under `rules`, with so many `events`."""
 
     def __init__(
-        self, config: Config, rules: Rules, rows: slice, seed: int, events: int, shard: int
+        self, config: Config, rules: Rules, own: range, rows: slice, seed: int, events: int
     ) -> None:
-        size, self.rows = rows.stop - rows.start, rows
+        size, self.rows = len(own), rows
         self.drivers = [
             Driver(load_agent(name, rules, seed), rules, "the opponent")
             for name, _ in config.members
@@ -41,15 +40,7 @@ class Games:
             record=not all(driver.batched for driver in self.drivers),
         )
         self._for_match = config.reward == "match" and rules.target
-        index = np.arange(size)
-        self.seats = index % rules.players
-        self.opponents = np.full(size, SELF)
-        with_agents = round(size * config.opponent_share)
-        self.opponents[: with_agents + round(size * config.snapshot_share)] = SNAPSHOT
-        # In runs of `players` games, so that each agent meets the learner in every seat.
-        turns = index[:with_agents] // rules.players
-        turns += shard * math.ceil(with_agents / rules.players)  # after the earlier shards' turns
-        self.opponents[:with_agents] = AGENT + _in_turn(config, turns.max(initial=0) + 1)[turns]
+        self.seats, self.opponents = np.array(own) % rules.players, _opponents(config, rules)[own]
         self._episodes = np.zeros((size, 2))  # the reward and the decisions so far, of `seats`
 
     def step(self, actions: Array, episodes: deque[Array]) -> tuple[Array, Array]:
@@ -70,6 +61,17 @@ class Games:
         episodes.extend(np.column_stack([self._episodes[done], self.opponents[done]]))
         self._episodes[done] = 0
         return rewards, done
+
+
+def _opponents(config: Config, rules: Rules) -> Array:
+    """For all the games under these rules, so that the shards change nobody's share."""
+    size = config.games_by_rules[rules]
+    opponents, with_agents = np.full(size, SELF), round(size * config.opponent_share)
+    opponents[: with_agents + round(size * config.snapshot_share)] = SNAPSHOT
+    # In runs of `players` games, so that each agent meets the learner in every seat.
+    turns = np.arange(with_agents) // rules.players
+    opponents[:with_agents] = AGENT + _in_turn(config, with_agents)[turns]
+    return opponents
 
 
 def _in_turn(config: Config, turns: int) -> Array:

@@ -92,13 +92,13 @@ class Collector:
     ) -> None:
         self._config, self._random, self.watch = config, random, Stopwatch()
         shares = config.games_in_shard(shard, shards)
-        self._size = sum(shares.values())
+        self._size = sum(map(len, shares.values()))
         # Of the latest: the learner's reward, its decisions and whom it faced.
         self.episodes: deque[Array] = deque(maxlen=max(1, 1000 * self._size // config.games))
-        edges = np.cumsum([0, *shares.values()]).tolist()
+        edges = np.cumsum([0, *map(len, shares.values())]).tolist()
         self._groups = [
-            Games(config, rules, slice(start, stop), int(random.integers(2**63)), events, shard)
-            for rules, start, stop in zip(shares, edges, edges[1:], strict=False)
+            Games(config, rules, own, slice(start, stop), int(random.integers(2**63)), events)
+            for (rules, own), start, stop in zip(shares.items(), edges, edges[1:], strict=False)
         ]
         self._history = np.zeros((self._size, events, len(history_v0.COLUMNS)), np.int8)
         # Observations of fewer players are padded with zeros.
