@@ -38,10 +38,8 @@ def on_stack(shape: tuple[int, ...], dtype: Any, zeroed: bool = True) -> Any:
     @intrinsic
     def scratch(typing: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            array, number = (
-                context.make_array(kind)(context, builder),
-                context.get_data_type(kind.dtype),
-            )
+            array = context.make_array(kind)(context, builder)
+            number = context.get_data_type(kind.dtype)
             data = cgutils.alloca_once(builder, number, math.prod(shape))
             data.align = 64
             if zeroed:

@@ -61,10 +61,8 @@ def choose(
     scratch: Any,
 ) -> bool:
     """Fill `out` at `rows`, unless the probabilities are not numbers. `choices` is as long."""
-    left, (tables, cards, groups, moves, links, starts) = (
-        play_forced(masks, rows, out, choices),
-        room,
-    )
+    tables, cards, groups, moves, links, starts = room
+    left = play_forced(masks, rows, out, choices)
     while left:
         some = choices[max(left - _POSITIONS, 0) : left]
         needed = count_rows(observations, masks, some)

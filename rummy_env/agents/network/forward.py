@@ -69,11 +69,9 @@ def forward(
     c, check = 0, 0.0
     for start in range(0, len(tables), ROWS):
         stop, base = min(start + ROWS, len(tables)), c
-        sums, known, shared = (
-            work[0, : stop - start],
-            work[1, : stop - start],
-            work[2, : stop - start],
-        )
+        sums = work[0, : stop - start]
+        known = work[1, : stop - start]
+        shared = work[2, : stop - start]
         while c < len(cards) and 0 <= groups[c] < 2 * stop:
             c += 1
         for k in range(base, c, ROWS):

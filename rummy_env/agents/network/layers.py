@@ -48,10 +48,8 @@ def _adder(rows: int, width: int) -> Any:
         """
 
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            load, starts = (
-                _loader(context, builder, signature, args),
-                cgutils.unpack_tuple(builder, args[2]),
-            )
+            load = _loader(context, builder, signature, args)
+            starts = cgutils.unpack_tuple(builder, args[2])
             stride = builder.extract_value(
                 context.make_array(layer)(context, builder, args[3]).shape, 1
             )
@@ -145,10 +143,8 @@ else:
         """Bit k says whether any row from `starts` is not zero at `at + k`, for 16 floats."""
 
         def build(context, builder, signature, args):
-            load, words = (
-                _loader(context, builder, signature, args),
-                ir.VectorType(ir.IntType(32), 16),
-            )
+            load = _loader(context, builder, signature, args)
+            words = ir.VectorType(ir.IntType(32), 16)
             places = (
                 builder.add(start, args[2]) for start in cgutils.unpack_tuple(builder, args[1])
             )

@@ -31,12 +31,8 @@ MOVE = (
     "discard", "take", "change.points", "change.jokers", "change.meldable", "change.deadwood",
     "change.outs", "added_risk.chance", "hand.can_go_out",
 )  # fmt: skip
-_TABLE, _MOVE, _KEY, _RISK = (
-    len(TABLE),
-    len(MOVE),
-    MOVE.index(ORDER),
-    MOVE.index("added_risk.chance"),
-)
+_TABLE, _MOVE = len(TABLE), len(MOVE)
+_KEY, _RISK = MOVE.index(ORDER), MOVE.index("added_risk.chance")
 _new_columns = on_stack((_MOVE, LANES), np.float32)
 _new_rows = on_stack((ACTIONS + LANES, _MOVE), np.float32, zeroed=False)
 
@@ -59,11 +55,8 @@ def fill_menus(
         note_pairs(notes, hand.cards * (seen[layout.PHASE] != DRAWING) | table.pile)
         before = left_over(hand, table)
         now, held = progress(seen, rival, table), summary(hand, before, table)
-        at = write(
-            row,
-            0,
-            (now.phase, now.pile_size, now.stock_size, now.rival_cards, now.end_near, now.lead),
-        )
+        at = write(row, 0, (now.phase, now.pile_size, now.stock_size, now.rival_cards))
+        at = write(row, at, (now.end_near, now.lead))
         write(row, at, (held.size, held.jokers, held.deadwood, held.can_go_out))
         copy_clipped(row, _TABLE, row)
 
@@ -86,16 +79,13 @@ def fill_menus(
             write(columns, 0, values)
             copy_lanes(columns, 0, LANES - 1, rows, first)
 
-        choose_page(
-            rows[1:size, _KEY], pages[i], order, row[_TABLE:], 2 + _MOVE, actions[i], masks[i]
-        )
+        page = row[_TABLE:]
+        choose_page(rows[1:size, _KEY], pages[i], order, page, 2 + _MOVE, actions[i], masks[i])
         for slot in range(actions.shape[1]):
             short_loop()
             if actions[i, slot] != NONE:
-                move, own = (
-                    unsigned(1 + actions[i, slot]),
-                    row[unsigned(_TABLE + 4 + slot * (2 + _MOVE)) :],
-                )
+                move = unsigned(1 + actions[i, slot])  # row 0 is that of making no move
+                own = page[unsigned(4 + slot * (2 + _MOVE)) :]
                 actions[i, slot] = listed[move]
                 copy_clipped(rows[move], _MOVE, own)
                 own[_RISK] = (rows[move, _RISK] - rows[0, _RISK]) * 2

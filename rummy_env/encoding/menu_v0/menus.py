@@ -66,7 +66,7 @@ class FullMenu(Encoder):
         self._state = b""
 
     def observations(self, planes: Array, masks: Array, games: Array | None = None) -> Array:
-        wanted = len(self._pages if games is None else games)
+        wanted = len(self._pages if games is None else self._pages[games])
         if len(planes) != wanted:
             raise ValueError(f"got {len(planes)} observations for {wanted} games")
         return self._of_batch(*checked_with_masks(planes, masks, None)[:2], games)
