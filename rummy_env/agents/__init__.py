@@ -23,26 +23,30 @@ if TYPE_CHECKING:
     from rummy_env.agents.network.agent_with_beliefs import CompiledReadingNetwork
     from rummy_env.agents.network.beliefs import Beliefs
     from rummy_env.agents.network.shipped import CHAMPION, CHAMPION_V2, is_champions_game
+    from rummy_env.agents.pricing import Price, Pricer, gains_on_guide
 
 __all__ = [
     "CHAMPION", "CHAMPION_V2", "POOLS", "SCRIPTED", "Agent", "BatchAgent", "Beliefs",
     "CompiledNetwork", "CompiledReadingNetwork", "Driver", "Fault", "HistoryAgent", "Mixture",
-    "PolicyValueAgent", "PreferenceAgent", "SeededAgent", "ValueAgent", "digest",
-    "is_built_in", "is_champions_game", "is_scripted", "scripted_agent", "shares",
+    "PolicyValueAgent", "PreferenceAgent", "Price", "Pricer", "SeededAgent", "ValueAgent", "digest",
+    "gains_on_guide", "is_built_in", "is_champions_game", "is_scripted", "scripted_agent", "shares",
 ]  # fmt: skip
 
 # Imported on first use, so that the networks' kernels are set up only for those who use them.
 _HOMES = {
-    "CHAMPION": "shipped",
-    "CompiledNetwork": "agent",
-    "is_champions_game": "shipped",
-    "Beliefs": "beliefs",
-    "CHAMPION_V2": "shipped",
-    "CompiledReadingNetwork": "agent_with_beliefs",
+    "CHAMPION": "network.shipped",
+    "CompiledNetwork": "network.agent",
+    "is_champions_game": "network.shipped",
+    "Beliefs": "network.beliefs",
+    "CHAMPION_V2": "network.shipped",
+    "CompiledReadingNetwork": "network.agent_with_beliefs",
+    "Price": "pricing",
+    "Pricer": "pricing",
+    "gains_on_guide": "pricing",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.network.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rummy_env.cards import texts
 from rummy_env.checks import MAX_SEED, whole
 from rummy_env.engine import hidden_cards, single
-from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.actions import ACTIONS, WORTH
 from rummy_env.engine.legal import WORDS
 from rummy_env.engine.position import read_hand
 from rummy_env.engine.state import STATE
@@ -88,6 +88,12 @@ class View(PublicState, Generic[GameT]):
     def hand(self) -> tuple[str, ...]:
         """This seat's cards, by rank and then suit, jokers last."""
         return texts(read_hand(self._state[0], self._seat))
+
+    @property
+    def hand_points(self) -> int:
+        """What this seat's cards would cost it if the round ended now."""
+        worth = WORTH[int(self._rules.scoring == "pips")]
+        return sum(int(worth[card]) for card in read_hand(self._state[0], self._seat))
 
     @property
     def observation(self) -> NDArray[np.int8]:

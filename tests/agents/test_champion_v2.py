@@ -155,9 +155,8 @@ def test_search_finds_what_the_match_needs():
     search = scripted_agent("search-v2", rules)
     for totals in ([0, 0], [420, 495]):
         view = Game.from_position(rules, totals=totals, **position).view(0)
-        games = search._sample(view, 0, 0, 16, 1)
-        out = np.full(16, view.action_id("layoff 5H low"))
-        worths.append(search._play_out(view, games, out).mean())
+        out = np.array([view.action_id("layoff 5H low")])
+        worths.append(search._margins(view, 0, out, 0, 16).mean())
     assert 5 < worths[0] < 25 and worths[1] < 0
 
 

@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from rummy_training.datasets.writing import write_dataset
     from rummy_training.experiments.comparison import Comparison, compare
     from rummy_training.loading import load_agent
+    from rummy_training.play.review import Review, review
     from rummy_training.reports.results import Difference, Evaluation, Result
     from rummy_training.scoring.card import Card
     from rummy_training.scoring.playing import score
+    from rummy_training.scoring.positions import Position, load_positions
     from rummy_training.training import train
 
 __all__ = [
@@ -21,11 +23,15 @@ __all__ = [
     "Comparison",
     "Difference",
     "Evaluation",
+    "Position",
     "Result",
+    "Review",
     "Tournament",
     "compare",
     "evaluate",
     "load_agent",
+    "load_positions",
+    "review",
     "score",
     "tournament",
     "train",
@@ -39,11 +45,15 @@ _HOMES = {
     "Comparison": "experiments.comparison",
     "Difference": "reports.results",
     "Evaluation": "reports.results",
+    "Position": "scoring.positions",
     "Result": "reports.results",
+    "Review": "play.review",
     "Tournament": "arena.round_robin",
     "compare": "experiments.comparison",
     "evaluate": "arena.evaluation",
     "load_agent": "loading",
+    "load_positions": "scoring.positions",
+    "review": "play.review",
     "score": "scoring.playing",
     "tournament": "arena.round_robin",
     "train": "training",

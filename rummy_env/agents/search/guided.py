@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rummy_env.agents.driver import Driver
-from rummy_env.agents.search.likely_hands import align_stock, sample
+from rummy_env.agents.search.likely_hands import sample
 from rummy_env.agents.search.plain import copies_of, expert_order
 from rummy_env.agents.search.racing import Searcher, race
+from rummy_env.agents.search.rollouts import batch_of, play_out
 from rummy_env.batch import Batch
 from rummy_env.engine.compiled import kernel
 from rummy_env.engine.rng import mix
@@ -39,13 +41,6 @@ def _sample_games(games: Array, stream: int, first: int, samples: int) -> None:
             games[i] = games[i - samples]
 
 
-@kernel
-def _align_stocks(games: Array, actions: Array, playing: Array) -> None:
-    for i in range(len(games)):
-        if playing[i]:
-            align_stock(games[i], actions[i])
-
-
 class GuidedSearch(Searcher):
     """A guide needs `act_batch`. With `evaluate_batch` it also proposes, and values positions.
 
@@ -73,14 +68,10 @@ class GuidedSearch(Searcher):
         gains = _LOG_ODDS_POINTS * np.log(np.maximum(odds, 1e-12)) - _TOLL
         gains[0] = 0
 
-        def play_out(racing: Array, first: int, samples: int) -> Array:
-            games = self._sample(view, stream, first, samples, len(racing))
-            margins = self._play_out(view, games, np.repeat(racing, samples))
-            return margins.reshape(len(racing), samples)
-
         tried = min(_CANDIDATES, int((odds >= self._least_odds).sum()))
         spreads = np.full(tried, _SPREAD)
-        found = race(actions[:tried], gains[:tried], spreads, self._budget, play_out)
+        margins = partial(self._margins, view, stream)
+        found = race(actions[:tried], gains[:tried], spreads, self._budget, margins)
         gains[:tried] += self._credit * (found - gains[:tried])
         return actions, gains
 
@@ -103,10 +94,7 @@ class GuidedSearch(Searcher):
 
     def _batch_of(self, view: View, games: Array) -> Batch:
         events = self._guide.history
-        batch = Batch(
-            self._rules, len(games), dense=True, skip_forced=True, autoreset=False, history=events
-        )
-        batch._set_states(games)
+        batch = batch_of(self._rules, games, events)
         if events:
             history_v0.rewrite(batch._rings[0], view._latest_events(events))
             batch._rings[1:] = batch._rings[0]
@@ -116,26 +104,10 @@ class GuidedSearch(Searcher):
         """What the rounds that have just ended are worth beyond their margin."""
         return 0.0
 
-    def _play_out(self, view: View, games: Array, actions: Array) -> Array:
-        """The points of margin that each game brings the view's seat, from its action on."""
-        batch, horizon, seat = self._batch_of(view, games), games["turns"] + self._turns, view.seat
-        playing, margins = np.ones(len(games), bool), np.zeros(len(games))
-        self._guide.begin(np.arange(len(games)))
-        while playing.any():
-            _align_stocks(batch._states, actions, playing)
-            margins += batch.step(actions, where=playing)[0][:, seat]
-            ended = playing & batch.round_results["ended"]
-            margins[ended] += self._bonus(view, batch, ended)
-            playing &= ~ended
-            rows = np.flatnonzero(playing)
-            if len(rows) == 0:
-                break
-            if self._values:
-                chances, values = self._guide.evaluate(batch, rows)
-                actions[rows] = chances.argmax(axis=1)
-                due = ((batch.to_play == seat) & (batch._states["turns"] >= horizon))[rows]
-                margins[rows[due]] += values[due]
-                playing[rows[due]] = False
-            else:
-                actions[rows] = self._guide.actions(batch, rows)
-        return 100 * margins
+    def _margins(self, view: View, stream: int, actions: Array, first: int, samples: int) -> Array:
+        """(actions, samples): the points that each brings on these samples of the stream."""
+        batch = self._batch_of(view, self._sample(view, stream, first, samples, len(actions)))
+        self._guide.begin(np.arange(len(batch)))
+        turns, bonus = self._turns if self._values else None, partial(self._bonus, view, batch)
+        margins = play_out(self._guide, batch, np.repeat(actions, samples), turns, bonus)
+        return margins.reshape(len(actions), samples)

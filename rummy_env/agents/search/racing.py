@@ -25,7 +25,7 @@ _MOST_SAMPLES = 1024  # at a time, which bounds memory
 # A move stays in the race while it is within this many standard deviations of the leader.
 _DOUBT = 1.2
 # Added to each sum of squares, so that a few samples that happen to agree prove little.
-_SQUARES = 80.0**2
+SQUARES = 80.0**2
 
 
 def race(actions: Array, expected: Array, spreads: Array, budget: int, play_out: PlayOut) -> Array:
@@ -51,7 +51,7 @@ def race(actions: Array, expected: Array, spreads: Array, budget: int, play_out:
 
         rivals = racing[1:]
         means = sums[rivals] / samples
-        noise = (squares[rivals] - means * sums[rivals] + _SQUARES) / (samples * samples)
+        noise = (squares[rivals] - means * sums[rivals] + SQUARES) / (samples * samples)
         variance = spreads[rivals] * spreads[rivals]
         trust = variance / (variance + noise)
         gains[rivals] = expected[rivals] + trust * (means - expected[rivals])
@@ -62,6 +62,12 @@ def race(actions: Array, expected: Array, spreads: Array, budget: int, play_out:
             break
         racing = np.concatenate([racing[:1], rivals[close]])
     return gains
+
+
+def stream_of(view: View, seed: int, purpose: bytes = b"") -> int:
+    """Seeded by the position, so that no result depends on which games were played before."""
+    key = seed.to_bytes(8, "little") + view.observation.tobytes() + purpose
+    return int.from_bytes(hashlib.sha256(key).digest()[:8], "little") >> 1
 
 
 class Searcher(ABC):
@@ -91,10 +97,7 @@ class Searcher(ABC):
         legal = np.flatnonzero(view.action_mask)
         if len(legal) == 1:
             return legal, np.zeros(1)
-        # Seeded by the position, so a move does not depend on which games were played before.
-        key = self._seed.to_bytes(8, "little") + view.observation.tobytes()
-        stream = int.from_bytes(hashlib.sha256(key).digest()[:8], "little") >> 1
-        return self._search(view, legal, stream)
+        return self._search(view, legal, stream_of(view, self._seed))
 
     @abstractmethod
     def _search(self, view: View, legal: Array, stream: int) -> tuple[Array, Array]:

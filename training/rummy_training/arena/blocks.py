@@ -18,6 +18,7 @@ from rummy_training.arena.entrants import Entrant, deal_seed, derived_seed
 from rummy_training.arena.faults import AgentFaultError
 from rummy_training.arena.luck import LuckCounter
 from rummy_training.arena.outcome import FORFEIT, KeptGame, Outcome, margins_of
+from rummy_training.arena.prices import PriceCounter
 from rummy_training.arena.style import StyleCounter
 
 
@@ -31,6 +32,7 @@ class Conditions:
     retries: int
     adjust_luck: bool
     keep_games: int
+    price_moves: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,9 @@ class Block:
     def is_named(self) -> bool:
         return all(each.is_named for each in self.lineup)
 
+    def begin(self) -> Games:
+        return Games(self)
+
     def split(self) -> list[Block]:
         """One block for each deal, if the agents are slow and that changes no game."""
         is_fast = all(each.batched for each in self.lineup)
@@ -65,7 +70,7 @@ class Stop(threading.Event):
 
 
 def play_block(block: Block, stop: Stop | None = None) -> Outcome:
-    games = _Games(block)
+    games = block.begin()
     with one_torch_thread() if block.is_named else nullcontext():
         while games.playing.any():
             if stop is not None and stop.is_set():
@@ -100,7 +105,7 @@ def seating(players: int, seed: int, deal: int) -> np.ndarray:
     return np.array([0, *order[shift:], *order[:shift]])
 
 
-class _Games:
+class Games:
     """A block in play. Game `deal * players + seat` has the agent in that seat."""
 
     def __init__(self, block: Block) -> None:
@@ -137,11 +142,14 @@ class _Games:
 
         self.style = StyleCounter(rules, self.seats[:, 0])
         self.luck = LuckCounter(rules, len(seeds), block.conditions.adjust_luck)
+        guide = block.lineup[1].driver(rules, 0) if block.conditions.price_moves else None
+        self.prices = PriceCounter(guide, seeds)
         self.random_moves = np.zeros(self.seats.shape, np.int64)
         self.lengths = np.zeros(len(seeds), np.int64)
         self.log: list[np.ndarray] = []
 
-    def step(self) -> None:
+    def choose(self) -> tuple[np.ndarray, list[int], np.ndarray]:
+        """Each game's action, the games that are forfeited, and the movers' places."""
         batch, playing = self.batch, self.playing
         places = self.places[np.arange(len(batch)), batch.to_play]
         sides = np.where(playing, np.minimum(places, len(self.drivers) - 1), -1)
@@ -157,12 +165,18 @@ class _Games:
                 for row in faults:
                     actions[row] = self._random_action(row)
                     self.random_moves[row, places[row]] += 1
+        return actions, forfeits, places
+
+    def step(self) -> None:
+        batch, playing = self.batch, self.playing
+        actions, forfeits, places = self.choose()
         moves = actions.astype(np.int16)
         moves[forfeits] = FORFEIT
         if self.conditions.keep_games:
             self.log.append(moves)
         moved = playing & (moves != FORFEIT)
         self.luck.count(batch, actions, moved, places)
+        self.prices.count(batch, actions, playing & (places == 0), self.lengths)
 
         piles = self.style.pile_sizes(batch.observations)
         _, done = batch.step(actions, where=playing)
@@ -213,6 +227,7 @@ class _Games:
             random_moves=by_deal(self.random_moves[rows]).sum(axis=1),
             # Rounded, since a matrix product's last digits depend on what else was in the batch.
             luck=by_deal(self.luck.totals()[rows]).mean(axis=1).round(3),
+            prices=by_deal(self.prices.totals[rows]).round(3),
             tally=self.style.tally,
             worst_games=tuple(
                 KeptGame(

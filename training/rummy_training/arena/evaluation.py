@@ -28,6 +28,7 @@ from rummy_training.arena.entrants import (
 from rummy_training.arena.faults import Interrupted
 from rummy_training.arena.journal import Journal, open_journal
 from rummy_training.arena.outcome import Outcome
+from rummy_training.arena.prices import check_can_price
 from rummy_training.arena.schedule import DEFAULT_DEALS, LEAST_DEALS, MAX_DEALS, Progress, Schedule
 from rummy_training.arena.style import play_style
 from rummy_training.arena.workers import Processes, Workers
@@ -53,6 +54,7 @@ def evaluate(
     precision: float | None = None,
     compare: AgentOrName | None = None,
     adjust_luck: bool = False,
+    price_moves: bool = False,
     mixed: bool = False,
     sample: bool = False,
     on_illegal: str = "raise",
@@ -80,6 +82,8 @@ def evaluate(
             `compare`, the difference's.
         compare: A second agent to play the same deals, for the difference between the two.
         adjust_luck: Take the luck of the draws out of the margins, which narrows their intervals.
+        price_moves: Estimate the margins from what each of the agent's moves gains on a built-in
+            opponent's. That needs fewer deals and calls to the agent, and more computing for each.
         mixed: Seat the opponents together, one in each other seat.
         sample: The agent, and any compared with it, draw their moves from their probabilities.
         on_illegal: What follows when an agent raises or plays illegally. `"raise"` stops with
@@ -108,10 +112,14 @@ def evaluate(
             f"a mixed table has one opponent in each other seat, but the rules are for "
             f"{rules.players} players; with these opponents there must be {len(listed) + 1}"
         )
-    schedule = Schedule.checked(rules, deals, seed, on_illegal, retries, adjust_luck, keep_games)
+    schedule = Schedule.checked(
+        rules, deals, seed, on_illegal, retries, adjust_luck, keep_games, price_moves
+    )
     pool = Workers(workers, executor)
     entrants = told_apart([*enter(contenders, rules, sample), *enter(listed, rules)])
     agents, opponents = entrants[: len(contenders)], entrants[len(contenders) :]
+    if price_moves:
+        check_can_price(rules, opponents, mixed)
     fields = [tuple(opponents)] if mixed else [(each,) for each in opponents]
     contests = [_Contest(agents, others, schedule, precision) for others in fields]
 
@@ -127,6 +135,7 @@ def evaluate(
             compared=tuple(other for own, _ in played for other in own[1:]),
             differences=tuple(difference for _, difference in played if difference),
             mixed=bool(mixed),
+            price_moves=bool(price_moves),
             partial=partial,
             **schedule.facts(entrants),
         )

@@ -65,6 +65,7 @@ class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
     wins: list[list[float]]
     random_moves: list[list[int]]
     luck: list[list[list[float]]]
+    prices: list[list[list[float]]] = []
     tally: dict[str, int]
     worst_games: tuple[KeptGame, ...]
 
@@ -151,7 +152,7 @@ class Journal:
             rules = Rules.from_dict(found.get("rules", ())).to_dict()
         except ValueError as error:
             raise ValueError(f"{self._path} has a damaged first line: {error}") from None
-        then, now = found | rules, header | header["rules"]
+        then, now = {"price_moves": False} | found | rules, header | header["rules"]
         for name, value in now.items():
             if name not in ("rules", "version") and then.get(name) != value:
                 raise ValueError(
@@ -194,6 +195,8 @@ class Journal:
             arrays = {name: np.array(getattr(line, name)) for name in Outcome.ARRAYS}
         except ValueError:
             return ()
+        if not line.prices:  # version 1 had none
+            arrays["prices"] = np.zeros((*arrays["wins"].shape, 0))
         players = line.players or tuple(self._from_version_1(*each) for each in line.agents)
         outcome = Outcome(**arrays, tally=Counter(line.tally), worst_games=line.worst_games)
         shape = len(range(*line.deals)), self._conditions.rules.players

@@ -88,6 +88,7 @@ class Outcome:
         wins: (deals, the agent's seat): the agent's share of the win.
         random_moves: (deals, places): moves that were drawn at random after a fault.
         luck: (deals, places, terms): a game's luck of the draws; no terms unless it was asked for.
+        prices: (deals, the agent's seat, 1): its moves' prices added up; empty unless asked for.
         tally: Counts of how the agent played.
     """
 
@@ -96,10 +97,11 @@ class Outcome:
     wins: np.ndarray
     random_moves: np.ndarray
     luck: np.ndarray
+    prices: np.ndarray
     tally: Counter[str]
     worst_games: tuple[KeptGame, ...]
 
-    ARRAYS = ("totals", "forfeited", "wins", "random_moves", "luck")
+    ARRAYS = ("totals", "forfeited", "wins", "random_moves", "luck", "prices")
 
     def __len__(self) -> int:
         return len(self.totals)
@@ -123,10 +125,13 @@ class Outcome:
         own, theirs = ranked[..., [place]], ranked[..., rest]
         ahead = ((own > theirs).sum(axis=2) + (own == theirs).sum(axis=2) / 2) / len(rest)
         sides = np.array([places == place, np.isin(places, rest)])
+        results = margins.mean(axis=1)
+        estimates = self.prices.mean(axis=(1, 2)) if self.prices.size else results
+        luck = corrections(estimates, self.luck, sides[0] - sides[1] / len(rest))
         return Duel(
             margins,
             ahead,
-            corrections(margins.mean(axis=1), self.luck, sides[0] - sides[1] / len(rest)),
+            results - estimates + luck,
             sides @ (self.forfeited[..., None] == places).sum(axis=(0, 1)),
             sides @ self.random_moves.sum(axis=0),
         )

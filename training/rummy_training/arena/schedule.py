@@ -41,6 +41,7 @@ class Schedule:
         retries: int = 0,
         adjust_luck: bool = False,
         keep_games: int = 0,
+        price_moves: bool = False,
     ) -> Schedule:
         if on_illegal not in ("raise", "forfeit", "random"):
             raise ValueError(
@@ -53,15 +54,17 @@ class Schedule:
             whole("retries", retries, 0, MAX_RETRIES),
             switch("adjust_luck", adjust_luck),
             whole("the number of games to keep", keep_games, 0, MAX_DEALS),
+            switch("price_moves", price_moves),
         )
         return cls(conditions, whole("deals", deals, LEAST_DEALS, MAX_DEALS))
 
     def blocks(self, *lineups: tuple[Entrant, ...]) -> Iterator[Block]:
         """Each lineup's block for the first deals, then for the next, and so on.
 
-        Slow agents get small blocks, to share out and show progress.
+        Slow agents and priced moves get small blocks, to share out and show progress.
         """
         is_fast = all(each.batched for lineup in lineups for each in lineup)
+        is_fast &= not self.conditions.price_moves
         size = (_BATCHED_GAMES if is_fast else _GAME_BY_GAME) // self.conditions.rules.players
         for start in range(0, self.deals, size):
             deals = range(start, min(start + size, self.deals))

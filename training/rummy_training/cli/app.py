@@ -17,9 +17,11 @@ _COMMANDS = {
     "tournament": ("tournament:tournament", "Play a round robin and rate the agents."),
     "exploit": ("exploit:exploit", "Train a best response to a frozen agent."),
     "dataset": ("dataset:dataset", "Write agents' games as arrays."),
+    "positions": ("positions:positions", "Make positions with every move priced, to train on."),
     "bench": ("bench:bench", "Measure the environments' speed."),
     "play": ("play:play", "Play in the terminal against agents."),
     "replay": ("replay:replay", "Show a recorded game as text, a GIF or a web page."),
+    "review": ("review:review", "Price a seat's mistakes in a recorded game."),
     "hint": ("hint:hint", "Rank the legal moves of a position."),
 }
 

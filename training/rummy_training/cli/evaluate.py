@@ -20,6 +20,7 @@ def evaluate(
     deals: int | None = None,
     precision: float | None = None,
     compare: str | None = None,
+    price_moves: Flag = False,
     options: Options | None = None,
     save_games: Path | None = None,
     keep: int | None = None,
@@ -46,6 +47,9 @@ def evaluate(
         Play until the margin's 95% interval is within this many points either way.
     compare
         A second agent to play the same deals, for the difference between the two.
+    price_moves
+        Estimate the margin from the price of each move, against a built-in opponent. It needs
+        fewer deals, which suits a slow or costly agent.
     save_games
         A new folder for records of the agent's games, the worst losses first.
     keep
@@ -72,6 +76,7 @@ def evaluate(
         precision=precision,
         compare=compare,
         mixed=mixed,
+        price_moves=price_moves,
         keep_games=0 if save_games is None else keep,
     )
     with nullcontext() if save_games is None else claim(save_games, folder=True) as save_games:

@@ -11,6 +11,7 @@ from rummy_env.render.scene import scene_of
 from rummy_env.render.text import scene_text
 from rummy_training.play.advice import Adviser
 from rummy_training.play.positions import recorded_position, typed_position
+from rummy_training.play.review import price_list
 from rummy_training.play.seating import DEFAULT_AGENT
 from rummy_training.play.text_style import Colour, terminal_style
 
@@ -35,6 +36,7 @@ def hint(
     rules: str | None = None,
     agent: str = DEFAULT_AGENT,
     sample: Annotated[bool, Parameter(negative=())] = False,
+    prices: Annotated[bool, Parameter(negative=())] = False,
     colour: Colour = None,
     unicode: bool | None = None,
 ) -> None:
@@ -76,6 +78,8 @@ def hint(
         The agent to ask. champion-v2 also says which unseen cards it expects in each hand.
     sample
         The agent draws its move from its probabilities, afresh each time.
+    prices
+        Also show the points that each move loses, as `rummy review` prices them.
     colour
         By default, on where the terminal has it and NO_COLOR is not set.
     unicode
@@ -109,5 +113,7 @@ def hint(
     print(scene_text(scene, style), opinion.ranking(style), sep="\n\n")
     if opinion.beliefs:
         print("", opinion.reading(style, scene), sep="\n")
+    if prices and not opinion.forced:
+        print("", price_list(game.view(game.to_play), style, played), sep="\n")
     if played is not None:
         print(style.paragraph(f"The move played was {played}."))

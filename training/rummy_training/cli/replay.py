@@ -11,6 +11,8 @@ from rummy_env.record import load_game
 from rummy_training.outputs import claim
 from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import frames_of
+from rummy_training.play.progress import review_with_a_bar
+from rummy_training.play.review import pricing_notes
 from rummy_training.play.seating import check_seat
 from rummy_training.play.text_style import Colour, terminal_style
 from rummy_training.play.transcript import transcript
@@ -24,6 +26,7 @@ def replay(
     gif: Path | None = None,
     agent: str | None = None,
     sample: Annotated[bool, Parameter(negative=())] = False,
+    review: Annotated[bool, Parameter(negative=())] = False,
     seat: int | None = None,
     round_number: Annotated[int | None, Parameter(name="--round")] = None,
     tables: Annotated[bool, Parameter(negative=())] = False,
@@ -48,6 +51,9 @@ def replay(
         Show this agent's preferences, and mark where it would have played otherwise.
     sample
         The agent draws each move from its probabilities, rather than choose the likeliest.
+    review
+        Mark each mistake with the points that it lost, as `rummy review` does: in the text, and
+        along the page's slider. It covers every seat, or that of --seat.
     seat
         Show only what this seat saw. By default all hands are open.
     round_number
@@ -61,6 +67,8 @@ def replay(
     """
     if sample and agent is None:
         raise ValueError("--sample needs --agent")
+    if review and gif is not None and html is None:
+        raise ValueError("a GIF shows no review; leave out --gif, or add --html")
     game = load_game(record)
     if seat is not None:
         check_seat(seat, game.rules.players)
@@ -68,9 +76,17 @@ def replay(
         _claim_outputs(record, [path for path in (html, gif) if path is not None], stack)
         adviser = None if agent is None else Adviser(agent, game.rules, sample=sample)
         frames = frames_of(game, adviser, round_number)
+        seats = range(game.rules.players) if seat is None else [seat]
+        reviews = [review_with_a_bar(game, each, round_number) for each in seats if review]
+        reviewed = (
+            {move.number: move for each in reviews for move in each.moves} if review else None
+        )
         if html is None and gif is None:
-            for text in transcript(frames, seat, terminal_style(colour, unicode), tables):
+            style = terminal_style(colour, unicode)
+            for text in transcript(frames, seat, style, tables, reviewed):
                 print(text)
+            for note in pricing_notes(game.rules) if review else ():
+                print(style.paragraph(note))
             return
 
         from rich.console import Console
@@ -87,7 +103,7 @@ def replay(
         )
         if html is not None:
             name = None if adviser is None else adviser.name
-            write_atomic(html, page(shown, game.rules, seat, name).encode())
+            write_atomic(html, page(shown, game.rules, seat, name, reviewed).encode())
             console.out(f"Wrote {html}", highlight=False)
         if gif is not None:
             write_atomic(gif, animation(shown, seat))

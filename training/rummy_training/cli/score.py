@@ -37,9 +37,9 @@ def score(
     agents
         Each is an agent as for eval, a folder of seeds, or a .json file of earlier results.
     task
-        round, which is the default, match, table or transfer.
+        round, which is the default, match, table, transfer or positions.
     deals
-        Deals against each opponent, in place of the task's own number.
+        Deals against each opponent, or positions, in place of the task's own number.
     name
         What to call an agent. Give one for each, in their order.
     inputs

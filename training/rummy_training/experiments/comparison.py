@@ -69,13 +69,11 @@ def compare(
     """
     if unknown := sorted(options.keys() - _PASSED_ON):
         raise TypeError(f"compare() got an unexpected keyword argument {unknown[0]!r}")
-    if checkpoint not in ("best", "latest"):
-        raise ValueError(f"checkpoint must be 'best' or 'latest', not {checkpoint!r}")
     if isinstance(against, list | tuple) != switch("mixed", mixed):
         raise TypeError("a comparison is against one opponent, not a list, unless it is mixed")
     others: list[Any] = list(against) if mixed else [against]
     groups = find_groups(methods)
-    agents = {name: [_agent(run, checkpoint) for run in runs] for name, runs in groups.items()}
+    agents = {name: [playing_file(r, checkpoint) for r in runs] for name, runs in groups.items()}
     everyone = [agent for group in agents.values() for agent in group]
     rules = choose_rules(rules, [*everyone, *others])
     # Whatever can be refused is read before the first deal is played.
@@ -126,7 +124,9 @@ def compare(
     )
 
 
-def _agent(run: Any, checkpoint: str) -> Any:
+def playing_file(run: Any, checkpoint: str) -> Any:
+    if checkpoint not in ("best", "latest"):
+        raise ValueError(f"checkpoint must be 'best' or 'latest', not {checkpoint!r}")
     return Path(run, "latest.safetensors") if is_run(run) and checkpoint == "latest" else run
 
 

@@ -47,16 +47,19 @@ def advance(game: Game, move: Move, number: int = 0) -> list[Frame]:
     return [replace(frame, scene=ending), Frame(frame.scene, frame.moves)]
 
 
-def frames_of(
-    record: Game, adviser: Adviser | None = None, round_number: int | None = None
-) -> Iterator[Frame]:
-    """A whole game, or one round of it, with the adviser's opinion before every move."""
-    game = record.rewind()
-    rounds = range(game.round_number, record.round_number + 1)
+def check_round(record: Game, round_number: int | None) -> None:
+    rounds = range(record.rewind().round_number, record.round_number + 1)
     if round_number is not None and round_number not in rounds:
         held = f"rounds {rounds[0]} to {rounds[-1]}" if len(rounds) > 1 else f"round {rounds[0]}"
         raise ValueError(f"there is no round {round_number}: the record has {held}")
 
+
+def frames_of(
+    record: Game, adviser: Adviser | None = None, round_number: int | None = None
+) -> Iterator[Frame]:
+    """A whole game, or one round of it, with the adviser's opinion before every move."""
+    check_round(record, round_number)
+    game = record.rewind()
     frames = [Frame(scene_of(game), 0)]
     for number, move in enumerate([*record.moves, None], 1):
         frames = [frame for frame in frames if round_number in (None, frame.scene.round_number)]

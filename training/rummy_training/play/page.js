@@ -155,9 +155,34 @@ function drawMarks() {
   byId("next-difference").disabled = found.length === 0;
 }
 
-function nextDifference() {
-  const found = differences();
+function jumpToNext(found) {
   if (found.length) jump(found.find((i) => i > at) ?? found[0]);
+}
+
+// The review's prices, which go with the mover's view too.
+
+const mistakes = () => frames.flatMap((frame, i) => (frame.price?.loss && sees(frame.to_play) ? [i] : []));
+
+function drawPrice({ price, to_play }) {
+  const shown = price && sees(to_play);
+  byId("price").textContent = shown ? price.verdict : "";
+  byId("price").className = shown && price.loss ? "differs" : "";
+}
+
+function drawLosses() {
+  const found = mistakes();
+  const most = Math.max(20, ...found.map((i) => frames[i].price.loss));
+  const totals = new Map();
+  const bars = found.map((i) => {
+    const { price, to_play } = frames[i];
+    totals.set(to_play, (totals.get(to_play) ?? 0) + price.loss);
+    const style = `left: ${(100 * i) / lastFrame}%; height: ${(100 * price.loss) / most}%; background: ${colours[to_play]}`;
+    return Object.assign(html("i", { style, title: `${names[to_play]}: ${price.verdict}` }), { onclick: () => jump(i) });
+  });
+  byId("losses").replaceChildren(...bars);
+  byId("totals").textContent = [...totals].map(([seat, loss]) => `Lost by ${names[seat]}: ${loss.toFixed(0)} points.`).join(" ");
+  byId("next-mistake").textContent = `Next mistake (${found.length} in all)`;
+  byId("next-mistake").disabled = found.length === 0;
 }
 
 // The score chart
@@ -198,6 +223,7 @@ function show(i) {
   at = Math.max(0, Math.min(lastFrame, i));
   drawTable(frames[at]);
   if (replay.agent !== null) drawOpinion(frames[at]);
+  if (replay.reviewed) drawPrice(frames[at]);
   byId("slider").value = at;
   byId("counter").textContent = `${frames[at].moves} / ${frames[lastFrame].moves}`;
   byId("now").setAttribute("transform", `translate(${chartX(at)})`);
@@ -223,6 +249,7 @@ function playOrPause() {
 
 function changeView() {
   if (replay.agent !== null) drawMarks();
+  if (replay.reviewed) drawLosses();
   show(at);
 }
 
@@ -234,7 +261,8 @@ const KEYS = {
   PageUp: () => jump(roundStarts.findLast((i) => i < at) ?? 0),
   PageDown: () => jump(roundStarts.find((i) => i > at) ?? lastFrame),
   " ": playOrPause,
-  d: nextDifference,
+  d: () => jumpToNext(differences()),
+  m: () => jumpToNext(mistakes()),
   v() {
     byId("viewer").selectedIndex = (byId("viewer").selectedIndex + 1) % (names.length + 1);
     changeView();
@@ -261,7 +289,8 @@ byId("chart").onclick = (event) => {
   const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(byId("chart").getScreenCTM().inverse());
   jump(Math.round((lastFrame * (x - PLOT.left)) / (PLOT.right - PLOT.left)));
 };
-if (replay.agent !== null) byId("next-difference").onclick = nextDifference;
+if (replay.agent !== null) byId("next-difference").onclick = KEYS.d;
+if (replay.reviewed) byId("next-mistake").onclick = KEYS.m;
 
 drawChart();
 changeView();

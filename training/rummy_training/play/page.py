@@ -1,6 +1,6 @@
 """A replay as one self-contained web page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
@@ -9,29 +9,43 @@ from rummy_env.render.picture import SEAT_COLOURS
 from rummy_env.rules import Rules
 from rummy_training.play.advice import Opinion
 from rummy_training.play.frames import Frame
+from rummy_training.play.review import ReviewedMove, pricing_notes
 
 _MOVES_LISTED = 6
 _ONLOOKER = -1  # a viewer who holds no hand
 
 
-def page(frames: Sequence[Frame], rules: Rules, viewer: int | None, agent: str | None) -> str:
+def page(
+    frames: Sequence[Frame],
+    rules: Rules,
+    viewer: int | None,
+    agent: str | None,
+    reviewed: Mapping[int, ReviewedMove] | None = None,
+) -> str:
     """The page holds every hand; the viewer only sets the view that it opens with."""
     names = [seat.name for seat in frames[0].scene.seats]
     replay = {
         "names": names,
         "colours": SEAT_COLOURS,
         "agent": agent,
-        "frames": [_frame(frame) for frame in frames],
+        "reviewed": reviewed is not None,
+        "frames": [_frame(frame, reviewed or {}) for frame in frames],
     }
     templates = Environment(loader=PackageLoader("rummy_training.play", "."), autoescape=True)
     return templates.get_template("page.html").render(
-        replay=replay, names=names, seat=viewer, agent=agent, rules=rules.describe()
+        replay=replay,
+        names=names,
+        seat=viewer,
+        agent=agent,
+        rules=rules.describe(),
+        notes=[] if reviewed is None else list(pricing_notes(rules)),
     )
 
 
-def _frame(frame: Frame) -> dict[str, Any]:
+def _frame(frame: Frame, reviewed: Mapping[int, ReviewedMove]) -> dict[str, Any]:
     scene = frame.scene
     in_play = scene.to_play is not None
+    coming = reviewed.get(frame.moves + 1) if in_play else None
     seats = [
         vars(seat)
         | {"cards": " ".join(seat.cards), "known": " ".join(seat.known)}
@@ -55,6 +69,7 @@ def _frame(frame: Frame) -> dict[str, Any]:
         "pile": " ".join(scene.pile),
         "melds": [list(zip(meld.cards, meld.scorers, strict=True)) for meld in scene.melds],
         "opinion": frame.opinion and _opinion(frame.opinion),
+        "price": coming and {"loss": round(coming.loss, 1), "verdict": coming.verdict()},
     }
 
 

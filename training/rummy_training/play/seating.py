@@ -60,13 +60,7 @@ def resumed_seating(
     game: Game, path: Path, seat: int | None, against: Sequence[str], sample: bool | None
 ) -> Seating:
     """The seating in a record, with whatever the command line changes."""
-    match note := game.notes.get(_NOTE, {"seat": 0, "against": []}):
-        case {"seat": int(saved) | float(saved), "against": list(names)} if saved in range(
-            game.rules.players
-        ) and all(type(name) is str for name in names):
-            saved = int(saved)  # a program that rewrote the record may have made it 1.0
-        case _:
-            raise ValueError(f"{path}: the note {_NOTE!r} must hold a seat and a list of opponents")
+    saved, names = _noted(game, path)
     for name in () if against else names:
         # A record may come from anyone, and these two kinds of name run code.
         if re.match(r"sb3:|[\w.]+:[\w.]+$", _GUIDED.sub("", name)):
@@ -75,10 +69,25 @@ def resumed_seating(
                 "if you trust it, name the opponents again with --against"
             )
     if sample is None:
-        sample = note.get("sample") is True and not all(map(is_script, against or names))
+        was_sampled = game.notes.get(_NOTE, {}).get("sample") is True
+        sample = was_sampled and not all(map(is_script, against or names))
     return new_seating(
         game.rules.players, saved if seat is None else seat, against or names, sample
     )
+
+
+def persons_seat(game: Game, path: Path) -> int:
+    """In a record that `rummy play` did not write, 0."""
+    return _noted(game, path)[0]
+
+
+def _noted(game: Game, path: Path) -> tuple[int, list[str]]:
+    match game.notes.get(_NOTE, {"seat": 0, "against": []}):
+        case {"seat": int(saved) | float(saved), "against": list(names)} if saved in range(
+            game.rules.players
+        ) and all(type(name) is str for name in names):
+            return int(saved), names  # a program that rewrote the record may have made it 1.0
+    raise ValueError(f"{path}: the note {_NOTE!r} must hold a seat and a list of opponents")
 
 
 def check_seat(seat: int, players: int) -> None:

@@ -1,6 +1,7 @@
 """One person playing against agents, in the terminal."""
 
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,8 @@ from rummy_env.render.text import COLUMNS, TextStyle, scene_text
 from rummy_env.view import View
 from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import Frame, advance
+from rummy_training.play.progress import review_with_a_bar
+from rummy_training.play.review import price_list
 
 _HELP = """\
 Type a move's number, or the move itself:
@@ -25,6 +28,7 @@ Type a move's number, or the move itself:
   discard 10c       end your turn; the card alone will do
 Or:
   hint   what {adviser} would play
+  prices the points that each move would lose
   moves  every legal move
   table  the table again
   rules  the rules of this game
@@ -75,7 +79,14 @@ class TerminalGame:
             command = "replay" if self._game.is_over else "play --resume"
             purpose = "watch it" if self._game.is_over else "go on"
             line = f"\nSaved. To {purpose}: rummy {command} {shell_quote(self._path)}"
+            if self._game.is_over:
+                line += f"\nTo see what each move cost: rummy review {shell_quote(self._path)}"
             print(line if self._style.unicode else self._style.spell(line))
+        # A program at the other end of a pipe expects no further question.
+        if self._game.is_over and sys.stdin.isatty():
+            with suppress(EOFError, KeyboardInterrupt):
+                if input("Review your moves now? [y/N] ").strip().lower() in ("y", "yes"):
+                    print(review_with_a_bar(self._game, self._seat).text(self._style))
 
     def _own_move(self) -> None:
         try:
@@ -115,6 +126,8 @@ class TerminalGame:
                 print(self._style.spell(_HELP.format(adviser=self._adviser.name)))
             elif word == "hint":
                 self._hint(view)
+            elif word == "prices":
+                print(price_list(view, self._style))
             elif word == "moves":
                 print(*self._menu(legal), sep="\n")
             elif word == "table":

@@ -1,24 +1,36 @@
 """A replay as text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from rummy_env.render.text import TextStyle, scene_text
 from rummy_training.play.advice import Opinion
 from rummy_training.play.frames import Frame
+from rummy_training.play.review import ReviewedMove
 
 _INDENT = " " * 9
 
 
 def transcript(
-    frames: Iterable[Frame], viewer: int | None, style: TextStyle, tables: bool = False
+    frames: Iterable[Frame],
+    viewer: int | None,
+    style: TextStyle,
+    tables: bool,
+    reviewed: Mapping[int, ReviewedMove] | None,
 ) -> Iterator[str]:
-    """Numbered moves, with the position where a round starts or stops, or after every turn."""
+    """Numbered moves, with the position where a round starts or stops, or after every turn.
+
+    With the `reviewed` moves, by number, the marks are theirs and not those of the opinions.
+    """
     opinion = unshown = None
     for frame in frames:
         if frame.mover is not None:
-            mark = "!" if opinion and opinion.differs else " "
+            move = reviewed.get(frame.moves) if reviewed and frame.move else None
+            is_marked = opinion and opinion.differs if reviewed is None else move and move.better
+            mark = "!" if is_marked else " "
             number = frame.moves if frame.move else ""
             yield style.paragraph(frame.caption(viewer), f"{mark}{number:4}  ", _INDENT)
+            if move and move.better:
+                yield style.paragraph(move.verdict(), _INDENT, _INDENT + "  ")
             if opinion and frame.move and (remark := _remark(opinion)):
                 yield style.paragraph(remark, _INDENT, _INDENT + "  ")
         opinion, unshown = frame.opinion_for(viewer), frame

@@ -55,7 +55,7 @@ class Result:
     """An agent against one opponent, who holds every other seat, or against a mixed table.
 
     A margin is the agent's final total minus the others' mean, in points a game. `margins` and
-    `wins` hold each deal's mean over the seats. The raw margins are never adjusted for luck.
+    `wins` hold each deal's mean over the seats. The raw margins are the games' own results.
     """
 
     agent: str
@@ -130,6 +130,7 @@ class Evaluation:
     partial: bool = False
     identities: dict[str, str | None] = field(default_factory=dict)
     sampled: tuple[str, ...] = ()
+    price_moves: bool = False
 
     def __len__(self) -> int:
         return len(self.results)
@@ -155,6 +156,8 @@ class Evaluation:
     def notes(self) -> Iterator[str]:
         """What a reader must know beside the figures."""
         yield from shared_notes(self.partial, self.mismatches, self.sampled)
+        if self.price_moves:
+            yield "The margins come from the prices of the moves; the wins are those of the games."
         for each in (*self.results, *self.compared):
             agent, opponent = printable(each.agent), printable(each.opponent)
             if each.forfeits or each.opponent_forfeits:

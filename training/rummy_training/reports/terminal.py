@@ -21,18 +21,19 @@ _STYLE = ("Against", "Goes out", "Takes pile", "Depth", "Melded", "Caught", "Tur
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
-    adjusted = ", adjusted for luck" * evaluation.adjust_luck
+    adjusted = ", from priced moves" * evaluation.price_moves
+    adjusted += ", adjusted for luck" * evaluation.adjust_luck
     for results in filter(None, (evaluation.results, evaluation.compared)):
         agent = results[0].agent
         print_table(f"{agent}: points a game{adjusted}", _STRENGTH, map(_strength, results))
-        if evaluation.adjust_luck:
+        if adjusted:
             _print_raw("Against", [(each.opponent, each) for each in results])
         print_table(f"{agent}: play in a round", _STYLE, map(_style, results))
     if evaluation.differences:
         title = f"{evaluation.agent} minus {evaluation.differences[0].other}, on the same deals"
         rows = (_strength(each, "+.1%") for each in evaluation.differences)
         print_table(title + adjusted, _STRENGTH, rows)
-        if evaluation.adjust_luck:
+        if adjusted:
             _print_raw("Against", [(each.opponent, each) for each in evaluation.differences])
     for note in evaluation.notes():
         print_line(note)

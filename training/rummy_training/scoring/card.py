@@ -14,9 +14,15 @@ from scipy.special import stdtrit
 from rummy_env import files
 from rummy_training.arena.intervals import TAIL
 from rummy_training.arena.luck import LEAST_DEALS
-from rummy_training.experiments.intervals import method_interval, method_rate_interval
+from rummy_training.experiments.intervals import (
+    difference_interval,
+    method_interval,
+    method_rate_interval,
+    rate_difference_interval,
+)
 from rummy_training.reports.wording import PERCENT, POINTS, Interval, printable, span
-from rummy_training.scoring.tasks import CHAMPION, STANDARD_BUDGETS, Task, find_task
+from rummy_training.scoring.positions import KINDS, frozen
+from rummy_training.scoring.tasks import CHAMPION, POSITIONS, STANDARD_BUDGETS, Task, find_task
 
 FORMAT, VERSION = "rummy-score", 1
 # A run may pass its budget by this share, so that its last rollout is whole.
@@ -69,12 +75,12 @@ class Card:
 
     @property
     def opponents(self) -> dict[str, float]:
-        """The result against each opponent, at each table, or under each rule set."""
-        return {each.name: float(self._results[each.name].mean()) for each in self._task.contests}
+        """The result against each opponent, table or rule set, or in each kind of position."""
+        return {name: float(results.mean()) for name, results in self._parts.items()}
 
     @property
     def opponents_ci(self) -> dict[str, Interval]:
-        return {name: self._interval(self._results[name]) for name in self.opponents}
+        return {name: self._interval(results) for name, results in self._parts.items()}
 
     @property
     def worst_opponent(self) -> str:
@@ -98,7 +104,7 @@ class Card:
 
     @property
     def champion(self) -> float:
-        """The same measure against `champion-v2`."""
+        """The same measure against `champion-v2`; in positions, less what that loses there."""
         return float(self._against_the_champion().mean())
 
     @property
@@ -117,9 +123,19 @@ class Card:
         known = [seed.budget for seed in self.seeds if seed.budget is not None]
         return max(known) if len(known) == len(self.seeds) else None
 
+    def minus(self, other: Card) -> tuple[float, Interval]:
+        """This score less another's on the same deals, which is surer than either alone."""
+        if (self.task, self.deals) != (other.task, other.deals):
+            raise ValueError("both cards must have played the same task, with as many deals")
+        is_rate = self._task.measure == "win_rate"
+        interval = rate_difference_interval if is_rate else difference_interval
+        own, others = map(Card._over_the_pool, (self, other))
+        return self.score - other.score, interval(own, others)
+
     def shown(self, value: float, interval: Interval) -> str:
         """One of its figures as text."""
         how = PERCENT if self._task.measure == "win_rate" else POINTS
+        how = "+.2f" if self._task is POSITIONS else how
         return f"{value:{how}} ({span(interval, how)})"
 
     def sentence(self) -> str:
@@ -140,7 +156,7 @@ class Card:
         return printable(
             f"On rummy-env's task {self.task}, {self.name} ({'; '.join(facts)}) "
             f"{', '.join(found[:-1])}, and {found[-1]}, with 95% intervals over {over}"
-            f"{self.deals * len(self._task.contests):,} deals{' alone' * (seeds == 1)}."
+            f"{self.deals * len(self._task.contests):,} {self._task.unit}{' alone' * (seeds == 1)}."
         )
 
     def notes(self) -> Iterator[str]:
@@ -148,9 +164,11 @@ class Card:
         yield from (f"* {printable(flag)}" for flag in self.flags)
         name = printable(self.name)
         if self.deals != self._task.deals:
-            yield f"{name} played {self.deals:,} deals each, not {self._task.deals:,}."
+            played = "positions" if self._task is POSITIONS else "deals each"
+            yield f"{name} played {self.deals:,} {played}, not {self._task.deals:,}."
         if self.deals < LEAST_DEALS:
-            yield f"Under {LEAST_DEALS} deals, luck is not taken out and intervals are not sound."
+            luck = "luck is not taken out and " * (self._task is not POSITIONS)
+            yield f"Under {LEAST_DEALS} {self._task.unit}, {luck}intervals are not sound."
         budgets = [seed.budget for seed in self.seeds if seed.budget]
         if budgets and max(budgets) > (1 + LEEWAY) * min(budgets):
             yield f"The seeds of {name} trained on {min(budgets):,} to {max(budgets):,} decisions."
@@ -190,11 +208,22 @@ class Card:
     def _results(self) -> dict[str, np.ndarray]:
         return self.wins if self._task.measure == "win_rate" else self.margins
 
+    @property
+    def _parts(self) -> dict[str, np.ndarray]:
+        """A kind of position that came up only once has no interval, and is left out."""
+        if self._task is not POSITIONS:
+            return {each.name: self._results[each.name] for each in self._task.contests}
+        kinds, results = np.array([p.kind for p in frozen()[: self.deals]]), self._over_the_pool()
+        parts = {kind: results[:, kinds == kind] for kind in KINDS if sum(kinds == kind) > 1}
+        return parts or {"all": results}
+
     def _over_the_pool(self) -> np.ndarray:
         """Contests have deals of their own, so their first deals make one sample, and so on."""
         return np.mean([self._results[each.name] for each in self._task.contests], axis=0)
 
     def _against_the_champion(self) -> np.ndarray:
+        if self._task is POSITIONS:
+            return self._over_the_pool() + [p.losses[p.champions] for p in frozen()[: self.deals]]
         return self._results[CHAMPION] if self._task.champion else self._over_the_pool()
 
     def _interval(self, results: np.ndarray) -> Interval:
@@ -267,6 +296,8 @@ def _card(fields: Any) -> Card:
     is_whole = {len(table) for table in tables} == {len(stored["seeds"])} and len(deals) == 1
     if not is_whole or min(deals) < 2 or not np.isfinite(tables).all():
         raise ValueError(f"it lacks a result for each seed on each deal of {task.name}")
+    if task is POSITIONS and min(deals) > task.deals:
+        raise ValueError(f"it has more results than {task.name} has positions")
     for part in ("margins", "wins"):
         stored[part] = {name: np.array(stored[part][name]) for name in names if part in parts}
     return replace(Card(**stored), task=task.name)

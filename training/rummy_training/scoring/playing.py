@@ -18,13 +18,23 @@ from rummy_env.checks import whole
 from rummy_training.arena.entrants import AgentOrName, derived_seed
 from rummy_training.arena.schedule import Progress
 from rummy_training.arena.workers import Processes
-from rummy_training.experiments.comparison import Comparison, compare
+from rummy_training.experiments.comparison import compare
 from rummy_training.experiments.findings import Run
 from rummy_training.experiments.groups import find_groups
 from rummy_training.loading import load_agent, split_search
 from rummy_training.outputs import claim
+from rummy_training.scoring.asking import ask
 from rummy_training.scoring.card import LEEWAY, Card, Seed
-from rummy_training.scoring.tasks import CHAMPION, TEST_POOL, Contest, Task, find_task
+from rummy_training.scoring.tasks import (
+    CHAMPION,
+    POSITIONS,
+    TEST_POOL,
+    TRANSFER,
+    Contest,
+    Played,
+    Task,
+    find_task,
+)
 
 # Notes of a comparison that the card gives in its own words, or that a task calls for.
 _NO_FLAG = re.compile("trained on other rules|too few deals|^Moves were sampled")
@@ -51,8 +61,8 @@ def score(
 
     Args:
         agent: As for `evaluate`. A list, or a folder of runs, holds the seeds of one method.
-        task: "round", "match", "table" or "transfer".
-        deals: Play so many against each opponent, in place of the task's own number.
+        task: "round", "match", "table", "transfer" or "positions".
+        deals: Play so many against each opponent, or so many positions, in place of them all.
         name: What to call it.
         inputs: What it reads: "planes", "menu", "full_menu", or words for inputs of your own.
         budget: The decisions that it trained on. A checkpoint gives this and `inputs` itself.
@@ -68,7 +78,7 @@ def score(
     options: dict[str, Any] = {"checkpoint": checkpoint, "sample": sample, "retries": retries}
     options |= {"on_illegal": on_illegal, "adjust_luck": chosen.measure == "margin"}
     contests = chosen.all_contests
-    done: list[Comparison] = []
+    done: list[Played] = []
     said: dict[str, Warning | str] = {}
 
     def report(_: str, played: int, total: int) -> None:
@@ -81,9 +91,11 @@ def score(
         options["executor"] = executor
         inputs = _checked_inputs(agents, inputs, contests[0].rules)
 
-        def play(contest: Contest, deals: int, journal: Path | None = None) -> Comparison:
+        def play(contest: Contest, deals: int, journal: Path | None = None) -> Played:
+            if chosen is POSITIONS:
+                return ask(label, agents, deals, journal, options)
             mixed = len(contest.opponents) > 1
-            return compare(
+            found = compare(
                 {label: agents},
                 against=contest.opponents if mixed else contest.opponents[0],
                 rules=contest.rules,
@@ -93,22 +105,24 @@ def score(
                 resume=journal,
                 **options,
             )
+            (own,) = found.methods
+            return Played(own.runs, own.margins, own.wins, list(found.notes), found.versions)
 
         for number, contest in enumerate(contests):
             journal = Path(folder, f"{chosen.name}-{number}.jsonl") if folder else None
             with warnings.catch_warnings(record=True, action="always") as caught:
-                if chosen.champion is None:  # which is the point of this task
+                if chosen.name == TRANSFER:  # which is the point of this task
                     warnings.filterwarnings("ignore", ".* trained on other rules")
                 done.append(play(contest, deals, journal))
             for each in caught:  # every contest loads the agent, and would warn again
                 if said.setdefault(str(each.message), each.message) is each.message:
                     warnings.warn(each.message, stacklevel=2)
-            seeds = tuple(_seed(run, inputs, budget) for run in done[0][0].runs)
-            if [run.version for run in done[-1][0].runs] != [r.version for r in done[0][0].runs]:
+            seeds = tuple(_seed(run, inputs, budget) for run in done[0].runs)
+            if [run.version for run in done[-1].runs] != [r.version for r in done[0].runs]:
                 raise ValueError(f"{label} changed while it was scored; score a copy of its files")
 
-    runs = done[0][0].runs
-    methods = {contest.name: each[0] for contest, each in zip(contests, done, strict=True)}
+    runs = done[0].runs
+    methods = {contest.name: each for contest, each in zip(contests, done, strict=True)}
     margins = {key: method.margins.round(1) for key, method in methods.items()}
     wins = {key: method.wins for key, method in methods.items() if chosen.measure == "win_rate"}
     if not name and not isinstance(agent, str | os.PathLike):
@@ -163,7 +177,9 @@ def _seed(run: Run, inputs: str | None, budget: int | None) -> Seed:
 
 
 def _flags(run: Run, task: Task) -> Iterator[str]:
-    if run.version in TEST_POOL:
+    if task is POSITIONS and CHAMPION in run.version:
+        yield f"{run.agent} plays as the guide that set the prices, which favours it."
+    if task is not POSITIONS and run.version in TEST_POOL:
         yield f"{run.agent} is itself in the test pool."
     if not (origin := run.origin):
         return
@@ -175,5 +191,5 @@ def _flags(run: Run, task: Task) -> Iterator[str]:
         yield f"{run.agent} builds on {' and '.join(origin.built_on)}, which is not checked."
     if origin.trained_against is None:
         yield f"{run.agent} has left its run folder, so its opponents in training are unknown."
-    if task.champion is None and not origin.round_alone:
+    if task.name == TRANSFER and not origin.round_alone:
         yield f"{run.agent} trained on more than the default round for two, so this is no transfer."

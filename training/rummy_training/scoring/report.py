@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import textwrap
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,20 @@ def tables(cards: Sequence[Card]) -> list[Table]:
     return [(_title(task), heads, list(map(_row, own))) for task, own in by_task(cards).items()]
 
 
+def differences(cards: Sequence[Card]) -> list[Table]:
+    """Each card less the next below it, where they played the same deals."""
+    heads = ["Agent", "Less", "Difference"]
+    found = {
+        f"{task}: each score less the next, on the same {find_task(task).unit}": [
+            [_label(card), _label(other), card.shown(*card.minus(other))]
+            for card, other in pairwise(own)
+            if card.deals == other.deals
+        ]
+        for task, own in by_task(cards).items()
+    }
+    return [(title, heads, rows) for title, rows in found.items() if rows]
+
+
 def results_json(cards: Sequence[Card]) -> str:
     """One card's result, or a list of several."""
     results = ",\n".join(card.to_json() for card in cards)
@@ -38,7 +53,7 @@ def results_json(cards: Sequence[Card]) -> str:
 
 def print_cards(cards: Sequence[Card]) -> None:
     if len(cards) > 1:
-        for table in tables(cards):
+        for table in tables(cards) + differences(cards):
             print_table(*table)
     else:
         (card,) = cards
@@ -76,7 +91,7 @@ def write_report(cards: Sequence[Card], folder: Path) -> None:
         __package__,
         "scores.html",
         cards=[card for own in by_task(cards).values() for card in own],
-        tables=tables(cards),
+        tables=tables(cards) + differences(cards),
         figure=base64.b64encode(figure["png"]).decode(),
     )
     contents = f"{results_json(cards)}\n".encode(), figure["pdf"], figure["png"], page.encode()
@@ -91,7 +106,8 @@ def _title(task: str) -> str:
 
 def _label(card: Card) -> str:
     """A table or a figure may be copied without the notes."""
-    short = f" ({card.deals:,} deals)" * (card.deals != find_task(card.task).deals)
+    task = find_task(card.task)
+    short = f" ({card.deals:,} {task.unit})" * (card.deals != task.deals)
     return card.name + short + " *" * bool(card.flags)
 
 

@@ -2,11 +2,14 @@
 
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from rummy_env import Rules
 from rummy_env.agents import POOLS
 from rummy_env.files import check_keys
+from rummy_training.experiments.findings import Run
 
-CHAMPION = "champion-v2"
+CHAMPION, TRANSFER = "champion-v2", "transfer-v1"
 STANDARD_BUDGETS = 1_000_000, 10_000_000
 TEST_POOL = POOLS["test-v1"]
 
@@ -17,6 +20,16 @@ class Contest(NamedTuple):
     name: str
     opponents: tuple[str, ...]
     rules: Rules
+
+
+class Played(NamedTuple):
+    """A contest's results: a row for each run, and a column for each deal."""
+
+    runs: tuple[Run, ...]
+    margins: np.ndarray
+    wins: np.ndarray
+    notes: list[str]
+    versions: dict[str, str]
 
 
 class Task(NamedTuple):
@@ -31,6 +44,7 @@ class Task(NamedTuple):
     deals: int
     contests: tuple[Contest, ...]
     champion: Contest | None
+    unit: str = "deals"
 
     @property
     def all_contests(self) -> tuple[Contest, ...]:
@@ -58,7 +72,18 @@ _OTHER_RULES = {
     "no jokers, top card owed": Rules(jokers=0, top_discard="must_play"),
     "a round of pagat": Rules(hand_size=13, scoring="pips", final_discard=False),
 }
-_TRANSFER = tuple(Contest(name, (CHAMPION,), rules) for name, rules in _OTHER_RULES.items())
+_UNDER_OTHER_RULES = tuple(
+    Contest(name, (CHAMPION,), rules) for name, rules in _OTHER_RULES.items()
+)
+POSITIONS = Task(
+    "positions-v1",
+    "points a decision, in priced positions",
+    "margin",
+    1000,
+    (Contest("positions", (), Rules()),),
+    None,
+    "positions",
+)
 
 TASKS = {
     task.name: task
@@ -79,13 +104,14 @@ TASKS = {
             *_tables(Rules(players=4)),
         ),
         Task(
-            "transfer-v1",
+            TRANSFER,
             f"points a round against {CHAMPION} under six other rule sets",
             "margin",
             1024,
-            _TRANSFER,
+            _UNDER_OTHER_RULES,
             None,
         ),
+        POSITIONS,
     )
 }
 

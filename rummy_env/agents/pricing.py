@@ -1,0 +1,136 @@
+"""What moves are worth in points, from rollouts of a guide on the same cards for each move."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from rummy_env.agents.base import check_turn
+from rummy_env.agents.driver import Driver
+from rummy_env.agents.registry import scripted_agent
+from rummy_env.agents.search.believing import BeliefSearch
+from rummy_env.agents.search.racing import SQUARES, stream_of
+from rummy_env.agents.search.rollouts import batch_of, play_out
+from rummy_env.batch import Batch
+from rummy_env.checks import MAX_SEED, whole
+from rummy_env.engine.compiled import kernel
+from rummy_env.engine.rng import below, mix
+from rummy_env.engine.state import CARDS, STATE, Array
+from rummy_env.game.moves import Move
+from rummy_env.game.view import View
+from rummy_env.rules import Rules
+
+_ROLLOUTS_AT_ONCE = 2048
+_MOST_SAMPLES = 1_000_000
+# The search that finds the better move has the seed itself, so the prices get other cards.
+_FRESH = b"prices"
+
+
+class Price(NamedTuple):
+    """The points that a move loses to `best`, with a 95% interval for the rollouts' luck."""
+
+    move: Move
+    best: Move
+    loss: float
+    loss_ci: tuple[float, float]
+
+    @property
+    def is_mistake(self) -> bool:
+        """Whether the loss is beyond the noise."""
+        return self.loss_ci[0] > 0
+
+
+class Pricer:
+    """Values moves from a view alone, as `search-v2` does. Any number of threads may share one.
+
+    Args:
+        samples: Deals of the unseen cards on which each move is played out. By default 512 for
+            two hands of seven, and fewer with more cards dealt.
+        seed: With the position, it decides those deals.
+    """
+
+    GUIDE = "champion-v2"
+
+    def __init__(self, rules: Rules, samples: int | None = None, seed: int = 0) -> None:
+        self.guide = scripted_agent(self.GUIDE, rules)
+        usual = max(512 * 14 // max(rules.players * rules.hand_size, 14), 128)
+        self.samples = usual if samples is None else whole("samples", samples, 2, _MOST_SAMPLES)
+        self._rules, self._seed = rules, whole("seed", seed, 0, MAX_SEED)
+
+    def margins(self, view: View, moves: Sequence[Move | str]) -> Array:
+        """(moves, samples): the points of margin still to come after each move, on common cards."""
+        search = self._search(view)
+        actions = np.array([view._legal_id(move) for move in moves], np.int64)
+        stream, out = stream_of(view, self._seed, _FRESH), np.empty((len(moves), self.samples))
+        step = max(_ROLLOUTS_AT_ONCE // max(len(moves), 1), 1)
+        for first in range(0, self.samples if moves else 0, step):
+            some = min(step, self.samples - first)
+            out[:, first : first + some] = search._margins(view, stream, actions, first, some)
+        return out
+
+    def prices(self, view: View, moves: Sequence[Move | str] | None = None) -> list[Price]:
+        """These moves, or all the legal ones, each against the best that search finds.
+
+        That move is chosen on other deals than it is measured on, so its luck does not count as
+        the others' loss. A move may therefore prove a little better than it.
+        """
+        best = self._search(view).act(view)
+        asked = view.legal_moves() if moves is None else [view.parse(str(move)) for move in moves]
+        found = {best: Price(best, best, 0.0, (0.0, 0.0))}
+        if others := [move for move in dict.fromkeys(asked) if move != best]:
+            margins = self.margins(view, [best, *others])
+            for move, losses in zip(others, margins[0] - margins[1:], strict=True):
+                loss, squares = float(losses.mean()), float(losses.var()) * self.samples
+                reach = 1.96 * (squares + SQUARES) ** 0.5 / self.samples
+                found[move] = Price(move, best, loss, (loss - reach, loss + reach))
+        return [found[move] for move in asked]
+
+    def _search(self, view: View) -> BeliefSearch:
+        check_turn(view, self._rules)
+        if view.rules != self._rules:
+            raise ValueError(f"the view has {view.rules}, but the pricer has {self._rules}")
+        return BeliefSearch(self._rules, self._seed, None, cast(Any, self.guide))
+
+
+@kernel
+def _shuffle_stocks(games: Array, seeds: Array, samples: int) -> None:
+    """Each position is there `2 * samples` times. Its two halves get the same orders."""
+    for i in range(len(games)):
+        cards, stream = games[i].cards, mix(seeds[i // (2 * samples)], i % samples)
+        top = CARDS - games[i].stock_size
+        for k in range(1, CARDS - top):
+            other = top + below(mix(stream, k), k + 1)
+            cards[top + k], cards[other] = cards[other], cards[top + k]
+        games[i].seed = stream
+
+
+def gains_on_guide(
+    guide: Driver, batch: Batch, games: Any, actions: Any, seeds: Any, samples: int = 64
+) -> Array:
+    """The points that each of these games' actions gains on the guide's own move there.
+
+    Both are played to the round's end by a guide without memory, with the real hands, on `samples`
+    orders of the stock that the game's seed decides. An illegal action counts as a forfeit.
+    """
+    games, actions, seeds = (np.asarray(each, np.int64) for each in (games, actions, seeds))
+    if games.ndim != 1 or not games.shape == actions.shape == seeds.shape:
+        raise ValueError("give one action and one seed for each game")
+    samples = whole("samples", samples, 1, _MOST_SAMPLES)
+    guide.begin(games, seeds)
+    usual = guide.actions(batch, games)
+    gains, differing = np.zeros(len(games)), np.flatnonzero(actions != usual)
+    step = max(_ROLLOUTS_AT_ONCE // (2 * samples), 1)
+    for some in (differing[first : first + step] for first in range(0, len(differing), step)):
+        rows = games[some].repeat(2 * samples)
+        states = batch._states.view(np.uint8).reshape(len(batch), -1)[rows].ravel().view(STATE)
+        _shuffle_stocks(states, seeds[some], samples)
+        trial = batch_of(batch.rules, states, batch._kept_events)
+        if batch._kept_events:
+            trial._rings[:] = batch._rings[rows]
+        guide.begin(np.arange(len(trial)), states["seed"])
+        first_moves = np.column_stack([actions[some], usual[some]]).repeat(samples)
+        margins = play_out(guide, trial, first_moves).reshape(len(some), 2, samples)
+        gains[some] = (margins[:, 0] - margins[:, 1]).mean(axis=1)
+    return gains

@@ -1,0 +1,134 @@
+"""Why one move is worse than another, in facts that a player can check at the table.
+
+The guide finishes the turn after each move, on likely deals of the unseen cards. What differs
+between the two turns, to the played move's cost, is the reason.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from rummy_env import Game, Move, View, spec
+from rummy_env.cards import CARD_TEXTS, JOKER, count_of, face
+
+_DEALS = 40
+_MOST_FACTS = 2
+# Less than this is not worth a sentence.
+_POINTS, _CHANCE = 5, 0.15
+
+
+class _Turn:
+    """Means over the deals, as the turn ends."""
+
+    def __init__(self, view: View, move: Move, games: list[Game], guide: Any) -> None:
+        self.move, seat, share = move, view.seat, 1 / len(games)
+        self.melded = self.held = self.ends = self.jokers = 0.0
+        # For each card that the next player could take and play at once, by its depth: the chance.
+        self.pickups: dict[tuple[str, int], float] = defaultdict(float)
+        for game in map(Game.copy, games):
+            game.play(move)
+            while not game.round_scores and game.to_play == seat:
+                game.play(guide.act(game.view(seat)))
+            last = game.round_end(view.round_number) if game.round_scores else game
+            self.melded += share * (last.points[seat] - view.points[seat])
+            self.held += share * last.view(seat).hand_points
+            self.jokers += share * last.hands[seat].count("X")
+            self.ends += share * (not last.hands[seat])
+            for depth in () if game.round_scores else _paying_pickups(game):
+                self.pickups[game.pile[-depth], depth] += share
+
+    def chance_of(self, card: str) -> float:
+        return sum(chance for (each, _), chance in self.pickups.items() if each == card)
+
+
+def _paying_pickups(game: Game) -> Iterator[int]:
+    for move in game.legal_moves():
+        if move.kind == "take":
+            (after := game.copy()).play(move)
+            laid = {card[0] if "=" in card else card for m in _lays(after) for card in m.cards}
+            if after.owed or after.taken in laid:
+                yield move.depth
+
+
+def _lays(game: Game) -> list[Move]:
+    return [move for move in game.legal_moves() if move.kind in ("meld", "layoff")]
+
+
+def reason(view: View, played: Move, better: Move, guide: Any) -> str:
+    games = [guide.beliefs.sample_game(view, seed) for seed in range(_DEALS)]
+    worse, best = (_Turn(view, move, games, guide) for move in (played, better))
+    facts = islice(_facts(view, worse, best), _MOST_FACTS)
+    return " ".join(facts) or "No one fact of this turn explains it: the loss comes later."
+
+
+def _facts(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
+    played, better = worse.move, best.move
+    if best.ends > 0.99 and worse.ends < 0.5:
+        yield f"With {better} you go out this turn."
+        return
+    if worse.ends > 0.99 and best.ends < 0.5:
+        yield "It leads to going out now, when playing on is worth more."
+    yield from _openings(worse, best)
+    if best.melded - worse.melded >= _POINTS:
+        yield (
+            f"With {better} you put {_about(best.melded, better)} points on the table this turn, "
+            f"against {_about(worse.melded, played)}."
+        )
+    if played.kind == "discard" == better.kind:
+        (lost,), (spare,) = played.cards, better.cards
+        if len(partners := _partners(lost, view)) > len(_partners(spare, view)):
+            yield f"It gives up {lost}, which goes with your {_listed(partners)}."
+    if better.kind == "take" and played.kind == "draw":
+        wanted = view.pile[-better.depth]
+        if best.melded < _POINTS and (partners := _partners(wanted, view)):
+            yield f"It leaves {wanted}, which goes with your {_listed(partners)}."
+    if better.kind == "take" and better.depth > max(played.depth, 1):
+        left = view.pile[-better.depth : len(view.pile) - played.depth]
+        yield f"It leaves {' '.join(left)} in the pile."
+    if played.kind == "take" and better.kind == "draw" and worse.melded < 1:
+        yield f"{view.pile[-1]} melds nothing this turn, and taking it costs a draw and shows it."
+    if worse.melded - best.melded >= _POINTS and "draw" not in (played.kind, better.kind):
+        kept = "a joker" if best.jokers - worse.jokers > 0.5 else "cards"
+        yield f"It lays down {kept} that could wait, and help with a pickup or a better meld later."
+    if worse.held - best.held >= _POINTS:
+        others = [size for seat, size in enumerate(view.hand_sizes) if seat != view.seat]
+        yield (
+            f"It leaves {_about(worse.held, played)} points in your hand, against "
+            f"{_about(best.held, better)}, while another player holds "
+            f"{count_of(min(others), 'card')}."
+        )
+    if played.kind == "take" and better.kind == "draw" and worse.melded >= 1:
+        yield f"It takes {count_of(played.depth, 'card')} now, from a pile that could still grow."
+
+
+def _openings(worse: _Turn, best: _Turn) -> Iterator[str]:
+    """The pickup that the played move does most to allow. A deeper one matters more."""
+    extra = {key: chance - best.chance_of(key[0]) for key, chance in worse.pickups.items()}
+    likely = [key for key, more in extra.items() if more >= _CHANCE]
+    if not likely:
+        return
+    card, depth = max(likely, key=lambda key: extra[key] * key[1])
+    chance, other = worse.pickups[card, depth], best.chance_of(card)
+    what = f"{card} and play it" if depth == 1 else f"{depth} cards, down to {card}"
+    hands = "whatever they hold" if chance > 0.99 else f"with {chance:.0%} of their likely hands"
+    instead = f" ({other:.0%} after {best.move})" if other else ""
+    verb = "opens" if worse.move.kind == "discard" else "leaves"
+    yield f"It {verb} a pickup: the next player can take {what}, {hands}{instead}."
+
+
+def _partners(card: str, view: View) -> list[str]:
+    """The natural cards in the hand that could be in one meld of three with this one."""
+    melds = spec(view.rules).action_cards
+    mates = {CARD_TEXTS[c] for c in melds[(melds == face(card)).any(axis=1)].flat if 0 <= c < JOKER}
+    return [each for each in view.hand if each in mates - {card} and card != "X"]
+
+
+def _listed(cards: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(cards[:-1]), cards[-1]]))
+
+
+def _about(points: float, move: Move) -> str:
+    return f"{'about ' * (move.kind == 'draw')}{points:.0f}"
