@@ -14,7 +14,7 @@ ON_TWO_RANKS := $(BIN)/torchrun --nproc-per-node 2 -m rummy_training
 fresh_or_resumed = $(if $(wildcard runs/$(1)/resume.safetensors),--resume,$(1)) --out runs/$(1)
 
 .PHONY: help install quickstart test test-all lint types pytest test-slow test-newest test-lowest \
-	test-install test-libraries test-gpu learning-table champion-v2 pools scores bench soak
+	test-install test-libraries test-llm test-gpu learning-table champion-v2 pools scores positions bench soak
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -35,7 +35,7 @@ quickstart: $(INSTALLED) ## Train for three minutes, then score the result
 
 test: lint types pytest ## Lint, types and the quick tests, which check every feature
 
-test-all: test test-slow test-libraries ## Those, the long runs and the other libraries
+test-all: test test-slow test-libraries test-llm ## Those, the long runs and the other libraries
 
 lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
@@ -67,11 +67,22 @@ LIBRARIES_VENV ?= $(VENV)-libraries
 $(LIBRARIES_VENV)/.installed: pyproject.toml
 	test -x $(LIBRARIES_VENV)/bin/python || $(PYTHON) -m venv $(LIBRARIES_VENV)
 	$(LIBRARIES_VENV)/bin/python -m pip install --quiet -e . $(TORCH) pytest \
-		"torchrl==0.15.*" "tianshou==2.1.*" "ray[rllib]==2.61.*" "minari[create,hdf5]==0.5.*"
+		"torchrl==0.15.*" "tianshou==2.1.*" "ray[rllib]==2.61.*" "minari[create,hdf5]==0.5.*" \
+		"gymnax==1.1.*" "rejax==0.1.*"
 	@touch $@
 
-test-libraries: $(LIBRARIES_VENV)/.installed ## Run the TorchRL, Tianshou, RLlib and Minari examples
+test-libraries: $(LIBRARIES_VENV)/.installed ## Run the TorchRL, Tianshou, RLlib, Minari and Rejax examples
 	RAY_ENABLE_AUTO_CONNECT=0 $(LIBRARIES_VENV)/bin/python -m pytest tests/envs/other_libraries.py
+
+# Another, because these change quickly and pin much. Nothing is downloaded but the packages.
+LLM_VENV ?= $(VENV)-llm
+$(LLM_VENV)/.installed: pyproject.toml
+	test -x $(LLM_VENV)/bin/python || $(PYTHON) -m venv $(LLM_VENV)
+	$(LLM_VENV)/bin/python -m pip install --quiet -e ".[llm]" $(TORCH) pytest "trl==1.20.*" "verifiers==0.4.*"
+	@touch $@
+
+test-llm: $(LLM_VENV)/.installed ## Run the TRL and verifiers examples
+	$(LLM_VENV)/bin/python -m pytest tests/text/language_libraries.py
 
 learning-table: $(INSTALLED) $(LIBRARIES_VENV)/.installed ## Train every example and rewrite its row in docs/libraries.md
 	$(BIN)/python scripts/learning_table.py --libraries-python $(LIBRARIES_VENV)/bin/python
@@ -86,6 +97,9 @@ pools: $(INSTALLED) ## Train the pools' networks again, into runs/pools; it goes
 
 scores: $(INSTALLED) ## Train and score whatever rows docs/score.md lacks, and rewrite its tables
 	$(BIN)/python scripts/reference_scores.py
+
+positions: $(INSTALLED) ## Make the positions of the task again, into runs/; it goes on if it was stopped
+	mkdir -p runs && $(BIN)/rummy positions --seed 0 --out runs/positions-v1.json
 
 test-gpu: $(INSTALLED) ## Train, resume and evaluate both trainers and GridPolicy on CUDA, and time them; skips without a GPU
 	$(BIN)/python scripts/check_gpu.py

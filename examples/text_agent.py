@@ -1,41 +1,20 @@
-"""An agent that reads the table as text and answers in words, as a language model would.
+"""Any function from a prompt to a reply is an agent.
 
-`reply` is a few scripted lines in the model's place. Pass your own function of a prompt instead.
+`reply` is a few scripted lines in a model's place. For a served model, name `llm:MODEL` instead.
 """
 
+import re
+
 import rummy_training
-from rummy_env import IllegalMoveError
+from rummy_env.text import TextAgent
 
 
 def reply(prompt):
-    offered = prompt.split("Legal moves:\n")[1].split("\n\n")[0].splitlines()
-    if "draw" in offered and "Refused" not in prompt:
-        return "Take 2"  # often illegal, which shows the second try
+    offered = re.search("Legal moves: (.*)", prompt)[1].split(", ")
+    if "draw" in offered and "refused" not in prompt:
+        return "I will take the top two cards."  # often illegal, which shows the second try
     plays = [move for move in offered if move.startswith(("meld", "layoff", "draw"))]
-    return (plays or offered[-1:])[0].lower()
-
-
-class TextAgent:
-    """A bad answer raises, so that `retries` and `on_illegal` deal with it, and count it."""
-
-    def __init__(self, ask):
-        self.ask, self.refusals = ask, {}
-
-    def act(self, view):
-        prompt = "\n\n".join(
-            [
-                view.rules.describe(),
-                str(view),
-                "Legal moves:\n" + "\n".join(map(str, view.legal_moves())),
-                "Answer with one move and nothing else.",
-            ]
-        )
-        answer = self.ask(prompt + self.refusals.pop(prompt, ""))
-        try:
-            return view.parse(answer)
-        except IllegalMoveError as reason:
-            self.refusals[prompt] = f"\n\nRefused: {reason}. Try again."  # for the next try
-            raise
+    return f"Move: {(plays or offered)[0]}"
 
 
 if __name__ == "__main__":

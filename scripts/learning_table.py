@@ -26,12 +26,13 @@ ROWS = {
     "torchrl_ppo": "TorchRL's PPO",
     "tianshou_dqn": "Tianshou's DQN",
     "rllib_ppo": "RLlib's PPO",
+    "rejax_ppo": "Rejax's PPO, four seeds at once",
     "cleanrl_ppo": "PPO in one file",
     "aec_self_play": "Self-play through the AEC loop",
     "self_play": "Self-play on `Batch`",
     "clone_expert": "Imitation of `expert`, from a dataset",
 }
-NEED_LIBRARIES = "torchrl_ppo", "tianshou_dqn", "rllib_ppo"
+NEED_LIBRARIES = "torchrl_ppo", "tianshou_dqn", "rllib_ppo", "rejax_ppo"
 
 
 def measure(name: str) -> dict:
@@ -80,7 +81,7 @@ def main() -> None:
     parser.add_argument(
         "--libraries-python",
         default=sys.executable,
-        help="a Python that has TorchRL, Tianshou and RLlib",
+        help="a Python that has TorchRL, Tianshou, RLlib and Rejax",
     )
     args = parser.parse_args()
     if unknown := {*args.rows, args.only} - {*ROWS, None}:

@@ -15,7 +15,7 @@ from rummy_env.checks import read_only, whole
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.rng import agent_seeds
 from rummy_env.engine.state import NONE, Array
-from rummy_env.errors import IllegalMoveError
+from rummy_env.errors import AgentUnavailableError, IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.game.moves import Move
 from rummy_env.game.public_state import why_masked
@@ -89,8 +89,9 @@ class Driver(Pickled):
     def actions(self, batch: Batch, games: Any, faults: dict[int, Fault] | None = None) -> Array:
         """A legal action for each of these games. An agent with only `act` needs them recorded.
 
-        Given `faults`, nothing is raised. A game in which the agent fails is entered there, and
-        gets an illegal action, which forfeits it in a batch that allows that.
+        Given `faults`, only an outage raises. A game in which the agent fails is entered there, and
+        gets an illegal action, which forfeits it in a batch that allows that. Where `faults` has
+        a game's fault already, this is a second try, and replaces it.
         """
         games = np.asarray(games, np.int64)
         if not len(games):
@@ -101,12 +102,15 @@ class Driver(Pickled):
         if faults is None:
             return self._ask(batch, games)
         found: dict[int, Fault] = {}
+        earlier = {game: faults.pop(game).cause for game in games.tolist() if game in faults}
         if self.batched:
             actions = self._try(batch, games, found)
         if not self.batched or (found and len(games) > 1):
             # A failed call does not say which game it failed on, so ask about each alone.
             alone: dict[int, Fault] = {}
-            actions = np.concatenate([self._try(batch, one, alone) for one in games[:, None]])
+            actions = np.concatenate(
+                [self._try(batch, one, alone, earlier.get(one[0])) for one in games[:, None]]
+            )
             found = alone or found
         is_legal = self._are_legal(batch.masks, games, actions) & ~np.isin(games, list(found))
         for place in np.flatnonzero(~is_legal).tolist():
@@ -133,9 +137,10 @@ class Driver(Pickled):
             raise self._bad(_illegal(game.view(seat), action))
         return int(action)
 
-    def move(self, view: View) -> Move:
-        """A legal move from this view."""
-        answer = self.agent.act(view)
+    def move(self, view: View, refusal: BaseException | None = None) -> Move:
+        """A legal move from this view. An agent with `act_again` is told of an earlier refusal."""
+        is_told = refusal is not None and hasattr(self.agent, "act_again")
+        answer = self.agent.act_again(view, refusal) if is_told else self.agent.act(view)
         if _is_id(answer):
             if not (0 <= answer < ACTIONS and view._allows(int(answer))):
                 raise self._bad(_illegal(view, answer))
@@ -175,9 +180,13 @@ class Driver(Pickled):
             raise self._bad(_illegal(batch.view(games[bad]), actions[bad]))
         return actions
 
-    def _try(self, batch: Batch, games: Array, faults: dict[int, Fault]) -> Array:
+    def _try(
+        self, batch: Batch, games: Array, faults: dict[int, Fault], refusal: Any = None
+    ) -> Array:
         try:
-            return self._answers(batch, games)
+            return self._answers(batch, games, refusal)
+        except AgentUnavailableError:
+            raise
         except BadAnswer as error:
             faults[int(games[0])] = Fault(error.args[1])
         except (Exception, SystemExit) as error:
@@ -188,9 +197,10 @@ class Driver(Pickled):
             )
         return np.full(len(games), NONE)
 
-    def _answers(self, batch: Batch, games: Array) -> Array:
+    def _answers(self, batch: Batch, games: Array, refusal: Any = None) -> Array:
         if not self.batched:
-            return np.array([v.action_id(self.move(v)) for v in map(batch.view, games.tolist())])
+            views = map(batch.view, games.tolist())
+            return np.array([view.action_id(self.move(view, refusal)) for view in views])
         self._moved_in(games)
         slots = games * self._players + batch.to_play[games]
         seen = batch.observations.take(games, 0), batch.masks.take(games, 0)

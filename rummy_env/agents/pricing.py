@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -11,7 +12,7 @@ from rummy_env.agents.base import check_turn
 from rummy_env.agents.driver import Driver
 from rummy_env.agents.registry import scripted_agent
 from rummy_env.agents.search.believing import BeliefSearch
-from rummy_env.agents.search.racing import SQUARES, stream_of
+from rummy_env.agents.search.racing import SQUARES, race, stream_of
 from rummy_env.agents.search.rollouts import batch_of, play_out
 from rummy_env.batch import Batch
 from rummy_env.checks import MAX_SEED, whole
@@ -24,7 +25,9 @@ from rummy_env.rules import Rules
 
 _ROLLOUTS_AT_ONCE = 2048
 _MOST_SAMPLES = 1_000_000
-# The search that finds the better move has the seed itself, so the prices get other cards.
+# Before any rollout, a move is believed to lose a point for each unit of log odds, give or take.
+_CANDIDATES, _LEAST_ODDS, _SPREAD = 12, 1e-3, 6.0
+# The race that finds the better move has the seed itself, so the prices get other cards.
 _FRESH = b"prices"
 
 
@@ -43,7 +46,7 @@ class Price(NamedTuple):
 
 
 class Pricer:
-    """Values moves from a view alone, as `search-v2` does. Any number of threads may share one.
+    """Values moves from a view alone, by the rollouts of `search-v2`. Threads may share one.
 
     Args:
         samples: Deals of the unseen cards on which each move is played out. By default 512 for
@@ -71,12 +74,12 @@ class Pricer:
         return out
 
     def prices(self, view: View, moves: Sequence[Move | str] | None = None) -> list[Price]:
-        """These moves, or all the legal ones, each against the best that search finds.
+        """These moves, or all the legal ones, each against the best that rollouts find.
 
         That move is chosen on other deals than it is measured on, so its luck does not count as
         the others' loss. A move may therefore prove a little better than it.
         """
-        best = self._search(view).act(view)
+        best = self._best(view)
         asked = view.legal_moves() if moves is None else [view.parse(str(move)) for move in moves]
         found = {best: Price(best, best, 0.0, (0.0, 0.0))}
         if others := [move for move in dict.fromkeys(asked) if move != best]:
@@ -86,6 +89,16 @@ class Pricer:
                 reach = 1.96 * (squares + SQUARES) ** 0.5 / self.samples
                 found[move] = Price(move, best, loss, (loss - reach, loss + reach))
         return [found[move] for move in asked]
+
+    def _best(self, view: View) -> Move:
+        """Unlike search, this also tries moves that the guide scorns, in case it is wrong."""
+        search = self._search(view)
+        ranked = search._propose(view, np.flatnonzero(view.action_mask))
+        actions, odds = (each[:_CANDIDATES] for each in ranked)
+        expected, spreads = np.log(np.maximum(odds, _LEAST_ODDS)), np.full(len(odds), _SPREAD)
+        margins = partial(search._margins, view, stream_of(view, self._seed))
+        gains = race(actions, expected, spreads, 2 * self.samples, margins)
+        return view.move(int(actions[gains.argmax()]))
 
     def _search(self, view: View) -> BeliefSearch:
         check_turn(view, self._rules)

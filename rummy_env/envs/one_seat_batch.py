@@ -136,7 +136,11 @@ class OneSeatBatch:
         """
         self.check_ready()
         where = None if dealing is None else ~dealing
-        ids, chosen = self._batch._accepted(*self._decoded(actions, where))
+        return self.play(*self._decoded(actions, where), dealing)
+
+    def play(self, actions: Any, moving: Array | None, dealing: Array | None = None) -> Array:
+        """As `step`, given the game's own actions for the games that are `moving`."""
+        ids, chosen = self._batch._accepted(actions, moving)
         self._ready = False  # stays so if an opponent raises
         if dealing is None:
             self._play(chosen.nonzero()[0], ids.copy())
@@ -146,7 +150,7 @@ class OneSeatBatch:
             self._batch.reset(None, dealing)
             self._begin(dealing, {}, chosen, np.where(dealing, NO_ACTION, ids))
             paid = np.where(dealing, np.float32(0), self._unpaid[self._every_game, self.seats])
-            self._unpaid[where] = 0
+            self._unpaid[~dealing] = 0
         self._ready = True
         if not self._warned and (self._batch._states["forfeited"][self.is_over] != NONE).any():
             self._warned = True

@@ -1,4 +1,4 @@
-"""TorchRL, Tianshou, RLlib and Minari, for `make test-libraries`. Nothing here starts Ray."""
+"""TorchRL, Tianshou, RLlib, Minari and Rejax, for `make test-libraries`. Ray never starts."""
 
 import os
 
@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import rummy_env
+import rummy_training
 from example_runs import margin_after, run_example
 
 # Ray would otherwise start itself on the first call that needs it.
@@ -141,3 +142,25 @@ def test_minari_holds_games_that_replay(tmp_path, monkeypatch, capsys):
         assert [step[1] for step in steps] == episode.rewards.tolist()
         assert episode.terminations[-1]
     assert np.mean([episode.rewards.sum() for episode in dataset]) > 0.1  # expert gets 0.28
+
+
+def test_rejax_trains_each_seed_past_greedy(monkeypatch):
+    agents = run_example("rejax_ppo", "--steps 60000 --deals 2", monkeypatch)["agents"]
+    margins = [rummy_training.evaluate(agent, "greedy", deals=500)[0].margin for agent in agents]
+    assert len(set(margins)) == 4 and min(margins) > 0
+
+
+def test_gymnaxs_own_wrapper_adds_up_an_episode():
+    import jax
+    from gymnax.wrappers import LogWrapper
+
+    from rummy_env.jax import make
+
+    env, params = make(encoding="menu", dense=True, seat=0)
+    logged, key = LogWrapper(env), jax.random.key(0)
+    (observation, state), ended = logged.reset(key, params), False
+    assert env.observation_space(params).contains(observation)
+    while not ended:
+        _, state, _, ended, _, info = logged.step(key, state, 0, params)
+    margin = (info["scores"][0] - info["scores"][1]) / 100
+    assert info["returned_episode_returns"] == pytest.approx(margin, abs=1e-5)

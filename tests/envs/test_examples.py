@@ -8,7 +8,7 @@ import pytest
 
 from example_runs import EXAMPLES, margin_after, run_example
 from rummy_env import Rules
-from rummy_training import AgentFaultError, evaluate
+from rummy_training import evaluate
 
 TESTS = Path(__file__).parents[1]
 RUNS = {
@@ -70,10 +70,6 @@ def test_the_table_takes_finished_rows_and_keeps_the_others(tmp_path):
 
 def test_the_text_agents_bad_answers_are_retried_and_counted():
     example = runpy.run_path(str(EXAMPLES / "text_agent.py"))
-    options = {"against": "greedy", "rules": Rules(max_turns=6), "deals": 2, "retries": 1}
-    wordy, mending = map(example["TextAgent"], (lambda _: "I will draw.", example["reply"]))
-    assert evaluate(wordy, on_illegal="forfeit", **options)[0].forfeits == 4
-    with pytest.raises(AgentFaultError, match="'I will draw.' is not a move"):
-        evaluate(wordy, **options)
-    result = evaluate(mending, on_illegal="forfeit", **options)[0]
+    agent = example["TextAgent"](example["reply"])
+    (result,) = evaluate(agent, "greedy", Rules(max_turns=6), 2, retries=1, on_illegal="forfeit")
     assert result.retried > 0 == result.forfeits

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 
+import numpy as np
 import pytest
 from chromium_tab import Tab
 from table_games import MATCH, played
@@ -11,6 +12,7 @@ from table_games import MATCH, played
 from rummy_env import Game, Rules
 from rummy_env.agents import scripted_agent
 from rummy_env.record import save_game
+from rummy_training import review
 from rummy_training.cli import main
 from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import frames_of
@@ -151,3 +153,18 @@ def test_beliefs_are_shown_with_the_movers_view_alone(show):
     assert tab.each("#beliefs figcaption") == [f"{chance:.0%}" for _, chance in likeliest]
     tab.press(*["v"] * (1 + (mover + 1) % 3))
     assert tab.each("#beliefs .card") == []
+
+
+@pytest.mark.slow
+def test_a_reviews_losses_stand_along_the_slider(show):
+    game = played(Rules(max_turns=6), "random", 3)
+    game.names = MARKUP[:2]
+    tab, mistakes = show(game, "--review"), [m for s in (0, 1) for m in review(game, s).mistakes]
+    mistakes.sort(key=lambda move: move.number)
+    heights = np.array(tab.each("#losses i", "getBoundingClientRect().height"))
+    assert heights.argmax() == np.argmax([move.loss for move in mistakes])
+    for move in mistakes:
+        tab.press("Home" if move.number == 1 else "m")
+        assert (moves_shown(tab), tab.each("#price")) == (move.number - 1, [move.verdict()])
+    tab.press("v")
+    assert len(tab.each("#losses i")) == len(review(game, 0).mistakes) < len(mistakes)

@@ -19,6 +19,8 @@ FRONT_DOORS = {"rummy_env", "rummy_training"}
 EXTRAS = {
     "train": ("rummy_env.envs.sb3", "rummy_training"),
     "openspiel": ("rummy_env.openspiel",),
+    "jax": ("rummy_env.jax", "rummy_training.bench.peers"),
+    "llm": ("rummy_env.text.chat",),
     "dask": ("rummy_training.cli",),
     "peers": ("rummy_training.bench.peers",),
 }
@@ -28,7 +30,6 @@ BROUGHT_BY = {
     "distributed": "dask",
     "llvmlite": "numba",
     "markupsafe": "jinja2",
-    "jax": "pgx",
     "pyspiel": "open-spiel",
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import sys
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from importlib import import_module
+from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, cast
@@ -22,6 +24,7 @@ from safetensors.numpy import load_file
 from rummy_env import Rules, agents, as_agent
 from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_built_in, is_scripted, scripted_agent
 from rummy_env.checks import checked_rules, switch
+from rummy_env.text import ChatModel, TextAgent
 from rummy_training import checkpoint
 
 __all__ = ["load_agent"]
@@ -43,6 +46,7 @@ def load_agent(
     - a `.safetensors` checkpoint or a run folder;
     - `sb3:FILE.zip`, any SB3 model, which is unpickled: load only files you trust;
       `sb3:FILE.zip+STATISTICS.pkl` adds what `VecNormalize.save` wrote;
+    - `llm:MODEL`, a language model on a chat server, with any settings: `llm:MODEL,temperature=0`;
     - `module:attribute`, your own `factory(rules, seed)`.
 
     With `sample`, a network or a model draws each move from its probabilities. A scripted agent
@@ -73,6 +77,8 @@ def _load(name: str | os.PathLike[str], rules: Rules, seed: int) -> Agent:
         return cast(Agent, search)
     if colon and head == "sb3":
         return _sb3_zip(*_sb3_files(rest), rules, seed)
+    if is_language_model(name):
+        return _language_model(name)
     if is_built_in(name):
         return scripted_agent(name, rules, seed)
     path = Path(os.path.expanduser(name))
@@ -101,6 +107,16 @@ def load_mixture(weights: Mapping[Any, float], rules: Rules, seed: int = 0) -> A
 def is_script(name: str) -> bool:
     """Whether this name means a scripted agent or a search, which have no probabilities."""
     return is_scripted(split_search(name)[0] or name)
+
+
+def is_language_model(name: str) -> bool:
+    """`llm:make` is a factory, as it always was, if the user's module `llm` has one so called."""
+    head, _, rest = name.partition(":")
+    if head != "llm" or ":" not in name:
+        return False
+    _see_working_folder()
+    is_factory = _FACTORY.fullmatch(name) and find_spec(head)
+    return not (is_factory and hasattr(import_module(head), rest.partition(".")[0]))
 
 
 def split_search(name: str) -> tuple[str, str]:
@@ -161,7 +177,7 @@ def _unknown(name: str) -> str:
     guess = f" (did you mean {nearest[0]!r}?)" if nearest else ""
     return (
         f"unknown agent {name!r}{guess}: name one of {', '.join(built_in)}, a checkpoint, "
-        "a run folder, sb3:FILE.zip or module:factory"
+        "a run folder, sb3:FILE.zip, llm:MODEL or module:factory"
     )
 
 
@@ -227,11 +243,32 @@ def _sb3_zip(path: Path, statistics: Path | None, rules: Rules, seed: int) -> Ag
     return load_zip_agent(path, rules, seed, statistics=statistics)
 
 
-def _users_agent(name: str, rules: Rules, seed: int) -> Agent:
-    module, _, attribute = name.partition(":")
-    # A console script does not see the working folder. It goes last, so it shadows nothing.
+def _language_model(name: str) -> Agent:
+    model, *parts = (part.strip() for part in name.removeprefix("llm:").split(","))
+    settings: dict[str, Any] = {}
+    for key, equals, value in (part.partition("=") for part in parts):
+        if not equals or key == "base_url":
+            raise ValueError(
+                "a model's settings follow its name, as in llm:MODEL,temperature=0,compact=true; "
+                "its server goes in OPENAI_BASE_URL"
+            )
+        try:
+            settings[key.strip()] = json.loads(value.lower())
+        except ValueError:
+            settings[key.strip()] = value.strip()
+    form = {k: settings.pop(k) for k in ("compact", "legal_moves", "version") if k in settings}
+    return TextAgent(ChatModel(model, **settings), name=name, **form)
+
+
+def _see_working_folder() -> None:
+    """A console script does not. It goes last, so it shadows nothing."""
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
+
+
+def _users_agent(name: str, rules: Rules, seed: int) -> Agent:
+    module, _, attribute = name.partition(":")
+    _see_working_folder()
     try:
         agent = attrgetter(attribute)(import_module(module))(rules, seed)
     except (Exception, SystemExit) as error:

@@ -14,6 +14,7 @@ import numpy as np
 
 from rummy_env import Batch, Rules
 from rummy_env.agents import Fault
+from rummy_env.text.exchanges import Exchange, recording, usage_of
 from rummy_training.arena.entrants import Entrant, deal_seed, derived_seed
 from rummy_training.arena.faults import AgentFaultError
 from rummy_training.arena.luck import LuckCounter
@@ -147,6 +148,7 @@ class Games:
         self.random_moves = np.zeros(self.seats.shape, np.int64)
         self.lengths = np.zeros(len(seeds), np.int64)
         self.log: list[np.ndarray] = []
+        self.exchanges: list[list[Exchange]] = [[] for _ in seeds]
 
     def choose(self) -> tuple[np.ndarray, list[int], np.ndarray]:
         """Each game's action, the games that are forfeited, and the movers' places."""
@@ -189,11 +191,17 @@ class Games:
 
     def _ask(self, side: int, rows: np.ndarray, actions: np.ndarray) -> dict[int, Fault]:
         """Fill in one side's actions, and give the faults that outlast the retries."""
+        faults: dict[int, Fault] = {}
+        driver = self.drivers[side]
         for attempt in range(1 + self.conditions.retries):
-            faults: dict[int, Fault] = {}
             if attempt and side == 0:
                 self.style.tally["retries"] += len(rows)
-            actions[rows] = self.drivers[side].actions(self.batch, rows, faults)
+            for some in [rows] if driver.batched else rows[:, None]:
+                with recording() as exchanges:
+                    actions[some] = driver.actions(self.batch, some, faults)
+                if exchanges:
+                    self.exchanges[some[0]] += exchanges
+                    self.style.tally.update(usage_of(exchanges) if side == 0 else {})
             if not faults:
                 break
             rows = np.array(sorted(faults))
@@ -229,6 +237,7 @@ class Games:
             luck=by_deal(self.luck.totals()[rows]).mean(axis=1).round(3),
             prices=by_deal(self.prices.totals[rows]).round(3),
             tally=self.style.tally,
+            exchanges=tuple(each for game in self.exchanges for each in game),
             worst_games=tuple(
                 KeptGame(
                     margin,

@@ -19,7 +19,14 @@ from rummy_env.checks import switch
 from rummy_env.files import expand_path
 from rummy_training import checkpoint
 from rummy_training.arena.identity import identity_of, identity_of_name, is_sampled, sha256
-from rummy_training.loading import Snapshot, files_of, is_script, load_agent, load_mixture
+from rummy_training.loading import (
+    Snapshot,
+    files_of,
+    is_language_model,
+    is_script,
+    load_agent,
+    load_mixture,
+)
 
 AgentOrName = Any
 """A name or a path for `load_agent`, or anything that `rummy_env.as_agent` takes."""
@@ -142,7 +149,8 @@ class Entrant:
     @property
     def needs_whole_blocks(self) -> bool:
         """A user's factory gets one seed for a block, so each game may depend on the others."""
-        return self.is_named and ":" in self.source.prefix and not self.source.files
+        is_made = self.is_named and ":" in self.source.prefix and not self.source.files
+        return is_made and not is_language_model(self.source.prefix)
 
     def restart_seed(self, seed: int) -> int | None:
         """Where an object's chance restarts in a block, so that no block depends on another."""

@@ -237,6 +237,7 @@ def _result(
         retried=outcome.tally["retries"],
         precision_reached=reached,
         sampled=agent.sampled,
+        usage=outcome.usage,
         **duel.figures(),
     )
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from rummy_env import Rules
 from rummy_env.agents import is_built_in
-from rummy_training.loading import files_of, load_agent, split_search
+from rummy_training.loading import files_of, is_language_model, load_agent, split_search
 
 HOW_TO_STATE = (
     "set its attribute `identity` to a text that you change whenever its play changes, "
@@ -43,7 +43,7 @@ def identity_of_name(name: str, loaded: Any, rules: Rules) -> str | None:
     if is_built_in(name):
         return f"{loaded.name}{', sampled' * is_sampled(loaded)}"
     own = identity_of(loaded)
-    if files_of(name)[1]:
+    if files_of(name)[1] or is_language_model(name):
         return own
     sources = _sources(name.partition(":")[0])
     if sources is None:

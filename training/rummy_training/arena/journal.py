@@ -24,6 +24,7 @@ import numpy as np
 
 from rummy_env import Rules, files
 from rummy_env.agents import digest, is_built_in
+from rummy_env.text import Exchange
 from rummy_training import checkpoint
 from rummy_training.arena.blocks import Block, Conditions
 from rummy_training.arena.entrants import Entrant
@@ -68,6 +69,7 @@ class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
     prices: list[list[list[float]]] = []
     tally: dict[str, int]
     worst_games: tuple[KeptGame, ...]
+    exchanges: tuple[Exchange, ...] = ()
 
 
 @contextmanager
@@ -126,6 +128,7 @@ class Journal:
                 **{name: getattr(outcome, name).tolist() for name in Outcome.ARRAYS},
                 tally=dict(outcome.tally),
                 worst_games=outcome.worst_games,
+                exchanges=outcome.exchanges,
             )
             text = json.dumps(msgspec.to_builtins(line), separators=(",", ":"))
             text = "\n" * self._is_torn + text + "\n"
@@ -191,14 +194,19 @@ class Journal:
     def _read(self, text: str) -> tuple[_Player, ...]:
         """Keep a line's outcome if it holds for this job, and give its players."""
         try:
-            line = msgspec.json.decode(text, type=_Line)
+            line = msgspec.convert(json.loads(text), _Line)  # a reply may hold half a character
             arrays = {name: np.array(getattr(line, name)) for name in Outcome.ARRAYS}
-        except ValueError:
+        except (ValueError, RecursionError):
             return ()
         if not line.prices:  # version 1 had none
             arrays["prices"] = np.zeros((*arrays["wins"].shape, 0))
         players = line.players or tuple(self._from_version_1(*each) for each in line.agents)
-        outcome = Outcome(**arrays, tally=Counter(line.tally), worst_games=line.worst_games)
+        outcome = Outcome(
+            **arrays,
+            tally=Counter(line.tally),
+            worst_games=line.worst_games,
+            exchanges=line.exchanges,
+        )
         shape = len(range(*line.deals)), self._conditions.rules.players
         is_whole = all(array.shape[:2] == shape for array in arrays.values())
         had_faults = (outcome.forfeited >= 0).any() or outcome.random_moves.any()

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_env import Game, Rules
+from rummy_env.text.exchanges import USAGE, Exchange
 from rummy_training.arena.entrants import deal_seed
 from rummy_training.arena.intervals import mean_interval
 from rummy_training.arena.luck import corrections
@@ -90,6 +91,7 @@ class Outcome:
         luck: (deals, places, terms): a game's luck of the draws; no terms unless it was asked for.
         prices: (deals, the agent's seat, 1): its moves' prices added up; empty unless asked for.
         tally: Counts of how the agent played.
+        exchanges: Every call to a language model, on either side.
     """
 
     totals: np.ndarray
@@ -100,6 +102,7 @@ class Outcome:
     prices: np.ndarray
     tally: Counter[str]
     worst_games: tuple[KeptGame, ...]
+    exchanges: tuple[Exchange, ...]
 
     ARRAYS = ("totals", "forfeited", "wins", "random_moves", "luck", "prices")
 
@@ -113,7 +116,12 @@ class Outcome:
             tally.update(part.tally)
         worst = heapq.nsmallest(keep, (game for part in parts for game in part.worst_games))
         arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in cls.ARRAYS}
-        return cls(**arrays, tally=tally, worst_games=tuple(worst))
+        exchanges = tuple(each for part in parts for each in part.exchanges)
+        return cls(**arrays, tally=tally, worst_games=tuple(worst), exchanges=exchanges)
+
+    @property
+    def usage(self) -> dict[str, int]:
+        return {name: self.tally[name] for name in USAGE if self.tally["calls"]}
 
     def duel(self, place: int = 0, others: Sequence[int] | None = None) -> Duel:
         """By default the agent against everyone else."""

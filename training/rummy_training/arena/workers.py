@@ -22,6 +22,7 @@ from itertools import islice
 from typing import Any
 
 from rummy_env.checks import whole
+from rummy_env.text.exchanges import record
 from rummy_training.arena.blocks import Block, Stop, one_torch_thread, play_block
 from rummy_training.arena.entrants import Entrant
 from rummy_training.arena.journal import Journal
@@ -111,6 +112,7 @@ class Workers(ExitStack):
             for block, outcome in played:
                 if self._journal is not None:
                     self._journal.add(block, outcome)
+                record(outcome.exchanges)
                 parts.append(outcome)
                 if block.part.stop == block.deals.stop:
                     yield Outcome.joined(parts, block.conditions.keep_games)

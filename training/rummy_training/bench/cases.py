@@ -69,6 +69,10 @@ CASES = {
         )
         for name in ("menu", "full_menu")
     },
+    **{
+        f"jax_{key}": Case(f"JAX against {name}, menu", partial(other.ours_under_jax, name), _STEPS)
+        for key, name in (("greedy", "greedy"), ("pool", "training-v1"))
+    },
     "gymnasium": Case("Gymnasium against greedy", partial(ours.gymnasium_single, "greedy"), _STEPS),
     "gymnasium_menu": Case(
         "Gymnasium against greedy, menu", partial(ours.gymnasium_single, "greedy", "menu"), _STEPS
@@ -164,6 +168,8 @@ COMPARISONS = (
         )
         for mode in _MODES
     ),
+    Comparison("JAX against the vector environment, with greedy", "jax_greedy", "vector_menu"),
+    Comparison("The same with training-v1", "jax_pool", "pool_SameStep_1"),
     Comparison("Batch on one thread, against OpenSpiel", "batch", "open_spiel"),
     Comparison("AEC loop, against OpenSpiel", "aec", "open_spiel"),
     Comparison("SB3 VecEnv's learner steps at 1,024 games, against OpenSpiel", "sb3", "open_spiel"),

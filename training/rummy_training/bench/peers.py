@@ -115,6 +115,37 @@ def pgx() -> Work:
     return work
 
 
+def ours_under_jax(opponent: str) -> Work:
+    """No peer, but it needs JAX kept to one core as they do."""
+    with _one_core():
+        import jax
+
+        from rummy_env.jax import make
+
+        env, steps = make(encoding="menu", opponent=opponent)[0], 16
+
+        def step(carried, key):
+            actions = jax.random.randint(key, (GAMES,), 0, env.num_actions)
+            return jax.vmap(env.step)(jax.random.split(key, GAMES), carried[1], actions)[:2], None
+
+        @jax.jit
+        def advance(carried, key):
+            keys = jax.random.split(key, 1 + steps)
+            return jax.lax.scan(step, carried, keys[1:])[0], keys[0]
+
+        key = jax.device_put(jax.random.PRNGKey(0), jax.devices("cpu")[0])
+        carried = jax.vmap(env.reset)(jax.random.split(key, GAMES)), key
+        for _ in range(5):
+            carried = jax.block_until_ready(advance(*carried))
+
+    def work() -> int:
+        nonlocal carried
+        carried = jax.block_until_ready(advance(*carried))
+        return GAMES * steps
+
+    return work
+
+
 @contextmanager
 def _one_core() -> Iterator[None]:
     if not hasattr(os, "sched_setaffinity"):  # not Linux: JAX then gets every core

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import signal
 import sys
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -43,6 +45,8 @@ class Playing:
         How many times to ask an agent again before that.
     resume
         A file in which to keep finished deals, or for score a folder. They are not played again.
+    transcript
+        A new file for every prompt and reply of a language model, as JSON Lines.
     workers
         Processes to use, by default one for each core. It never changes the results.
     threads
@@ -55,12 +59,38 @@ class Playing:
     on_illegal: Literal["raise", "forfeit", "random"] = "raise"
     retries: int = 0
     resume: Path | None = None
+    transcript: Path | None = None
     workers: int | None = None
     threads: int | None = None
     dask: str | None = None
 
+    @contextmanager
+    def transcribing(self) -> Iterator[None]:
+        """Write the transcript of what is played meanwhile, however that ends."""
+        from rummy_env.files import write_atomic
+        from rummy_env.text import recording
+        from rummy_training.outputs import claim
+
+        if self.transcript is None:
+            yield
+            return
+        with claim(self.transcript) as path, recording() as exchanges:
+            if self.resume and path.resolve() == self.resume.expanduser().resolve():
+                raise ValueError("--transcript and --resume each need a file of their own")
+            # A resumed job gives its earlier calls again, so it may replace its own transcript.
+            earlier = path.read_bytes().splitlines() if path.is_file() else []
+            if earlier and not (self.resume and self.resume.expanduser().exists()):
+                raise FileExistsError(f"{path} exists; give --transcript a new file")
+            try:
+                yield
+            finally:
+                lines = [json.dumps(each._asdict()).encode() for each in exchanges]
+                kept = [*(Counter(earlier) - Counter(lines)).elements(), *lines]
+                write_atomic(path, b"".join(line + b"\n" for line in kept))
+
     def run(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         """Call `evaluate` or its like. After Ctrl-C or SIGTERM, the results are partial."""
+        from rummy_env import AgentUnavailableError
         from rummy_training.arena.evaluation import PrecisionWarning
         from rummy_training.arena.faults import Interrupted
 
@@ -85,6 +115,12 @@ class Playing:
         except KeyboardInterrupt:  # perhaps only of the wait for a thread whose agent hangs
             if results is None:
                 raise
+        except AgentUnavailableError as outage:
+            kept = (
+                "Run the same command to go on" if self.resume else "With --resume, a job can go on"
+            )
+            outage.add_note(f"\n  Nothing was scored for that call. {kept} from where it stopped.")
+            raise
         return results
 
     @contextmanager
@@ -137,7 +173,8 @@ class Options(Playing):
 
     def play(self, function: Callable[..., Any], agents: Iterable[str]) -> Any:
         rules = load_rules(self.rules, self.players, self.changes, agents)
-        return self.run(function, rules=rules, seed=self.seed, adjust_luck=self.adjust_luck)
+        with self.transcribing():
+            return self.run(function, rules=rules, seed=self.seed, adjust_luck=self.adjust_luck)
 
 
 def load_rules(

@@ -36,7 +36,7 @@ def evaluate(
     ----------
     agent
         random, greedy, expert, search, champion, champion-v2, a checkpoint or run folder,
-        sb3:FILE.zip, or module:factory for your own.
+        sb3:FILE.zip, llm:MODEL, or module:factory for your own.
     against
         An opponent, who takes all the other seats; expert by default. Repeat it for more.
     mixed

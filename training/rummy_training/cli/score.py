@@ -86,7 +86,10 @@ def score(
     for each in fresh:
         playing.check_agent(each, task)
 
-    with nullcontext() if report is None else claim_report(report, FILES) as report:
+    with (
+        nullcontext() if report is None else claim_report(report, FILES) as report,
+        options.transcribing(),
+    ):
         if report is not None:
             saved = (each.name for cards in kept.values() for each in cards)
             check_nothing_is_lost(report, {*name, *fresh, *saved})

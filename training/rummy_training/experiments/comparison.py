@@ -156,6 +156,7 @@ def _method(
                 identity=each.identities[each.agent],
                 sampled=each[0].sampled,
                 origin=origin,
+                usage=each[0].usage,
             )
             for each, origin in zip(evaluations, origins, strict=True)
         ),

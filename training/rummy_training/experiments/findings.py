@@ -24,6 +24,7 @@ class Run:
     identity: str | None = None
     sampled: bool = False
     origin: Origin | None = None
+    usage: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

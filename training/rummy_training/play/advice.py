@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
-from rummy_env import agents
+from rummy_env import IllegalMoveError, agents
 from rummy_env.agents import Driver
 from rummy_env.moves import Move
 from rummy_env.render.scene import Scene, short_name
@@ -15,6 +15,7 @@ from rummy_env.view import View
 from rummy_training.loading import is_script, load_agent
 
 _CARDS_LISTED = 7
+_RETRIES = 4  # for a language model, which is told why its answer was refused
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,14 @@ class Adviser:
             self._chooser = Driver(load_agent(name, rules, seed, sample=True), rules)
 
     def choose(self, view: View) -> Move:
+        refusal = None
         with self._blamed():
-            return self._chooser.move(view)
+            for _ in range(_RETRIES * hasattr(self._chooser.agent, "act_again")):
+                try:
+                    return self._chooser.move(view, refusal)
+                except IllegalMoveError as error:
+                    refusal = error
+            return self._chooser.move(view, refusal)
 
     def opinion(self, view: View, played: Move | None = None) -> Opinion:
         legal, beliefs = view.legal_moves(), self._likeliest_cards(view)

@@ -16,6 +16,7 @@ from rummy_env.cards import CARD_TEXTS, JOKER, count_of, face
 
 _DEALS = 40
 _MOST_FACTS = 2
+_NEARLY_OUT = 4  # cards in a hand
 # Less than this is not worth a sentence.
 _POINTS, _CHANCE = 5, 0.15
 
@@ -93,8 +94,8 @@ def _facts(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
     if worse.melded - best.melded >= _POINTS and "draw" not in (played.kind, better.kind):
         kept = "a joker" if best.jokers - worse.jokers > 0.5 else "cards"
         yield f"It lays down {kept} that could wait, and help with a pickup or a better meld later."
-    if worse.held - best.held >= _POINTS:
-        others = [size for seat, size in enumerate(view.hand_sizes) if seat != view.seat]
+    others = [size for seat, size in enumerate(view.hand_sizes) if seat != view.seat]
+    if worse.held - best.held >= _POINTS and min(others) <= _NEARLY_OUT:
         yield (
             f"It leaves {_about(worse.held, played)} points in your hand, against "
             f"{_about(best.held, better)}, while another player holds "

@@ -62,10 +62,10 @@ def resumed_seating(
     """The seating in a record, with whatever the command line changes."""
     saved, names = _noted(game, path)
     for name in () if against else names:
-        # A record may come from anyone, and these two kinds of name run code.
-        if re.match(r"sb3:|[\w.]+:[\w.]+$", _GUIDED.sub("", name)):
+        # A record may come from anyone, and these kinds of name run code or spend a key.
+        if re.match(r"sb3:|llm:|[\w.]+:[\w.]+$", _GUIDED.sub("", name)):
             raise ValueError(
-                f"{path} names the opponent {name[:80]!r}, which runs code; "
+                f"{path} names the opponent {name[:80]!r}, which runs code or calls a server; "
                 "if you trust it, name the opponents again with --against"
             )
     if sample is None:

@@ -11,7 +11,15 @@ import numpy as np
 
 from rummy_env import Game, Rules
 from rummy_training.reports.summary import summary_json
-from rummy_training.reports.wording import PERCENT, POINTS, Interval, printable, shared_notes, span
+from rummy_training.reports.wording import (
+    PERCENT,
+    POINTS,
+    Interval,
+    printable,
+    shared_notes,
+    span,
+    usage_in_words,
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,7 @@ class Result:
 
     A margin is the agent's final total minus the others' mean, in points a game. `margins` and
     `wins` hold each deal's mean over the seats. The raw margins are the games' own results.
+    `usage` counts a language model's calls, tokens and refused answers.
     """
 
     agent: str
@@ -80,6 +89,7 @@ class Result:
     opponent_random_moves: int = 0
     precision_reached: bool | None = None
     sampled: bool = False
+    usage: dict[str, int] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return _strength(self, self.agent + " (sampled)" * self.sampled, PERCENT)
@@ -167,6 +177,8 @@ class Evaluation:
                 )
             if self.adjust_luck and each.margin_ci == each.raw_margin_ci and each.margins.any():
                 yield f"{agent} played too few deals against {opponent} to adjust for luck."
+            if each.usage:
+                yield f"Against {opponent}, {agent} {usage_in_words(each.usage)}."
             if each.retried:
                 yield f"{agent} was asked again {each.retried:,} times against {opponent}."
             if each.random_moves or each.opponent_random_moves:

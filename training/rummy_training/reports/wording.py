@@ -29,6 +29,14 @@ def versions_in_brief(versions: dict[str, str]) -> str:
     return ", ".join(f"{name} {version}" for name, version in versions.items())
 
 
+def usage_in_words(usage: dict[str, int]) -> str:
+    tokens = f" with {usage['prompt_tokens']:,} tokens in and {usage['reply_tokens']:,} out"
+    return (
+        f"answered {usage['calls']:,} calls{tokens * bool(usage['prompt_tokens'])}; "
+        f"{usage['refused']:,} answers were refused"
+    )
+
+
 def shared_notes(
     partial: bool, mismatches: dict[str, dict[str, Any]], sampled: Sequence[str]
 ) -> Iterator[str]:

@@ -63,6 +63,7 @@ class _Answers(Games):
             luck=by_deal(nothing[:, :0]),
             prices=by_deal(0 - self.losses[:, None]),
             tally=self.style.tally,
+            exchanges=tuple(each for game in self.exchanges for each in game),
             worst_games=(),
         )
 
@@ -92,14 +93,12 @@ def ask(
                     options["progress"](label, done, len(entrants) * count)
             outcomes.append(Outcome.joined(parts))
     losses = np.array([outcome.prices.sum(axis=(1, 2)) for outcome in outcomes])
-    runs = tuple(
-        Run(each.name, each.version, own.mean(), 0, each.identity, each.sampled, origin_of(agent))
-        for each, agent, own in zip(entrants, given, losses, strict=True)
-    )
-    notes = [*doubts(label, group, which)]
-    for entrant, outcome in zip(entrants, outcomes, strict=True):
-        notes += _faults(entrant.name, outcome)
-    return Played(runs, losses, losses[:0], notes, schedule.facts(entrants)["versions"])
+    runs, notes = [], [*doubts(label, group, which)]
+    for each, agent, outcome, own in zip(entrants, given, outcomes, losses, strict=True):
+        facts = each.identity, each.sampled, origin_of(agent), outcome.usage
+        runs.append(Run(each.name, each.version, own.mean(), 0, *facts))
+        notes += _faults(each.name, outcome)
+    return Played(tuple(runs), losses, losses[:0], notes, schedule.facts(entrants)["versions"])
 
 
 def _faults(name: str, outcome: Outcome) -> Iterator[str]:

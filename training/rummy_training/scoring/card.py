@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from rummy_env import files
+from rummy_env.text.exchanges import USAGE
 from rummy_training.arena.intervals import TAIL
 from rummy_training.arena.luck import LEAST_DEALS
 from rummy_training.experiments.intervals import (
@@ -20,7 +21,14 @@ from rummy_training.experiments.intervals import (
     method_rate_interval,
     rate_difference_interval,
 )
-from rummy_training.reports.wording import PERCENT, POINTS, Interval, printable, span
+from rummy_training.reports.wording import (
+    PERCENT,
+    POINTS,
+    Interval,
+    printable,
+    span,
+    usage_in_words,
+)
 from rummy_training.scoring.positions import KINDS, frozen
 from rummy_training.scoring.tasks import CHAMPION, POSITIONS, STANDARD_BUDGETS, Task, find_task
 
@@ -49,6 +57,7 @@ class Card:
         margins: For each contest, a row for each seed with its margin on each deal.
         wins: In matches, the same for the share of each deal's games that it won. Else empty.
         flags: What makes it unfit to compare with others, such as training on a test opponent.
+        usage: A language model's calls, tokens and refused answers.
     """
 
     name: str
@@ -58,6 +67,7 @@ class Card:
     versions: dict[str, str]
     margins: dict[str, np.ndarray] = field(repr=False)
     wins: dict[str, np.ndarray] = field(repr=False)
+    usage: dict[str, int] = field(default_factory=dict)
 
     @property
     def deals(self) -> int:
@@ -163,6 +173,8 @@ class Card:
         """What a reader must know beside the figures."""
         yield from (f"* {printable(flag)}" for flag in self.flags)
         name = printable(self.name)
+        if self.usage:
+            yield f"{name} {usage_in_words(self.usage)}."
         if self.deals != self._task.deals:
             played = "positions" if self._task is POSITIONS else "deals each"
             yield f"{name} played {self.deals:,} {played}, not {self._task.deals:,}."
@@ -186,7 +198,7 @@ class Card:
         head = {"format": FORMAT, "version": VERSION, "name": self.name, "task": self.task}
         head |= {name: getattr(self, name) for name in f"{figures} inputs budget deals".split()}
         head |= {"seeds": self.seeds, "flags": self.flags, "versions": self.versions}
-        fields = msgspec.to_builtins(head)
+        fields = msgspec.to_builtins(head | ({"usage": self.usage} if self.usage else {}))
         for name in ("margins", "wins"):
             fields[name] = {key: rows.tolist() for key, rows in getattr(self, name).items()}
         lines = (f' "{key}": {json.dumps(fields[key], separators=_TIGHT)}' for key in fields)
@@ -258,7 +270,13 @@ def as_seeds(cards: Sequence[Card], name: str) -> Card:
     if len(set(known)) < len(known) or len(np.unique(played, axis=0)) < len(seeds):
         raise ValueError(f"some of these are the same agent, not two seeds of {name}")
     flags = tuple(dict.fromkeys(flag for card in cards for flag in card.flags))
-    return replace(cards[0], name=name, seeds=seeds, flags=flags, margins=margins, wins=wins)
+    joined = replace(cards[0], name=name, seeds=seeds, flags=flags, margins=margins, wins=wins)
+    return replace(joined, usage=added_up(card.usage for card in cards))
+
+
+def added_up(usages: Iterable[dict[str, int]]) -> dict[str, int]:
+    used = [usage for usage in usages if usage]
+    return {name: sum(usage.get(name, 0) for usage in used) for name in USAGE if used}
 
 
 class _Stored(msgspec.Struct):
@@ -269,6 +287,7 @@ class _Stored(msgspec.Struct):
     versions: dict[str, str]
     margins: dict[str, list[list[float]]]
     wins: dict[str, list[list[float]]]
+    usage: dict[str, int] = {}
 
 
 def read_cards(text: str, what: str) -> list[Card]:
@@ -300,4 +319,4 @@ def _card(fields: Any) -> Card:
         raise ValueError(f"it has more results than {task.name} has positions")
     for part in ("margins", "wins"):
         stored[part] = {name: np.array(stored[part][name]) for name in names if part in parts}
-    return replace(Card(**stored), task=task.name)
+    return replace(Card(**stored), task=task.name, usage=added_up([stored["usage"]]))

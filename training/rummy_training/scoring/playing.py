@@ -15,16 +15,17 @@ from typing import Any
 from rummy_env import Rules, as_agent
 from rummy_env.agents import is_built_in, is_scripted
 from rummy_env.checks import whole
+from rummy_env.text import TextAgent
 from rummy_training.arena.entrants import AgentOrName, derived_seed
 from rummy_training.arena.schedule import Progress
 from rummy_training.arena.workers import Processes
 from rummy_training.experiments.comparison import compare
 from rummy_training.experiments.findings import Run
 from rummy_training.experiments.groups import find_groups
-from rummy_training.loading import load_agent, split_search
+from rummy_training.loading import is_language_model, load_agent, split_search
 from rummy_training.outputs import claim
 from rummy_training.scoring.asking import ask
-from rummy_training.scoring.card import LEEWAY, Card, Seed
+from rummy_training.scoring.card import LEEWAY, Card, Seed, added_up
 from rummy_training.scoring.tasks import (
     CHAMPION,
     POSITIONS,
@@ -37,7 +38,9 @@ from rummy_training.scoring.tasks import (
 )
 
 # Notes of a comparison that the card gives in its own words, or that a task calls for.
-_NO_FLAG = re.compile("trained on other rules|too few deals|^Moves were sampled")
+_NO_FLAG = re.compile(
+    "trained on other rules|too few deals|^Moves were sampled|answers were refused$"
+)
 
 
 def score(
@@ -131,7 +134,10 @@ def score(
     notes += [text for text in said if "VecNormalize" in text]  # not played as it was trained
     flags = [*(flag for run in runs for flag in _flags(run, chosen)), *notes]
     versions = done[-1].versions
-    return Card(label, chosen.name, seeds, tuple(dict.fromkeys(flags)), versions, margins, wins)
+    usage = added_up(run.usage for each in done for run in each.runs)
+    return Card(
+        label, chosen.name, seeds, tuple(dict.fromkeys(flags)), versions, margins, wins, usage
+    )
 
 
 def check_agent(agent: str, task: str) -> None:
@@ -145,15 +151,17 @@ def _checked_inputs(agents: Sequence[AgentOrName], inputs: str | None, rules: Ru
     """A model on a menu reads that. One on the planes may make anything of them."""
 
     def encoding(agent: AgentOrName) -> str:
-        if isinstance(agent, str) and agent.startswith("sb3:"):
+        if isinstance(agent, str) and (agent.startswith("sb3:") or is_language_model(agent)):
             agent = load_agent(agent, rules)
+        if isinstance(agent, TextAgent):
+            return "text"
         if isinstance(agent, str | os.PathLike | Mapping):
             return ""
         return str(getattr(as_agent(agent), "encoding", "")).partition("-")[0]
 
     with warnings.catch_warnings(action="ignore"):
         found = set(map(encoding, agents))
-    if len(found) != 1 or (menu := found.pop()) not in ("menu", "full_menu"):
+    if len(found) != 1 or (menu := found.pop()) not in ("menu", "full_menu", "text"):
         return inputs
     if inputs != menu and inputs in ("planes", "menu", "full_menu"):
         raise ValueError(f"this model reads {menu}, not {inputs}")

@@ -1,0 +1,150 @@
+"""JAX's side: each `reset` or `step`, however it is vmapped, is one call to the host."""
+
+import functools
+import math
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from rummy_env.checks import switch
+from rummy_env.engine.state import Array
+from rummy_env.envs import common, opponents
+from rummy_env.envs.packed import FACTS, PackedGames
+from rummy_env.game import Game
+
+
+class State(NamedTuple):
+    """`words` has the whole game, hidden cards included: show it to no policy."""
+
+    words: jax.Array
+    action_mask: jax.Array
+
+
+class Params(NamedTuple):
+    """For libraries that ask. The rules end every episode, and none is cut short."""
+
+    max_steps_in_episode: int = 2**31 - 1
+
+
+class Environment:
+    """One seat against the opponent. It keeps nothing that changes a result.
+
+    Args:
+        opponent: Built-in agents or pools by name, alone, in a list or with weights.
+        five_values: `step` gives `(observation, state, reward, done, info)`, as before gymnax 1.0.
+        **fields: `encoding`, `dtype`, and fields of `Rules`, as for the Gymnasium environment.
+    """
+
+    name, default_params = "rummy_env/Rummy-v0", Params()
+
+    def __init__(
+        self,
+        rules: common.RulesSource = None,
+        *,
+        opponent: opponents.Opponent = "greedy",
+        seat: int | None = None,
+        reward: str = "margin",
+        dense: bool = False,
+        five_values: bool = False,
+        **fields: Any,
+    ) -> None:
+        options = common.Options(rules, reward, dense, "forfeit", fields)
+        if options.history or jax.dtypes.canonicalize_dtype(options.dtype) != options.dtype:
+            raise ValueError("under JAX there is no history, and no dtype of 64 bits without x64")
+        self._options, self._five_values = options, switch("five_values", five_values)
+        self._games = functools.lru_cache(8)(lambda n: PackedGames(n, options, opponent, seat))
+        self._lock = threading.Lock()
+        self.rules, self.num_actions = options.rules, options.spec.num_actions
+        self.opponents = self._games(1).names  # by their numbers in `info["opponent"]`
+        self._shown = (
+            jax.ShapeDtypeStruct((options.spec.observation_size,), options.dtype),
+            jax.ShapeDtypeStruct((self._games(1).width,), np.uint32),
+            jax.ShapeDtypeStruct((self.num_actions,), np.bool_),
+        )
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Environment":
+        return self
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def reset(self, key: jax.Array, params: Params | None = None) -> tuple[jax.Array, State]:
+        observation, *state = self._call(_reset, self._shown, _seed_from(key))
+        return observation, State(*state)
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def step(
+        self, key: jax.Array, state: State, action: Any, params: Params | None = None
+    ) -> tuple[Any, ...]:
+        """`(observation, state, reward, terminated, truncated, info)`. The key deals any next game.
+
+        An illegal action, or one out of range, forfeits. A state that is not this environment's
+        ends its episode with no reward, and sets `info["invalid_state"]`.
+        """
+        action, words = jnp.asarray(action), state.words
+        if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
+            raise TypeError(f"an action is one integer, not {jax.typeof(action)}; use jax.vmap")
+        if (words.shape, words.dtype) != (self._shown[1].shape, np.uint32):
+            raise ValueError(f"{jax.typeof(words)} is not one state of this environment")
+        shapes = *self._shown, *(jax.ShapeDtypeStruct((), kind) for kind in (np.float32, np.bool_))
+        facts_shape = jax.ShapeDtypeStruct((len(FACTS) + self.rules.players,), np.int32)
+        observation, words, mask, reward, ended, final, facts = self._call(
+            _step, (*shapes, self._shown[0], facts_shape), _seed_from(key), words, action
+        )
+        never = jnp.zeros_like(ended)
+        info = dict(zip(FACTS, [*facts[:2], *(facts[2 : len(FACTS)] != 0)], strict=True))
+        info |= {"scores": facts[len(FACTS) :], "final_observation": final}
+        info |= {"terminated": ended, "truncated": never}
+        flags = (ended,) if self._five_values else (ended, never)
+        return observation, State(words, mask), reward, *flags, info
+
+    def action_space(self, params: Params | None = None) -> Any:
+        from gymnax.environments.spaces import Discrete
+
+        return Discrete(self.num_actions)
+
+    def observation_space(self, params: Params | None = None) -> Any:
+        from gymnax.environments.spaces import Box
+
+        space = self._options.observation_space()
+        return Box(space.low, space.high, space.shape, space.dtype)
+
+    def game(self, state: State) -> Game:
+        """One state's position, outside `jit`. Its `seed` deals it in the other environments."""
+        words = np.array(state.words)
+        if (words.shape, words.dtype) != (self._shown[1].shape, np.uint32):
+            raise ValueError("this is not one state of this environment")
+        with self._lock:
+            return self._games(1).game(words)
+
+    def _call(self, work: Callable[..., Any], shapes: Any, *arguments: Any) -> Any:
+        def on_host(seeds: Any, *others: Any) -> list[Array]:
+            axes = seeds.shape[:-1]
+            if not (size := math.prod(axes)):
+                return [np.zeros((*axes, *each.shape), each.dtype) for each in shapes]
+            rows = [np.asarray(each).reshape(size, *each.shape[len(axes) :]) for each in others]
+            numbers = np.ascontiguousarray(seeds).view(np.int64).ravel() & (2**63 - 1)
+            with self._lock:
+                results = work(self._games(size), numbers, *rows)
+            return [each.reshape(axes + each.shape[1:]) for each in results]
+
+        return jax.pure_callback(on_host, list(shapes), *arguments, vmap_method="broadcast_all")
+
+
+def _seed_from(key: jax.Array) -> jax.Array:
+    return jax.random.bits(key, (2,), jnp.uint32)
+
+
+def _reset(games: PackedGames, seeds: Array) -> Any:
+    return games.reset(seeds)
+
+
+def _step(games: PackedGames, seeds: Array, words: Array, actions: Array) -> Any:
+    return games.step(np.ascontiguousarray(words), actions.astype(np.int64), seeds)
+
+
+def make(*arguments: Any, **keywords: Any) -> tuple[Environment, Params]:
+    """An `Environment` with these arguments, and its parameters, as from `gymnax.make`."""
+    return Environment(*arguments, **keywords), Params()

@@ -1,0 +1,163 @@
+"""`llm:MODEL` and `TextAgent`, against a server on loopback."""
+
+import io
+import itertools
+import json
+import pickle
+import sys
+import traceback
+
+import pytest
+from chat_server import KEY, last_legal, legal_in, serving
+
+from rummy_env import AgentUnavailableError, Game, Rules
+from rummy_env.text import TextAgent, recording
+from rummy_training import AgentFaultError, Card, evaluate, load_agent, load_positions, score
+from rummy_training.cli import main
+
+SHORT = {"against": "greedy", "rules": Rules(max_turns=6), "deals": 3}
+
+
+class LastLegal:
+    def act(self, view):
+        return view.legal_moves()[-1]
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    with serving(monkeypatch) as server:
+        yield server
+
+
+def test_a_model_plays_its_answers_and_its_calls_are_counted(server):
+    with recording() as exchanges:
+        (result,) = evaluate("llm:org/tiny:7b,temperature=0,compact=true", **SHORT)
+    assert result.margins.tolist() == evaluate(LastLegal(), **SHORT)[0].margins.tolist()
+    calls = len(server.requests)
+    assert result.usage == {
+        "calls": calls,
+        "prompt_tokens": 100 * calls,
+        "reply_tokens": 7 * calls,
+        "refused": 0,
+    }
+    assert {(r["model"], r["temperature"]) for r in server.requests} == {("org/tiny:7b", 0)}
+    asked = sorted(request["messages"][0]["content"] for request in server.requests)
+    assert sorted(each.prompt for each in exchanges) == asked
+    assert all(len(legal_in(e.prompt)) > 1 and e.prompt.startswith("Rummy. ") for e in exchanges)
+
+
+def test_a_refused_answer_is_sent_back_and_counted(server):
+    server.answer = lambda p: last_legal(p) if "refused: 'take 99' is" in p else "Move: take 99"
+    (result,) = evaluate("llm:m", retries=1, **SHORT)
+    assert result.usage["refused"] == result.retried == result.usage["calls"] / 2
+    assert evaluate("llm:m", on_illegal="forfeit", **SHORT)[0].forfeits == 6
+    server.answer = lambda prompt: (last_legal(prompt), "length")
+    with pytest.raises(AgentFaultError, match="ran out of tokens"):
+        evaluate("llm:m", **SHORT)
+
+
+def test_a_rate_limit_is_waited_out(server):
+    whole, count = evaluate("llm:m", **SHORT)[0], itertools.count()
+    server.answer = lambda prompt: (429, 503, last_legal(prompt))[next(count) % 3]
+    again = evaluate("llm:m", **SHORT)[0]
+    assert (again.margin, again.usage, again.retried) == (whole.margin, whole.usage, 0)
+
+
+@pytest.mark.parametrize("threads", [[], ["--threads", "4"]])
+@pytest.mark.parametrize(
+    "job",
+    [
+        "eval llm:m,max_retries=1 --against greedy --deals 4 --set max_turns=6",
+        "score llm:m,max_retries=1 --task positions --deals 30",
+    ],
+)
+def test_an_outage_stops_the_job_which_then_goes_on(server, job, threads, tmp_path, capsys):
+    job = [*job.split(), "--on-illegal", "forfeit", "--json", *(threads or ["--workers", "1"])]
+    assert main([*job, "--transcript", "whole.jsonl"]) == 0
+    whole, calls = capsys.readouterr().out, len(server.requests)
+    server.requests.clear()
+    server.answer = lambda prompt: last_legal(prompt) if len(server.requests) < calls - 3 else 500
+    job += ["--resume", "kept", "--transcript", "parts.jsonl"]
+    assert main(job) == 1
+    out, message = capsys.readouterr()
+    assert not out and "got no answer" in message and "same command" in message
+
+    server.requests.clear()
+    server.answer = last_legal
+    assert main(job) == 0
+    assert capsys.readouterr().out == whole and len(server.requests) < calls + bool(threads)
+    assert (tmp_path / "parts.jsonl").read_text() == (tmp_path / "whole.jsonl").read_text()
+    assert len((tmp_path / "whole.jsonl").read_text().splitlines()) == calls
+    written = [path.read_text() for path in tmp_path.rglob("*") if path.is_file()]
+    assert KEY not in "".join([*written, whole, message])
+
+
+def test_the_key_reaches_no_traceback_pickle_or_transcript(server):
+    server.answer = lambda _: 401
+    with pytest.raises(AgentUnavailableError) as caught:
+        evaluate("llm:m", **SHORT)
+    assert "[key]" in str(caught.value) and caught.value.__context__ is None
+    server.answer = lambda prompt: f"Your key is {KEY}.\n{last_legal(prompt)}"
+    with recording() as exchanges:
+        evaluate(agent := load_agent("llm:m"), **SHORT)
+    told = [*traceback.format_exception(caught.value), repr(exchanges), repr(pickle.dumps(agent))]
+    assert KEY not in "".join(told)
+    with pytest.raises(ValueError, match="put the key in OPENAI_API_KEY") as caught:
+        load_agent(f"llm:m,api_key={KEY}")
+    assert KEY not in str(caught.value)
+
+
+def test_other_settings_or_another_server_are_another_agent(server, monkeypatch):
+    names = "llm:m", "llm:n", "llm:m,temperature=1", "llm:m,compact=true"
+    identities = {load_agent(name).identity for name in names}
+    evaluate("llm:m", resume="deals.jsonl", **SHORT)
+    with serving(monkeypatch):
+        assert len(identities | {load_agent("llm:m").identity}) == 5
+        with pytest.raises(ValueError, match="has changed"):
+            evaluate("llm:m", resume="deals.jsonl", **SHORT)
+
+
+def test_no_server_is_assumed(monkeypatch):
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(ValueError, match="say where m is served"):
+        load_agent("llm:m")
+
+
+def test_a_users_module_called_llm_is_still_a_factory(server, tmp_path, monkeypatch):
+    (tmp_path / "llm.py").write_text(
+        "from rummy_env.agents import scripted_agent\n"
+        "def make(rules, seed):\n    return scripted_agent('greedy', rules)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        assert load_agent("llm:make").name == "greedy-v1"
+        assert load_agent("llm:mistral").name == "llm:mistral"
+    finally:
+        sys.modules.pop("llm", None)
+
+
+def test_a_score_on_positions_has_one_call_for_each(server):
+    card = score("llm:m", "positions", 40)
+    lost = [each.losses[each.view.legal_moves()[-1]] for each in load_positions()[:40]]
+    assert card.score == pytest.approx(-sum(lost) / 40)
+    assert (card.inputs, card.flags, card.usage["calls"]) == ("text", (), 40)
+    assert Card.from_json(card.to_json()).usage == card.usage
+
+
+def test_whatever_a_function_raises_is_an_outage():
+    for ask in (lambda _: 1 / 0, lambda _: None):
+        with pytest.raises(AgentUnavailableError):
+            evaluate(TextAgent(ask), on_illegal="random", **SHORT)
+
+
+def test_a_person_can_play_a_model_but_no_record_calls_one(server, monkeypatch, capsys):
+    server.answer = lambda prompt: last_legal(prompt) if "refused" in prompt else "Hello!"
+    monkeypatch.setattr(sys, "stdin", io.StringIO("quit\n"))
+    assert main(["play", "--against", "llm:org/m", "--seat", "1", "--save", "game.json"]) == 0
+    with open("game.json") as file:
+        text = file.read()
+    assert Game.from_json(text).to_play == 1 and json.loads(text)["moves"]
+    assert main(["play", "--resume", "game.json"]) == 1
+    assert "calls a server" in capsys.readouterr().err

@@ -1,0 +1,96 @@
+"""Prompts are frozen and show no hidden card, and `TextEnv` plays the real game."""
+
+import itertools
+import random
+import sys
+from pathlib import Path
+
+import gymnasium
+import pytest
+from chat_server import last_legal, legal_in
+from reply_forms import some_position
+
+from rummy_env import Game, IllegalMoveError, Rules
+from rummy_env.agents import Pricer, scripted_agent
+from rummy_env.text import TextEnv, extract_move, prompt
+
+PINNED = Path(__file__).with_name("prompts-v1.txt")
+FORMS = [{"compact": c, "legal_moves": m} for c, m in itertools.product([False, True], repeat=2)]
+
+
+def some_prompts():
+    texts = []
+    for rules, moves in ((Rules(), 17), (Rules.load("pagat", players=3, max_turns=9), 40)):
+        game, agent = Game(rules, 5), scripted_agent("greedy", rules)
+        for _ in range(moves):
+            game.play(agent.act(game.view(game.to_play)))
+        texts += [prompt(game.view(game.to_play), **form) for form in FORMS]
+    return "\n=====\n".join(texts) + "\n"
+
+
+def test_version_1_is_frozen():
+    assert some_prompts() == PINNED.read_text()
+    with pytest.raises(ValueError, match="only version"):
+        prompt(Game(seed=1).view(0), version=2)
+    with pytest.raises(TypeError, match="needs a View"):
+        prompt(Game(seed=1))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_hidden_cards_change_no_prompt_and_each_listed_move_can_be_answered(seed):
+    view = some_position(random.Random(seed))
+    other = view.sample_game(seed, history=True).view(view.seat)
+    assert [prompt(view, **f) for f in FORMS] == [prompt(other, **f) for f in FORMS]
+    for compact in (False, True):
+        listed = legal_in(prompt(view, compact=compact))
+        assert [extract_move(view, f"Move: {move}") for move in listed] == view.legal_moves()
+    assert all(f"{event.move}" in prompt(view) for event in view.history if event.move)
+
+
+@pytest.mark.parametrize("options", [{}, {"players": 3, "target": 60, "dense": True}])
+def test_an_episode_is_the_gymnasium_environments_without_its_forced_moves(options):
+    env = TextEnv(**options)
+    twin = gymnasium.make("rummy_env/Rummy-v0", opponent="training-v1", **options).unwrapped
+    for seed in range(5):
+        (text, info), total, calls, over = env.reset(seed=seed), 0, 0, False
+        while not over:
+            assert len(legal_in(text)) > 1
+            text, reward, over, _, info = env.step(last_legal(text))
+            total, calls = total + reward, calls + 1
+        (_, other), expected, over = twin.reset(seed=seed), 0, False
+        while not over:
+            _, reward, over, _, other = twin.step(other["action_mask"].nonzero()[0][-1])
+            expected += reward
+        assert env.game.moves == twin.game.moves and total == pytest.approx(expected)
+        assert (info["calls"], info["refused"], info["opponent"]) == (calls, 0, other["opponent"])
+
+
+@pytest.mark.parametrize("reward", ["margin", "price"])
+def test_illegal_answers_are_asked_again_and_then_follow_the_policy(reward):
+    envs = {
+        policy: TextEnv(opponent="greedy", seat=0, retries=1, on_illegal=policy, reward=reward)
+        for policy in ("forfeit", "random", "raise")
+    }
+    for env in envs.values():
+        first, _ = env.reset(seed=1)
+        again, paid, over, _, info = env.step("Move: discard X")
+        assert again.startswith(first) and info["refusal"] in again
+        assert (paid, over, info["refused"], env.game.moves) == (0, False, 1, [])
+    _, paid, over, _, info = envs["forfeit"].step("")
+    assert over and info["forfeited"] and info["refused"] == 2 and paid < -4
+    _, _, over, _, info = envs["random"].step("")
+    assert not over and info["random_moves"] == 1 and info["move"] in legal_in(first)
+    with pytest.raises(IllegalMoveError):
+        envs["raise"].step("")
+    assert envs["raise"].step("draw")[4]["move"] == "draw"
+
+
+def test_a_priced_reward_is_what_the_move_loses():
+    env = TextEnv(opponent="greedy", seat=0, reward="price")
+    env.reset(seed=next(s for s in itertools.count() if Game(seed=s).pile == ("X",)))
+    (price,) = Pricer(Rules()).prices(env.view, ["draw"])
+    assert price.loss > 10 and 100 * env.step("draw")[1] == pytest.approx(-price.loss, abs=10)
+
+
+if __name__ == "__main__":
+    sys.stdout.write(some_prompts())
