@@ -21,7 +21,7 @@ def positions(*, seed: int, out: Path, count: int = 1000, threads: int | None = 
     out
         The file, which rummy_training.load_positions reads.
     count
-        How many. Each takes about a second of one core.
+        How many. Each takes about two seconds of one core.
     threads
         By default one for each core. It never changes the result.
     """
