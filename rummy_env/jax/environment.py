@@ -25,9 +25,16 @@ class State(NamedTuple):
 
 
 class Params(NamedTuple):
-    """For libraries that ask. The rules end every episode, and none is cut short."""
+    """For libraries that ask. Nothing here can be changed: the settings are those of `make`."""
 
-    max_steps_in_episode: int = 2**31 - 1
+    @property
+    def max_steps_in_episode(self) -> int:
+        return 2**31 - 1
+
+    def replace(self, **changes: Any) -> "Params":
+        if changes:
+            raise TypeError("no episode is cut short, and the rules go to make, as in max_turns=40")
+        return self
 
 
 class Environment:
@@ -52,6 +59,8 @@ class Environment:
         five_values: bool = False,
         **fields: Any,
     ) -> None:
+        self._arguments: dict[str, Any] = {"rules": rules, "opponent": opponent, "seat": seat}
+        self._arguments |= {"reward": reward, "dense": dense, "five_values": five_values, **fields}
         options = common.Options(rules, reward, dense, "forfeit", fields)
         if options.history or jax.dtypes.canonicalize_dtype(options.dtype) != options.dtype:
             raise ValueError("under JAX there is no history, and no dtype of 64 bits without x64")
@@ -65,6 +74,9 @@ class Environment:
             jax.ShapeDtypeStruct((self._games(1).width,), np.uint32),
             jax.ShapeDtypeStruct((self.num_actions,), np.bool_),
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(Environment, **self._arguments), ()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Environment":
         return self
@@ -148,3 +160,7 @@ def _step(games: PackedGames, seeds: Array, words: Array, actions: Array) -> Any
 def make(*arguments: Any, **keywords: Any) -> tuple[Environment, Params]:
     """An `Environment` with these arguments, and its parameters, as from `gymnax.make`."""
     return Environment(*arguments, **keywords), Params()
+
+
+# Pickles name the public path, so that this file can move.
+State.__module__ = Params.__module__ = Environment.__module__ = "rummy_env.jax"

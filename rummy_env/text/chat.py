@@ -12,6 +12,7 @@ from rummy_env.text.exchanges import Reply
 
 _KEY, _URL = "OPENAI_API_KEY", "OPENAI_BASE_URL"
 _OPENAI = "https://api.openai.com/v1"
+_FAILURES = "abort", "error"  # with which a server ends a reply that it could not finish
 _SHORTEST_SECRET = 8  # local servers are given keys such as "none", which a reply may well contain
 
 
@@ -70,15 +71,24 @@ class ChatModel:
                 messages=[{"role": "user", "content": prompt}],
                 extra_body=self._request,
             )
-            choice, usage = answer.choices[0], answer.usage
-            tokens = (usage.prompt_tokens or 0, usage.completion_tokens or 0) if usage else (0, 0)
-            text = without_key(choice.message.content or "")
-            return Reply(text, *tokens, cut_off=choice.finish_reason == "length")
+            if answer.choices and answer.choices[0].finish_reason not in _FAILURES:
+                reply = _reply_in(answer)
+                return reply._replace(text=without_key(reply.text))
+            problem = f"it sent {answer.to_json(indent=None, warnings=False)}"
         except Exception as error:
-            problem = without_key(f"{type(error).__name__}: {error}")[:500]
+            problem = f"{type(error).__name__}: {error}"
         # Raised out here, since the first error and its request hold the key.
-        server = urlsplit(self._server[0]).netloc
+        server, problem = urlsplit(self._server[0]).netloc, without_key(problem)[:500]
         raise AgentUnavailableError(f"{self.name} got no answer from {server}: {problem}")
+
+
+def _reply_in(answer: Any) -> Reply:
+    choice, usage = answer.choices[0], answer.usage
+    tokens = (usage.prompt_tokens or 0, usage.completion_tokens or 0) if usage else (0, 0)
+    text = choice.message.content or ""
+    if isinstance(text, list):  # in parts, some of them thoughts
+        text = "\n".join(part["text"] for part in text if part["type"] == "text")
+    return Reply(text, *tokens, cut_off=choice.finish_reason == "length")
 
 
 @functools.lru_cache(maxsize=8)

@@ -117,7 +117,13 @@ class TextEnv:
             reward = (0 - price.loss) / 100
         is_over = self.game.is_over
         text = str(self.view) if is_over else prompt(self.view, **self._form)
-        return text, reward, is_over, False, self._report(move and str(move), refusal)
+        return (
+            text,
+            reward,
+            is_over,
+            False,
+            self._report(None if move is None else str(move), refusal),
+        )
 
     def close(self) -> None:
         self._env.close()

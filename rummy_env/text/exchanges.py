@@ -38,7 +38,8 @@ def recording() -> Iterator[list[Exchange]]:
 
     Where one recording is within another, only the inner one gets them.
     """
-    token = _recorder.set(exchanges := [])
+    exchanges: list[Exchange] = []
+    token = _recorder.set(exchanges)
     try:
         yield exchanges
     finally:

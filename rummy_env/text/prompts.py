@@ -21,9 +21,9 @@ meld 5H 6H 7H - exactly three cards; add any more as lay-offs
 layoff 8H high - one card, at the low or high end of a run, or on a set
 discard 9C - which ends your turn"""
 _IN_BRIEF = (
-    "Rummy. Draw or take from the pile, meld sets and runs, lay off, then discard. "
-    "Melded cards score; cards left in hand cost. X is a joker."
+    "Rummy. Draw or take, meld or lay off, then discard. Melded cards score; held ones cost."
 )
+_POINTS = "Points: 2-9 5, T-K 10, A and X (joker) 15."
 _TURNS_IN_BRIEF = 2
 
 
@@ -41,7 +41,8 @@ def prompt(view: View, *, compact: bool = False, legal_moves: bool = True, versi
     if compact:
         last = ["Latest: " + "; ".join(turns[-_TURNS_IN_BRIEF:])] * bool(turns)
         form = "<move>" if legal_moves else "draw|take N|meld 5H 6H 7H|layoff 8H|discard 9C"
-        parts = [_IN_BRIEF, *_options(view.rules), *last, *_position(view), *legal]
+        points = [_POINTS] * (view.rules.scoring == "simple")
+        parts = [_IN_BRIEF, *points, *_options(view.rules), *last, *_position(view), *legal]
         return "\n".join([*parts, f'Answer with one move, as "Move: {form}".'])
     return "\n\n".join(
         [
@@ -99,6 +100,8 @@ def _position(view: View) -> Iterator[str]:
     yield f"Your hand: {' '.join(view.hand)}"
     if view.owed:
         yield f"You owe {view.owed}: meld it or lay it off before you discard."
+    elif view.phase == "draw" and not view.stock_size:
+        yield "Take, or draw to end the round."
     else:
         yield "Draw or take." if view.phase == "draw" else "Meld, lay off or discard."
 

@@ -79,7 +79,7 @@ def test_weak_players_lose_nothing_by_it(agent, against, rules):
 
 
 def test_too_few_deals_and_tied_ones_are_left_alone():
-    (few,) = results = evaluate("expert", "greedy", deals=luck.LEAST_DEALS - 1, adjust_luck=True)
+    (few,) = results = evaluate("expert", "greedy", deals=luck.LEAST_FOR_LUCK - 1, adjust_luck=True)
     assert "too few deals" in str(results)
     assert (few.margin, few.margin_ci) == (few.raw_margin, few.raw_margin_ci)
     (tied,) = evaluate("greedy", "greedy", deals=40, adjust_luck=True)

@@ -1,5 +1,7 @@
 """`rummy_env.jax` is the Gymnasium environment as a pure function."""
 
+import pickle
+
 import gymnasium
 import numpy as np
 import pytest
@@ -73,7 +75,8 @@ def test_it_agrees_with_gymnasium_step_for_step(name):
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_any_stored_state_replays_alone_or_among_others(name):
-    env, other = make(**SETTINGS[name])[0], make(**SETTINGS[name])[0]
+    env, params = make(**SETTINGS[name])
+    other, _ = pickle.loads(pickle.dumps((env, params.replace())))
     key, steps = jax.random.key(2), 24
     _, (states, actions, results) = jax.device_get(played(env, key, steps))
     order, each = np.random.default_rng(0).permutation(steps), jax.random.split(key, steps)

@@ -11,6 +11,7 @@ from rummy_env.agents import Pricer
 from rummy_env.record import save_game
 from rummy_training import review
 from rummy_training.cli import main
+from rummy_training.play.reasons import reason
 
 FEW = {"samples": 64}
 
@@ -63,6 +64,18 @@ def test_a_chance_to_go_out_is_named():
     game = Game.from_position(Rules(), ["KC KD KH 2C", "3D"], "4D", ["5D 6D 7D"], phase="play")
     game.play("discard KC")
     assert "you go out this turn" in review(game, **FEW).mistakes[0].reason
+
+
+def test_a_broken_meld_and_an_empty_stock_are_named():
+    game = Game.from_position(Rules(), ["QH KH AH 2C 7D 9S", 7], "4D", phase="play")
+    view, guide = game.view(0), Pricer(Rules()).guide
+    assert "breaks up QH KH AH" in reason(
+        view, *map(view.parse, ["discard KH", "discard 2C"]), guide
+    )
+    while game.stock_size or game.phase != "draw":
+        game.play(game.legal_moves()[0])
+    view = game.view(game.to_play)
+    assert "stock is empty" in reason(view, *map(view.parse, ["draw", "take 1"]), guide)
 
 
 def test_notes_say_where_the_prices_are_less_sure():

@@ -35,6 +35,14 @@ CHOOSING = [
     "I will {b}. Actually, I will {a}.",
     "I will {a} rather than {b}.",
     "Should I {b}? No. I will {a}.",
+    "Instead of that, I'll {a}.",
+    "You should {a}.",
+    "**Final answer:**\nThe table is quiet.\n\nMove: {a}",
+    "Action: hard to say\n\nMove: {a}",
+    'The format is "Move: <move>", e.g. "Move: {b}".\n\nMove: {a}',
+    "👉 <b>Move: {a}</b> ✅",
+    "{{'move': '{a}'}}",
+    "◁think▷I will {b}.◁/think▷Move: {a}<end_of_turn>",
 ]
 # Whatever these are taken to mean, it must not be {b}.
 NOT_CHOOSING = [

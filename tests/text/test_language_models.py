@@ -57,6 +57,15 @@ def test_a_refused_answer_is_sent_back_and_counted(server):
         evaluate("llm:m", **SHORT)
 
 
+def test_a_reply_may_come_in_parts_and_an_aborted_one_is_an_outage(server):
+    thought = {"type": "thinking", "thinking": "Move: take 99"}
+    server.answer = lambda prompt: [thought, {"type": "text", "text": last_legal(prompt)}]
+    assert evaluate("llm:m", **SHORT)[0].usage["refused"] == 0
+    for server.answer in (lambda _: ("", "abort"), lambda _: 200):
+        with pytest.raises(AgentUnavailableError, match="it sent"):
+            evaluate("llm:m", on_illegal="forfeit", **SHORT)
+
+
 def test_a_rate_limit_is_waited_out(server):
     whole, count = evaluate("llm:m", **SHORT)[0], itertools.count()
     server.answer = lambda prompt: (429, 503, last_legal(prompt))[next(count) % 3]
@@ -85,8 +94,10 @@ def test_an_outage_stops_the_job_which_then_goes_on(server, job, threads, tmp_pa
 
     server.requests.clear()
     server.answer = last_legal
+    job[1] = "llm:m,timeout=50"
     assert main(job) == 0
-    assert capsys.readouterr().out == whole and len(server.requests) < calls + bool(threads)
+    again = capsys.readouterr().out.replace(job[1], "llm:m,max_retries=1")
+    assert again == whole and len(server.requests) < calls + bool(threads)
     assert (tmp_path / "parts.jsonl").read_text() == (tmp_path / "whole.jsonl").read_text()
     assert len((tmp_path / "whole.jsonl").read_text().splitlines()) == calls
     written = [path.read_text() for path in tmp_path.rglob("*") if path.is_file()]
@@ -160,4 +171,5 @@ def test_a_person_can_play_a_model_but_no_record_calls_one(server, monkeypatch, 
         text = file.read()
     assert Game.from_json(text).to_play == 1 and json.loads(text)["moves"]
     assert main(["play", "--resume", "game.json"]) == 1
-    assert "calls a server" in capsys.readouterr().err
+    out, error = capsys.readouterr()
+    assert "--resume game.json --against llm:org/m" in out and "calls a server" in error

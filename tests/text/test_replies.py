@@ -32,6 +32,13 @@ def test_any_move_in_any_form(seed):
         (DRAWING, "Move: draw\nTaking the QD would be bad.", "draw"),
         (DRAWING, "Move: <draw>", "draw"),
         (DRAWING, '{"action": "take", "count": 4}', "take 4"),
+        (DRAWING, "Move: take QD 3S KC 8H", "take 4"),
+        (DRAWING, "Move: take 4 (down to 8H)", "take 4"),
+        (DRAWING, "Move: draw\n\nIf the card is useless I will discard it.", "draw"),
+        (DRAWING, "Drawing from the stock is the best option here.", "draw"),
+        (PLAYING, "Move: meld 5H 6H 7H (15 points)", "meld 5H 6H 7H"),
+        (PLAYING, "Move: meld run 5H 6H 7H, discard AS", "meld 5H 6H 7H"),
+        (PLAYING, "No melds help, so discard 9C.", "discard 9C"),
         (PLAYING, "I discard the ace of spades.", "discard AS"),
         (PLAYING, "discard as", "discard AS"),
         (PLAYING, "I will discard 9C as it is of no use.", "discard 9C"),
@@ -57,7 +64,7 @@ def test_moves_in_words(view, reply, move):
     [
         (DRAWING, "", "does not clearly choose"),
         (DRAWING, "2", "does not clearly choose"),
-        (DRAWING, "I will draw the QD.", "does not clearly choose"),
+        (DRAWING, "I will draw the QD.", "does not agree"),
         (DRAWING, "I will take the 4.", "does not clearly choose"),
         (DRAWING, "I will take a card.", "does not clearly choose"),
         (DRAWING, "Move: draw\nMove: take 1", "'draw' and 'take 1'"),
@@ -73,6 +80,37 @@ def test_moves_in_words(view, reply, move):
 )
 def test_a_refusal_says_why(view, reply, reason):
     with pytest.raises(IllegalMoveError, match=reason):
+        extract_move(view, reply)
+
+
+@pytest.mark.parametrize(
+    ("view", "reply"),
+    [
+        (PLAYING, "I will discard a spade."),
+        (PLAYING, "I will discard as"),
+        (PLAYING, "I will discard the 8s."),
+        (PLAYING, "Move 1: meld 5H 6H 7H\nMove 2: layoff 9C\nFinal move: discard AS"),
+        (PLAYING, "I'll make a run with 5H 6H 7H. I will discard AS."),
+        (PLAYING, "I will discard AS (after melding 5H 6H 7H)."),
+        (PLAYING, "Move: layoff 9C (low)"),
+        (PLAYING, "Move: discard AS\n(typo: 9C)"),
+        (PLAYING, "Move: discard AS\n*9C"),
+        (PLAYING, "Move: discard AS (illegal)"),
+        (DRAWING, "Move: draw (from the pile)"),
+        (DRAWING, "I'll draw a card: the QD on top of the pile."),
+        (DRAWING, "Move: take 1 (from the stock)"),
+        (DRAWING, "I go to the stock. I'll take the top card."),
+        (DRAWING, "Move: take 1 (8H)"),
+        (DRAWING, "Move: take 2 to get the 8H"),
+        (DRAWING, "I'll pick up the top card and the one under it."),
+        (DRAWING, "I'll take the QD as well as the 3S."),
+        (DRAWING, "Let's take 1 as the baseline."),
+        (DRAWING, "Take 1, for example, gives a pair."),
+        (DRAWING, "Draw.\nThat is the lazy choice."),
+    ],
+)
+def test_other_words_can_make_it_another_move(view, reply):
+    with pytest.raises(IllegalMoveError):
         extract_move(view, reply)
 
 

@@ -257,6 +257,8 @@ def _language_model(name: str) -> Agent:
         except ValueError:
             settings[key.strip()] = value.strip()
     form = {k: settings.pop(k) for k in ("compact", "legal_moves", "version") if k in settings}
+    # These may change after an outage, and make no other agent.
+    name = re.sub(r",\s*(?:max_retries|timeout)\s*=[^,]*", "", name)
     return TextAgent(ChatModel(model, **settings), name=name, **form)
 
 

@@ -129,6 +129,7 @@ class Entrant:
             given = agent if isinstance(agent, str) else expand_path(agent)
             loaded = load_agent(given, rules, sample=sample)
             driver, source = Driver(loaded, rules), Snapshot.of(_as_text(agent))
+            name = driver.name if is_language_model(source.prefix) else name
             hashes = "+".join(sha256(content) for _, content in source.files)
             version = hashes or str(getattr(loaded, "name", name))
             with _quietly(), source.name() as held:

@@ -16,10 +16,9 @@ import safetensors.numpy
 from rummy_env import Batch, Rules, spec
 from rummy_env.cards import FACES, JOKER
 from rummy_env.features import features_v1
+from rummy_training.reports.results import LEAST_FOR_LUCK
 
 VALUER = "luck-v1.safetensors"  # from scripts/fit_luck.py
-# With fewer deals, the noise in the coefficients can cost more than they save.
-LEAST_DEALS = 30
 _FOLDS = 30
 _CHUNK = 64  # draws valued at once, so that their rows stay in the cache
 
@@ -152,7 +151,7 @@ def corrections(margins: np.ndarray, luck: np.ndarray, shares: np.ndarray) -> np
     regression. A deal's come from the other folds, so its correction still averages zero.
     """
     deals = len(margins)
-    if deals < LEAST_DEALS or not luck.size:
+    if deals < LEAST_FOR_LUCK or not luck.size:
         return np.zeros(deals)
     # The terms are scaled so that their coefficients are about 1 in size, which is the prior.
     terms = np.column_stack([luck[:, :, 0] @ shares, luck[:, :, 1:].reshape(deals, -1)])

@@ -72,7 +72,9 @@ def _facts(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
         return
     if worse.ends > 0.99 and best.ends < 0.5:
         yield "It leads to going out now, when playing on is worth more."
-    yield from _openings(worse, best)
+    if not view.stock_size and "draw" in (played.kind, better.kind):
+        yield "The stock is empty, so a draw ends the round."
+    yield from _openings(view, worse, best)
     if best.melded - worse.melded >= _POINTS:
         yield (
             f"With {better} you put {_about(best.melded, better)} points on the table this turn, "
@@ -80,7 +82,11 @@ def _facts(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
         )
     if played.kind == "discard" == better.kind:
         (lost,), (spare,) = played.cards, better.cards
-        if len(partners := _partners(lost, view)) > len(_partners(spare, view)):
+        melds = [move.cards for move in view.legal_moves() if move.kind == "meld"]
+        natural = [cards for cards in melds if JOKER not in map(face, cards)]
+        if broken := [cards for cards in natural if lost in cards and spare not in cards]:
+            yield f"It breaks up {' '.join(broken[0])}, which is a meld."
+        elif len(partners := _partners(lost, view)) > len(_partners(spare, view)):
             yield f"It gives up {lost}, which goes with your {_listed(partners)}."
     if better.kind == "take" and played.kind == "draw":
         wanted = view.pile[-better.depth]
@@ -105,10 +111,11 @@ def _facts(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
         yield f"It takes {count_of(played.depth, 'card')} now, from a pile that could still grow."
 
 
-def _openings(worse: _Turn, best: _Turn) -> Iterator[str]:
+def _openings(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
     """The pickup that the played move does most to allow. A deeper one matters more."""
     extra = {key: chance - best.chance_of(key[0]) for key, chance in worse.pickups.items()}
-    likely = [key for key, more in extra.items() if more >= _CHANCE]
+    lying = (*view.pile, *worse.move.cards * (worse.move.kind == "discard"))
+    likely = [key for key, more in extra.items() if more >= _CHANCE and key[0] in lying]
     if not likely:
         return
     card, depth = max(likely, key=lambda key: extra[key] * key[1])
@@ -116,8 +123,9 @@ def _openings(worse: _Turn, best: _Turn) -> Iterator[str]:
     what = f"{card} and play it" if depth == 1 else f"{depth} cards, down to {card}"
     hands = "whatever they hold" if chance > 0.99 else f"with {chance:.0%} of their likely hands"
     instead = f" ({other:.0%} after {best.move})" if other else ""
-    verb = "opens" if worse.move.kind == "discard" else "leaves"
-    yield f"It {verb} a pickup: the next player can take {what}, {hands}{instead}."
+    is_discard = worse.move.kind == "discard"
+    how = "opens a pickup:" if is_discard else "leaves a pickup: after your likely discard,"
+    yield f"It {how} the next player can take {what}, {hands}{instead}."
 
 
 def _partners(card: str, view: View) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from rummy_env.files import shell_quote
 from rummy_env.game import Game
 from rummy_training.loading import is_script
 from rummy_training.play.advice import Adviser
@@ -62,8 +63,7 @@ def resumed_seating(
     """The seating in a record, with whatever the command line changes."""
     saved, names = _noted(game, path)
     for name in () if against else names:
-        # A record may come from anyone, and these kinds of name run code or spend a key.
-        if re.match(r"sb3:|llm:|[\w.]+:[\w.]+$", _GUIDED.sub("", name)):
+        if _needs_trust(name):
             raise ValueError(
                 f"{path} names the opponent {name[:80]!r}, which runs code or calls a server; "
                 "if you trust it, name the opponents again with --against"
@@ -74,6 +74,17 @@ def resumed_seating(
     return new_seating(
         game.rules.players, saved if seat is None else seat, against or names, sample
     )
+
+
+def resume_command(game: Game, path: Path) -> str:
+    names = _noted(game, path)[1]
+    again = [f" --against {shell_quote(name)}" for name in names] * any(map(_needs_trust, names))
+    return f"rummy play --resume {shell_quote(path)}{''.join(again)}"
+
+
+def _needs_trust(name: str) -> bool:
+    """A record may come from anyone, and these kinds of name run code or spend a key."""
+    return bool(re.match(r"sb3:|llm:|[\w.]+:[\w.]+$", _GUIDED.sub("", name)))
 
 
 def persons_seat(game: Game, path: Path) -> int:

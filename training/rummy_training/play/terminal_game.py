@@ -18,6 +18,7 @@ from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import Frame, advance
 from rummy_training.play.progress import review_with_a_bar
 from rummy_training.play.review import price_list
+from rummy_training.play.seating import resume_command
 
 _HELP = """\
 Type a move's number, or the move itself:
@@ -76,11 +77,12 @@ class TerminalGame:
             print()
         finally:
             save_game(self._game, self._path)
-            command = "replay" if self._game.is_over else "play --resume"
-            purpose = "watch it" if self._game.is_over else "go on"
-            line = f"\nSaved. To {purpose}: rummy {command} {shell_quote(self._path)}"
+            path = shell_quote(self._path)
             if self._game.is_over:
-                line += f"\nTo see what each move cost: rummy review {shell_quote(self._path)}"
+                line = f"\nSaved. To watch it: rummy replay {path}"
+                line += f"\nTo see what each move cost: rummy review {path}"
+            else:
+                line = f"\nSaved. To go on: {resume_command(self._game, self._path)}"
             print(line if self._style.unicode else self._style.spell(line))
         # A program at the other end of a pipe expects no further question.
         if self._game.is_over and sys.stdin.isatty():

@@ -21,6 +21,9 @@ from rummy_training.reports.wording import (
     usage_in_words,
 )
 
+# With fewer deals, the noise in the adjustment's coefficients can cost more than it saves.
+LEAST_FOR_LUCK = 30
+
 
 @dataclass(frozen=True)
 class PlayStyle:
@@ -175,7 +178,7 @@ class Evaluation:
                     f"Of {each.games:,} games, {agent} forfeited {each.forfeits:,} "
                     f"and {opponent} {each.opponent_forfeits:,}."
                 )
-            if self.adjust_luck and each.margin_ci == each.raw_margin_ci and each.margins.any():
+            if self.adjust_luck and each.deals < LEAST_FOR_LUCK and each.margins.any():
                 yield f"{agent} played too few deals against {opponent} to adjust for luck."
             if each.usage:
                 yield f"Against {opponent}, {agent} {usage_in_words(each.usage)}."

@@ -14,13 +14,13 @@ from scipy.special import stdtrit
 from rummy_env import files
 from rummy_env.text.exchanges import USAGE
 from rummy_training.arena.intervals import TAIL
-from rummy_training.arena.luck import LEAST_DEALS
 from rummy_training.experiments.intervals import (
     difference_interval,
     method_interval,
     method_rate_interval,
     rate_difference_interval,
 )
+from rummy_training.reports.results import LEAST_FOR_LUCK
 from rummy_training.reports.wording import (
     PERCENT,
     POINTS,
@@ -178,9 +178,9 @@ class Card:
         if self.deals != self._task.deals:
             played = "positions" if self._task is POSITIONS else "deals each"
             yield f"{name} played {self.deals:,} {played}, not {self._task.deals:,}."
-        if self.deals < LEAST_DEALS:
+        if self.deals < LEAST_FOR_LUCK:
             luck = "luck is not taken out and " * (self._task is not POSITIONS)
-            yield f"Under {LEAST_DEALS} {self._task.unit}, {luck}intervals are not sound."
+            yield f"Under {LEAST_FOR_LUCK} {self._task.unit}, {luck}intervals are not sound."
         budgets = [seed.budget for seed in self.seeds if seed.budget]
         if budgets and max(budgets) > (1 + LEEWAY) * min(budgets):
             yield f"The seeds of {name} trained on {min(budgets):,} to {max(budgets):,} decisions."
