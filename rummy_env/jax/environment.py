@@ -10,11 +10,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rummy_env.checks import switch
+from rummy_env.checks import MAX_SEED, switch
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
 from rummy_env.envs.packed import FACTS, PackedGames
 from rummy_env.game import Game
+
+try:
+    from jax.experimental.buffer_callback import buffer_callback
+except ImportError:  # it is experimental, and may move
+    buffer_callback = None  # type: ignore[assignment]
+
+_NO_ACTION = np.uint32(2**32 - 1)  # for one that does not fit in a word
 
 
 class State(NamedTuple):
@@ -83,7 +90,7 @@ class Environment:
 
     @functools.partial(jax.jit, static_argnums=0)
     def reset(self, key: jax.Array, params: Params | None = None) -> tuple[jax.Array, State]:
-        observation, *state = self._call(_reset, self._shown, _seed_from(key))
+        observation, *state = self._call(_reset, self._shown, _small(key, 0))
         return observation, State(*state)
 
     @functools.partial(jax.jit, static_argnums=0)
@@ -103,7 +110,7 @@ class Environment:
         shapes = *self._shown, *(jax.ShapeDtypeStruct((), kind) for kind in (np.float32, np.bool_))
         facts_shape = jax.ShapeDtypeStruct((len(FACTS) + self.rules.players,), np.int32)
         observation, words, mask, reward, ended, final, facts = self._call(
-            _step, (*shapes, self._shown[0], facts_shape), _seed_from(key), words, action
+            _step, (*shapes, self._shown[0], facts_shape), _small(key, action), words
         )
         never = jnp.zeros_like(ended)
         info = dict(zip(FACTS, [*facts[:2], *(facts[2 : len(FACTS)] != 0)], strict=True))
@@ -132,29 +139,42 @@ class Environment:
             return self._games(1).game(words)
 
     def _call(self, work: Callable[..., Any], shapes: Any, *arguments: Any) -> Any:
-        def on_host(seeds: Any, *others: Any) -> list[Array]:
-            axes = seeds.shape[:-1]
+        def on_host(*given: Any) -> list[Array]:
+            axes = given[0].shape[:-1]
             if not (size := math.prod(axes)):
                 return [np.zeros((*axes, *each.shape), each.dtype) for each in shapes]
-            rows = [np.asarray(each).reshape(size, *each.shape[len(axes) :]) for each in others]
-            numbers = np.ascontiguousarray(seeds).view(np.int64).ravel() & (2**63 - 1)
+            small, *words = (np.ascontiguousarray(each).reshape(size, -1) for each in given)
+            low, high, actions = small.T.astype(np.int64)
             with self._lock:
-                results = work(self._games(size), numbers, *rows)
+                results = work(self._games(size), (high << 32 | low) & MAX_SEED, actions, *words)
             return [each.reshape(axes + each.shape[1:]) for each in results]
 
-        return jax.pure_callback(on_host, list(shapes), *arguments, vmap_method="broadcast_all")
+        def in_place(_: Any, outs: Any, *given: Any) -> None:
+            for out, result in zip(outs, on_host(*map(np.asarray, given)), strict=True):
+                np.asarray(out)[...] = result
+
+        how: Any = {"vmap_method": "broadcast_all"}
+        copying = functools.partial(jax.pure_callback, on_host, list(shapes), **how)
+        if buffer_callback is None:
+            return copying(*arguments)
+        # On the CPU the host can read JAX's own arrays, which is a quarter faster.
+        direct = buffer_callback(in_place, list(shapes), **how)
+        return jax.lax.platform_dependent(*arguments, cpu=direct, default=copying)
 
 
-def _seed_from(key: jax.Array) -> jax.Array:
-    return jax.random.bits(key, (2,), jnp.uint32)
+def _small(key: jax.Array, action: Any) -> jax.Array:
+    """Two words of seed and the action, in one array, since each array costs the call much."""
+    words = jax.random.key_data(key)
+    seed = words[::-1] if words.shape == (2,) else jax.random.bits(key, (2,), jnp.uint32)
+    return jnp.append(seed, jnp.where(action == jnp.int32(action), jnp.uint32(action), _NO_ACTION))
 
 
-def _reset(games: PackedGames, seeds: Array) -> Any:
+def _reset(games: PackedGames, seeds: Array, actions: Array) -> Any:
     return games.reset(seeds)
 
 
-def _step(games: PackedGames, seeds: Array, words: Array, actions: Array) -> Any:
-    return games.step(np.ascontiguousarray(words), actions.astype(np.int64), seeds)
+def _step(games: PackedGames, seeds: Array, actions: Array, words: Array) -> Any:
+    return games.step(words, actions, seeds)
 
 
 def make(*arguments: Any, **keywords: Any) -> tuple[Environment, Params]:

@@ -123,6 +123,16 @@ def test_an_action_out_of_range_forfeits(encoding):
         env.step(key, state, 0.5)
 
 
+def test_the_callback_that_accelerators_use_gives_the_same(monkeypatch):
+    def run():
+        env, _ = make(**SETTINGS["pool"])
+        return jax.vmap(lambda key: played(env, key, 30))(keys(6, 3))
+
+    direct = run()
+    monkeypatch.setattr("rummy_env.jax.environment.buffer_callback", None)
+    assert_equal(run(), direct)
+
+
 def test_an_opponent_with_a_memory_is_refused():
     class First:
         def act(self, view):

@@ -124,14 +124,15 @@ def ours_under_jax(opponent: str) -> Work:
 
         env, steps = make(encoding="menu", opponent=opponent)[0], 16
 
-        def step(carried, key):
-            actions = jax.random.randint(key, (GAMES,), 0, env.num_actions)
-            return jax.vmap(env.step)(jax.random.split(key, GAMES), carried[1], actions)[:2], None
+        def step(carried, given):
+            return jax.vmap(env.step)(given[0], carried[1], given[1])[:2], None
 
         @jax.jit
         def advance(carried, key):
-            keys = jax.random.split(key, 1 + steps)
-            return jax.lax.scan(step, carried, keys[1:])[0], keys[0]
+            key, for_deals, for_actions = jax.random.split(key, 3)
+            actions = jax.random.randint(for_actions, (steps, GAMES), 0, env.num_actions)
+            keys = jax.random.split(for_deals, (steps, GAMES))
+            return jax.lax.scan(step, carried, (keys, actions))[0], key
 
         key = jax.device_put(jax.random.PRNGKey(0), jax.devices("cpu")[0])
         carried = jax.vmap(env.reset)(jax.random.split(key, GAMES)), key
