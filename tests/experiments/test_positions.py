@@ -30,7 +30,7 @@ class Slipping:
 
 def test_the_set_is_frozen_and_is_what_its_command_makes():
     content = FROZEN.read_bytes().replace(b"\r\n", b"\n")
-    assert hashlib.sha256(content).hexdigest()[:16] == "PINNED"
+    assert hashlib.sha256(content).hexdigest()[:16] == "745d6e71b7e02749"
     assert len(frozen()) == 1000 and len(content) < 2_000_000
     for stored in frozen()[::500]:
         made = position_from(0, stored.number)
