@@ -194,9 +194,9 @@ class Journal:
     def _read(self, text: str) -> tuple[_Player, ...]:
         """Keep a line's outcome if it holds for this job, and give its players."""
         try:
-            line = msgspec.convert(json.loads(text), _Line)  # a reply may hold half a character
+            line = msgspec.json.decode(text, type=_Line)
             arrays = {name: np.array(getattr(line, name)) for name in Outcome.ARRAYS}
-        except (ValueError, RecursionError):
+        except ValueError:
             return ()
         if not line.prices:  # version 1 had none
             arrays["prices"] = np.zeros((*arrays["wins"].shape, 0))

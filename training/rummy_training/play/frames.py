@@ -48,8 +48,10 @@ def advance(game: Game, move: Move, number: int = 0) -> list[Frame]:
 
 
 def check_round(record: Game, round_number: int | None) -> None:
+    if round_number is None:
+        return
     rounds = range(record.rewind().round_number, record.round_number + 1)
-    if round_number is not None and round_number not in rounds:
+    if round_number not in rounds:
         held = f"rounds {rounds[0]} to {rounds[-1]}" if len(rounds) > 1 else f"round {rounds[0]}"
         raise ValueError(f"there is no round {round_number}: the record has {held}")
 
