@@ -120,7 +120,7 @@ def _shuffle_stocks(games: Array, seeds: Array, samples: int) -> None:
 
 
 def gains_on_guide(
-    guide: Driver, batch: Batch, games: Any, actions: Any, seeds: Any, samples: int = 64
+    guide: Driver, batch: Batch, games: Any, actions: Any, seeds: Any, samples: int = 128
 ) -> Array:
     """The points that each of these games' actions gains on the guide's own move there.
 

@@ -155,6 +155,8 @@ def test_a_score_on_positions_has_one_call_for_each(server):
     assert card.score == pytest.approx(-sum(lost) / 40)
     assert (card.inputs, card.flags, card.usage["calls"]) == ("text", (), 40)
     assert Card.from_json(card.to_json()).usage == card.usage
+    rounds = score("llm:m", deals=2)
+    assert rounds.flags == () and rounds.usage["calls"] == len(server.requests) - 40
 
 
 def test_whatever_a_function_raises_is_an_outage():

@@ -142,7 +142,8 @@ class Games:
         )
 
         self.style = StyleCounter(rules, self.seats[:, 0])
-        self.luck = LuckCounter(rules, len(seeds), block.conditions.adjust_luck)
+        is_adjusted = block.conditions.adjust_luck or block.conditions.price_moves
+        self.luck = LuckCounter(rules, len(seeds), is_adjusted)
         guide = block.lineup[1].driver(rules, 0) if block.conditions.price_moves else None
         self.prices = PriceCounter(guide, seeds)
         self.random_moves = np.zeros(self.seats.shape, np.int64)

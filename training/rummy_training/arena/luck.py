@@ -144,17 +144,20 @@ class LuckCounter:
         return self._totals
 
 
-def corrections(margins: np.ndarray, luck: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def corrections(
+    margins: np.ndarray, luck: np.ndarray, shares: np.ndarray, *more: np.ndarray
+) -> np.ndarray:
     """What to take off each deal's margin, in which each player's total has its share.
 
     `luck` is (deals, players, terms). Every player's terms get their own coefficients, by ridge
     regression. A deal's come from the other folds, so its correction still averages zero.
+    `more` are further terms that average zero, with a number for each deal.
     """
     deals = len(margins)
     if deals < LEAST_FOR_LUCK or not luck.size:
         return np.zeros(deals)
     # The terms are scaled so that their coefficients are about 1 in size, which is the prior.
-    terms = np.column_stack([luck[:, :, 0] @ shares, luck[:, :, 1:].reshape(deals, -1)])
+    terms = np.column_stack([luck[:, :, 0] @ shares, luck[:, :, 1:].reshape(deals, -1), *more])
     columns = np.column_stack([np.ones(deals), terms, margins])
     folds = np.pad(columns, ((0, -deals % _FOLDS), (0, 0))).reshape(-1, _FOLDS, columns.shape[1])
     moments = folds.transpose(1, 2, 0) @ folds.transpose(1, 0, 2)

@@ -135,7 +135,9 @@ class Outcome:
         sides = np.array([places == place, np.isin(places, rest)])
         results = margins.mean(axis=1)
         estimates = self.prices.mean(axis=(1, 2)) if self.prices.size else results
-        luck = corrections(estimates, self.luck, sides[0] - sides[1] / len(rest))
+        # The results and the prices estimate the same margin, so their difference is luck too.
+        gaps = [results - estimates] * bool(self.prices.size)
+        luck = corrections(estimates, self.luck, sides[0] - sides[1] / len(rest), *gaps)
         return Duel(
             margins,
             ahead,

@@ -33,7 +33,7 @@ def usage_in_words(usage: dict[str, int]) -> str:
     tokens = f" with {usage['prompt_tokens']:,} tokens in and {usage['reply_tokens']:,} out"
     return (
         f"answered {usage['calls']:,} calls{tokens * bool(usage['prompt_tokens'])}; "
-        f"{usage['refused']:,} answers were refused"
+        f"answers refused: {usage['refused']:,}"
     )
 
 

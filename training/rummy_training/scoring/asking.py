@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rummy_env import Rules
+from rummy_env.cards import count_of
 from rummy_env.checks import whole
 from rummy_training.arena.blocks import Block, Games
 from rummy_training.arena.entrants import derived_seed, enter, told_apart
@@ -106,4 +107,5 @@ def _faults(name: str, outcome: Outcome) -> Iterator[str]:
         yield f"{name} was asked again {retries:,} times."
     for faults, what in ((outcome.forfeited >= 0, "the worst"), (outcome.random_moves, "a random")):
         if faults.any():
-            yield f"{name} gave no legal move in {faults.sum():,} positions, and got {what} one."
+            where = count_of(faults.sum(), "position")
+            yield f"{name} gave no legal move in {where}, and got {what} one."

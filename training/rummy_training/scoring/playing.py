@@ -39,7 +39,7 @@ from rummy_training.scoring.tasks import (
 
 # Notes of a comparison that the card gives in its own words, or that a task calls for.
 _NO_FLAG = re.compile(
-    "trained on other rules|too few deals|^Moves were sampled|answers were refused$"
+    "trained on other rules|too few deals|^Moves were sampled|answers refused: [\\d,]+\\.$"
 )
 
 
