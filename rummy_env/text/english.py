@@ -82,4 +82,5 @@ PREFERENCE = _words(
     r"\b(?:better|best|stronger|safer|wiser|superior|prefer\w*|should|will|instead|rather|go with"
     r"|going|choose|choice|final|but|however|though|although|alternative|option)\b|'ll\b"
 )
+ELSEWHERE = _words(rf"^draw.{{0,30}}(?:pile|discard|{CARD})")
 AFTERWARDS = _words(r"\b(?:then|next|after\w*|later|follow\w+)\b")

@@ -162,11 +162,12 @@ def _casts_doubt(words: str, choice: _Choice, phase: str, is_its_own: bool) -> b
     words = english.AFTERWARDS.split(cards_in_notation(words), maxsplit=1)[0]
     for mention in _RIVALS[phase].finditer(words):
         start, stop = mention.span()
-        verb = re.match(r"(?i)draw\w*|(?:\w+ ){0,1}\w+", words[start : start + 40])
-        found = leading_phrase(verb[0]) if verb else None
-        if found and found[0].words.upper() == choice.phrase.words.upper():
-            if english.BAD.search(words, stop, stop + 40):
-                return True
-        elif english.PREFERENCE.search(words[max(start - 60, 0) : stop + 80]):
+        following = re.sub(r"^(\w+)ing\b", r"\1", words[start : start + 200].lower())
+        is_named = re.match(rf"{re.escape(choice.phrase.words.lower())}\b", following)
+        if is_named and english.BAD.search(words, stop, stop + 40):
+            return True
+        # A lay-off may have another place, and a draw may be from the pile.
+        is_same = is_named and not (choice.phrase.details or english.ELSEWHERE.search(following))
+        if not is_same and english.PREFERENCE.search(words[max(start - 60, 0) : stop + 80]):
             return True
     return False

@@ -162,5 +162,5 @@ def test_gymnaxs_own_wrapper_adds_up_an_episode():
     assert env.observation_space(params).contains(observation)
     while not ended:
         _, state, _, ended, _, info = logged.step(key, state, 0, params)
-    margin = (info["scores"][0] - info["scores"][1]) / 100
-    assert info["returned_episode_returns"] == pytest.approx(margin, abs=1e-5)
+    margin = float(info["scores"][0] - info["scores"][1]) / 100
+    assert float(info["returned_episode_returns"]) == pytest.approx(margin, abs=1e-5)

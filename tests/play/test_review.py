@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from table_games import played, rummy
+from table_games import NETWORK, played, rummy
 
 from rummy_env import Game, Rules
 from rummy_env.agents import Pricer
@@ -92,6 +92,8 @@ def test_the_command_hint_and_replay_give_the_same_points(tmp_path, capsys):
     (move,) = found["moves"]
     loss = f"{move['loss']:.1f}"
     assert (found["format"], found["version"], move["played"]) == ("rummy-review", 1, "discard AS")
+    sample = json.loads((NETWORK.parent / "review-1.json").read_text())
+    assert found.keys() == sample.keys() and move.keys() == sample["moves"][0].keys()
     status, text, _ = rummy(capsys, "review", record)
     assert status == 0 and "Hand   AS 2H 2S" in text and f"loses {loss} points" in text
     assert "KS" not in text and max(map(len, text.splitlines())) < 80

@@ -96,6 +96,8 @@ def test_a_refusal_says_why(view, reply, reason):
         (PLAYING, "Move: discard AS\n(typo: 9C)"),
         (PLAYING, "Move: discard AS\n*9C"),
         (PLAYING, "Move: discard AS (illegal)"),
+        (PLAYING, "Move: layoff X=5C low\nBetter: layoff X=5C high"),
+        (DRAWING, "Move: draw\nBetter: draw from the pile"),
         (DRAWING, "Move: draw (from the pile)"),
         (DRAWING, "I'll draw a card: the QD on top of the pile."),
         (DRAWING, "Move: take 1 (from the stock)"),
