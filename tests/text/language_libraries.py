@@ -14,6 +14,8 @@ from rummy_env.text import TextEnv
 from rummy_training import load_positions
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+# TRL would otherwise report each trainer to the model hub.
+os.environ["HF_HUB_OFFLINE"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 
 def test_verifiers_gets_each_rounds_margin(monkeypatch, tmp_path):
