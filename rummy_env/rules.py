@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from rummy_env import files
-from rummy_env.cards import count_of
+from rummy_env.rules_text import in_words
 
 __all__ = ["Rules"]
 
@@ -20,14 +20,23 @@ _RANGES = {
     "target": (1, 10_000),
     "max_turns": (1, 10_000),
     "max_rounds": (1, 1_000),
+    "ace_points": (1, 25),
+    "low_ace_points": (1, 25),
+    "joker_points": (0, 50),
+    "reshuffles": (0, 10),
+    "going_out_bonus": (0, 100),
 }
 _CHOICES = {
     "scoring": ("simple", "pips"),
     "top_discard": ("free", "must_play"),
-    "layoffs": ("any", "none"),
+    "layoffs": ("any", "none", "after_meld"),
     "empty_stock": ("play_on", "stop"),
+    "joker_points": ("card",),
+    "pickup": ("deep", "top"),
+    "counting": ("melds", "hands"),
 }
-_SWITCHES = ("final_discard", "rediscard")
+_SWITCHES = ("final_discard", "rediscard", "high_ace", "teams")
+_MAY_BE_NONE = ("target", "low_ace_points")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -44,10 +53,20 @@ class Rules:
         final_discard: Whether going out takes a discard. If not, a meld may empty the hand.
         top_discard: "free", or "must_play": a card taken alone from the pile is owed too.
         rediscard: Whether a card taken alone from the pile may be discarded at once.
-        layoffs: "any", or "none": only a meld made this turn may be extended.
+        layoffs: "any"; "none": only a meld made this turn may be extended; or "after_meld": only
+            a player who has made a meld in this round may lay off.
         empty_stock: "play_on" from the pile, or "stop" with the turn that drew the last card.
         max_turns: Discards, all players' together, that end a round; up to 10,000.
         max_rounds: Rounds that end a match; up to 1,000.
+        ace_points: What an ace counts, 1 to 25.
+        low_ace_points: What it counts at the low end of a run. None is 1 by pips, else the same.
+        joker_points: 0 to 50, or "card": on the table what its card would count, and 15 in hand.
+        high_ace: Whether an ace may go above a king.
+        pickup: "deep", or "top": only the top card of the pile may be taken.
+        reshuffles: How often in a round the pile may become a new stock, 0 to 10.
+        going_out_bonus: Points for going out, 0 to 100.
+        counting: "melds", or "hands": the round's winner alone scores, from the other hands.
+        teams: Whether the even seats play against the odd, with one total for each side.
     """
 
     players: int = 2
@@ -59,17 +78,26 @@ class Rules:
     final_discard: bool = True
     top_discard: Literal["free", "must_play"] = "free"
     rediscard: bool = False
-    layoffs: Literal["any", "none"] = "any"
+    layoffs: Literal["any", "none", "after_meld"] = "any"
     empty_stock: Literal["play_on", "stop"] = "play_on"
     max_turns: int = 300
     max_rounds: int = 100
+    ace_points: int = 15
+    low_ace_points: int | None = None
+    joker_points: int | Literal["card"] = 15
+    high_ace: bool = True
+    pickup: Literal["deep", "top"] = "deep"
+    reshuffles: int = 0
+    going_out_bonus: int = 0
+    counting: Literal["melds", "hands"] = "melds"
+    teams: bool = False
 
     def __post_init__(self) -> None:
         for name in _FIELDS:
             value = getattr(self, name)
             if value is None and name == "packs":
                 value = _usual_packs(self.players)
-            if value is not None or name != "target":
+            if value is not None or name not in _MAY_BE_NONE:
                 object.__setattr__(self, name, _checked(name, value))
         needed = self.players * self.hand_size + 2
         if needed > self.deck_size:
@@ -77,11 +105,22 @@ class Rules:
                 f"players={self.players} with hand_size={self.hand_size} need {needed} cards to "
                 f"leave a pile and a stock, but packs={self.packs} holds {self.deck_size}"
             )
+        if self.teams and self.players not in (4, 6, 8):
+            raise ValueError(f"teams need players=4, 6 or 8, not {self.players}")
+        if self.teams and self.counting == "hands":
+            raise ValueError("teams need counting='melds', since under 'hands' one player scores")
 
     @property
     def deck_size(self) -> int:
         """The number of cards in play."""
         return self.packs * (52 + self.jokers)
+
+    @property
+    def house_rules(self) -> dict[str, Any]:
+        """The options in use that the planes do not show, and that networks must be told."""
+        usual = {name: getattr(Rules, name) for name in _FIELDS[_FIELDS.index("ace_points") :]}
+        used = {name: own for name in usual if (own := getattr(self, name)) != usual[name]}
+        return used | ({"layoffs": self.layoffs} if self.layoffs == "after_meld" else {})
 
     @classmethod
     def load(cls, source: "str | os.PathLike[str] | Rules" = "round", /, **changes: Any) -> "Rules":
@@ -132,55 +171,7 @@ class Rules:
 
     def describe(self) -> str:
         """Return these rules in plain words, one to a line."""
-        packs = "one pack" if self.packs == 1 else "two packs"
-        jokers = count_of(self.packs * self.jokers, "joker") if self.jokers else "no jokers"
-        lines = [
-            f"Rummy for {self.players} players, with {packs} and {jokers}. "
-            f"Each is dealt {self.hand_size} cards.",
-            "Start a turn by drawing from the stock or taking cards from the top of the pile.",
-            "If you take several, the deepest is owed: you must play it this turn."
-            if self.top_discard == "free"
-            else "The deepest card you take, even a single one, is owed: "
-            "you must play it this turn.",
-            "Then meld if you like: a run of three or more in one suit, or a set of three or four "
-            "of one rank in different suits. Aces are low or high, but runs do not wrap.",
-        ]
-        if self.jokers:
-            lines.append("A joker stands for any card, but a new meld needs a natural card.")
-        lines.append(
-            "You may lay off cards on anyone's meld, and they score for you."
-            if self.layoffs == "any"
-            else "You may lay off cards only on a meld that you made this turn."
-        )
-        lines.append(
-            "End every turn with a discard, the last one too."
-            if self.final_discard
-            else "End your turn with a discard, unless you have played your last card."
-        )
-        if not self.rediscard and self.top_discard == "free":
-            lines.append(
-                "A card taken alone from the pile may not be discarded that turn, "
-                "unless it is your last or you already held one like it."
-            )
-        stock = (
-            "a player draws from the empty stock"
-            if self.empty_stock == "play_on"
-            else "the turn that drew the last stock card is over"
-        )
-        lines += [
-            f"The round ends when a hand is empty, when {stock}, "
-            f"or after {count_of(self.max_turns, 'turn')}.",
-            "You score the cards you put on the table, less those left in your hand.",
-            "2-9 count 5; 10, J, Q and K count 10; aces and jokers count 15."
-            if self.scoring == "simple"
-            else "2-10 count their face value; J, Q and K count 10; jokers 15; "
-            "aces 15, but 1 at the low end of a run.",
-            "The highest score in one round wins."
-            if self.target is None
-            else f"The highest total wins once a player leads alone with {self.target} or more, "
-            f"or after {count_of(self.max_rounds, 'round')}.",
-        ]
-        return "\n".join(lines)
+        return "\n".join(in_words(self))
 
 
 _FIELDS = tuple(field.name for field in dataclasses.fields(Rules))
@@ -197,16 +188,18 @@ def _checked(name: str, value: Any) -> Any:
         if isinstance(value, bool) or is_numpy_bool:
             return bool(value)
         expected = "true or false"
-    elif name in _CHOICES:
-        if isinstance(value, str) and value.strip().lower() in _CHOICES[name]:
-            return value.strip().lower()
-        expected = " or ".join(map(repr, _CHOICES[name]))
     else:
-        low, high = _RANGES[name]
-        is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
-        if is_whole and low <= int(value) <= high:
-            return int(value)
-        expected = f"a whole number from {low} to {high:,}"
+        choices = _CHOICES.get(name, ())
+        if isinstance(value, str) and value.strip().lower() in choices:
+            return value.strip().lower()
+        allowed = list(map(repr, choices))
+        if name in _RANGES:
+            low, high = _RANGES[name]
+            is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+            if is_whole and low <= int(value) <= high:
+                return int(value)
+            allowed.insert(0, f"a whole number from {low} to {high:,}")
+        expected = " or ".join(allowed)
     if isinstance(value, int) and value.bit_length() > 128:  # Python refuses to print the largest
         raise ValueError(f"{name} must be {expected}, not a number so large")
     raise ValueError(f"{name} must be {expected}, not {reprlib.repr(value)}")

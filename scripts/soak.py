@@ -30,6 +30,24 @@ MOST_GROWTH_MB = 16
 HOARDING = np.select([KIND == TAKE, KIND == DISCARD], [2, 1], 0)
 
 
+def random_house_rules(dice: random.Random) -> dict:
+    """A third of the tables have none, and the others each option with a chance of a third."""
+    options = {
+        "ace_points": dice.choice([1, 11, 25]),
+        "low_ace_points": dice.choice([1, 5, 25]),
+        "joker_points": dice.choice([0, 20, 50, "card", "card"]),
+        "high_ace": False,
+        "pickup": "top",
+        "layoffs": "after_meld",
+        "reshuffles": dice.choice([1, 2, 10]),
+        "going_out_bonus": dice.choice([1, 25, 100]),
+        "counting": "hands",
+        "teams": True,
+    }
+    chance = dice.choice([0, 1 / 3, 1 / 3])
+    return {name: value for name, value in options.items() if dice.random() < chance}
+
+
 def random_rules(dice: random.Random) -> Rules:
     while True:
         try:
@@ -47,8 +65,8 @@ def random_rules(dice: random.Random) -> Rules:
                 empty_stock=dice.choice(["play_on", "stop"]),
                 max_turns=dice.choice([1, 10, 100, 300, 300, 10_000]),
                 max_rounds=dice.choice([1, 3, 100, 1_000]),
-            )
-        except ValueError:  # too few cards for so many hands
+            ).replace(**random_house_rules(dice))
+        except ValueError:  # too few cards for so many hands, or no two teams
             continue
 
 
@@ -98,7 +116,11 @@ def inspect_menus(batch: Batch, encoding: str, games: int) -> None:
     assert np.array_equal(offered, masks), "a menu's pages are not the legal moves"
 
 
-def check_returns(returns: np.ndarray, scores: np.ndarray, reward: str) -> None:
+def check_returns(returns: np.ndarray, scores: np.ndarray, reward: str, teams: bool) -> None:
+    if teams:
+        for by_seat in returns, scores:
+            assert (by_seat[:, 2:] == by_seat[:, :-2]).all(), "partners are not paid alike"
+        returns, scores = returns[:, :2], scores[:, :2]
     due = scores / 100
     if reward == "win":
         winners = scores == scores.max(axis=1, keepdims=True)
@@ -129,7 +151,7 @@ def soak_one(seed: int, games: int, steps: int) -> int:
         rewards, done = batch.step(actions)
         returns += rewards
         if len(ended := done.nonzero()[0]):
-            check_returns(returns[ended], batch.final_scores[ended], reward)
+            check_returns(returns[ended], batch.final_scores[ended], reward, rules.teams)
             returns[ended] = 0
             episodes += len(ended)
         if step % INSPECT_EVERY == INSPECT_EVERY - 1:

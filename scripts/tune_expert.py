@@ -87,10 +87,12 @@ def _play_round(game, seat, mine, theirs, greedy, legal, observation, mask, rati
             write_mask(legal, mask, -1)
             observe(game, mover(game), observation)
             if game.to_play != seat and greedy:
-                action = greedy_move(observation, mask)
+                action = greedy_move(observation, mask, game.house)
             else:
                 weights = mine if game.to_play == seat else theirs
-                action = expert_move(observation, mask, weights, ratings, np.bool_(False))
+                action = expert_move(
+                    observation, mask, weights, ratings, np.bool_(False), game.house
+                )
         play(game, action, result)
     total = game.totals[seat]
     return total - (game.totals.sum() - total) / (game.players - 1)

@@ -11,6 +11,24 @@ from reference_model import Model
 from rummy_env import Game, Rules
 
 
+def random_house_rules(rng):
+    """A third of the tables have none, and the others each option with a chance of a third."""
+    options = {
+        "ace_points": rng.choice([1, 11, 25]),
+        "low_ace_points": rng.choice([1, 5, 25]),
+        "joker_points": rng.choice([0, 20, 50, "card", "card"]),
+        "high_ace": False,
+        "pickup": "top",
+        "layoffs": "after_meld",
+        "reshuffles": rng.choice([1, 2, 10]),
+        "going_out_bonus": rng.choice([1, 25, 100]),
+        "counting": "hands",
+        "teams": True,
+    }
+    chance = rng.choice([0, 1 / 3, 1 / 3])
+    return {name: value for name, value in options.items() if rng.random() < chance}
+
+
 def random_rules(rng):
     while True:
         try:
@@ -28,8 +46,8 @@ def random_rules(rng):
                 empty_stock=rng.choice(["play_on", "stop"]),
                 max_turns=rng.choice([1, 5, 30, 300, 300]),
                 max_rounds=rng.randint(1, 4),
-            )
-        except ValueError:  # too few cards for this many hands
+            ).replace(**random_house_rules(rng))
+        except ValueError:  # too few cards for this many hands, or no two teams
             continue
 
 
@@ -53,7 +71,16 @@ def compare_game(seed, tally):
     rng = random.Random(seed)
     rules, style = random_rules(rng), random_style(rng)
     decks = [random_deck(rules, rng) for _ in range(rules.max_rounds)]
-    game, model = Game(rules, 0, decks), Model(rules.to_dict(), decks.__getitem__)
+    game = Game(rules, seed, decks)
+
+    def shuffle(cards):
+        """The engine has moved first, so this is its order. They must be the same cards."""
+        tally.update(reshuffles=1)
+        stock = [*game.view(game.to_play).history[-1].cards, *game.stock]
+        assert sorted(stock) == sorted(cards) == sorted(game.reshuffled), f"game {seed}"
+        return stock
+
+    model = Model(rules.to_dict(), decks.__getitem__, shuffle)
     while True:
         moves = game.legal_moves()
         legal, undecided = model.legal_moves()
@@ -82,6 +109,7 @@ def compare_game(seed, tally):
             tally.update(games=1, rounds=len(model.round_scores), shared=len(model.winners) > 1)
             return
         tally.update(positions=1, legal=len(legal), owing=model.owed is not None)
+        tally.update(house=bool(rules.house_rules))
         tally.update(gave_up_positions=bool(undecided), gave_up_moves=len(undecided))
         move = rng.choices(moves, [style[move.kind] for move in moves])[0]
         game.play(move)

@@ -35,7 +35,7 @@ class Play(NamedTuple):
 
     text: str
     cards: tuple
-    low_ace: bool
+    places: tuple  # of each card in LADDER; in a set an ace is the high one
     table: tuple
 
 
@@ -45,7 +45,7 @@ def written(card, suit, place):
 
 @cache
 def melds_of(three):
-    """Every (text, meld, holds a natural low ace) that these three cards make."""
+    """Every (text, meld, cards, their places) that these three cards make."""
     naturals = [card for card in three if card != "X"]
     if not naturals:
         return []
@@ -54,18 +54,25 @@ def melds_of(three):
     suits = "".join(sorted({card[1] for card in naturals}))
     if all(card[0] == rank for card in naturals) and len(suits) == len(naturals):
         cards = [rank + s for s in suits] + ["X"] * (3 - len(naturals))
-        found.add(("meld " + " ".join(cards), Set(rank, suits, 3), False))
+        found.add(
+            (
+                "meld " + " ".join(cards),
+                Set(rank, suits, 3),
+                tuple(cards),
+                (LADDER.rindex(rank),) * 3,
+            )
+        )
     for order in permutations(three):
         for low in range(len(LADDER) - 2):
             if all(card in ("X", LADDER[low + i] + suit) for i, card in enumerate(order)):
                 text = " ".join(written(card, suit, low + i) for i, card in enumerate(order))
-                found.add(("meld " + text, Run(suit, low, low + 2), low == 0 and order[0] != "X"))
-    return sorted(found)
+                found.add(("meld " + text, Run(suit, low, low + 2), order, (low, low + 1, low + 2)))
+    return sorted(found, key=str)
 
 
 @cache
 def layoffs_on(meld):
-    """Every (text, card, longer meld, is a natural low ace) that this meld accepts."""
+    """Every (text, card, longer meld, place) that this meld accepts."""
     found = []
     if isinstance(meld, Run):
         for end, place in (("low", meld.low - 1), ("high", meld.high + 1)):
@@ -73,26 +80,30 @@ def layoffs_on(meld):
                 longer = meld._replace(**{end: place})
                 for card in (LADDER[place] + meld.suit, "X"):
                     text = f"layoff {written(card, meld.suit, place)} {end}"
-                    found.append((text, card, longer, place == 0 and card != "X"))
+                    found.append((text, card, longer, place))
     elif meld.size == 3:
         full = meld._replace(size=4)
-        found.append((f"layoff X={meld.rank} set", "X", full, False))
+        found.append((f"layoff X={meld.rank} set", "X", full, LADDER.rindex(meld.rank)))
         for card in (meld.rank + suit for suit in SUITS if suit not in meld.suits):
-            found.append((f"layoff {card} set", card, full, False))
+            found.append((f"layoff {card} set", card, full, LADDER.rindex(meld.rank)))
     return found
 
 
-def plays(hand, table):
+def plays(hand, table, high_ace, may_lay_off):
     """Every meld and lay-off of these cards, whether or not the turn could then be finished."""
     found = {}
-    for i, meld in enumerate(table):
-        for text, card, longer, low_ace in layoffs_on(meld):
+    for i, meld in enumerate(table if may_lay_off else ()):
+        for text, card, longer, place in layoffs_on(meld):
             if card in hand and text not in found:  # the oldest meld gets it
-                found[text] = Play(text, (card,), low_ace, (*table[:i], longer, *table[i + 1 :]))
+                found[text] = Play(text, (card,), (place,), (*table[:i], longer, *table[i + 1 :]))
     for three in combinations(sorted(hand), 3):
-        for text, meld, low_ace in melds_of(three):
-            found[text] = Play(text, three, low_ace, (*table, meld))
-    return list(found.values())
+        for text, meld, cards, places in melds_of(three):
+            found[text] = Play(text, cards, places, (*table, meld))
+    return [play for play in found.values() if high_ace or not any(map(has_high_ace, play.table))]
+
+
+def has_high_ace(meld):
+    return isinstance(meld, Run) and meld.high == len(RANKS)
 
 
 def without(hand, cards):
@@ -103,9 +114,13 @@ def without(hand, cards):
 
 
 class Model:
-    """One game. `decks(n)` gives the cards of round n, top first."""
+    """One game. `decks(n)` gives the cards of round n, top first.
 
-    def __init__(self, options, decks):
+    `shuffle(cards)` gives the order of a new stock.
+    """
+
+    def __init__(self, options, decks, shuffle):
+        self.shuffle = shuffle
         self.options = options
         self.players = options["players"]
         self.decks = decks
@@ -123,7 +138,8 @@ class Model:
         self.pile = [self.stock.pop(0)]
         self.table = ()  # the melds that may be extended
         self.points = [0] * self.players
-        self.discards = 0
+        self.discards = self.reshuffles = 0
+        self.may_lay_off = [self.options["layoffs"] != "after_meld"] * self.players
         self.start_turn()
 
     def start_turn(self):
@@ -133,13 +149,27 @@ class Model:
             self.table = ()
 
     def value(self, card):
-        if card[0] in "AX":
-            return 15
+        if card[0] == "A":
+            return self.options["ace_points"]
+        if card[0] == "X":
+            return 15 if self.options["joker_points"] == "card" else self.options["joker_points"]
         if card[0] in "TJQK":
             return 10
         return int(card[0]) if self.options["scoring"] == "pips" else 5
 
-    def can_finish(self, hand, table, owed, seen):
+    def value_on_table(self, card, place):
+        if self.options["counting"] == "hands":
+            return 0
+        if card == "X" and self.options["joker_points"] != "card":
+            return self.value(card)
+        if place == 0 and self.options["low_ace_points"] is not None:
+            return self.options["low_ace_points"]
+        return 1 if place == 0 and self.options["scoring"] == "pips" else self.value(LADDER[place])
+
+    def plays(self, hand, table, may_lay_off):
+        return plays(hand, table, self.options["high_ace"], may_lay_off)
+
+    def can_finish(self, hand, table, owed, may_lay_off, seen):
         """Whether some sequence of plays settles what is owed and lets the turn end."""
         if owed is None:
             return bool(hand) or not self.options["final_discard"]
@@ -150,13 +180,15 @@ class Model:
         if len(seen) > SEARCH_BUDGET:
             raise GaveUp
         useful = hand
-        if len(hand) > SMALL_HAND and owed != "X":
+        if len(hand) > SMALL_HAND and owed != "X" and may_lay_off:
             # The one shortcut, for big hands only: a natural card of another suit and another
             # rank can never lie in the same meld as the owed card.
             useful = [c for c in hand if c == "X" or c[0] == owed[0] or c[1] == owed[1]]
-        for play in sorted(plays(useful, table), key=lambda play: owed not in play.cards):
+        for play in sorted(
+            self.plays(useful, table, may_lay_off), key=lambda play: owed not in play.cards
+        ):
             still_owed = None if owed in play.cards else owed
-            if self.can_finish(without(hand, play.cards), play.table, still_owed, seen):
+            if self.can_finish(without(hand, play.cards), play.table, still_owed, True, seen):
                 return True
         return False
 
@@ -170,17 +202,17 @@ class Model:
         legal, undecided = set(), set()
         if self.winners:
             return legal, undecided
-        hand = self.hands[self.seat]
+        hand, is_free = self.hands[self.seat], self.may_lay_off[self.seat]
         candidates = []
         if not self.has_drawn:
             legal.add("draw")
-            for n in range(1, len(self.pile) + 1):
+            for n in range(1, len(self.pile) + 1)[: 1 if self.options["pickup"] == "top" else None]:
                 owed = self.owed_after_taking(n)
-                candidates.append((f"take {n}", hand + self.pile[-n:], self.table, owed))
+                candidates.append((f"take {n}", hand + self.pile[-n:], self.table, owed, is_free))
         else:
-            for play in plays(hand, self.table):
+            for play in self.plays(hand, self.table, is_free):
                 owed = None if self.owed in play.cards else self.owed
-                candidates.append((play.text, without(hand, play.cards), play.table, owed))
+                candidates.append((play.text, without(hand, play.cards), play.table, owed, True))
             if self.owed is None:
                 legal |= {f"discard {c}" for c in hand if c != self.barred or len(hand) == 1}
         for text, *position in candidates:
@@ -194,6 +226,9 @@ class Model:
     def play(self, text):
         hand = self.hands[self.seat]
         verb, *words = text.split()
+        if verb == "draw" and not self.stock and self.may_reshuffle() and len(self.pile) > 1:
+            self.stock, self.pile = self.shuffle(self.pile[:-1]), self.pile[-1:]
+            self.reshuffles += 1
         if verb == "draw" and not self.stock:
             self.end_round()
         elif verb == "draw":
@@ -209,13 +244,20 @@ class Model:
         elif verb == "discard":
             self.discard(words[0])
         else:
-            self.put_down(next(play for play in plays(hand, self.table) if play.text == text))
+            self.put_down(
+                next(play for play in self.plays(hand, self.table, True) if play.text == text)
+            )
+
+    def may_reshuffle(self):
+        return self.reshuffles < self.options["reshuffles"]
 
     def discard(self, card):
         self.hands[self.seat].remove(card)
         self.pile.append(card)
         self.discards += 1
-        stopped = not self.stock and self.options["empty_stock"] == "stop"
+        stopped = (
+            not self.stock and self.options["empty_stock"] == "stop" and not self.may_reshuffle()
+        )
         if not self.hands[self.seat] or stopped or self.discards == self.options["max_turns"]:
             self.end_round()
         else:
@@ -225,9 +267,8 @@ class Model:
     def put_down(self, play):
         self.hands[self.seat] = without(self.hands[self.seat], play.cards)
         self.table = play.table
-        self.points[self.seat] += sum(map(self.value, play.cards))
-        if play.low_ace and self.options["scoring"] == "pips":
-            self.points[self.seat] -= 14
+        self.points[self.seat] += sum(map(self.value_on_table, play.cards, play.places))
+        self.may_lay_off[self.seat] = True
         if self.owed in play.cards:
             self.owed = None
         if not self.hands[self.seat]:
@@ -235,13 +276,23 @@ class Model:
 
     def end_round(self):
         seats = range(self.players)
-        scores = [self.points[s] - sum(map(self.value, self.hands[s])) for s in seats]
+        held = [sum(map(self.value, hand)) for hand in self.hands]
+        out = [s for s in seats if not self.hands[s]]
+        scores = [self.points[s] - held[s] for s in seats]
+        if self.options["counting"] == "hands":
+            best = out or [s for s in seats if held[s] == min(held)]
+            scores = [sum(h - held[s] for h in held) if best == [s] else 0 for s in seats]
+        for s in out:
+            scores[s] += self.options["going_out_bonus"]
+        if self.options["teams"]:
+            scores = [sum(scores[s % 2 :: 2]) for s in seats]
         self.round_scores.append(scores)
         self.totals = [self.totals[s] + scores[s] for s in seats]
         leaders = [s for s in seats if self.totals[s] == max(self.totals)]
         target = self.options["target"]
         is_last = target is None or len(self.round_scores) == self.options["max_rounds"]
-        if is_last or (max(self.totals) >= target and len(leaders) == 1):
+        sides = {s % 2 if self.options["teams"] else s for s in leaders}
+        if is_last or (max(self.totals) >= target and len(sides) == 1):
             self.winners = leaders
         else:
             self.deal()

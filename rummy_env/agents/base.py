@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rummy_env.checks import checked_rows
 from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.house import house_of
 from rummy_env.engine.state import NONE, Array
 from rummy_env.errors import IllegalMoveError
 from rummy_env.observation.history_v0 import checked_history
@@ -27,6 +28,21 @@ class BadAnswer(IllegalMoveError):
         return " ".join(self.args)
 
 
+def in_brief(options: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in options.items())
+
+
+def check_house_rules(made_for: Rules, played: Rules) -> None:
+    """The planes do not show house rules, so an agent would count the points of its own."""
+    if house_of(made_for) != house_of(played):
+        names = dict(made_for.house_rules.items() ^ played.house_rules.items())
+        own, others = ({n: getattr(each, n) for n in sorted(names)} for each in (made_for, played))
+        raise ValueError(
+            f"this agent was made for {in_brief(own)}, not {in_brief(others)}: make it again with "
+            "the rules that are played"
+        )
+
+
 def check_turn(view: View, rules: Rules) -> None:
     """Refuse a view in which an agent made for `rules` has nothing to decide."""
     if not hasattr(view, "seat"):
@@ -35,6 +51,8 @@ def check_turn(view: View, rules: Rules) -> None:
         raise ValueError(
             f"this agent was made for {rules.players} players, not {view.rules.players}"
         )
+    if view.rules is not rules:
+        check_house_rules(rules, view.rules)
     if view.seat != view.to_play or view.is_over:
         raise ValueError(f"seat {view.seat} has no move: it is not its turn, or the game is over")
 
@@ -60,6 +78,10 @@ class ArrayAgent(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
+
+    @property
+    def _house(self) -> int:
+        return house_of(self._rules)
 
     def act(self, view: View) -> Move:
         check_turn(view, self._rules)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_env.agents.base import BadAnswer, is_stateless
+from rummy_env.agents.mixture import Mixture, check_agent
 from rummy_env.agents.models import ModelAgent, as_agent
 from rummy_env.batch import Batch
 from rummy_env.checks import read_only, whole
@@ -43,13 +44,15 @@ class Driver(Pickled):
     _public_name = "rummy_env.agents:Driver"
     _in_form = (
         "agent", "name", "batched", "history", "_role", "_players", "_width", "_moved",
-        "_first_game",
+        "_first_game", "_told",
     )  # fmt: skip
 
     def __init__(self, agent: Any, rules: Rules, role: str = "the agent") -> None:
         agent = as_agent(agent)
-        if isinstance(agent, ModelAgent):
-            agent.check_rules(rules)
+        check_agent(agent, rules)
+        # The planes do not show house rules, and a model's menu counts by them.
+        is_told = rules.house_rules and isinstance(agent, ModelAgent | Mixture)
+        self._told: dict[str, Any] = {"rules": rules} if is_told else {}
         self.batched = callable(getattr(agent, "act_batch", None))
         self.agent, self.name = agent, str(getattr(agent, "name", type(agent).__name__))
         # How many events a batch must keep for it.
@@ -62,13 +65,14 @@ class Driver(Pickled):
 
     def _form(self) -> dict[str, Any]:
         form = {name: getattr(self, name) for name in ("agent", "name", "batched", "history")}
+        form |= {"told": self._told}
         return form | {"role": self._role, "moved": self._moved, "first_game": self._first_game}
 
     def _restore(self, form: dict[str, Any]) -> None:
         self.agent, self.name, self._role = form["agent"], form["name"], form["role"]
         self.batched, self.history = form["batched"], form["history"]
         self._moved, self._first_game = form["moved"].copy(), form["first_game"]
-        self._players = self._moved.shape[1]
+        self._players, self._told = self._moved.shape[1], form.get("told", {})
         self._width = observation_size(self._players)
 
     @property
@@ -230,6 +234,7 @@ class Driver(Pickled):
                 slots=slots + self._first_game * self._players,
                 first=first,
                 **more,
+                **self._told,
             )
         except BadAnswer as error:
             raise (

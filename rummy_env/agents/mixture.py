@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env.agents.models import as_agent
+from rummy_env.agents.base import ArrayAgent, check_house_rules
+from rummy_env.agents.models import ModelAgent, as_agent
 from rummy_env.agents.models.identity import UNKNOWN, Identified, stated
 from rummy_env.agents.streams import Streams
 from rummy_env.engine.state import NONE, Array
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
+from rummy_env.rules import Rules
 
 
 class Mixture(Streams, Identified):
@@ -48,13 +50,16 @@ class Mixture(Streams, Identified):
         slots: Array | None = None,
         first: Array | None = None,
         history: Array | None = None,
+        rules: Rules | None = None,
     ) -> Array:
         slots = np.arange(len(masks)) if slots is None else np.asarray(slots)
         first = np.zeros(len(slots), np.bool_) if first is None else np.asarray(first)
         playing, actions = self._members_in(slots, first), np.zeros(len(slots), np.int64)
         for place in np.unique(playing).tolist():
             agent, rows = self._members[place], playing == place
-            more = {"slots": slots[rows], "first": first[rows]}
+            more: dict[str, Any] = {"slots": slots[rows], "first": first[rows]}
+            if rules and isinstance(agent, ModelAgent | Mixture):
+                more["rules"] = rules
             if history is not None and (events := getattr(agent, "reads_events", 0)):
                 more["history"] = history[rows, -events:]
             actions[rows] = agent.act_batch(observations[rows], masks[rows], **more)
@@ -77,3 +82,14 @@ class Mixture(Streams, Identified):
 
     def _makeup(self) -> Any:
         return [stated(agent) or UNKNOWN for agent in self._members], self._shares, self._seed
+
+
+def check_agent(agent: Any, rules: Rules) -> None:
+    """Refuse one of our agents that cannot play these rules, or was made for other house rules."""
+    if isinstance(agent, ModelAgent):
+        agent.check_rules(rules)
+    elif isinstance(agent, ArrayAgent):
+        check_house_rules(getattr(agent, "_rules", rules), rules)
+    elif isinstance(agent, Mixture):
+        for member in agent._members:
+            check_agent(member, rules)

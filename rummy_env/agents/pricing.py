@@ -17,7 +17,8 @@ from rummy_env.agents.search.rollouts import batch_of, play_out
 from rummy_env.batch import Batch
 from rummy_env.checks import MAX_SEED, whole
 from rummy_env.engine.compiled import kernel
-from rummy_env.engine.rng import below, mix
+from rummy_env.engine.deal import shuffle_between
+from rummy_env.engine.rng import mix
 from rummy_env.engine.state import CARDS, STATE, Array
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
@@ -111,11 +112,8 @@ class Pricer:
 def _shuffle_stocks(games: Array, seeds: Array, samples: int) -> None:
     """Each position is there `2 * samples` times. Its two halves get the same orders."""
     for i in range(len(games)):
-        cards, stream = games[i].cards, mix(seeds[i // (2 * samples)], i % samples)
-        top = CARDS - games[i].stock_size
-        for k in range(1, CARDS - top):
-            other = top + below(mix(stream, k), k + 1)
-            cards[top + k], cards[other] = cards[other], cards[top + k]
+        stream = mix(seeds[i // (2 * samples)], i % samples)
+        shuffle_between(games[i], CARDS - games[i].stock_size, CARDS, stream)
         games[i].seed = stream
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from rummy_env.agents.driver import Driver
 from rummy_env.agents.expert.agent import Expert
 from rummy_env.agents.expert.ratings import expert_moves
-from rummy_env.agents.expert.weights import frozen_weights
 from rummy_env.agents.greedy import Greedy
 from rummy_env.agents.network.choosing import choose, rooms
 from rummy_env.agents.turns import turns_in_batch
@@ -26,7 +25,7 @@ from rummy_env.observation.history_v0 import COLUMNS
 def _experts_turns(games: Array, actions: Array, table: Any, seen: Any, own: Any) -> None:
     while len(games):
         games = games[: turns_in_batch(games, actions, *table)]
-        expert_moves(seen[0], seen[1], games, own[0], own[1], False, actions)
+        expert_moves(seen[0], seen[1], games, own[0], own[1], False, actions, own[2])
 
 
 @kernel
@@ -53,10 +52,10 @@ def play_replies(driver: Driver, games: Array, batch: Batch, actions: Array, mor
         turns_in_batch(games, actions, *table)
     elif type(agent) is Expert:
         _experts_turns(
-            games, actions, table, seen, (frozen_weights(agent._player), np.empty(ACTIONS))
+            games, actions, table, seen, (agent._weights, np.empty(ACTIONS), agent._house)
         )
     elif not driver.history:
-        network = np.empty_like(games), agent._layers, *rooms(agent._layers)
+        network = np.empty_like(games), agent._house, agent._layers, *rooms(agent._layers)
         agent._check_finite(_networks_turns(games, actions, table, seen, network))
     else:
         history = np.empty((len(batch), driver.history, len(COLUMNS)), np.int8)

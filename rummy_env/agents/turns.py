@@ -39,7 +39,7 @@ def _play_turns(
     moves, paid = 0, 0.0
     while action != NO_ACTION or (greedy and game.phase != OVER and game.to_play != seat):
         if action == NO_ACTION:
-            action = greedy_move(observation, mask)
+            action = greedy_move(observation, mask, game.house)
         if len(rings) and action != GIVE_UP:
             note_move(rings[0], game, action)
         stale, result.ended = used_words(legal), False

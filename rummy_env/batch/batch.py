@@ -200,7 +200,8 @@ class Batch(Pickled):
         """(N,) records of each slot's latest finished round.
 
         `ended` says that the last step finished it, and `ending` is an `Ending`. `went_out` and
-        `forfeited` are seats, or -1. `melded` and `caught` are points, for eight seats.
+        `forfeited` are seats, or -1. `melded`, `caught` and the round's `scores` are points, for
+        eight seats.
         """
         return read_only(self._results)
 

@@ -1,7 +1,8 @@
-"""Shuffling and dealing. A deal depends on the game's seed and the round alone."""
+"""Shuffling and dealing. Their chance comes from the game's seed and the round alone."""
 
 from rummy_env.cards import JOKER
-from rummy_env.engine.compiled import inline, kernel
+from rummy_env.engine.compiled import helper, inline, kernel
+from rummy_env.engine.house import AFTER_MELD, reshuffles
 from rummy_env.engine.rng import below, mix
 from rummy_env.engine.state import CARDS, DRAWING, NONE, SEATS, Array, State, give
 
@@ -47,6 +48,9 @@ def deal(game: State, decks: Array) -> None:
     game.table_size = game.table_jokers = game.melds = game.first_open = game.turns = 0
     game.owed = game.taken = NONE
     game.phase = DRAWING
+    game.yet_to_meld = (1 << game.players) - 1 if game.house & AFTER_MELD else 0
+    game.reshuffled = game.reshuffled_twins = game.reshuffled_jokers = 0
+    game.reshuffles_left = reshuffles(game.house)
     seat = game.to_play = game.round % game.players
     for _ in range(game.deal_size * game.players):
         give(game, seat, game.cards[top])
@@ -55,6 +59,35 @@ def deal(game: State, decks: Array) -> None:
     game.cards[0] = game.cards[top]
     game.pile_size = 1
     game.stock_size = CARDS - top - 1
+
+
+@inline
+def can_reshuffle(game: State) -> bool:
+    return game.stock_size == 0 and game.reshuffles_left > 0 and game.pile_size > 1
+
+
+@helper
+def reshuffle(game: State) -> None:
+    """Make the pile, all but its top card, the stock."""
+    size, bottom = game.pile_size - 1, game.table_size
+    top, first = game.cards[bottom + size], CARDS - size
+    game.reshuffled = game.reshuffled_twins = game.reshuffled_jokers = 0
+    for k in range(size - 1, -1, -1):  # from the top, since the two may overlap
+        card = game.cards[first + k] = game.cards[bottom + k]
+        bit = (card != JOKER) << card
+        game.reshuffled_twins |= game.reshuffled & bit
+        game.reshuffled |= bit
+        game.reshuffled_jokers += card == JOKER
+    shuffle_between(game, first, CARDS, mix(mix(game.seed, game.round), -game.reshuffles_left))
+    game.cards[bottom], game.pile_size, game.stock_size = top, 1, size
+    game.reshuffles_left -= 1
+
+
+@inline
+def shuffle_between(game: State, first: int, last: int, stream: int) -> None:
+    for k in range(1, last - first):
+        one, other = first + k, first + below(mix(stream, k), k + 1)
+        game.cards[one], game.cards[other] = game.cards[other], game.cards[one]
 
 
 @inline

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rummy_env.cards import JOKER
+from rummy_env.engine.house import TEAMS
 from rummy_env.engine.legal import WORDS
 from rummy_env.engine.reward import MARGIN
 from rummy_env.engine.single import step_game
@@ -38,4 +39,5 @@ def is_decided(state: Array) -> bool:
     empty = dict.fromkeys(("hand", "points", "round", "max_turns"), 0)
     trial = state.copy()
     trial["jokers"] = 0
+    trial["house"] &= TEAMS
     return _discard(trial, max_rounds=2, **empty)[1]

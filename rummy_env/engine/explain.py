@@ -8,7 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rummy_env.cards import CARD_TEXTS
+from rummy_env.cards import CARD_TEXTS, JOKER
+from rummy_env.engine.actions import HIGH, KIND, RUN, SPOT
+from rummy_env.engine.house import ACE_LOW_ONLY, TOP_ONLY
+from rummy_env.engine.kinds import cards_laid
 from rummy_env.engine.legal import WORDS
 from rummy_env.engine.position import read_hand
 from rummy_env.engine.single import refresh_legal
@@ -23,10 +26,12 @@ def _legal_if(state: Array, actions: Sequence[int], **changes: int) -> bool:
     return any(legal.item(action >> 6) >> (action & 63) & 1 for action in actions)
 
 
-def why_illegal(state: Array, kind: str, cards: Sequence[int], actions: Sequence[int]) -> str:
+def why_illegal(
+    state: Array, kind: str, cards: Sequence[int], actions: Sequence[int], depth: int
+) -> str:
     """The rule that forbids a move.
 
-    `cards` leave the hand, or for a pickup are the deepest card taken. `actions` are the move's
+    `cards` leave the hand, or for a pickup are the card at `depth`. `actions` are the move's
     readings, none of them legal; a move that no table could ever allow has none.
     """
     game = state[0]
@@ -35,7 +40,7 @@ def why_illegal(state: Array, kind: str, cards: Sequence[int], actions: Sequence
     if kind in ("draw", "take"):
         if game["phase"] != DRAWING:
             return "you draw or take only once, at the start of your turn"
-        return _why_no_pickup(state, cards, actions)
+        return _why_no_pickup(state, cards, actions, depth)
     if game["phase"] == DRAWING:
         return "a turn starts by drawing from the stock or taking from the pile"
     hand = read_hand(game, game["to_play"])
@@ -50,6 +55,10 @@ def why_illegal(state: Array, kind: str, cards: Sequence[int], actions: Sequence
         return (
             f"you took {CARD_TEXTS[cards[0]]} alone from the pile, so may not discard it this turn"
         )
+    if game["house"] & ACE_LOW_ONLY and actions and all(map(_is_above_king, actions)):
+        return "aces are low under these rules, so nothing goes above a king"
+    if kind == "layoff" and game["yet_to_meld"] >> game["to_play"] & 1:
+        return "you may lay off only once you have made a meld in this round"
     if _legal_if(state, actions, owed=NONE):
         if _legal_if(state, actions, final_discard=0):
             return f"you owe {owed}, and could then not play it and keep a card to discard"
@@ -64,13 +73,21 @@ def why_illegal(state: Array, kind: str, cards: Sequence[int], actions: Sequence
     )
 
 
-def _why_no_pickup(state: Array, cards: Sequence[int], actions: Sequence[int]) -> str:
+def _is_above_king(action: int) -> bool:
+    return KIND[action] in (HIGH, RUN) and SPOT[action] + 4 * (cards_laid(action) - 1) >= JOKER
+
+
+def _why_no_pickup(state: Array, cards: Sequence[int], actions: Sequence[int], depth: int) -> str:
     size = state[0]["pile_size"]
     if not actions:
         return (
             f"the pile holds only {size} card{'s' * int(size != 1)}" if size else "there is no pile"
         )
+    if state[0]["house"] & TOP_ONLY and depth > 1:
+        return "these rules let you take only the top card of the pile"
     owed = f"you would owe {CARD_TEXTS[cards[0]]}, the deepest card taken"
     if _legal_if(state, actions, final_discard=0):
         return f"{owed}, and playing it would leave no card to discard"
+    if _legal_if(state, actions, yet_to_meld=0):
+        return f"{owed}, and may not lay it off without making a meld first"
     return f"{owed}, and could not meld it or lay it off this turn"

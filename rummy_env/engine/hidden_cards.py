@@ -2,14 +2,26 @@
 
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.compiled import inline, kernel
-from rummy_env.engine.fits import can_play
+from rummy_env.engine.compiled import helper, inline, kernel
+from rummy_env.engine.deal import shuffle_between
+from rummy_env.engine.fits import can_play, can_play_after_meld
 from rummy_env.engine.intrinsics import as_int, lowest
-from rummy_env.engine.rng import below, mix
-from rummy_env.engine.state import CARDS, MELDS, NONE, Array, State, give, mover, pile_card
+from rummy_env.engine.rng import mix
+from rummy_env.engine.state import (
+    CARDS,
+    MELDS,
+    NONE,
+    Array,
+    State,
+    give,
+    mover,
+    must_meld_first,
+    pile_card,
+)
 
 _SHUFFLES, _LATER_DEALS = -5, -6  # counters apart from those of deal.py
 _TRIES = 200
+_TRIES_WITHOUT_PLANTING = 1_000_000
 
 
 @inline
@@ -78,14 +90,15 @@ def _gaps(game: State, seat: int) -> int:
 def _settles(game: State, top: int, gaps: int) -> bool:
     """Whether the mover could play the owed card, given the `gaps` cards from `top`."""
     seat = game.to_play
-    hand, jokers = game.hand[seat], as_int(game.jokers[seat])
+    hand, twins, jokers = game.hand[seat], game.twins, as_int(game.jokers[seat])
     for index in range(top, top + gaps):
-        hand |= (game.cards[index] != JOKER) << game.cards[index]
-        jokers += game.cards[index] == JOKER
-    spare = game.hand_size[seat] - 1 - game.final_discard
-    return can_play(
-        as_int(game.owed), hand, jokers, spare, game.open_low, game.open_high, game.open_set
-    )
+        bit = 1 << game.cards[index]
+        hand, twins, jokers = hand | bit & NATURALS, twins | hand & bit, jokers + (bit >> JOKER)
+    owed, spare = as_int(game.owed), game.hand_size[seat] - 1 - game.final_discard
+    ends = low, high, sets = game.open_low, game.open_high, game.open_set
+    if must_meld_first(game, seat):
+        return can_play_after_meld(owed, hand, twins, jokers, spare, ends, game.house)
+    return can_play(owed, hand, jokers, spare, low, high, sets, game.house)
 
 
 @inline
@@ -102,22 +115,47 @@ def _plant(game: State, top: int, gaps: int) -> None:
 
 
 @inline
+def is_stock_known(game: State) -> bool:
+    """Whether everyone has seen which cards the stock was made from."""
+    return game.reshuffled | game.reshuffled_jokers != 0
+
+
+@helper
+def _shuffle_around_stock(game: State, top: int, stream: int) -> None:
+    """Shuffle the cards from `top` on, leaving only reshuffled ones in the stock."""
+    once, twice, jokers = game.reshuffled, game.reshuffled_twins, as_int(game.reshuffled_jokers)
+    first = CARDS
+    for index in range(CARDS - 1, top - 1, -1):
+        bit = 1 << game.cards[index]
+        if once & bit or (jokers and bit >> JOKER):
+            once, twice, jokers = once & (~bit | twice), twice & ~bit, jokers - (bit >> JOKER)
+            first -= 1
+            _swap(game, index, first)
+    shuffle_between(game, first, CARDS, stream)
+    shuffle_between(game, top, CARDS - game.stock_size, mix(stream, 0))
+
+
+@inline
 def sample_hidden(game: State, seat: int, seed: int) -> None:
     """Deal anew, in place, all that `seat` has not seen: other hands, the stock and later deals.
 
     The game may be whole or redacted: the result depends only on what `seat` knows, and on `seed`.
-    Every arrangement is equally likely, except that a mover who owes a card can always play it.
+    Every arrangement is equally likely, except that a mover who owes a card can always play it,
+    and that a reshuffled stock holds no other cards than it was made from.
     """
     redact(game, seat)
     top = _unseen(game)
     gaps = _gaps(game, mover(game))
-    for attempt in range(_TRIES):
+    can_plant = not (is_stock_known(game) or must_meld_first(game, mover(game)))
+    for attempt in range(_TRIES if can_plant else _TRIES_WITHOUT_PLANTING):
         stream = mix(mix(seed, _SHUFFLES), attempt)
-        for k in range(1, CARDS - top):
-            _swap(game, top + k, top + below(mix(stream, k), k + 1))
+        if is_stock_known(game):
+            _shuffle_around_stock(game, top, stream)
+        else:
+            shuffle_between(game, top, CARDS, stream)
         if game.owed == NONE or gaps == 0 or _settles(game, top, gaps):
             break
-        if attempt == _TRIES - 1:
+        if can_plant and attempt == _TRIES - 1:
             _plant(game, top, gaps)
     for place in range(game.players):
         other = (game.to_play + place) % game.players

@@ -6,8 +6,9 @@ from rummy_env.cards import FACES, JOKER
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, RUN_STARTS
 from rummy_env.engine.bitboards import NATURALS, other_suits, spots
-from rummy_env.engine.compiled import inline
-from rummy_env.engine.fits import can_play, completing
+from rummy_env.engine.compiled import helper, inline
+from rummy_env.engine.fits import can_play, can_play_after_meld, completing
+from rummy_env.engine.house import TOP_ONLY, run_spots
 from rummy_env.engine.intrinsics import (
     as_int,
     count,
@@ -20,13 +21,22 @@ from rummy_env.engine.intrinsics import (
 )
 from rummy_env.engine.kinds import cards_laid
 from rummy_env.engine.rng import below
-from rummy_env.engine.state import DRAWING, NONE, PLAYING, Array, State, copies, mover, pile_card
+from rummy_env.engine.state import (
+    DRAWING,
+    NONE,
+    PLAYING,
+    Array,
+    State,
+    copies,
+    mover,
+    must_meld_first,
+    pile_card,
+)
 from rummy_env.engine.table import ends_after, meld_for
 
 WORDS = 16
 _LAST_WORD = ACTIONS // 64
 _BUSY_WORDS = actions.LOW_AT // 64 + 1
-_STARTS = (1 << RUN_STARTS) - 1
 # For the suits held in a rank, the pairs among them.
 _PAIRS = np.array(
     [
@@ -43,6 +53,18 @@ def _allow(legal: Array, at: int, board: int) -> None:
     legal[word + 1] |= board >> 1 >> 63 - shift
 
 
+@helper
+def _can_take_before_melding(game: State, depth: int) -> bool:
+    seat = mover(game)
+    hand, twins, jokers = game.hand[seat], game.hand[seat] & game.twins, as_int(game.jokers[seat])
+    for above in range(1, depth + 1):
+        bit = 1 << pile_card(game, above)
+        hand, twins, jokers = hand | bit & NATURALS, twins | hand & bit, jokers + (bit >> JOKER)
+    spare = game.hand_size[seat] + depth - 1 - game.final_discard
+    ends = game.open_low, game.open_high, game.open_set
+    return can_play_after_meld(pile_card(game, depth), hand, twins, jokers, spare, ends, game.house)
+
+
 @inline
 def _pickups(game: State, legal: Array) -> None:
     seat = mover(game)
@@ -54,7 +76,8 @@ def _pickups(game: State, legal: Array) -> None:
         above = upper = 1 << pile_card(game, 1)
         jokers_above = above >> JOKER
         above &= NATURALS
-    for depth in range(1 + (upper != 0), game.pile_size + 1):
+    deepest = min(game.pile_size, 1) if game.house & TOP_ONLY else game.pile_size
+    for depth in range(1 + (upper != 0), deepest + 1):
         short_loop()
         card = pile_card(game, depth)
         if card == JOKER:
@@ -64,8 +87,10 @@ def _pickups(game: State, legal: Array) -> None:
             copy = above >> card & 1
             above |= 1 << card
         allowed = can_play(
-            card, hand | above, jokers + jokers_above, spare + depth, low, high, sets
+            card, hand | above, jokers + jokers_above, spare + depth, low, high, sets, game.house
         )
+        if must_meld_first(game, seat) and allowed:
+            allowed = _can_take_before_melding(game, depth)
         if copy:
             lower |= allowed << card + copy - 1
         else:
@@ -91,11 +116,11 @@ def _layoffs(game: State, legal: Array, hand: int, jokers: int) -> None:
 
 
 @inline
-def _melds(legal: Array, hand: int, jokers: int) -> None:
+def _melds(legal: Array, hand: int, jokers: int, house: int) -> None:
     held = spots(hand)
     for pattern in range(7):
         if count(pattern) <= jokers:
-            starts = _STARTS
+            starts = run_spots(house) >> 8
             for k in range(3):
                 if not pattern >> k & 1:
                     starts &= held >> 4 * k
@@ -123,7 +148,7 @@ def keeps_owed(game: State, action: int) -> bool:
     hand = game.hand[seat] & (~played | game.twins)
     spare = game.hand_size[seat] - cards_laid(action) - 1 - game.final_discard
     low, high, sets = ends_after(game, meld_for(game, action), action)
-    return can_play(owed, hand, game.jokers[seat] - jokers, spare, low, high, sets)
+    return can_play(owed, hand, game.jokers[seat] - jokers, spare, low, high, sets, game.house)
 
 
 @inline
@@ -146,10 +171,10 @@ def find_legal(game: State, legal: Array) -> None:
         seat = mover(game)
         hand, jokers = game.hand[seat], as_int(game.jokers[seat])
         room = game.hand_size[seat] - game.final_discard
-        if room >= 1:
+        if room >= 1 and not must_meld_first(game, seat):
             _layoffs(game, legal, hand, jokers)
-        if room >= 3 and (jokers != 0 or hand & completing(hand)):
-            _melds(legal, hand, jokers)
+        if room >= 3 and (jokers != 0 or hand & completing(hand, game.house)):
+            _melds(legal, hand, jokers, game.house)
         if game.owed == NONE:
             bar = barred(game)
             legal[0] = (hand | (jokers > 0) << JOKER) & ~(0 if bar == NONE else 1 << bar)

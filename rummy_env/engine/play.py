@@ -1,9 +1,10 @@
 """Making a move that is known to be legal."""
 
 from rummy_env.engine import actions
-from rummy_env.engine.actions import ACTION_CARDS, DETAIL, POINTS, SPOT
+from rummy_env.engine.actions import ACTION_CARDS, DETAIL, SPOT
 from rummy_env.engine.compiled import inline
-from rummy_env.engine.deal import deal
+from rummy_env.engine.deal import can_reshuffle, deal, reshuffle
+from rummy_env.engine.house import COUNTS_HANDS, laid_points
 from rummy_env.engine.intrinsics import as_int, short_loop
 from rummy_env.engine.kinds import cards_laid, is_discard, is_pickup, lays_cards
 from rummy_env.engine.reward import pay, pay_round
@@ -21,6 +22,7 @@ from rummy_env.engine.state import (
     Array,
     State,
     give,
+    house_in,
     mover,
     pile_card,
     release,
@@ -47,7 +49,9 @@ def take_depth(game: State, action: int) -> int:
 @inline
 def _draw(game: State, seat: int) -> int:
     if game.stock_size == 0:
-        return NO_STOCK
+        if not can_reshuffle(game):
+            return NO_STOCK
+        reshuffle(game)
     if game.pile_size:
         game.passed[seat] |= 1 << pile_card(game, 1)
     give(game, seat, game.cards[CARDS - game.stock_size])
@@ -71,6 +75,11 @@ def _take(game: State, seat: int, action: int) -> None:
 
 
 @inline
+def _scored(game: State, action: int) -> int:
+    return 0 if game.house & COUNTS_HANDS else laid_points(action, house_in(game))
+
+
+@inline
 def _lay(game: State, seat: int, action: int) -> int:
     put_down(game, seat, action)
     for k in range(cards_laid(action)):
@@ -80,7 +89,8 @@ def _lay(game: State, seat: int, action: int) -> int:
             game.owed = NONE
         if card == game.taken:
             game.taken = NONE
-    game.points[seat] += POINTS[game.pips, action]
+    game.points[seat] += _scored(game, action)
+    game.yet_to_meld &= ~(1 << seat)
     return WENT_OUT if game.hand_size[seat] == 0 else NONE
 
 
@@ -97,7 +107,7 @@ def _discard(game: State, seat: int, card: int) -> int:
         game.open_low = game.open_high = game.open_set = 0
     if game.hand_size[seat] == 0:
         return WENT_OUT
-    if game.stop_at_empty and game.stock_size == 0:
+    if game.stop_at_empty and game.stock_size == 0 and game.reshuffles_left == 0:
         return NO_STOCK
     if game.turns >= game.max_turns:
         return TURN_CAP
@@ -135,7 +145,7 @@ def advance(
 ) -> None:
     """Play a move or GIVE_UP, add what it pays to `rewards`, and deal the next round if due."""
     if dense and lays_cards(action):
-        pay(game, rewards, mode, mover(game), POINTS[game.pips, action] / 100)
+        pay(game, rewards, mode, mover(game), _scored(game, action) / 100)
     if play(game, action, result):
         pay_round(game, result, rewards, mode, dense)
         if game.phase == BETWEEN:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rummy_env.cards import FACES, JOKER
-from rummy_env.engine.actions import LOW_AT, POINTS, WORTH
 from rummy_env.engine.compiled import kernel
 from rummy_env.engine.fits import meld_ends
+from rummy_env.engine.house import COUNTS_HANDS, run_spots, table_points
 from rummy_env.engine.state import CARDS, SEATS, Array, State
 
 NOBODY = SEATS  # the scorer of a card in a position that does not say who played it
@@ -48,6 +48,10 @@ def read_known(game: State, seat: int) -> list[int]:
     return _listed(game["known"][seat], game["known_twins"], game["known_jokers"][seat])
 
 
+def read_reshuffled(game: State) -> list[int]:
+    return _listed(game["reshuffled"], game["reshuffled_twins"], game["reshuffled_jokers"])
+
+
 def read_stock(game: State) -> list[int]:
     return list(game["cards"][CARDS - int(game["stock_size"]) :].tobytes())
 
@@ -65,12 +69,17 @@ def read_melds(game: State) -> list[LaidMeld]:
     return melds
 
 
-def meld_points(meld: LaidMeld, pips: int) -> list[int]:
+def meld_points(meld: LaidMeld, house: int) -> list[int]:
     """What each card of a meld scored."""
-    points = [int(WORTH[pips, card]) for card in meld.cards]
-    if not meld.is_set and meld.cards[0] < 4:  # a natural ace at the low end
-        points[0] = int(POINTS[pips, LOW_AT + meld.cards[0]])
-    return points
+    in_run, counts = not meld.is_set, not house & COUNTS_HANDS
+    return [
+        int(table_points(card, meld.low + 4 * k * in_run, in_run, house)) * counts
+        for k, card in enumerate(meld.cards)
+    ]
+
+
+def write_reshuffled(game: State, cards: Sequence[int]) -> None:
+    game["reshuffled"], game["reshuffled_twins"], game["reshuffled_jokers"] = _counted(cards)
 
 
 def write_hand(game: State, seat: int, hand: Sequence[int], known: Sequence[int]) -> None:
@@ -107,5 +116,5 @@ def _open_ends(state: Array) -> None:
     for meld in range(game.first_open, game.melds):
         ends = meld_ends(game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld])
         game.open_low |= ends[0]
-        game.open_high |= ends[1]
+        game.open_high |= ends[1] & run_spots(game.house)
         game.open_set |= ends[2]

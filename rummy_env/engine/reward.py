@@ -1,6 +1,7 @@
 """Turning points into rewards."""
 
 from rummy_env.engine.compiled import inline
+from rummy_env.engine.house import TEAMS, are_partners
 from rummy_env.engine.intrinsics import count, short_loop
 from rummy_env.engine.score import leaders
 from rummy_env.engine.state import OVER, Array, State
@@ -22,10 +23,11 @@ def reward_mode(reward: str, dense: bool = False) -> int:
 
 @inline
 def pay(game: State, rewards: Array, mode: int, seat: int, amount: float) -> None:
-    share = 0.0 if mode == SCORE else amount / (game.players - 1)
+    rivals = 1 if game.house & TEAMS else game.players - 1
+    share = 0.0 if mode == SCORE else amount / rivals
     for other in range(game.players):
         short_loop()
-        rewards[other] += amount if other == seat else -share
+        rewards[other] += amount if are_partners(seat, other, game.house) else -share
 
 
 @inline
@@ -35,7 +37,7 @@ def pay_round(game: State, result: State, rewards: Array, mode: int, dense: bool
     for seat in range(game.players):
         short_loop()
         if mode != WIN:
-            paid = game.points[seat] * dense
-            pay(game, rewards, mode, seat, (result.melded[seat] - result.caught[seat] - paid) / 100)
+            score = 0 if game.house & TEAMS and seat >= 2 else result.scores[seat]  # once a side
+            pay(game, rewards, mode, seat, (score - game.points[seat] * dense) / 100)
         elif game.phase == OVER and winners >> seat & 1:
             pay(game, rewards, mode, seat, 1 / count(winners))

@@ -1,33 +1,24 @@
 """Scoring a round, and who has won."""
 
-import numpy as np
-
-from rummy_env.cards import JOKER
-from rummy_env.engine.actions import WORTH
-from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.compiled import inline
-from rummy_env.engine.intrinsics import count, short_loop
-from rummy_env.engine.state import BETWEEN, FORFEIT, NONE, OVER, WENT_OUT, State
-
-# Under each scoring, the cards whose points have each binary digit.
-_DIGITS = np.array(
-    [[sum(1 << c for c in range(JOKER) if row[c] >> k & 1) for k in range(4)] for row in WORTH]
+from rummy_env.engine.compiled import helper, inline
+from rummy_env.engine.house import (
+    COUNTS_HANDS,
+    TEAMS,
+    are_partners,
+    going_out_bonus,
+    joker_points,
+    most_points,
+    worth,
 )
-
-
-@inline
-def worth(cards: int, pips: int) -> int:
-    """The points of a board of natural cards in hand."""
-    ones, twos = count(cards & _DIGITS[pips, 0]), count(cards & _DIGITS[pips, 1])
-    return (
-        ones + 2 * twos + 4 * count(cards & _DIGITS[pips, 2]) + 8 * count(cards & _DIGITS[pips, 3])
-    )
+from rummy_env.engine.intrinsics import as_int, count, short_loop
+from rummy_env.engine.state import BETWEEN, FORFEIT, NONE, OVER, WENT_OUT, State, house_in
 
 
 @inline
 def hand_worth(game: State, seat: int) -> int:
-    hand, pips = game.hand[seat], game.pips
-    return worth(hand, pips) + worth(hand & game.twins, pips) + game.jokers[seat] * WORTH[0, JOKER]
+    hand, house = game.hand[seat], house_in(game)
+    naturals = worth(hand, house) + worth(hand & game.twins, house)
+    return naturals + game.jokers[seat] * joker_points(house)
 
 
 @inline
@@ -37,34 +28,68 @@ def leaders(game: State) -> tuple[int, int]:
     for seat in range(game.players):
         short_loop()
         total = game.totals[seat]
-        if seat != game.forfeited and total >= best:
+        gave_up = game.forfeited != NONE and are_partners(seat, as_int(game.forfeited), game.house)
+        if not gave_up and total >= best:
             seats = (seats if total == best else 0) | 1 << seat
             best = total
     return seats, best
 
 
+@helper
+def _count_hands(game: State, result: State) -> None:
+    fewest = total = sharing = winner = 0
+    for seat in range(game.players):
+        held = result.caught[seat]
+        if seat == 0 or held < fewest:
+            fewest, sharing, winner = held, 0, seat
+        total, sharing, result.scores[seat] = total + held, sharing + (held == fewest), 0
+    if result.went_out != NONE:  # it wins even if another holds only jokers that count nothing
+        result.scores[result.went_out] = total
+    elif sharing == 1:
+        result.scores[winner] = total - game.players * fewest
+
+
+@helper
+def _score_by_house_rules(game: State, result: State) -> None:
+    if game.house & COUNTS_HANDS and result.ending != FORFEIT:
+        _count_hands(game, result)
+    if result.went_out != NONE:
+        result.scores[result.went_out] += going_out_bonus(game.house)
+    if game.house & TEAMS:
+        for seat in range(2, game.players):
+            result.scores[seat & 1] += result.scores[seat]
+        for seat in range(2, game.players):
+            result.scores[seat] = result.scores[seat & 1]
+
+
 @inline
 def end_round(game: State, ending: int, result: State) -> None:
     """Score the round into `result`. The cards stay where they lie until the next deal."""
+    penalty = 0
     if ending == FORFEIT:
+        # Dearer than any round, so that it is no way out of a bad position.
+        penalty = most_points(game.packs, game.pack_jokers, house_in(game)) + game.target
         game.forfeited = game.to_play
     for seat in range(game.players):
         short_loop()
         melded, caught = game.points[seat], hand_worth(game, seat)
         if ending == FORFEIT:
-            # Dearer than any round, so that it is no way out of a bad position.
-            deck = game.packs * (worth(NATURALS, game.pips) + game.pack_jokers * WORTH[0, JOKER])
-            melded, caught = 0, (deck + game.target) * (seat == game.forfeited)
-        result.melded[seat] = melded
-        result.caught[seat] = caught
-        game.totals[seat] += melded - caught
+            melded, caught = 0, penalty * (seat == game.forfeited)
+        result.melded[seat], result.caught[seat] = melded, caught
+        result.scores[seat] = melded - caught
     result.ended = True
     result.ending = ending
     result.went_out = game.to_play if ending == WENT_OUT else NONE
     result.forfeited = game.forfeited
+    if game.house:
+        _score_by_house_rules(game, result)
+    for seat in range(game.players):
+        short_loop()
+        game.totals[seat] += result.scores[seat]
     game.owed = game.taken = NONE
     seats, best = leaders(game)
-    decided = game.target == 0 or (best >= game.target and count(seats) == 1)
+    is_alone = count(seats) == (game.players // 2 if game.house & TEAMS else 1)
+    decided = game.target == 0 or (best >= game.target and is_alone)
     if decided or ending == FORFEIT or game.round + 1 >= game.max_rounds:
         game.phase = OVER
     else:

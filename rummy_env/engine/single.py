@@ -1,7 +1,7 @@
 """Kernels for one game, held in an array of one record. `legal` is a row of WORDS int64."""
 
 from rummy_env.engine.compiled import kernel
-from rummy_env.engine.deal import start
+from rummy_env.engine.deal import can_reshuffle, reshuffle, start
 from rummy_env.engine.legal import find_legal, list_legal, write_mask
 from rummy_env.engine.play import advance
 from rummy_env.engine.score import leaders
@@ -37,6 +37,15 @@ def step_game(
 @kernel
 def refresh_legal(state: Array, legal: Array) -> None:
     find_legal(state[0], legal)
+
+
+@kernel
+def reshuffle_if_due(state: Array) -> bool:
+    """The first half of a draw from the empty stock. Says whether there is a new stock."""
+    is_due = can_reshuffle(state[0])
+    if is_due:
+        reshuffle(state[0])
+    return is_due
 
 
 @kernel

@@ -1,16 +1,15 @@
 """One game as one fixed-size record, and how to read its hands and pile."""
 
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rummy_env.cards import JOKER
 from rummy_env.engine.compiled import inline
-
-if TYPE_CHECKING:
-    from rummy_env.rules import Rules
+from rummy_env.engine.house import house_of, with_pips
+from rummy_env.rules import Rules
 
 State = Any  # one record of STATE, which aliases its array
 Array = NDArray[Any]
@@ -88,11 +87,18 @@ STATE = np.dtype(
         # `scorer * 8 + is_joker * 4 + suit`; then the pile, bottom first. The stock ends the
         # array, top first.
         ("cards", "i1", CARDS),
+        # The rest is all zero without house rules.
+        ("yet_to_meld", "u1"),  # the seats that may not lay off yet, as bits
+        ("house", "i8"),
+        ("reshuffled", "i8"),  # the cards that the latest reshuffle made the stock
+        ("reshuffled_twins", "i8"),
+        ("reshuffled_jokers", "i1"),
+        ("reshuffles_left", "i1"),
     ],
     align=True,
 )
 
-# What a round came to. Its score for a seat is `melded - caught`.
+# What a round came to. `scores` are what it adds to the totals.
 RESULT = np.dtype(
     [
         ("ended", "?"),
@@ -101,6 +107,7 @@ RESULT = np.dtype(
         ("forfeited", "i1"),
         ("melded", "i2", SEATS),
         ("caught", "i2", SEATS),
+        ("scores", "i2", SEATS),
     ],
     align=True,
 )
@@ -108,7 +115,7 @@ RESULT = np.dtype(
 NO_DECKS = np.zeros((0, CARDS), np.int8)
 
 
-def new_states(rules: "Rules", games: int = 1) -> Array:
+def new_states(rules: Rules, games: int = 1) -> Array:
     """Undealt games that carry these rules."""
     state = np.zeros(1, STATE)
     for field, value in {
@@ -125,6 +132,7 @@ def new_states(rules: "Rules", games: int = 1) -> Array:
         "stop_at_empty": rules.empty_stock == "stop",
         "max_turns": rules.max_turns,
         "max_rounds": rules.max_rounds,
+        "house": house_of(rules),
         "owed": NONE,
         "taken": NONE,
         "forfeited": NONE,
@@ -137,6 +145,16 @@ def new_states(rules: "Rules", games: int = 1) -> Array:
 def mover(game: State) -> int:
     # Such masks change no value. They tell the compiler that an index is never negative.
     return game.to_play & 7
+
+
+@inline
+def house_in(game: State) -> int:
+    return with_pips(game.house, game.pips)
+
+
+@inline
+def must_meld_first(game: State, seat: int) -> bool:
+    return game.yet_to_meld >> seat & 1 != 0
 
 
 @inline

@@ -4,6 +4,7 @@ from rummy_env.cards import JOKER
 from rummy_env.engine.actions import ACTION_CARDS, DETAIL, FOURTH, KIND, LOW, SPOT
 from rummy_env.engine.compiled import inline
 from rummy_env.engine.fits import meld_ends
+from rummy_env.engine.house import run_spots
 from rummy_env.engine.intrinsics import as_int, short_loop, unsigned
 from rummy_env.engine.kinds import cards_laid, is_new_meld
 from rummy_env.engine.state import NONE, State
@@ -45,7 +46,7 @@ def ends_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
         if other != meld:
             ends = meld_ends(game.meld_low[other], game.meld_size[other], game.meld_suits[other])
             low, high, sets = low | ends[0], high | ends[1], sets | ends[2]
-    return low, high, sets
+    return low, high & run_spots(game.house), sets
 
 
 @inline

@@ -28,7 +28,7 @@ RENDER_FPS = 2
 RulesSource = Rules | Mapping[str, Any] | str | os.PathLike[str] | None
 _KEYWORDS = (
     "rules", "reward", "dense", "on_illegal", "render_mode", "encoding", "opponent", "seat",
-    "autoreset_mode", "dtype", "history", "flat", "max_episode_steps",
+    "partner", "autoreset_mode", "dtype", "history", "flat", "max_episode_steps",
 )  # fmt: skip
 
 
@@ -81,7 +81,10 @@ class Options:
     def observation_space(self, state: bool = False) -> spaces.Box:
         dtype = np.int8 if state else self.dtype
         low, high = self.spec.bounds(state)
-        return spaces.Box(low.astype(dtype), high.astype(dtype), dtype=dtype)
+        space = spaces.Box(low.astype(dtype), high.astype(dtype), dtype=dtype)
+        if self.rules.house_rules:  # the planes lack them, and a library gives a policy only this
+            vars(space)["rules"] = self.rules
+        return space
 
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.spec.num_actions)

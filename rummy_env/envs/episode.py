@@ -22,23 +22,23 @@ from rummy_env.observation.planes_v0.layout import observation_size
 class Episode(LoneGame):
     """A game, the learner's place in it and the agent in the other places."""
 
-    def seat_players(self, seat: int, lineup: Lineup, slots: Slots) -> None:
+    def seat_players(self, seat: int, lineup: Lineup, partner: Driver | None, slots: Slots) -> None:
         """Draw the seat and the opponent, and play up to the learner's first move."""
         seat, ticket = draw_seating(self.seed, seat, self._options.rules.players, lineup.edges[-1])
-        self._seat(seat, lineup.drivers[bisect.bisect(lineup.edges, ticket)])
-        if not self._is_greedy:
-            slots.claim(self.opponent)
-            self.opponent.begin([0], [self.seed])
+        self._seat(seat, lineup.drivers[bisect.bisect(lineup.edges, ticket)], partner)
+        for driver in () if self._is_greedy else filter(None, (self.opponent, partner)):
+            slots.claim(driver)
+            driver.begin([0], [self.seed])
         self.let_opponents_play()
 
     def form(self) -> dict[str, Any]:
-        names = "seat", "opponent", "unpaid", "outcome"
+        names = "seat", "opponent", "partner", "unpaid", "outcome"
         return super().form() | {name: getattr(self, name) for name in names}
 
     @classmethod
     def restored(cls, options: Any, encoder: Any, form: dict[str, Any]) -> Self:
         episode = super().restored(options, encoder, form)
-        episode._seat(form["seat"], form["opponent"])
+        episode._seat(form["seat"], form["opponent"], form.get("partner"))
         episode.unpaid, episode.scores[:] = form["unpaid"], episode.position.scores
         if form["outcome"] is not None:
             episode.outcome = form["outcome"]
@@ -47,12 +47,12 @@ class Episode(LoneGame):
             episode._note_round(last[0][0])
         return episode
 
-    def _seat(self, seat: int, opponent: Driver) -> None:
-        self.seat, self.opponent, self.unpaid = seat, opponent, 0.0
+    def _seat(self, seat: int, opponent: Driver, partner: Driver | None) -> None:
+        self.seat, self.opponent, self.partner, self.unpaid = seat, opponent, partner, 0.0
         self.scores = np.zeros(self._options.rules.players, np.int32)
         self.outcome = {"melded": 0, "caught": 0, "went_out": NONE}
         is_greedy = type(opponent.agent) is Greedy and opponent.is_thread_safe
-        self._is_greedy = is_greedy and self._rings is None
+        self._is_greedy = is_greedy and self._rings is None and partner is None
 
     def collect(self, rewards: list[float] | None) -> None:
         if rewards is not None:
@@ -66,9 +66,10 @@ class Episode(LoneGame):
             if self._is_greedy and self._actions is not None:
                 self._play_learners(NO_ACTION)
             else:
-                needs_log = self.opponent.history or not self.opponent.batched
-                game = self.game if needs_log else self.position
-                self.collect(self.play(self.opponent.action(game)))
+                is_ours = (self.position.to_play - self.seat) % 2 == 0
+                driver = self.partner if self.partner and is_ours else self.opponent
+                game = self.game if driver.history or not driver.batched else self.position
+                self.collect(self.play(driver.action(game)))
 
     def _play_learners(self, action: int) -> list[float] | None:
         if not self._is_greedy or self._actions is None:

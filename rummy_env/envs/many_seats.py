@@ -19,9 +19,10 @@ class ManySeats(HasKeywords):
         seat: Any,
         render_mode: Any,
         threads: int,
+        partner: Any,
     ) -> None:
         self.render_mode = common.checked_render_mode(render_mode)
-        self._seated = OneSeatBatch(size, options, opponent, seat, threads)
+        self._seated = OneSeatBatch(size, options, opponent, seat, threads, partner)
         self.num_envs = self._seated.size
 
     @property

@@ -27,6 +27,8 @@ class RummyEnv(HasKeywords, gymnasium.Env[Array, Any]):
         dense: Pay points as they are melded. A round's rewards have the same sum.
         on_illegal: "forfeit", which ends the episode and warns once, or "raise".
         render_mode: None, "ansi", "human" or "rgb_array".
+        partner: With teams, who holds the other seats of the learner's side, in any form that
+            `opponent` takes. By default the opponent's agent does.
         **fields: `encoding`, `dtype`, `history`, and fields of `Rules` such as `players=3`.
     """
 
@@ -34,7 +36,7 @@ class RummyEnv(HasKeywords, gymnasium.Env[Array, Any]):
     _public_name = "rummy_env.envs.one_seat:RummyEnv"
     _in_form = (
         "_options", "_encoder", "_fixed_seat", "_episode", "_playing", "_warned", "_lineup",
-        "_slots", "_mask",
+        "_slots", "_mask", "_partner",
     )  # fmt: skip
 
     def __init__(
@@ -47,6 +49,7 @@ class RummyEnv(HasKeywords, gymnasium.Env[Array, Any]):
         dense: bool = False,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
+        partner: opponents.Opponent | None = None,
         **fields: Any,
     ) -> None:
         self._options = common.Options(rules, reward, dense, on_illegal, fields)
@@ -58,6 +61,7 @@ class RummyEnv(HasKeywords, gymnasium.Env[Array, Any]):
         self._episode: Episode | None = None
         self._playing = self._warned = False
         self._slots = Slots(1)
+        self._partner = opponents.partner_driver(partner, self._options.rules)
         self.set_opponent(opponent)
 
     @property
@@ -110,7 +114,7 @@ class RummyEnv(HasKeywords, gymnasium.Env[Array, Any]):
         for _ in range(opponents.MOST_DEALS):
             episode = Episode(self._options, self._encoder, deal, decks)
             self._playing = False  # an opponent's streams and memory now belong to the new game
-            episode.seat_players(self._fixed_seat, self._lineup, self._slots)
+            episode.seat_players(self._fixed_seat, self._lineup, self._partner, self._slots)
             game = episode.position
             if not game.is_over or decks is not None:
                 break
@@ -152,6 +156,7 @@ class RummyEnv(HasKeywords, gymnasium.Env[Array, Any]):
         return {
             "keywords": self._options.keywords() | {"seat": seat},
             "lineup": self._lineup.form(),
+            "partner": self._partner,
             "episode": self._episode and self._episode.form(),
             "holding_slots": list(self._slots.holding),
             "playing": self._playing,
@@ -163,6 +168,7 @@ class RummyEnv(HasKeywords, gymnasium.Env[Array, Any]):
         self._encoder, self._episode = self._options.encoder(), None
         self._fixed_seat = opponents.checked_seat(form["keywords"]["seat"], self._options.rules)
         self._lineup = opponents.Lineup(**form["lineup"])
+        self._partner = form.get("partner")
         self._slots = Slots(1, form["holding_slots"])
         self._playing, self._warned = form["playing"], form["warned"]
         if form["episode"]:

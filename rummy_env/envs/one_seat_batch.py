@@ -37,12 +37,14 @@ class OneSeatBatch:
         opponent: opponents.Opponent,
         seat: int | None,
         threads: int = 1,
+        partner: opponents.Opponent | None = None,
     ) -> None:
         self.size = size = whole("num_envs", size, 1, MAX_GAMES)
         self.threads = whole("threads", threads, 1, MAX_THREADS)
         self.options, self.rules = options, (rules := options.rules)
         self.fixed_seat = opponents.checked_seat(seat, rules)
         lineup = opponents.Lineup.of(opponent, rules)
+        self.partner = opponents.partner_driver(partner, rules)
         self._batch = Batch(
             rules,
             size,
@@ -76,6 +78,7 @@ class OneSeatBatch:
             "keywords": self.options.keywords() | own,
             "batch": self._batch,
             "lineup": self.lineup.form(),
+            "partner": self.partner,
             "drivers": self._agents,
             "holding_slots": list(self.slots.holding),
             "driver_at": self._agent_at,
@@ -90,7 +93,7 @@ class OneSeatBatch:
     def restored(cls, form: dict[str, Any]) -> Self:
         keywords = form["keywords"]
         seated = cls(keywords["num_envs"], common.Options.of(keywords), "greedy", keywords["seat"])
-        seated.threads = keywords.get("threads", 1)
+        seated.threads, seated.partner = keywords.get("threads", 1), form.get("partner")
         seated._batch, seated._agents = form["batch"], form["drivers"]
         seated._agent_at[:], seated.seats[:] = form["driver_at"], form["seats"]
         seated._unpaid[:], seated.is_over[:] = form["unpaid"], seated._batch.is_over
@@ -216,7 +219,7 @@ class OneSeatBatch:
         return ids, where if ids is actions else ids != NO_MOVE
 
     def _is_compiled(self, driver: Driver) -> bool:
-        return driver.is_thread_safe and not self._batch.records
+        return driver.is_thread_safe and not self._batch.records and self.partner is None
 
     def _checked_seeds(self, seeds: Any) -> Array:
         if seeds is None:
@@ -243,9 +246,10 @@ class OneSeatBatch:
             self._agent_at = np.searchsorted(seated, self._agent_at)
         self._agents = list(needed.values())
         self.names = np.array([driver.name for driver in self._agents], object)
-        if not all(driver.batched for driver in choices):
+        everyone = [*choices, *filter(None, [self.partner])]
+        if not all(driver.batched for driver in everyone):
             self._batch.start_recording()  # views have a history
-        self._batch._keep_events(max(driver.history for driver in choices))
+        self._batch._keep_events(max(driver.history for driver in everyone))
         self._offered = np.array([places[id(agent)] for agent in choices])
 
     def _begin(
@@ -277,7 +281,8 @@ class OneSeatBatch:
             self._batch.set_game(i, Game(self.rules, states["seed"][i], stacked))
         if all(map(self._is_compiled, self._agents)):
             return
-        for driver, own in self._by_agent(games):
+        partners = [(self.partner, games)] if self.partner else []
+        for driver, own in self._by_agent(games) + partners:
             if not self._is_compiled(driver):
                 self.slots.claim(driver)
                 driver.begin(own, states["seed"][own])
@@ -331,5 +336,10 @@ class OneSeatBatch:
             moving = asked & (self._batch._to_play != self.seats) & ~self.is_over
             if not moving.any():
                 return
-            for driver, own in self._by_agent(moving.nonzero()[0]):
+            opposed = moving
+            if self.partner:
+                opposed = moving & ((self._batch._to_play - self.seats) % 2 == 1)
+                own = (moving & ~opposed).nonzero()[0]
+                actions[own] = self.partner.actions(self._batch, own)
+            for driver, own in self._by_agent(opposed.nonzero()[0]):
                 actions[own] = driver.actions(self._batch, own)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rummy_env.agents import Agent, Driver, scripted_agent, shares
+from rummy_env.agents import Agent, Driver, Mixture, scripted_agent, shares
 from rummy_env.checks import whole
 from rummy_env.engine.state import NONE
 from rummy_env.rules import Rules
@@ -57,17 +57,31 @@ class Lineup:
         return {"given": self.given, "drivers": self.drivers, "edges": self.edges.tolist()}
 
 
-def _driver(entry: Any, rules: Rules) -> Driver:
+def partner_driver(partner: Opponent | None, rules: Rules) -> Driver | None:
+    """Who holds the other seats of the learner's side. Several become one `Mixture`."""
+    if partner is None:
+        return None
+    if not rules.teams:
+        raise ValueError("a partner needs rules with teams=True, such as rules='partners'")
+    if not isinstance(partner, Mapping | list | tuple):
+        return _driver(partner, rules, "partner")
+    members = [
+        (_driver(each, rules, "partner").agent, share) for each, share in shares(partner) if share
+    ]
+    return Driver(Mixture(members, "partners"), rules, "the partner")
+
+
+def _driver(entry: Any, rules: Rules, role: str = "opponent") -> Driver:
     if not isinstance(entry, str):
-        return Driver(entry, rules, "the opponent")
+        return Driver(entry, rules, f"the {role}")
     try:
         agent = scripted_agent(entry, rules)
     except ValueError as error:
-        problem = str(error).replace("unknown agent", "unknown opponent", 1)
+        problem = str(error).replace("unknown agent", f"unknown {role}", 1)
         raise ValueError(
             f"{problem} (for any other agent, pass what rummy_training.load_agent returns)"
         ) from None
-    driver = Driver(agent, rules, "the opponent")
+    driver = Driver(agent, rules, f"the {role}")
     driver.name = entry
     return driver
 

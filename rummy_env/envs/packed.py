@@ -66,9 +66,19 @@ class PackedGames:
     """Steps `size` rows at a time. What it held before changes nothing but its speed."""
 
     def __init__(
-        self, size: int, options: common.Options, opponent: opponents.Opponent, seat: int | None
+        self,
+        size: int,
+        options: common.Options,
+        opponent: opponents.Opponent,
+        seat: int | None,
+        partner: Any,
     ) -> None:
-        self._seated = seated = OneSeatBatch(size, options, opponent, seat)
+        self._seated = seated = OneSeatBatch(size, options, opponent, seat, partner=partner)
+        if seated.partner and not seated.partner.is_thread_safe:
+            raise TypeError(
+                f"the partner {seated.partner.name} draws lots or keeps a memory, which cannot "
+                "travel in the state; give one script or network, such as 'expert-v2'"
+            )
         seated._warned = True  # `forfeited` says it
         for (entry, _), driver in zip(
             (each for each in shares(opponent) if each[1]), seated.lineup.drivers, strict=True
@@ -87,6 +97,7 @@ class PackedGames:
         blank = np.hstack([*self._parts(), np.zeros((size, 2), np.uint32)])
         self.width, self._blank = blank.shape[1], blank[0]
         lineup = [getattr(each.agent, "identity", "") for each in seated.lineup.drivers]
+        lineup += [getattr(seated.partner.agent, "identity", "")] if seated.partner else []
         told = VERSION, options.keywords(), seat, lineup, seated.lineup.edges.tolist()
         salt = hashlib.shake_256(repr(told).encode()).digest(8 * self.width)
         self._weights = np.frombuffer(salt, np.int64) | 1

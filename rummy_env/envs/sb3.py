@@ -48,18 +48,23 @@ class RummyVecEnv(ManySeats, VecEnv):
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         threads: int = 1,
+        partner: opponents.Opponent | None = None,
         **fields: Any,
     ) -> None:
         is_plain = fields.get("dtype") is None
         options = common.Options(rules, reward, dense, on_illegal, fields)
-        self._seat_games(num_envs, options, opponent, seat, render_mode, threads)
+        self._seat_games(num_envs, options, opponent, seat, render_mode, threads, partner)
         self._actions: Any = None
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._started = time.time()
         space = options.observation_space()
         if is_plain and space.dtype == np.int8:
-            space = PlanesSpace(space.low.astype(np.float32), space.high.astype(np.float32))
+            space, plain = (
+                PlanesSpace(space.low.astype(np.float32), space.high.astype(np.float32)),
+                space,
+            )
+            vars(space).update({"rules": plain.rules} if hasattr(plain, "rules") else {})
         super().__init__(self.num_envs, space, options.action_space())
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": common.RENDER_FPS}
 

@@ -45,6 +45,7 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         threads: int = 1,
+        partner: opponents.Opponent | None = None,
         **fields: Any,
     ) -> None:
         options = common.Options(rules, reward, dense, on_illegal, fields)
@@ -53,7 +54,7 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
             raise ValueError(f"autoreset_mode must be one of {modes}, not {autoreset_mode!r}")
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._seat_games(num_envs, options, opponent, seat, render_mode, threads)
+        self._seat_games(num_envs, options, opponent, seat, render_mode, threads, partner)
         self._count_steps(max_episode_steps)
         self.single_observation_space = options.observation_space()
         self.single_action_space = options.action_space()

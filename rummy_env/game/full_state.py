@@ -15,6 +15,7 @@ from rummy_env.engine.legal import WORDS
 from rummy_env.engine.play import GIVE_UP
 from rummy_env.engine.position import read_hand
 from rummy_env.engine.reward import MARGIN
+from rummy_env.engine.single import reshuffle_if_due
 from rummy_env.engine.state import CARDS, NO_DECKS, NONE, RESULT, STATE, Array, new_states
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import positions
@@ -107,6 +108,9 @@ class FullState(PublicState):
         new_melds: int = 0,
         forfeited: int | None = None,
         seed: int = 0,
+        yet_to_meld: Sequence[int] | None = None,
+        reshuffles_left: int | None = None,
+        reshuffled: Cards = (),
     ) -> Self:
         """Return a game set up by hand. An impossible position raises ValueError with the reason.
 
@@ -133,6 +137,10 @@ class FullState(PublicState):
             new_melds: How many of the last melds were made this turn, for `layoffs="none"`.
             forfeited: In a game that is over, the seat that gave up.
             seed: Shuffles the cards not named, and later deals.
+            yet_to_meld: For `layoffs="after_meld"`, the seats that have made no meld. By default,
+                those with no `points` and among no `scorers`.
+            reshuffles_left: By default, all that the rules allow.
+            reshuffled: The cards that the latest reshuffle made the stock, if they are remembered.
         """
         state = positions.build_state(checked_rules(rules), positions.Position(**locals()))
         return cls._from_bytes(rules, state.tobytes())
@@ -166,7 +174,7 @@ class FullState(PublicState):
         shown: bytes | None = b""
         if move.depth:
             shown = bytes(self._pile()[-move.depth :])
-        elif action == DRAW_AT and self._bytes[_STOCK_SIZE]:
+        elif action == DRAW_AT and (self._bytes[_STOCK_SIZE] or reshuffle_if_due(self._state)):
             top = CARDS_AT + CARDS - self._bytes[_STOCK_SIZE]
             self._received[seat] = (self._bytes[top],), self._received[seat]
             shown = None
@@ -270,7 +278,7 @@ class FullState(PublicState):
         result, rewards = self._scratch
         state, decks, legal = self._state, self._decks, self._legal
         if single.step_game(state, action, decks, legal, result, rewards, mode, dense):
-            scores = (result["melded"] - result["caught"])[0, : self._rules.players]
+            scores = result["scores"][0, : self._rules.players]
             self._round_scores += (tuple(scores.tolist()),)
             if not self.is_over:
                 self._log_deal()

@@ -3,6 +3,7 @@
 All of it comes from users, so all of it is checked here.
 """
 
+import functools
 import hashlib
 import reprlib
 from collections import Counter
@@ -13,10 +14,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rummy_env.cards import CARD_TEXTS, JOKER, RANKS, face, texts
+from rummy_env.cards import CARD_TEXTS, FACES, JOKER, RANKS, face, texts
 from rummy_env.checks import MAX_SEED, listed, whole
+from rummy_env.engine import house
 from rummy_env.engine import position as engine
-from rummy_env.engine.actions import WORTH
 from rummy_env.engine.ending import ending_of, is_decided
 from rummy_env.engine.legal import WORDS
 from rummy_env.engine.position import NOBODY, LaidMeld
@@ -71,14 +72,20 @@ def full_deck(rules: Rules) -> list[int]:
     return [*range(52), *[JOKER] * rules.jokers] * rules.packs
 
 
-def card_points(rules: Rules) -> list[int]:
+def _house(rules: Rules) -> int:
+    return house.with_pips(house.house_of(rules), rules.scoring == "pips")
+
+
+@functools.lru_cache(maxsize=64)
+def card_points(rules: Rules) -> tuple[int, ...]:
     """What each card counts in a hand."""
-    return WORTH[int(rules.scoring == "pips")].tolist()
+    return tuple(int(house.card_points(card, _house(rules))) for card in range(FACES))
 
 
+@functools.lru_cache(maxsize=64)
 def deck_points(rules: Rules) -> int:
-    points = card_points(rules)
-    return sum(points[card] for card in full_deck(rules))
+    """The most that a round can be worth."""
+    return int(house.most_points(rules.packs, rules.jokers, _house(rules)))
 
 
 def _rest_of_deck(rules: Rules, name: str, cards: Iterable[int]) -> list[int]:
@@ -129,6 +136,10 @@ def _meld(rules: Rules, name: str, text: Any, scorers: Any) -> LaidMeld:
         readings = moves.melds_among(options)
     if len(options) == 1 and options[0] in readings:
         readings = options
+    if not rules.high_ace:
+        readings = [each for each in readings if moves.is_set(each) or each[-1][-2] != "A"]
+        if not readings:
+            raise ValueError(f"{name}: with high_ace=False, nothing goes above a king")
     if len(readings) > 1:
         shown = " or ".join(repr(" ".join(reading)) for reading in readings[:2])
         raise ValueError(f"{name}: say which you mean, such as {shown}")
@@ -191,11 +202,10 @@ def _write_turn(rules: Rules, position: Position, state: Array) -> None:
 
 
 def _write_scores(rules: Rules, position: Position, melds: list[LaidMeld], state: Array) -> None:
-    game, pips = state[0], int(rules.scoring == "pips")
-    deck = deck_points(rules)
+    game, deck = state[0], deck_points(rules)
     points = [0] * (NOBODY + 1)
     for meld in melds:
-        for seat, worth in zip(meld.scorers, engine.meld_points(meld, pips), strict=True):
+        for seat, worth in zip(meld.scorers, engine.meld_points(meld, _house(rules)), strict=True):
             points[seat] += worth
     if position.points is not None:
         # A position's points need not be on its table, so play from it can add a deck's worth.
@@ -204,6 +214,10 @@ def _write_scores(rules: Rules, position: Position, melds: list[LaidMeld], state
     if game["phase"] == OVER:
         most += _HEAD_START // 2
     totals = _by_seat(rules, "totals", position.totals, _within(-most, most), 0)
+    if rules.counting == "hands" and any(points):
+        raise ValueError("points must be 0: with counting='hands' the table counts nothing")
+    if rules.teams and totals != totals[:2] * (rules.players // 2):
+        raise ValueError("with teams, each seat's total is its side's, so partners' must be equal")
     game["points"][: rules.players] = points[: rules.players]
     game["totals"][: rules.players] = totals
     if game["phase"] != OVER:
@@ -211,6 +225,39 @@ def _write_scores(rules: Rules, position: Position, melds: list[LaidMeld], state
             raise ValueError("totals belong to a match, but these rules have no target")
         if rules.target and is_decided(state):
             raise ValueError(f"a total of {max(totals)} has already won a match to {rules.target}")
+
+
+def _write_yet_to_meld(
+    rules: Rules, position: Position, melds: list[LaidMeld], state: Array
+) -> None:
+    game, seats = state[0], position.yet_to_meld
+    if rules.layoffs != "after_meld":
+        if seats is not None:
+            raise ValueError("yet_to_meld belongs to layoffs='after_meld'")
+        return
+    if seats is None:
+        scorers = {seat for meld in melds for seat in meld.scorers}
+        if NOBODY in scorers and not game["points"].any():
+            raise ValueError(
+                "with layoffs='after_meld', say who has melded: give scorers, points or yet_to_meld"
+            )
+        seats = [s for s in range(rules.players) if s not in scorers and not game["points"][s]]
+    seats = listed("yet_to_meld", seats, rules.players)
+    game["yet_to_meld"] = engine.board_of(
+        whole("a seat in yet_to_meld", seat, 0, rules.players - 1) for seat in seats
+    )
+
+
+def _write_reshuffles(rules: Rules, position: Position, state: Array) -> Counter[int]:
+    """Also gives the cards that the stock may hold, if any are named."""
+    left = rules.reshuffles if position.reshuffles_left is None else position.reshuffles_left
+    state["reshuffles_left"] = left = whole("reshuffles_left", left, 0, rules.reshuffles)
+    cards = _cards("reshuffled", position.reshuffled)
+    if cards and left == rules.reshuffles:
+        raise ValueError("cards were reshuffled, so reshuffles_left must be under `reshuffles`")
+    _rest_of_deck(rules, "reshuffled", cards)
+    engine.write_reshuffled(state[0], cards)
+    return Counter(cards)
 
 
 def _within(low: int, high: int) -> Callable[[str, Any], int]:
@@ -227,6 +274,11 @@ def _write_cards(rules: Rules, position: Position, melds: list[LaidMeld], state:
     pile, stock = _cards("pile", position.pile), _cards("stock_top", position.stock_top)
     named = [c for cards in (*hands, pile, stock, *(m.cards for m in melds)) for c in cards]
     rest = _shuffled(_rest_of_deck(rules, "the position", named), int(game["seed"]))
+    if reshuffled := _write_reshuffles(rules, position, state):  # hands are dealt from the end
+        stocked = list(((reshuffled - Counter(stock)) & Counter(rest)).elements())
+        rest = _shuffled(stocked, int(game["seed"])) + [
+            *(Counter(rest) - Counter(stocked)).elements()
+        ]
     for seat, (wanted, hand) in enumerate(zip(given, hands, strict=True)):
         if isinstance(wanted, int):
             if not len(hand) <= wanted <= len(hand) + len(rest):
@@ -248,6 +300,8 @@ def _write_cards(rules: Rules, position: Position, melds: list[LaidMeld], state:
     if new_melds and PHASES[game["phase"]] == "draw":
         raise ValueError("new_melds were made this turn, so the mover has drawn: phase='play'")
     game["first_open"] = len(melds) - new_melds if rules.layoffs == "none" else 0
+    for card in Counter(stock + rest) - reshuffled if reshuffled else ():
+        raise ValueError(f"{CARD_TEXTS[card]} would be in the stock, but was not reshuffled")
     engine.write_table(state, melds, pile, stock + rest)
 
 
@@ -266,6 +320,7 @@ def build_state(rules: Rules, position: Position) -> Array:
     melds = _melds(rules, position)
     _write_cards(rules, position, melds, state)
     _write_scores(rules, position, melds, state)
+    _write_yet_to_meld(rules, position, melds, state)
     if PHASES[game["phase"]] == "draw" and ending_of(state) is not None:
         raise ValueError("the stock is empty, so under empty_stock='stop' the round would be over")
     legal = np.zeros(WORDS, np.int64)
@@ -308,4 +363,9 @@ def describe_state(rules: Rules, state: Array) -> dict[str, Any]:
         new_melds=len(melds) - int(game["first_open"]) if closes_melds else 0,
         forfeited=None if game["forfeited"] == NONE else int(game["forfeited"]),
     )
+    if rules.layoffs == "after_meld":
+        position.yet_to_meld = [seat for seat in seats if game["yet_to_meld"] >> seat & 1]
+    if rules.reshuffles:
+        position.reshuffles_left = int(game["reshuffles_left"])
+        position.reshuffled = line(engine.read_reshuffled(game))
     return vars(position)

@@ -14,7 +14,7 @@ from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.ending import ending_of
 from rummy_env.engine.explain import why_illegal
 from rummy_env.engine.legal import WORDS
-from rummy_env.engine.position import NOBODY, LaidMeld, read_known, read_melds
+from rummy_env.engine.position import NOBODY, LaidMeld, read_known, read_melds, read_reshuffled
 from rummy_env.engine.state import NONE, OVER, STATE, Array, Ending
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import moves, numbering
@@ -126,6 +126,27 @@ class PublicState(Pickled):
         return self._number("stock_size")
 
     @property
+    def reshuffles_left(self) -> int:
+        """How often in this round the pile may still become a new stock."""
+        return self._number("reshuffles_left")
+
+    @property
+    def reshuffled(self) -> tuple[str, ...]:
+        """The cards that this round's latest reshuffle made the stock, by rank and then suit."""
+        return texts(read_reshuffled(self._state[0]))
+
+    @property
+    def draw_ends_round(self) -> bool:
+        """Whether the stock is empty and cannot be renewed."""
+        return not (self.stock_size or single.reshuffle_if_due(self._state.copy()))
+
+    @property
+    def yet_to_meld(self) -> tuple[int, ...]:
+        """Under `layoffs="after_meld"`, the seats that may not lay off yet."""
+        seats = self._number("yet_to_meld")
+        return tuple(seat for seat in range(self._rules.players) if seats >> seat & 1)
+
+    @property
     def hand_sizes(self) -> tuple[int, ...]:
         return self._by_seat("hand_size")
 
@@ -151,7 +172,7 @@ class PublicState(Pickled):
 
     @property
     def scores(self) -> tuple[int, ...]:
-        """Each seat's total from finished rounds."""
+        """Each seat's total from finished rounds. In teams, that is its side's."""
         return self._by_seat("totals")
 
     @property
@@ -283,7 +304,7 @@ class PublicState(Pickled):
         cards = [face(card) for card in first.cards]
         if first.depth and ids:
             cards = [self._pile()[-first.depth]]
-        return why_illegal(self._state, first.kind, cards, ids)
+        return why_illegal(self._state, first.kind, cards, ids, first.depth)
 
 
 def why_masked(position: PublicState, action: int) -> str:

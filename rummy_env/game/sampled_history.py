@@ -55,6 +55,12 @@ class _Round(NamedTuple):
 
 def determinize(cls: type[GameT], recall: Recall, seed: int) -> GameT:
     """Return a game of which the seat recalls exactly this."""
+    if recall.rules.reshuffles:
+        raise ValueError("a history cannot be sampled with reshuffles; leave out history=True")
+    if recall.rules.counting == "hands" and recall.round_scores:
+        raise ValueError(
+            "finished rounds cannot be sampled with counting='hands'; leave out history=True"
+        )
     rng = random.Random(seed)
     later_deals = rng.getrandbits(53)
     if recall.start is None:
@@ -103,6 +109,8 @@ def _sample_round(recall: Recall, start: GameT, seen: _Round, rng: random.Random
     twins: set[int] = set()  # the steps whose discard was legal only with a twin in hand
     while True:
         cards, unseen = _arrange(seen, recall.seat, twins, rng)
+        if recall.rules.teams:  # only a side's hands together must match its score
+            unseen = {place: _STOCK if s == _STOCK else s % 2 for place, s in unseen.items()}
         while game := _replay(start, seen, cards, twins):
             if len(recall.round_scores) == finished:
                 return game
@@ -112,6 +120,7 @@ def _sample_round(recall: Recall, start: GameT, seen: _Round, rng: random.Random
             scores = zip(game.round_scores[finished], recall.round_scores[finished], strict=True)
             if not any(lacking := [sampled - real for sampled, real in scores]):
                 return game
+            lacking = lacking[:2] if recall.rules.teams else lacking
             if not _match_points(cards, unseen, lacking, card_points(recall.rules), rng):
                 break
 
@@ -176,7 +185,7 @@ def _match_points(
     cards: list[int],
     unseen: dict[int, int],
     lacking: list[int],
-    points: list[int],
+    points: Sequence[int],
     rng: random.Random,
 ) -> bool:
     """Swap unseen cards until each hand has gained the points that it is `lacking`."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rummy_env.cards import texts
 from rummy_env.checks import MAX_SEED, whole
 from rummy_env.engine import hidden_cards, single
-from rummy_env.engine.actions import ACTIONS, WORTH
+from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
 from rummy_env.engine.position import read_hand
 from rummy_env.engine.state import STATE
@@ -20,6 +20,7 @@ from rummy_env.game.chains import chain_of, in_order
 from rummy_env.game.events import up_to
 from rummy_env.game.full_state import FullState, GameT
 from rummy_env.game.moves import Line, Move
+from rummy_env.game.positions import card_points
 from rummy_env.game.public_state import PublicState
 from rummy_env.game.sampled_history import Recall, determinize
 from rummy_env.observation import history_v0
@@ -91,9 +92,9 @@ class View(PublicState, Generic[GameT]):
 
     @property
     def hand_points(self) -> int:
-        """What this seat's cards would cost it if the round ended now."""
-        worth = WORTH[int(self._rules.scoring == "pips")]
-        return sum(int(worth[card]) for card in read_hand(self._state[0], self._seat))
+        """What this seat's cards would count against it if the round ended now."""
+        worth = card_points(self._rules)
+        return sum(worth[card] for card in read_hand(self._state[0], self._seat))
 
     @property
     def observation(self) -> NDArray[np.int8]:

@@ -49,6 +49,7 @@ class Environment:
 
     Args:
         opponent: Built-in agents or pools by name, alone, in a list or with weights.
+        partner: With teams, one script or network for the learner's side; by default the opponent.
         five_values: `step` gives `(observation, state, reward, done, info)`, as before gymnax 1.0.
         **fields: `encoding`, `dtype`, and fields of `Rules`, as for the Gymnasium environment.
     """
@@ -64,15 +65,19 @@ class Environment:
         reward: str = "margin",
         dense: bool = False,
         five_values: bool = False,
+        partner: Any = None,
         **fields: Any,
     ) -> None:
         self._arguments: dict[str, Any] = {"rules": rules, "opponent": opponent, "seat": seat}
         self._arguments |= {"reward": reward, "dense": dense, "five_values": five_values, **fields}
+        self._arguments["partner"] = partner
         options = common.Options(rules, reward, dense, "forfeit", fields)
         if options.history or jax.dtypes.canonicalize_dtype(options.dtype) != options.dtype:
             raise ValueError("under JAX there is no history, and no dtype of 64 bits without x64")
         self._options, self._five_values = options, switch("five_values", five_values)
-        self._games = functools.lru_cache(8)(lambda n: PackedGames(n, options, opponent, seat))
+        self._games = functools.lru_cache(8)(
+            lambda n: PackedGames(n, options, opponent, seat, partner)
+        )
         self._lock = threading.Lock()
         self.rules, self.num_actions = options.rules, options.spec.num_actions
         self.opponents = self._games(1).names  # by their numbers in `info["opponent"]`

@@ -19,8 +19,9 @@ from rummy_env.rules import Rules
 
 _NAME = "python_rummy"
 _MOST_COPIES = 4  # of one card. Counts of cards are nearly all 0 or 1, so they are not scaled.
-# OpenSpiel's parameters cannot be None, so 0 leaves these two to the rules.
-_OPTIONAL = {"packs": 0, "target": 0}
+# OpenSpiel's parameters cannot be None, so 0 leaves these to the rules. Each has one type, so
+# `joker_points` is -1 for "card".
+_OPTIONAL, _JOKER_AS_CARD = {"packs": 0, "target": 0, "low_ace_points": 0}, -1
 _PARAMETERS: dict[str, Any] = (
     Rules().to_dict() | _OPTIONAL | {"reward": "margin", "dense": False, "normalize": False}
 )
@@ -60,7 +61,9 @@ def load_game(
     """Return the game under a `Rules`, a preset or a rules file, with any fields changed."""
     reward_mode(reward, dense)
     fields = Rules.load(rules, **changes).to_dict()
-    fields |= {"target": fields["target"] or 0, "reward": reward, "dense": dense}
+    fields |= {name: fields[name] or 0 for name in _OPTIONAL} | {"reward": reward, "dense": dense}
+    if fields["joker_points"] == "card":
+        fields["joker_points"] = _JOKER_AS_CARD
     return pyspiel.load_game(_NAME, fields | {"normalize": normalize})
 
 
@@ -74,7 +77,13 @@ class RummyGame(pyspiel.Game):
         fields = _PARAMETERS | (params or {})
         reward, dense = fields.pop("reward"), fields.pop("dense")
         self._normalize = fields.pop("normalize")
+        if fields["joker_points"] == _JOKER_AS_CARD:
+            fields["joker_points"] = "card"
         rules = Rules.from_dict(fields | {name: fields[name] or None for name in _OPTIONAL})
+        if rules.reshuffles:
+            raise ValueError(
+                "OpenSpiel's game has no reshuffles, since no state could be resampled"
+            )
         self.rules, self._reward = rules, (reward_mode(reward, dense), dense)
         self._rounds = rules.max_rounds if rules.target else 1
         self._undealt = Game(rules, seed=0)

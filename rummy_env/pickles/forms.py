@@ -8,10 +8,10 @@ import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from rummy_env.pickles.migrations import FORM, migrated
+from rummy_env.pickles.migrations import FORM, migrated, up_to_date
 
 # Raise it when a form changes, and bring the older forms up to date in `migrations`.
-VERSION = 1
+VERSION = 2
 
 _find = functools.cache(pkgutil.resolve_name)
 
@@ -72,7 +72,7 @@ class Pickled:
         state = dict(state)
         if form := state.pop(FORM, None) or migrated(self._public_name, state):
             _check(form["version"])
-            self._restore(form)
+            self._restore(up_to_date(self._public_name, form))
             state = self._added(state)
         vars(self).update(state)
 

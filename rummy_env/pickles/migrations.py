@@ -1,4 +1,4 @@
-"""From the attributes that earlier releases pickled to the forms of version 1.
+"""From the attributes that earlier releases pickled to the forms of version 1, and on from there.
 
 Each function takes out of `old` what no longer exists. A public object in there has been restored
 already; a private one only holds its old attributes. Comments name the release where two differ.
@@ -31,6 +31,26 @@ def migrated(public_name: str, old: Fields) -> Fields | None:
     """The form that these attributes give, or None if no release pickled them."""
     telltale, migrate = _MIGRATIONS[public_name]
     return {"version": 1, **migrate(old)} if telltale in old else None
+
+
+def up_to_date(public_name: str, form: Fields) -> Fields:
+    """Version 2 ends a game's record with the house rules, and a round's with its scores."""
+    if form["version"] > 1:
+        return form
+    form = dict(form)
+    if public_name in ("rummy_env:Game", "rummy_env:View", "rummy_env:Batch"):
+        form |= {key: _widened(form[key]) for key in ("state", "start", "states") if form.get(key)}
+    if public_name == "rummy_env:Game" and form["round_starts"]:
+        form["round_starts"] = tuple(map(_widened, form["round_starts"]))
+    if public_name == "rummy_env:Batch":
+        results = np.frombuffer(form["results"], np.int16).reshape(-1, 18)
+        form["results"] = np.hstack([results, results[:, 2:10] - results[:, 10:]]).tobytes()
+    return form
+
+
+def _widened(states: bytes) -> bytes:
+    fields = np.frombuffer(states, np.uint8).reshape(-1, 640)[:, :639]  # the last byte was padding
+    return np.pad(fields, ((0, 0), (0, 33))).tobytes()
 
 
 def guided_search(old: Fields) -> Any:

@@ -47,6 +47,10 @@ class Scene:
     winners: tuple[int, ...]
     forfeited: int | None
     ending: Ending | None
+    teams: bool = False
+    reshuffles: int | None = None  # those left, if the rules have any
+    renews: bool = False  # the stock is empty, and a draw reshuffles the pile
+    yet_to_meld: tuple[int, ...] = ()
 
     def seen_by(self, viewer: int | None) -> Scene:
         """This open scene with the other hands turned over. A round's end shows them all."""
@@ -61,7 +65,13 @@ class Scene:
             game = f"Round {self.round_number} of a match to {self.target}"
         if self.to_play is None:
             return f"{game}."
-        return f"{game}. At most {count_of(self.turns_left, 'more turn')}."
+        left = "" if self.reshuffles is None else f" and {count_of(self.reshuffles, 'reshuffle')}"
+        return f"{game}. At most {count_of(self.turns_left, 'more turn')}{left}."
+
+    def standing(self, number: int) -> int:
+        """A seat's total, with what it or its team has on the table in a round still in play."""
+        side = self.seats[number % 2 :: 2] if self.teams else [self.seats[number]]
+        return self.seats[number].total + sum(s.melded for s in side) * (self.to_play is not None)
 
     def status(self) -> str:
         """Who is to do what, or how it ended."""
@@ -71,12 +81,16 @@ class Scene:
         if self.to_play == self.viewer:
             turn = "Your turn."
         if not self.drawn:
+            if self.renews:
+                return f"{turn} Take from the pile, or draw to shuffle it into a new stock."
             if self.stock == 0:
                 return f"{turn} Take from the pile, or draw to end the round."
             return f"{turn} Draw, or take from the pile."
         if self.owed:
             return f"{turn} {self.owed} is owed: it must be played before the discard."
         taken = f" {self.taken} was taken from the pile." if self.taken else ""
+        if self.to_play in self.yet_to_meld:
+            return f"{turn}{taken} Meld or discard; lay-offs must wait for a meld."
         return f"{turn}{taken} Meld, lay off or discard."
 
     def _ending(self) -> str:
@@ -89,6 +103,8 @@ class Scene:
             return f"Round over: {how}."
         names = ", ".join(self.seats[seat].name for seat in self.winners)
         title = "Winner" if len(self.winners) == 1 else "Shared win"
+        if self.teams and len(self.winners) < len(self.seats):
+            title = "Winners"
         return f"Game over: {how}. {title}: {names}, with {self.seats[self.winners[0]].total}."
 
 
@@ -103,6 +119,8 @@ def scene_of(source: Table) -> Scene:
     else:
         names = [f"seat {s}" + " (you)" * (s == viewer) for s in range(shown.rules.players)]
         hands = [shown.hand if s == viewer else known for s, known in enumerate(shown.known)]
+    if shown.rules.teams:
+        names = [f"{name} [{'AB'[seat % 2]}]" for seat, name in enumerate(names)]
     seats = map(Seat, names, shown.hand_sizes, hands, shown.known, shown.points, shown.scores)
     return Scene(
         seats=tuple(seats),
@@ -120,6 +138,10 @@ def scene_of(source: Table) -> Scene:
         winners=shown.winners,
         forfeited=shown.forfeited,
         ending=shown.ending,
+        teams=shown.rules.teams,
+        reshuffles=shown.reshuffles_left if shown.rules.reshuffles else None,
+        renews=not (shown.stock_size or shown.draw_ends_round),
+        yet_to_meld=shown.yet_to_meld,
     )
 
 

@@ -33,7 +33,7 @@ class TextEnv:
         on_illegal: What follows after that: "forfeit", which pays worse than any play, "random",
             which plays a legal move, or "raise".
         compact, legal_moves, version: As for `prompt`.
-        **options: `seat`, `dense`, or fields of `Rules`, as for the Gymnasium environment.
+        **options: `seat`, `dense`, `partner`, or fields of `Rules`, as for Gymnasium.
     """
 
     def __init__(

@@ -16,13 +16,13 @@ _NOTATION = (
 _MOVES = """\
 A turn is several moves, and you give one at a time:
 draw - the top card of the stock
-take 3 - the top 3 cards of the pile
+{take}
 meld 5H 6H 7H - exactly three cards; add any more as lay-offs
 layoff 8H high - one card, at the low or high end of a run, or on a set
 discard 9C - which ends your turn"""
-_IN_BRIEF = (
-    "Rummy. Draw or take, meld or lay off, then discard. Melded cards score; held ones cost."
-)
+_TAKE = {"deep": "take 3 - the top 3 cards of the pile", "top": "take 1 - the top card of the pile"}
+_IN_BRIEF = "Rummy. Draw or take, meld or lay off, then discard."
+_COUNTING = {"melds": " Melded cards score; held ones cost.", "hands": ""}
 _POINTS = "Points: 2-9 5, T-K 10, A and X (joker) 15."
 _TURNS_IN_BRIEF = 2
 
@@ -41,14 +41,23 @@ def prompt(view: View, *, compact: bool = False, legal_moves: bool = True, versi
     if compact:
         last = ["Latest: " + "; ".join(turns[-_TURNS_IN_BRIEF:])] * bool(turns)
         form = "<move>" if legal_moves else "draw|take N|meld 5H 6H 7H|layoff 8H|discard 9C"
-        points = [_POINTS] * (view.rules.scoring == "simple")
-        parts = [_IN_BRIEF, *points, *_options(view.rules), *last, *_position(view), *legal]
+        options = list(_options(view.rules))
+        points = [_POINTS] * (not any(line.startswith("2-") for line in options))
+        parts = [
+            _IN_BRIEF + _COUNTING[view.rules.counting],
+            *points,
+            *options,
+            *last,
+            *_position(view),
+            *legal,
+        ]
         return "\n".join([*parts, f'Answer with one move, as "Move: {form}".'])
+    others = "the other team" if view.rules.teams else "the others"
     return "\n\n".join(
         [
-            f"You are playing in seat {view.seat}. Aim to score more than the others.",
+            f"You are playing in seat {view.seat}. Aim to score more than {others}.",
             f"{view.rules.describe()}\n{_NOTATION}",
-            _MOVES,
+            _MOVES.format(take=_TAKE[view.rules.pickup]),
             "\n".join(["This round so far:", *(turns or ["no moves"])]),
             "\n".join([*_position(view), *_limits(view)]),
             *legal,
@@ -89,18 +98,24 @@ def _turns(view: View) -> Iterator[str]:
 def _position(view: View) -> Iterator[str]:
     players = view.rules.players
     for seat in ((view.seat + step) % players for step in range(1, players + 1)):
-        facts = [count_of(view.hand_sizes[seat], "card"), f"{view.points[seat]} melded"]
+        is_partner = view.rules.teams and seat != view.seat and (seat - view.seat) % 2 == 0
+        facts = ["your partner"] * is_partner + [count_of(view.hand_sizes[seat], "card")]
+        facts += [f"{view.points[seat]} melded"] * (view.rules.counting == "melds")
+        facts += ["no meld yet"] * (seat in view.yet_to_meld)
         facts += [f"total {view.scores[seat]}"] * (view.rules.target is not None)
         if seat != view.seat and view.known[seat]:
             facts.append(f"holds {' '.join(view.known[seat])}")
         yield f"{_who(view, seat)}: {', '.join(facts)}"
     yield f"Melds: {', '.join(map(str, view.melds)) or 'none'}"
     yield f"Stock: {view.stock_size}"
+    if view.rules.reshuffles:
+        made = f"; the stock was made from {' '.join(view.reshuffled)}" * bool(view.reshuffled)
+        yield f"Reshuffles left: {view.reshuffles_left}{made}"
     yield f"Pile, top first: {' '.join(view.pile[::-1]) or 'empty'}"
     yield f"Your hand: {' '.join(view.hand)}"
     if view.owed:
         yield f"You owe {view.owed}: meld it or lay it off before you discard."
-    elif view.phase == "draw" and not view.stock_size:
+    elif view.phase == "draw" and view.draw_ends_round:
         yield "Take, or draw to end the round."
     else:
         yield "Draw or take." if view.phase == "draw" else "Meld, lay off or discard."

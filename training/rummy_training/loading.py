@@ -8,7 +8,7 @@ import re
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -91,7 +91,9 @@ def _load(name: str | os.PathLike[str], rules: Rules, seed: int) -> Agent:
     raise ValueError(_unknown(name))
 
 
-def load_mixture(weights: Mapping[Any, float], rules: Rules, seed: int = 0) -> Agent:
+def load_mixture(
+    weights: Mapping[Any, float] | Sequence[Any], rules: Rules, seed: int = 0
+) -> Agent:
     """Names, pools and agents with weights, as one agent that draws among them."""
     members = [(entry, share) for entry, share in agents.shares(weights) if share]
     loaded = [

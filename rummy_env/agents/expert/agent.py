@@ -6,9 +6,10 @@ import numpy as np
 
 from rummy_env.agents.base import ArrayAgent, check_turn
 from rummy_env.agents.expert.ratings import expert_moves
-from rummy_env.agents.expert.weights import frozen_weights
+from rummy_env.agents.expert.weights import weights_for
 from rummy_env.checks import checked_rows
 from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.house import house_of
 from rummy_env.engine.state import Array
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
@@ -19,8 +20,11 @@ def rate(view: View, name: str = "expert-v1") -> tuple[int, Array]:
     """Expert's action, and ratings by action that are set for the legal ones."""
     observations = checked_rows(view.observation[None], len(view.observation), "observations")
     masks = checked_rows(view.action_mask[None], ACTIONS, "masks")
+    house = house_of(view.rules)
     ratings, out = np.zeros(ACTIONS), np.empty(1, np.int64)
-    expert_moves(observations, masks, np.arange(1), frozen_weights(name), ratings, True, out)
+    expert_moves(
+        observations, masks, np.arange(1), weights_for(name, house), ratings, True, out, house
+    )
     return int(out[0]), ratings
 
 
@@ -46,5 +50,9 @@ class Expert(ArrayAgent):
     def _choose_in(
         self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
     ) -> int:
-        weights = frozen_weights(self._player)
-        return expert_moves(observations, masks, rows, weights, np.empty(ACTIONS), False, out)
+        given = self._weights, np.empty(ACTIONS), False, out, self._house
+        return expert_moves(observations, masks, rows, *given)
+
+    @property
+    def _weights(self) -> Array:
+        return weights_for(self._player, self._house)

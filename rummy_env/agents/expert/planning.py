@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from rummy_env.agents.expert.card_count import JOKER_POINTS, CardCount
+from rummy_env.agents.expert.card_count import CardCount
 from rummy_env.engine import actions
-from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, DETAIL, KIND, POINTS, SPOT
+from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, DETAIL, KIND, SPOT
 from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import meld_ends, pairing
+from rummy_env.engine.house import joker_points, laid_points, run_spots, worth
 from rummy_env.engine.intrinsics import as_int, count, lowest
 from rummy_env.engine.kinds import cards_laid, is_new_meld
-from rummy_env.engine.score import worth
 
 # The spots of a run of three that starts at spot 0.
 _RUN = 0x111
@@ -35,6 +35,11 @@ def fitting(plan: Plan) -> int:
 
 
 @helper
+def _may_lay_off(plan: Plan, seen: CardCount) -> bool:
+    return plan.gained > 0 or not seen.shut  # a meld has a natural card, which counts
+
+
+@helper
 def _put(plan: Plan, cards: int, jokers: int, ends: tuple[int, int, int], seen: CardCount) -> Plan:
     # A twin stays behind, but is left out of the rest of this plan. It still counts in `size`.
     return Plan(
@@ -42,9 +47,9 @@ def _put(plan: Plan, cards: int, jokers: int, ends: tuple[int, int, int], seen: 
         plan.jokers - jokers,
         plan.size - count(cards) - jokers,
         ends[0],
-        ends[1],
+        ends[1] & run_spots(seen.house),
         ends[2],
-        plan.gained + worth(cards, seen.pips) + JOKER_POINTS * jokers,
+        plan.gained + worth(cards, seen.house) + joker_points(seen.house) * jokers,
     )
 
 
@@ -70,19 +75,19 @@ def after(plan: Plan, action: int, seen: CardCount) -> Plan:
         ends = _with_layoff(plan, low, high, (kind == actions.FOURTH) * 15 << spot)
     laid = _put(plan, ACTION_BOARD[action] & ~seen.twins, as_int(ACTION_JOKERS[action]), ends, seen)
     size = plan.size - cards_laid(action)
-    gained = plan.gained + POINTS[seen.pips, action]
+    gained = plan.gained + laid_points(action, seen.house)
     return Plan(laid.cards, laid.jokers, size, laid.low, laid.high, laid.sets, gained)
 
 
 @helper
 def _lay_naturals(plan: Plan, seen: CardCount, sets_first: bool) -> Plan:
     while plan.size > seen.keep:
-        held = spots(plan.cards)
+        held = spots(plan.cards) & run_spots(seen.house)
         a, b, c = other_suits(plan.cards)
         room = plan.size - seen.keep >= 3
         starts = (held & held >> 4 & held >> 8) * room
         threes = (plan.cards & (a & (b | c) | b & c)) * room
-        fits = plan.cards & fitting(plan)
+        fits = plan.cards & fitting(plan) * _may_lay_off(plan, seen)
         if threes and (sets_first or not starts):
             rank = lowest(threes) & ~3
             cards = threes & 15 << rank
@@ -108,7 +113,7 @@ def _lay_naturals(plan: Plan, seen: CardCount, sets_first: bool) -> Plan:
 @helper
 def lay_naturals(plan: Plan, seen: CardCount) -> Plan:
     """Put down all that needs no joker: runs first, or sets if they clash and sets pay more."""
-    held = spots(plan.cards)
+    held = spots(plan.cards) & run_spots(seen.house)
     a, b, c = other_suits(plan.cards)
     clash = held & held >> 4 & held >> 8 and plan.cards & (a & (b | c) | b & c)
     best = plan
@@ -123,16 +128,18 @@ def lay_naturals(plan: Plan, seen: CardCount) -> Plan:
 def spend_joker(plan: Plan, wanted: int, seen: CardCount) -> Plan:
     """Play a joker, if possible so as to get one of the `wanted` cards down."""
     room = plan.size - seen.keep
-    paired = wanted & pairing(plan.cards)
+    paired = wanted & pairing(plan.cards, seen.house)
     if room >= 3 and paired:
         card = lowest(paired)
-        partner = lowest(plan.cards & pairing(1 << card))
+        partner = lowest(plan.cards & pairing(1 << card, seen.house))
         if card >> 2 == partner >> 2:
             ends = _with_meld(plan, card & ~3, 1 << card % 4 | 1 << partner % 4)
         else:
             # Cards more than two ranks apart can only be a high ace and its partner.
             start = min(card, partner) if abs(card - partner) <= 8 else 44 + card % 4
-            ends = _with_meld(plan, min(start, 44 + card % 4), 0)
+            ends = _with_meld(
+                plan, min(start, (44 if run_spots(seen.house) == SPOTS else 40) + card % 4), 0
+            )
         return _put(plan, 1 << card | 1 << partner, 1, ends, seen)
     low, high = plan.low & spots(wanted) << 4, plan.high & spots(wanted) >> 4
     if room >= 3 and plan.jokers >= 2 and wanted and not low | high:
@@ -140,7 +147,7 @@ def spend_joker(plan: Plan, wanted: int, seen: CardCount) -> Plan:
         return _put(plan, 1 << card, 2, _with_meld(plan, card & ~3, 1 << card % 4), seen)
     if not low | high:
         low, high = plan.low, plan.high
-    if room < 1 or not low | high | plan.sets:
+    if room < 1 or not _may_lay_off(plan, seen) or not low | high | plan.sets:
         return plan
     high &= -high
     low = 0 if high else low & -low

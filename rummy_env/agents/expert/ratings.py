@@ -22,8 +22,9 @@ from rummy_env.agents.expert.planning import (
 from rummy_env.agents.expert.weights import Weights
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine import actions
-from rummy_env.engine.actions import ACTIONS, SPOT, WORTH
+from rummy_env.engine.actions import ACTIONS, SPOT
 from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.house import TOP_ONLY, card_points
 from rummy_env.engine.intrinsics import as_int, count, lowest
 from rummy_env.engine.state import DRAWING, NONE, Array
 from rummy_env.observation.planes_v0 import layout
@@ -36,8 +37,10 @@ _PILE_JOKERS = tuple(layout.PILE + at for at in (JOKER, FACES + JOKER, 2 * FACES
 
 
 @helper
-def _pile_under(observation: Array, taken: int) -> Pile:
-    """The pile once `taken` cards have left its top."""
+def _pile_under(observation: Array, taken: int, house: int) -> Pile:
+    """The pile once `taken` cards have left its top, as far as it can be taken after a discard."""
+    if house & TOP_ONLY:
+        return Pile(0, 0, 0)
     lower = layout.PILE + FACES
     cards = plane(observation, layout.PILE, taken + 1) | plane(observation, lower, taken + 1)
     deep = plane(observation, layout.PILE, taken + DEEP) | plane(observation, lower, taken + DEEP)
@@ -65,7 +68,7 @@ def _out_value(plan: Plan, seen: CardCount) -> float:
 @helper
 def _take_value(observation: Array, now: Plan, action: int, seen: CardCount, w: Weights) -> float:
     depth = as_int(observation[layout.PILE + action - actions.TAKE_AT])
-    pile = _pile_under(observation, depth)
+    pile = _pile_under(observation, depth, seen.house)
     taken = plane(observation, layout.PILE) & ~plane(observation, layout.PILE, depth + 1)
     jokers = now.jokers
     for at in _PILE_JOKERS:
@@ -77,7 +80,7 @@ def _take_value(observation: Array, now: Plan, action: int, seen: CardCount, w: 
         if plan.jokers > 0 and (plan.cards & deepest or SPOT[action] == JOKER):
             plan = lay_naturals(spend_joker(plan, plan.cards & deepest or plan.cards, seen), seen)
     # With no stock, a pickup that scores nothing only stalls.
-    if observation[layout.STOCK_SIZE] == 0 and plan.cards & deepest:
+    if seen.stock == 0 and plan.cards & deepest:
         return -_RELUCTANT - 15.0 * hand.size
     best = _out_value(plan, seen)
     if plan.size > seen.last_card:
@@ -93,9 +96,9 @@ def _take_value(observation: Array, now: Plan, action: int, seen: CardCount, w: 
 
 @helper
 def _draw_value(observation: Array, now: Plan, seen: CardCount, w: Weights) -> float:
-    pile, plan = _pile_under(observation, 0), lay_naturals(now, seen)
+    pile, plan = _pile_under(observation, 0, seen.house), lay_naturals(now, seen)
     value = plan.gained + hand_value(plan, plan.cards, plan.size, pile, seen, w)
-    if observation[layout.STOCK_SIZE] == 0:
+    if seen.stock == 0:
         # This ends the round, with any melds still in hand.
         return value - 2 * plan.gained
     value += seen.draw + w.draw_fit * count(fitting(plan) & seen.unseen)
@@ -142,7 +145,7 @@ def _rate_lays(
     ratings: Array,
 ) -> int:
     """Rate each meld and lay-off against making none, which is 0."""
-    best, pile = NONE, _pile_under(observation, 0)
+    best, pile = NONE, _pile_under(observation, 0, seen.house)
     holding = leaving = 0.0
     for at in range(actions.LOW_AT, ACTIONS, STRIDE):
         lays = allowed(mask, at, STRIDE)
@@ -178,7 +181,7 @@ def _rate_discards(
     ratings: Array,
 ) -> int:
     """Rate each discard against the best of them, which is 0."""
-    best, pile = NONE, _pile_under(observation, 0)
+    best, pile = NONE, _pile_under(observation, 0, seen.house)
     cards = legal = allowed(mask, 0, FACES)
     while cards:
         card = lowest(cards)
@@ -186,7 +189,7 @@ def _rate_discards(
         if card != JOKER and (plan.cards | seen.twins) >> card & 1:
             ratings[card] = _discard_value(plan, now, card, pile, seen, w)
         else:
-            ratings[card] = -3 * _RELUCTANT - WORTH[seen.pips, card] - (card == JOKER)
+            ratings[card] = -3 * _RELUCTANT - card_points(card, seen.house) - (card == JOKER)
         best = card if best == NONE or ratings[card] > ratings[best] else best
     top = ratings[max(best, 0)]
     while legal:
@@ -196,12 +199,14 @@ def _rate_discards(
 
 
 @helper
-def expert_move(observation: Array, mask: Array, w: Weights, ratings: Array, every: bool) -> int:
+def expert_move(
+    observation: Array, mask: Array, w: Weights, ratings: Array, every: bool, house: int
+) -> int:
     """Expert's action, or NONE if the mask allows none.
 
     `ratings` has a float for each action. Those of all legal moves are set if `every` is true.
     """
-    seen = count_cards(observation, w)
+    seen = count_cards(observation, w, house)
     low, high, sets = open_ends(observation)
     hand, jokers = plane(observation, layout.HAND), as_int(observation[layout.HAND + JOKER])
     size = as_int(observation[layout.COMMON_SIZE + layout.HAND_SIZE])
@@ -227,9 +232,10 @@ def expert_moves(
     ratings: Array,
     every: bool,
     out: Array,
+    house: int,
 ) -> int:
     for i in rows:
-        out[i] = expert_move(observations[i], masks[i], weights[0], ratings, every)
+        out[i] = expert_move(observations[i], masks[i], weights[0], ratings, every, house)
         if out[i] == NONE:
             return i
     return NONE

@@ -103,7 +103,8 @@ class ModelAgent(Identified):
         seen = view.observation[None], view.action_mask[None] != 0
         history = view.recent_events(self.reads_events)[None] if self.reads_events else None
         slots, first = np.array([view.seat]), np.array([not moved])
-        return view.move(self.act_batch(*seen, slots=slots, first=first, history=history)[0])
+        actions = self.act_batch(*seen, slots=slots, first=first, history=history, rules=view.rules)
+        return view.move(actions[0])
 
     def act_batch(
         self,
@@ -113,20 +114,22 @@ class ModelAgent(Identified):
         slots: Array | None = None,
         first: Array | None = None,
         history: Array | None = None,
+        rules: Rules | None = None,
     ) -> Array:
+        """A menu counts by the house rules, so under any of those give the `rules`."""
         planes = checked_rows(observations, None, "observations")
         masks = checked_rows(masks, ACTIONS, "masks") != 0
-        rules = _BY_SIZE.get(planes.shape[1])
-        if rules is None or len(planes) != len(masks):
+        table = _BY_SIZE.get(planes.shape[1])
+        if table is None or len(planes) != len(masks):
             raise ValueError(f"{planes.shape} and {masks.shape} are not the shapes of the planes")
         if not (movable := masks.any(1)).all():
             raise ValueError(f"mask {movable.argmin()} allows no action: that seat is not to move")
-        self.check_rules(rules)
+        self.check_rules(table)
         rows, out = np.arange(len(masks)), np.full(len(masks), NO_MOVE)
         slots = rows if slots is None else np.asarray(slots)
         first = np.zeros(len(rows), np.bool_) if first is None else np.asarray(first)
         events = self._events(history, len(rows))
-        encoder = find_encoding(self.encoding)(rules, len(rows))
+        encoder = find_encoding(self.encoding)(rules or table, len(rows))
         while len(rows):
             seen = encoder.observations(planes[rows], masks[rows], rows)
             allowed, read = encoder.masks(masks)[rows], None if events is None else events[rows]

@@ -90,7 +90,7 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
         return view.move(out.item())
 
     def policy(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        return self._by_action(rows_of(*checked_with_masks(observations, masks, None)))
+        return self._by_action(rows_of(*checked_with_masks(observations, masks, None), self._house))
 
     def score(
         self, observations: Array, masks: Array, history: Array | None, chosen: Array
@@ -105,7 +105,7 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
         return as_positions(rows), output.chances, contexts
 
     def _described(self, observations: Array, masks: Array, history: Any, chosen: Any) -> Rows:
-        return rows_of(*checked_with_masks(observations, masks, chosen))
+        return rows_of(*checked_with_masks(observations, masks, chosen), self._house)
 
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
         return self._choose_checked(*checked_with_masks(observations, masks, None), out, None)
@@ -119,7 +119,7 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
     def _choose_in(
         self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
     ) -> None:
-        given = observations, masks, rows, out, np.empty_like(rows)
+        given = observations, masks, rows, out, np.empty_like(rows), self._house
         self._check_finite(choose(*given, self._layers, *rooms(self._layers)))
 
     def _by_action(self, rows: Rows) -> tuple[Array, Array]:

@@ -59,5 +59,7 @@ class CompiledReadingNetwork(CompiledNetwork):
             out[part] = self._forward(self._rows(observations, masks, history, part)).best
 
     def _rows(self, observations: Array, masks: Array, history: Array, chosen: Array) -> Rows:
-        readings = self.beliefs._readings(observations, history, chosen, every_card=False)
-        return rows_with_readings(observations, masks, chosen, readings)
+        readings = self.beliefs._readings(
+            observations, history, chosen, self._house, every_card=False
+        )
+        return rows_with_readings(observations, masks, chosen, self._house, readings)

@@ -1,5 +1,6 @@
 """The belief network as users call it: who holds the cards that a seat has not seen."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,17 +9,20 @@ import numpy as np
 from rummy_env.agents.base import check_turn
 from rummy_env.agents.network.forward_beliefs import WIDTH, deal_games, read_rivals, read_tables
 from rummy_env.agents.network.layers import Weights
-from rummy_env.cards import CARD_TEXTS, FACES
+from rummy_env.cards import CARD_TEXTS, FACES, face
 from rummy_env.checks import MAX_SEED, read_only, whole
+from rummy_env.engine.house import house_of
 from rummy_env.engine.state import STATE, Array
 from rummy_env.features import clues_v1 as clues
 from rummy_env.features import features_v2
-from rummy_env.features.features_v1.describing import checked_planes
+from rummy_env.features.features_v1.describing import checked_house, checked_planes
 from rummy_env.game import Game
+from rummy_env.game.positions import full_deck
 from rummy_env.game.view import View
 from rummy_env.observation import history_v0
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.pickles import Pickled
+from rummy_env.rules import Rules
 
 
 class Beliefs(Pickled):
@@ -52,24 +56,38 @@ class Beliefs(Pickled):
         Where several copies of a card are unseen, that is the chance for any given one.
         """
         history = _checked(view).recent_events(clues.EVENTS)
-        (table,) = self.chances(view.observation[None], history[None])
+        if view.reshuffled:
+            table = _by_count(view)
+        else:
+            (table,) = self._chances(view.observation[None], history[None], house_of(view.rules))
         seats = {(view.seat + place) % (len(table) + 1): row for place, row in enumerate(table, 1)}
         return {
             seat: {CARD_TEXTS[c]: float(row[c]) for c in np.argsort(-row, stable=True) if row[c]}
             for seat, row in sorted(seats.items())
         }
 
-    def chances(self, observations: Any, history: Any) -> Array:
-        """The same for many games, (N, players - 1, 53), with seats clockwise from the observer."""
+    def chances(self, observations: Any, history: Any, *, rules: Rules | None = None) -> Array:
+        """The same for many games, (N, players - 1, 53), with seats clockwise from the observer.
+
+        The planes do not show house rules, so under any of those give the `rules`.
+        """
+        house = checked_house(rules)
+        if rules and rules.reshuffles:
+            raise ValueError("the planes do not show what reshuffles reveal: use of(view)")
+        return self._chances(observations, history, house)
+
+    def _chances(self, observations: Any, history: Any, house: int) -> Array:
         observations, history, _ = self._checked(observations, history, None)
         others = int(observations[:, layout.PLAYERS].max(initial=2)) - 1
         out = np.zeros((len(observations), others, FACES), np.float32)
-        read_tables(observations, history, self._layers, out)
+        read_tables(observations, history, self._layers, out, house)
         return out
 
-    def readings(self, observations: Any, history: Any, chosen: Any = None) -> Array:
+    def readings(
+        self, observations: Any, history: Any, chosen: Any = None, *, rules: Rules | None = None
+    ) -> Array:
         """All that `features_v2.describe` needs about the next seat, in the rows at `chosen`."""
-        return self._readings(*self._checked(observations, history, chosen))
+        return self._readings(*self._checked(observations, history, chosen), checked_house(rules))
 
     def sample_game(self, view: View, seed: int) -> Game:
         """As `view.sample_game`, for the mover, with each hand as likely as it is believed."""
@@ -78,10 +96,15 @@ class Beliefs(Pickled):
         return view._game_from(games.tobytes())
 
     def _readings(
-        self, observations: Array, history: Array, chosen: Array, every_card: bool = True
+        self,
+        observations: Array,
+        history: Array,
+        chosen: Array,
+        house: int,
+        every_card: bool = True,
     ) -> Array:
         out = np.zeros((len(chosen), *features_v2.READING), np.float32)
-        read_rivals(observations, history, chosen, self._layers, every_card, out)
+        read_rivals(observations, history, chosen, self._layers, every_card, out, house)
         return out
 
     def _sample(self, view: View, stream: int, first: int, samples: int) -> Array:
@@ -96,6 +119,20 @@ class Beliefs(Pickled):
         observations, chosen = checked_planes(observations, chosen, state=False)
         history = history_v0.checked_history(history, len(observations), clues.EVENTS)
         return observations, history, chosen
+
+
+def _by_count(view: View) -> Array:
+    """After a reshuffle, counting tells more than the network: other cards must be in a hand."""
+    others = [(view.seat + place) % view.rules.players for place in range(1, view.rules.players)]
+    seen = [*view.hand, *view.pile, *(card for meld in view.melds for card in meld.cards)]
+    seen += [card for seat in others for card in view.known[seat]]
+    unseen = Counter(full_deck(view.rules)) - Counter(map(face, seen))
+    stocked = unseen & Counter(map(face, view.reshuffled))
+    held, in_stock = np.zeros(FACES), view.stock_size / max(stocked.total(), 1)
+    for card, copies in unseen.items():
+        held[card] = 1 - in_stock * stocked[card] / copies
+    hidden = np.array([view.hand_sizes[seat] - len(view.known[seat]) for seat in others])
+    return np.outer(hidden / max(hidden.sum(), 1), held)
 
 
 def _checked(view: View) -> View:

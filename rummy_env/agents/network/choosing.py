@@ -55,6 +55,7 @@ def choose(
     rows: Array,
     out: Array,
     choices: Array,
+    house: int,
     layers: tuple[Array, ...],
     room: Any,
     readings: Array,
@@ -69,7 +70,9 @@ def choose(
         while needed[0] > _CARDS or needed[1] > _MOVES:  # any one position fits
             some = some[len(some) // 2 :]
             needed = count_rows(observations, masks, some)
-        fill_rows(observations, masks, some, tables, cards, groups, moves, links, starts, readings)
+        fill_rows(
+            observations, masks, some, tables, cards, groups, moves, links, starts, readings, house
+        )
         described = tables[: len(some)], cards, groups, moves, links, starts
         if not math.isfinite(forward(described, layers, *scratch)):
             return False

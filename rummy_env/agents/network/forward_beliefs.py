@@ -7,7 +7,7 @@ import numpy as np
 from rummy_env.agents.network.layers import BLOCK, add_rows, apply, bits_at, copy_row, dense, dot
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.compiled import helper, kernel
-from rummy_env.engine.hidden_cards import sample_game
+from rummy_env.engine.hidden_cards import is_stock_known, sample_game
 from rummy_env.engine.intrinsics import as_int, count, lowest, on_stack
 from rummy_env.engine.rng import below, mix
 from rummy_env.engine.state import SEATS, Array, mover, show
@@ -113,7 +113,13 @@ def _read(
 
 @kernel
 def read_rivals(
-    observations: Array, history: Array, chosen: Array, layers: Arrays, every_card: bool, out: Array
+    observations: Array,
+    history: Array,
+    chosen: Array,
+    layers: Arrays,
+    every_card: bool,
+    out: Array,
+    house: int,
 ) -> None:
     """Fill zeroed readings of the next seat, as `features_v2` takes them.
 
@@ -123,7 +129,7 @@ def read_rivals(
     for k in range(len(chosen)):
         seen, reading = observations[chosen[k]], out[k]
         trail = follow(history[chosen[k]], 1, pile)
-        table, unseen = read_table(seen, pile), read_unseen(seen)
+        table, unseen = read_table(seen, pile, house), read_unseen(seen)
         live = _read(layers, raw, seen, 1, table, trail, unseen, Hand(0, 0, 0, 0))
         wanted = live if every_card else plane(seen, layout.HAND) | table.pile
         while live:
@@ -141,7 +147,9 @@ def read_rivals(
 
 
 @kernel
-def read_tables(observations: Array, history: Array, layers: Arrays, out: Array) -> None:
+def read_tables(
+    observations: Array, history: Array, layers: Arrays, out: Array, house: int
+) -> None:
     """Fill in every other seat's chances, scaled so that each card is in just one place."""
     pile, raw, shares = new_pile(), _new_out(), _new_shares()  # row 0 of them is the stock's
     for i in range(len(out)):
@@ -151,7 +159,7 @@ def read_tables(observations: Array, history: Array, layers: Arrays, out: Array)
             shares[0, card] = copies(unseen, card) > 0 and seen[layout.STOCK_SIZE] > 0
         for place in range(1, players):
             trail = follow(history[i], place, pile)
-            table = read_table(seen, pile)
+            table = read_table(seen, pile, house)
             _read(layers, raw, seen, place, table, trail, unseen, Hand(0, 0, 0, 0))
             for card in range(FACES):
                 shares[place, card] = raw[HELD, card]
@@ -192,10 +200,11 @@ def deal_games(
     view, seat, pile, raw = state[0], mover(state[0]), new_pile(), _new_out()
     for i in range(len(games)):
         game, seed, unseen = games[i], mix(stream, first + i), read_unseen(seen)
-        for place in range(1, game.players):
+        # The network knows nothing of reshuffles, so after one the engine deals alone.
+        for place in range(1, 1 if is_stock_known(game) else game.players):
             other, guessed = (seat + place) % game.players, Hand(0, 0, 0, 0)
             trail = follow(history, place, pile)
-            table, held = read_table(seen, pile), raw[HELD]
+            table, held = read_table(seen, pile, view.house), raw[HELD]
             for _ in range(hidden_count(seen, place)):
                 _read(layers, raw, seen, place, table, trail, unseen, guessed)
                 mean = 0.0
@@ -206,7 +215,7 @@ def deal_games(
                 for card in range(FACES):
                     if left > 0 and copies(unseen, card):
                         pick, left = card, left - held[card] * copies(unseen, card)
-                guessed, unseen = plus(guessed, 1 << pick, table.pips), without(unseen, pick)
+                guessed, unseen = plus(guessed, 1 << pick, table.house), without(unseen, pick)
                 show(game, other, pick)
         # The engine deals around cards that are known, and these are known for just that long.
         game.twins |= game.known_twins

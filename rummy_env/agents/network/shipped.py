@@ -6,6 +6,7 @@ from pathlib import Path
 
 from safetensors.numpy import load_file
 
+from rummy_env.agents.base import in_brief
 from rummy_env.agents.network.agent import CompiledNetwork
 from rummy_env.engine.state import Array
 from rummy_env.rules import Rules
@@ -24,6 +25,12 @@ def shipped_network(name: str, rules: Rules) -> CompiledNetwork:
         warnings.warn(
             "champion is outside its training, which was the default rules for 2-4 players; "
             "it will play legally, but perhaps not well",
+            stacklevel=5,
+        )
+    elif rules.house_rules:
+        warnings.warn(
+            f"{name} has not trained with {in_brief(rules.house_rules)}; it will play legally, but "
+            "perhaps not well",
             stacklevel=5,
         )
     weights = _weights(name)

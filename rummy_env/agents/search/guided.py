@@ -108,6 +108,8 @@ class GuidedSearch(Searcher):
         """(actions, samples): the points that each brings on these samples of the stream."""
         batch = self._batch_of(view, self._sample(view, stream, first, samples, len(actions)))
         self._guide.begin(np.arange(len(batch)))
-        turns, bonus = self._turns if self._values else None, partial(self._bonus, view, batch)
+        # Under house rules the guide's values may be the points of another game.
+        turns = self._turns if self._values and not self._rules.house_rules else None
+        bonus = partial(self._bonus, view, batch)
         margins = play_out(self._guide, batch, np.repeat(actions, samples), turns, bonus)
         return margins.reshape(len(actions), samples)

@@ -4,7 +4,7 @@ from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, pairing
-from rummy_env.engine.hidden_cards import sample_hidden
+from rummy_env.engine.hidden_cards import is_stock_known, sample_hidden
 from rummy_env.engine.intrinsics import as_int, count, lowest
 from rummy_env.engine.kinds import is_pickup
 from rummy_env.engine.rng import below, mix
@@ -22,9 +22,13 @@ def _likelihood(game: State, seat: int, hand: int, jokers: int) -> int:
     In expert's games each of these about doubles or halves the odds.
     """
     hidden, dropped = hand & ~game.known[seat], game.discarded[seat] & NATURALS
-    outs = completing(hand)
-    kept = jokers + count(hidden & outs) + count(hidden & pairing(hand))
-    return kept - count(hidden & pairing(dropped)) - count((dropped | game.passed[seat]) & outs)
+    outs = completing(hand, game.house)
+    kept = jokers + count(hidden & outs) + count(hidden & pairing(hand, game.house))
+    return (
+        kept
+        - count(hidden & pairing(dropped, game.house))
+        - count((dropped | game.passed[seat]) & outs)
+    )
 
 
 @helper
@@ -54,6 +58,8 @@ def _lean(game: State, seat: int, stream: int) -> None:
 def sample(game: State, seed: int) -> None:
     """Deal the cards that the mover has not seen, leaning to hands that fit the others' play."""
     sample_hidden(game, mover(game), seed)
+    if is_stock_known(game):  # then few swaps are possible, and counting says more
+        return
     for seat in range(game.players):
         if seat != game.to_play and game.discarded[seat] and game.stock_size:
             _lean(game, seat, mix(seed, seat))

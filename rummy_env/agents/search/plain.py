@@ -8,11 +8,12 @@ import numpy as np
 
 from rummy_env.agents.expert.agent import rate
 from rummy_env.agents.expert.ratings import expert_move
-from rummy_env.agents.expert.weights import frozen_weights
+from rummy_env.agents.expert.weights import weights_for
 from rummy_env.agents.search.likely_hands import align_stock, sample
 from rummy_env.agents.search.racing import Searcher, race
 from rummy_env.engine.actions import ACTIONS, DISCARD, KIND
 from rummy_env.engine.compiled import helper, kernel
+from rummy_env.engine.house import TEAMS, are_partners, house_of
 from rummy_env.engine.intrinsics import count
 from rummy_env.engine.legal import WORDS, count_legal, find_legal, nth_legal, write_mask
 from rummy_env.engine.play import play
@@ -40,13 +41,13 @@ _MATCH_POINTS = 100
 
 @helper
 def _outcome(game: State, seat: int, result: State) -> float:
-    others = 0
+    others, side = 0, game.players // 2 if game.house & TEAMS else 1
     for other in range(game.players):
-        others += (result.melded[other] - result.caught[other]) * (other != seat)
-    margin = result.melded[seat] - result.caught[seat] - others / (game.players - 1)
+        others += result.scores[other] * (not are_partners(seat, other, game.house))
+    margin = result.scores[seat] - others / (game.players - side)
     if game.target and game.phase == OVER:
         winners, _ = leaders(game)
-        margin += _MATCH_POINTS * ((winners >> seat & 1) / count(winners) - 1 / game.players)
+        margin += _MATCH_POINTS * side * ((winners >> seat & 1) / count(winners) - 1 / game.players)
     return margin
 
 
@@ -79,7 +80,7 @@ def _play_out(
                 else:
                     write_mask(legal, mask, -1)
                     observe(game, mover(game), observation)
-                    action = expert_move(observation, mask, weights[0], ratings, False)
+                    action = expert_move(observation, mask, weights[0], ratings, False, game.house)
             margins[i, k] = _outcome(game, seat, results[0])
 
 
@@ -115,7 +116,15 @@ class Search(Searcher):
 
         def play_out(racing: Array, first: int, samples: int) -> Array:
             margins = np.empty((len(racing), samples))
-            _play_out(games, racing, stream, first, frozen_weights(), scratch, margins)
+            _play_out(
+                games,
+                racing,
+                stream,
+                first,
+                weights_for(house=house_of(view.rules)),
+                scratch,
+                margins,
+            )
             return margins
 
         tried = min(_CANDIDATES, int((ratings > -_WINDOW).sum()))

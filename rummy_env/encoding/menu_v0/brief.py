@@ -39,7 +39,13 @@ _new_rows = on_stack((ACTIONS + LANES, _MOVE), np.float32, zeroed=False)
 
 @kernel
 def fill_menus(
-    observations: Array, legal: Array, pages: Array, out: Array, actions: Array, masks: Array
+    observations: Array,
+    legal: Array,
+    house: int,
+    pages: Array,
+    out: Array,
+    actions: Array,
+    masks: Array,
 ) -> None:
     """Fill observations and masks, and the action behind each slot."""
     pile, notes, listed, order = new_pile(), new_notes(), new_list(), new_order()
@@ -49,10 +55,13 @@ def fill_menus(
         for line in range(0, ACTIONS, 64):
             prefetch(legal, (i + 1) * ACTIONS + line)
             prefetch(observations, (i + 1) * observations.shape[1] + line)
-        table = read_table(seen, pile)
-        hand, rival = read_hand(seen, layout.HAND), read_hand(seen, seat_at(1) + layout.KNOWN)
+        table = read_table(seen, pile, house)
+        hand, rival = (
+            read_hand(seen, layout.HAND, table.house),
+            read_hand(seen, seat_at(1) + layout.KNOWN, table.house),
+        )
         guess(notes, seen, rival, table)
-        note_pairs(notes, hand.cards * (seen[layout.PHASE] != DRAWING) | table.pile)
+        note_pairs(notes, hand.cards * (seen[layout.PHASE] != DRAWING) | table.pile, table.house)
         before = left_over(hand, table)
         now, held = progress(seen, rival, table), summary(hand, before, table)
         at = write(row, 0, (now.phase, now.pile_size, now.stock_size, now.rival_cards))

@@ -1,12 +1,14 @@
 """The two menus as encoders: their inputs, their pages and what each slot plays."""
 
-from typing import Any
+import functools
+from typing import Any, cast
 
 import numpy as np
 
 from rummy_env.encoding.base import NO_MOVE, Encoder
 from rummy_env.encoding.menu_v0 import brief
 from rummy_env.encoding.menu_v0.pages import LIMIT, fill_full_menus, take_slots
+from rummy_env.engine.house import house_of
 from rummy_env.engine.state import NONE, STATE, Array
 from rummy_env.errors import IllegalMoveError
 from rummy_env.features.features_v1 import names
@@ -55,7 +57,9 @@ class FullMenu(Encoder):
         super().__init__(rules, size, dtype)
         slot = len(_SLOT) + len(self.move) + len(self.card)
         self._width = len(self.table) + len(_PAGE) + self.num_actions * slot
-        self._pages = np.zeros(size, np.int64)
+        self._pages, self._house = np.zeros(size, np.int64), house_of(rules)
+        # The space is the same under all rules, so dearer cards could lead out of it.
+        self._highs = _highs(cast(Any, type(self))) if self._house else None
         self._actions = np.full((size, self.num_actions), NO_MOVE)
         self._masks = np.zeros((size, self.num_actions), np.bool_)
         # In a lone game: the state for which the mover's menu was last made, and that menu.
@@ -116,6 +120,11 @@ class FullMenu(Encoder):
     def _masks_of(self, legal: Array) -> Array:
         return self._masks.copy()
 
+    def _cast(self, observations: Array) -> Array:
+        if self._highs is not None:
+            np.minimum(observations, self._highs, out=observations)
+        return super()._cast(observations)
+
     def _room(self, size: int) -> tuple[Array, Array, Array]:
         shape = size, self.num_actions
         return (
@@ -124,15 +133,14 @@ class FullMenu(Encoder):
             np.empty(shape, np.bool_),
         )
 
-    @staticmethod
-    def _fill(planes: Array, masks: Array, *arrays: Any) -> None:
+    def _fill(self, planes: Array, masks: Array, *arrays: Any) -> None:
         """Given the pages, write the observations, each slot's action and the masks."""
         for part, rows in in_cached_parts(np.arange(len(planes))):
-            tables, cards, _, *moves = rows_of(planes, masks, rows)
+            tables, cards, _, *moves = rows_of(planes, masks, rows, self._house)
             fill_full_menus(tables, cards, *moves, *(array[part] for array in arrays))
 
     def _fill_lone(self, state: Array, legal: Array, seat: int, *arrays: Any) -> None:
-        tables, cards, _, *moves = lone_rows(state, legal, seat)
+        tables, cards, _, *moves = lone_rows(state, legal, seat, self._house)
         fill_full_menus(tables, cards, *moves, *arrays)
 
     def _observe(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
@@ -157,6 +165,11 @@ class FullMenu(Encoder):
             self._state = now
 
 
+@functools.cache
+def _highs(menu: Any) -> Array:
+    return np.array([entry.high for entry in menu.entries(2)], np.float32)
+
+
 class Menu(FullMenu):
     """The few features from which a small network with no shared weights learns fastest."""
 
@@ -165,9 +178,8 @@ class Menu(FullMenu):
     table, move, card = brief.TABLE, brief.MOVE, ()
     _least_part = 256
 
-    @staticmethod
-    def _fill(planes: Array, masks: Array, *arrays: Any) -> None:
-        brief.fill_menus(planes, masks, *arrays)
+    def _fill(self, planes: Array, masks: Array, *arrays: Any) -> None:
+        brief.fill_menus(planes, masks, self._house, *arrays)
 
     def _fill_lone(self, state: Array, legal: Array, seat: int, *arrays: Any) -> None:
-        brief.fill_menus(*lone_rows.planes(state, legal, seat), *arrays)
+        brief.fill_menus(*lone_rows.planes(state, legal, seat), self._house, *arrays)

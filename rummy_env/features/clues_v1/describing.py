@@ -9,8 +9,9 @@ from rummy_env.checks import MAX_SEED, whole
 from rummy_env.engine.state import Array
 from rummy_env.features.clues_v1.examples import fill_examples
 from rummy_env.features.clues_v1.names import CARD, OF_CARD, OF_HAND, SEAT
-from rummy_env.features.features_v1.describing import checked_planes
+from rummy_env.features.features_v1.describing import checked_house, checked_planes
 from rummy_env.observation import history_v0
+from rummy_env.rules import Rules
 
 EVENTS = 128  # the latest that are read; few rounds have more
 
@@ -26,12 +27,16 @@ class Examples(NamedTuple):
     of_hands: Array  # (N, OF_HAND)
 
 
-def describe_examples(states: Any, history: Any, chosen: Any, seed: int) -> Examples:
+def describe_examples(
+    states: Any, history: Any, chosen: Any, seed: int, *, rules: Rules | None = None
+) -> Examples:
     """An example from each of `Batch.states` at `chosen`. `seed` picks the seats and guesses."""
     states, chosen = checked_planes(states, chosen, state=True)
     history, size = history_v0.checked_history(history, len(states), EVENTS), len(chosen)
     shapes = (len(SEAT),), (FACES,), (FACES,), (FACES, len(OF_CARD)), (len(OF_HAND),)
     rows = (np.empty((size, *shape), np.float32) for shape in shapes)
     out: Any = Examples(np.empty((size, len(CARD)), np.int64), *rows)
-    fill_examples(states, history, chosen, whole("seed", seed, 0, MAX_SEED), *out)
+    fill_examples(
+        states, history, chosen, whole("seed", seed, 0, MAX_SEED), checked_house(rules), *out
+    )
     return out

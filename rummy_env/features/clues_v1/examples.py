@@ -12,6 +12,7 @@ from rummy_env.features.clues_v1.trail import follow
 from rummy_env.features.clues_v1.unseen import copies, hidden_count, read_unseen, without
 from rummy_env.features.features_v1.estimates import (
     Hand,
+    for_others,
     left_over,
     new_pile,
     plus,
@@ -28,6 +29,7 @@ def fill_examples(
     history: Array,
     chosen: Array,
     seed: int,
+    house: int,
     boards: Array,
     seats: Array,
     live: Array,
@@ -42,7 +44,7 @@ def fill_examples(
         players = max(as_int(state[layout.PLAYERS]), 2)
         place = 1 + below(mix(stream, -1), players - 1) * (mix(stream, -2) & 1)
         trail = follow(history[chosen[k]], place, pile)
-        table, unseen = read_table(state, pile), read_unseen(state)
+        table, unseen = for_others(read_table(state, pile, house)), read_unseen(state)
         true_at, known_at = seat_at(players) + place * FACES, seat_at(place) + layout.KNOWN
 
         # Each set of so many hidden cards is as likely to be the guessed one.
@@ -53,19 +55,19 @@ def fill_examples(
             for _ in range(state[true_at + card] - state[known_at + card]):
                 hidden |= (card != JOKER) << card
                 if below(mix(stream, remaining), remaining) < wanted - guessed.size:
-                    guessed, unseen = plus(guessed, 1 << card, table.pips), without(unseen, card)
+                    guessed, unseen = plus(guessed, 1 << card, table.house), without(unseen, card)
                 else:
                     held += 1
                 remaining -= 1
             of_cards[k, card, 0] = held
 
         cards = fill_clues(boards[k], seats[k], state, place, table, trail, unseen, guessed)
-        hand, ends = read_hand(state, true_at), (table.low, table.high, table.sets)
-        plays = playable(hand.cards, hand.jokers, 2, *ends)
-        with_pile = playable(hand.cards | table.pile, hand.jokers, 2, *ends)
+        hand, ends = read_hand(state, true_at, table.house), (table.low, table.high, table.sets)
+        plays = playable(hand.cards, hand.jokers, 2, *ends, table.house)
+        with_pile = playable(hand.cards | table.pile, hand.jokers, 2, *ends, table.house)
         for card in range(FACES):
             live[k, card], unseen_copies[k, card] = cards >> card & 1, copies(unseen, card)
-            of_cards[k, card, 1] = completing(hidden) >> card & 1
+            of_cards[k, card, 1] = completing(hidden, table.house) >> card & 1
             of_cards[k, card, 2], of_cards[k, card, 3] = plays >> card & 1, with_pile >> card & 1
         left = left_over(hand, table)
         points = left.points / 40, (hand.points - left.points) / 40

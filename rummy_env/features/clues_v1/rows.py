@@ -1,10 +1,10 @@
 """The clues to one seat's hand: a board for each clue about cards, and a row about the seat."""
 
 from rummy_env.cards import JOKER
-from rummy_env.engine.actions import WORTH
-from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
+from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, pairing, playable
+from rummy_env.engine.house import PIPS, card_points, run_spots
 from rummy_env.engine.intrinsics import lowest
 from rummy_env.engine.lanes import write
 from rummy_env.engine.state import PLAYING, Array
@@ -13,6 +13,7 @@ from rummy_env.features.clues_v1.unseen import Unseen, hidden_count, total
 from rummy_env.features.features_v1.estimates import (
     Hand,
     Table,
+    for_others,
     lay_offs,
     left_over,
     read_hand,
@@ -24,23 +25,23 @@ _ACES, _TWOS_AND_KINGS, _LOW, _HIGH = 15, 15 << 4 | 15 << 48, 0xFFFF << 4, 0xFFF
 
 
 @helper
-def _relations(boards: Array, at: int, cards: int) -> int:
-    held = spots(cards)
+def _relations(boards: Array, at: int, cards: int, house: int) -> int:
+    held = spots(cards) & run_spots(house)
     a, b, c = other_suits(cards)
-    boards[at], boards[at + 3], boards[at + 4] = cards, a | b | c, completing(cards)
-    boards[at + 1] = cards_at((held << 4 | held >> 4) & SPOTS)
-    boards[at + 2] = cards_at((held << 8 | held >> 8) & SPOTS)
+    boards[at], boards[at + 3], boards[at + 4] = cards, a | b | c, completing(cards, house)
+    boards[at + 1] = cards_at((held << 4 | held >> 4) & run_spots(house))
+    boards[at + 2] = cards_at((held << 8 | held >> 8) & run_spots(house))
     return at + 5
 
 
 @helper
-def _keys(pile: int, holding: int) -> int:
-    return completing(pile & NATURALS | holding) & pairing(pile & NATURALS)
+def _keys(pile: int, holding: int, house: int) -> int:
+    return completing(pile & NATURALS | holding, house) & pairing(pile & NATURALS, house)
 
 
 @helper
-def _worth(bit: int, pips: int) -> float:
-    return WORTH[pips, lowest(bit)] / 10 if bit else 0.0
+def _worth(bit: int, house: int) -> float:
+    return card_points(lowest(bit), house) / 10 if bit else 0.0
 
 
 @helper
@@ -55,15 +56,18 @@ def fill_clues(
     guessed: Hand,
 ) -> int:
     """Returns the cards worth a prediction: the unseen ones, the hand's, the pile's, the joker."""
-    block, hand = seat_at(place), plane(seen, layout.HAND)
-    known = read_hand(seen, block + layout.KNOWN)
+    block, hand, house = seat_at(place), plane(seen, layout.HAND), table.house
+    known = read_hand(seen, block + layout.KNOWN, house)
     holding = Hand(
         known.cards | guessed.cards,
         known.jokers + guessed.jokers,
         known.size + guessed.size,
         known.points + guessed.points,
     )
-    deadwood, ever_left = left_over(holding, table), trail.left[0] | trail.left[1] | trail.left[2]
+    deadwood, ever_left = (
+        left_over(holding, for_others(table)),
+        trail.left[0] | trail.left[1] | trail.left[2],
+    )
     sources = (
         hand,
         plane(seen, layout.TABLE),
@@ -83,7 +87,7 @@ def fill_clues(
     )
     at = 0
     for cards in sources:
-        at = _relations(boards, at, cards & NATURALS)
+        at = _relations(boards, at, cards & NATURALS, house)
     a, b, c = other_suits(unseen.once)
     fits, ends = lay_offs(table), (table.low, table.high, table.sets)
     others = (
@@ -91,18 +95,18 @@ def fill_clues(
         a & (b | c) | b & c,
         a & b & c,
         unseen.twice,
-        _keys(table.pile, holding.cards),
-        _keys(trail.left[0], holding.cards),
-        _keys(trail.left[1], holding.cards),
-        _keys(trail.left[2], holding.cards),
+        _keys(table.pile, holding.cards, house),
+        _keys(trail.left[0], holding.cards, house),
+        _keys(trail.left[1], holding.cards, house),
+        _keys(trail.left[2], holding.cards, house),
         fits,
-        fits & ~pairing(trail.laid_since[0] & NATURALS) if trail.discards[0] else 0,
-        fits & ~pairing(trail.laid_since[1] & NATURALS) if trail.discards[1] else 0,
-        cards_at((table.high << 4 | table.low >> 4) & SPOTS),
-        playable(holding.cards, holding.jokers, 2, *ends),
-        playable(holding.cards | table.pile, holding.jokers, 2, *ends),
-        pairing(deadwood.cards),
-        completing(deadwood.cards | unseen.once) & pairing(deadwood.cards),
+        fits & ~pairing(trail.laid_since[0] & NATURALS, house) if trail.discards[0] else 0,
+        fits & ~pairing(trail.laid_since[1] & NATURALS, house) if trail.discards[1] else 0,
+        cards_at((table.high << 4 | table.low >> 4) & run_spots(house)),
+        playable(holding.cards, holding.jokers, 2, *ends, house),
+        playable(holding.cards | table.pile, holding.jokers, 2, *ends, house),
+        pairing(deadwood.cards, house),
+        completing(deadwood.cards | unseen.once, house) & pairing(deadwood.cards, house),
         _ACES,
         _TWOS_AND_KINGS,
         _LOW,
@@ -134,8 +138,8 @@ def fill_clues(
         min(trail.depth, 10) / 5,
         (trail.melded_at > 0) / (1 + trail.turns - trail.melded_at),
         min(number(seen, block + layout.POINTS), 200) / 100,
-        _worth(trail.discards[0], table.pips),
-        _worth(trail.discards[1], table.pips),
+        _worth(trail.discards[0], house),
+        _worth(trail.discards[1], house),
         trail.dropped_known,
         trail.melded >> JOKER,
         dropped_joker,
@@ -150,7 +154,7 @@ def fill_clues(
         1 / max(seen[seat_at(0) + layout.HAND_SIZE], 1),
         seen[layout.DEAL_SIZE] / 7,
         seen[layout.PACKS] - 1.0,
-        table.pips,
+        table.house & PIPS,
         1.0 - table.keep,
         seen[layout.MUST_PLAY],
         seen[layout.REDISCARD],

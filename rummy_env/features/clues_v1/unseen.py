@@ -56,4 +56,4 @@ def without(unseen: Unseen, card: int) -> Unseen:
 def hidden_count(seen: Array, place: int) -> int:
     """How many of a seat's cards the observer has not seen."""
     at = seat_at(place)
-    return max(seen[at + layout.HAND_SIZE] - read_hand(seen, at + layout.KNOWN).size, 0)
+    return max(seen[at + layout.HAND_SIZE] - read_hand(seen, at + layout.KNOWN, 0).size, 0)

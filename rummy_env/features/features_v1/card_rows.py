@@ -1,9 +1,10 @@
 """The row of each card in the hand or the pile."""
 
 from rummy_env.cards import JOKER
-from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
+from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import completing, pairing
+from rummy_env.engine.house import run_spots
 from rummy_env.engine.intrinsics import count, lowest
 from rummy_env.engine.lanes import LANES, Lanes, lane, lane_numbers, spread, where, write
 from rummy_env.engine.state import Array
@@ -25,32 +26,32 @@ from rummy_env.observation.planes_v0.read import plane, seat_at
 
 
 @inline
-def _around(card: Lanes, cards: int) -> tuple[Lanes, ...]:
+def _around(card: Lanes, cards: int, house: int) -> tuple[Lanes, ...]:
     """Four numbers: which of `cards` are run neighbours, near and far, or of the same rank."""
-    spot, held = spots(card), spots(cards)
+    spot, held = spots(card) & run_spots(house), spots(cards) & run_spots(house)
     a, b, c = other_suits(card)
     return (
         count(held & (spot << 4 | spot >> 4)),
         count(held & (spot << 8 | spot >> 8)),
         count(cards & (a | b | c)) / 2,
-        completing(cards) & card != 0,
+        completing(cards, house) & card != 0,
     )
 
 
 @inline
 def _prospects(card: Lanes, left: Hand, rival: Hand, table: Table) -> tuple[Lanes, ...]:
-    outs = partners(card, left.cards)
+    outs = partners(card, left.cards, table.house)
     return (
         card & lay_offs(table) != 0,
-        card & cards_at((table.high << 4 | table.low >> 4) & SPOTS) != 0,
+        card & cards_at((table.high << 4 | table.low >> 4) & run_spots(table.house)) != 0,
         card & left.cards != 0,
-        card & pairing(left.cards) != 0,
-        card & completing(left.cards | table.pile) != 0,
+        card & pairing(left.cards, table.house) != 0,
+        card & completing(left.cards | table.pile, table.house) != 0,
         count(outs & table.unseen) / 2,
         count(outs & table.pile),
         count(outs & rival.cards),
-        count(partners(card, table.pile) & table.unseen) / 2,
-        count(partners(card, table.unseen) & table.unseen) / 4,
+        count(partners(card, table.pile, table.house) & table.unseen) / 2,
+        count(partners(card, table.unseen, table.house) & table.unseen) / 4,
     )
 
 
@@ -85,15 +86,15 @@ def fill_cards(
             else:
                 reached += 1
                 face = pile[reached]
-                own, other = plus(own, 1 << face, table.pips), plus(other, 1 << face, table.pips)
+                own, other = plus(own, 1 << face, table.house), plus(other, 1 << face, table.house)
                 mine, theirs = where(here, own, mine), where(here, other, theirs)
             given = 1 << face, reached, notes[WAYS, face]
             cards, depth, ways = where(here, given, (cards, depth, ways))
 
         card, risk = cards & NATURALS, danger(cards, theirs, table, notes)[0]
-        at = write(columns, 0, (points_of(cards, table.pips) / 10, cards >> JOKER))
+        at = write(columns, 0, (points_of(cards, table.house) / 10, cards >> JOKER))
         for others in (hand.cards, table.pile, rival.cards, table.unseen, discarded, passed):
-            at = write(columns, at, _around(card, others))
+            at = write(columns, at, _around(card, others, table.house))
         at = write(columns, at, _prospects(card, left, rival, table))
         values = card & passed != 0, fits(cards, mine, table), risk, ways / 4, copies, shown
         lying = (
@@ -101,7 +102,7 @@ def fill_cards(
             1 / depth,
             min(depth, 20) / 8,
             min(mine.points - hand.points, 160) / 60,
-            count(partners(card, mine.cards) & table.unseen) / 2,
+            count(partners(card, mine.cards, table.house) & table.unseen) / 2,
             risk * min(depth, 20) / 8,
             card & discarded != 0,
         )

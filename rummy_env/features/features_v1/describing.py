@@ -7,15 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_env.cards import FACES
-from rummy_env.checks import checked_rows, read_only
+from rummy_env.checks import checked_rows, checked_rules, read_only
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.compiled import kernel
+from rummy_env.engine.house import house_of
 from rummy_env.engine.state import CARDS, SEATS, Array
 from rummy_env.features.features_v1.hidden import fill_draws, fill_hidden
 from rummy_env.features.features_v1.names import CARD, DRAWER, DRAWN, HIDDEN, MOVE, TABLE
 from rummy_env.features.features_v1.rows import count_rows, fill_rows
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.write import observe_with_mask
+from rummy_env.rules import Rules
 
 VERSION = 1
 NO_READINGS = np.zeros((0, 0, 0), np.float32)
@@ -100,6 +102,10 @@ def checked_with_masks(observations: Any, masks: Any, chosen: Any) -> tuple[Arra
     return observations, masks, chosen
 
 
+def checked_house(rules: Any) -> int:
+    return house_of(None if rules is None else checked_rules(rules))
+
+
 def room_for(positions: int, cards: int, moves: int, widths: Any = None) -> Any:
     widths = widths or (len(TABLE), len(CARD))
     return (
@@ -116,13 +122,14 @@ def rows_of(
     observations: Array,
     masks: Array,
     chosen: Array,
+    house: int,
     readings: Array = NO_READINGS,
     widths: Any = None,
 ) -> Any:
     """The arrays that `fill_rows` fills, from trusted, read-only ones."""
     cards, moves = count_rows(observations, masks, chosen)
     rows = room_for(len(chosen), cards, moves, widths)
-    arguments: Any = *rows, readings
+    arguments: Any = *rows, readings, house
     fill_rows(observations, masks, chosen, *arguments)
     return rows
 
@@ -143,9 +150,10 @@ class _LoneRows(threading.local):
         self._given = read_only(planes), read_only(masks)
         self._arguments: Any = np.zeros(1, np.int64), *self.rows_of, NO_READINGS
 
-    def __call__(self, state: Array, legal: Array, seat: int) -> Any:
+    def __call__(self, state: Array, legal: Array, seat: int, house: int) -> Any:
         """A seat's rows, from the engine's own arrays. The next call overwrites them."""
-        fill_rows(*self.planes(state, legal, seat), *self._arguments)
+        arguments: Any = *self._arguments, house
+        fill_rows(*self.planes(state, legal, seat), *arguments)
         return self.rows_of
 
     def planes(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
@@ -157,9 +165,16 @@ class _LoneRows(threading.local):
 lone_rows = _LoneRows()
 
 
-def describe(observations: Array, masks: Array, chosen: Array | None = None) -> Positions:
-    """The rows of all observations, or of those at the indices `chosen`."""
-    return as_positions(rows_of(*checked_with_masks(observations, masks, chosen)))
+def describe(
+    observations: Array, masks: Array, chosen: Array | None = None, *, rules: Rules | None = None
+) -> Positions:
+    """The rows of all observations, or of those at the indices `chosen`.
+
+    The planes do not show house rules, so under any of those give the `rules`.
+    """
+    return as_positions(
+        rows_of(*checked_with_masks(observations, masks, chosen), checked_house(rules))
+    )
 
 
 def as_positions(rows: Any) -> Positions:
@@ -167,19 +182,19 @@ def as_positions(rows: Any) -> Positions:
     return Positions(tables, cards, groups, moves, links[0], links[1], links[2], starts)
 
 
-def describe_hidden(states: Array, chosen: Array) -> Array:
+def describe_hidden(states: Array, chosen: Array, *, rules: Rules | None = None) -> Array:
     """The critic's extra row for each of the states at `chosen`."""
     states, chosen = checked_planes(states, chosen, state=True)
     rows = np.zeros((len(chosen), len(HIDDEN)), np.float32)
-    fill_hidden(states, chosen, rows)
+    fill_hidden(states, chosen, rows, checked_house(rules))
     return rows
 
 
-def describe_draws(states: Array, chosen: Array) -> Draws:
+def describe_draws(states: Array, chosen: Array, *, rules: Rules | None = None) -> Draws:
     """The draws that the movers at `chosen` could make. No stock there may be empty."""
     states, chosen = checked_planes(states, chosen, state=True)
     sizes = states[chosen, layout.STOCK_SIZE].astype(np.int64)
     drawers = np.zeros((len(chosen), len(DRAWER)), np.float32)
     cards = np.zeros((sizes.sum(), len(DRAWN)), np.float32)
-    fill_draws(states, chosen, drawers, cards)
+    fill_draws(states, chosen, drawers, cards, checked_house(rules))
     return Draws(drawers, cards, sizes)

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_env.cards import FACES, JOKER
-from rummy_env.engine.actions import TAKES, WORTH
-from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
+from rummy_env.engine.actions import TAKES
+from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import helper, inline
-from rummy_env.engine.fits import can_play_joker, completing, pairing, playable
+from rummy_env.engine.fits import can_play_joker, completing, holds_meld, pairing, playable
+from rummy_env.engine.house import AFTER_MELD, TOP_ONLY, joker_points, run_spots, with_pips, worth
 from rummy_env.engine.intrinsics import as_int, count, gather, lowest, on_stack, short_loop
 from rummy_env.engine.lanes import LANES, Lanes, anywhere, spread, transpose, union, where, write
-from rummy_env.engine.score import worth
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1 import names
 from rummy_env.observation.planes_v0 import layout
@@ -28,7 +28,6 @@ from rummy_env.observation.planes_v0.read import open_ends, plane, seat_at, unse
 # the rival could play it.
 NOTES = HELD, PAIRS, FREE, WAYS, NEARBY, DANGER = range(6)
 NO_CARD = 63  # a place in the notes that stays zero
-JOKER_POINTS = int(WORTH[0, JOKER])
 
 new_notes = on_stack((len(NOTES), NO_CARD + 1), np.float64)
 new_pile = on_stack((128,), np.int64)
@@ -50,7 +49,8 @@ class Table(NamedTuple):
     low: int
     high: int
     sets: int
-    pips: int
+    shut: int  # 1 if those three ends take no card until a meld has been made
+    house: int
     keep: int  # cards needed for the last discard
     pile: int
     pile_size: int
@@ -69,12 +69,30 @@ class Pile(NamedTuple):
 
 
 @inline
-def with_ends(table: Table, ends: tuple[Lanes, Lanes, Lanes]) -> Table:
-    return Table(ends[0], ends[1], ends[2], *table[3:])
+def with_ends(table: Table, ends: tuple[Lanes, ...]) -> Table:
+    return Table(ends[0], ends[1], ends[2], ends[3], *table[4:])
 
 
 @inline
-def card_at(pile: Pile, depth: int) -> Lanes:
+def for_others(table: Table) -> Table:
+    """The planes do not say who else must meld first, so the others are taken to be free."""
+    return with_ends(table, (table.low, table.high, table.sets, table.shut & 0))
+
+
+@inline
+def _open_to(hand: Hand, table: Table) -> Lanes:
+    """All ones if this hand may lay off, at once or after a meld that it holds, and else 0."""
+    is_shut = table.shut
+    if table.house & AFTER_MELD:
+        is_shut = table.shut > holds_meld(hand.cards, hand.jokers, table.house)
+    return is_shut - 1
+
+
+@inline
+def card_at(pile: Pile, depth: int, house: int) -> Lanes:
+    """The card there, if a pickup may reach it."""
+    if depth and house & TOP_ONLY:
+        return where((depth == pile.taken + 1) & (pile.discard == 0), 1 << pile.cards[depth], 0)
     return where(depth > pile.taken, 1 << pile.cards[depth], 0) if depth else pile.discard
 
 
@@ -87,16 +105,16 @@ def copy_lanes(columns: Array, first: int, last: int, rows: Array, row: int) -> 
 
 
 @helper
-def read_hand(seen: Array, at: int) -> Hand:
+def read_hand(seen: Array, at: int, house: int) -> Hand:
     cards, twins, jokers = plane(seen, at), plane(seen, at, 2), as_int(seen[at + JOKER])
-    pips = as_int(seen[layout.PIPS])
-    points = worth(cards, pips) + worth(twins, pips) + jokers * JOKER_POINTS
+    points = worth(cards, house) + worth(twins, house) + jokers * joker_points(house)
     return Hand(cards, jokers, count(cards) + count(twins) + jokers, points)
 
 
 @helper
-def read_table(seen: Array, pile: Array) -> Table:
+def read_table(seen: Array, pile: Array, house: int) -> Table:
     """Also lists the pile's cards in `pile`, by depth."""
+    house = with_pips(house, seen[layout.PIPS])
     for at in (0, FACES):
         found = gather(seen, layout.PILE + at, 1) & (1 << (TAKES - FACES if at else FACES)) - 1
         while found:
@@ -109,7 +127,7 @@ def read_table(seen: Array, pile: Array) -> Table:
         jokers -= pile[depth] == JOKER
     hidden, rival_hidden = as_int(seen[layout.STOCK_SIZE]), 0
     for place in range(1, seen[layout.PLAYERS]):
-        known = read_hand(seen, seat_at(place) + layout.KNOWN)
+        known = read_hand(seen, seat_at(place) + layout.KNOWN, house)
         unknown = seen[seat_at(place) + layout.HAND_SIZE] - known.size
         jokers, hidden = jokers - known.jokers, hidden + unknown
         rival_hidden = unknown if place == 1 else rival_hidden
@@ -119,7 +137,8 @@ def read_table(seen: Array, pile: Array) -> Table:
         low,
         high,
         sets,
-        as_int(seen[layout.PIPS]),
+        as_int(house & AFTER_MELD != 0 and seen[layout.NO_LAYOFFS] != 0),
+        house,
         as_int(seen[layout.FINAL_DISCARD]),
         plane(seen, layout.PILE),
         as_int(seen[layout.PILE_SIZE]),
@@ -130,24 +149,26 @@ def read_table(seen: Array, pile: Array) -> Table:
 
 
 @inline
-def points_of(card: Lanes, pips: int) -> Lanes:
-    return worth(card, pips) + where(card >> JOKER, JOKER_POINTS, 0)
+def points_of(card: Lanes, house: int) -> Lanes:
+    return worth(card, house) + where(card >> JOKER, joker_points(house), 0)
 
 
 @inline
-def plus(hand: Hand, card: Lanes, pips: int) -> Hand:
+def plus(hand: Hand, card: Lanes, house: int) -> Hand:
     return Hand(
         hand.cards | card & NATURALS,
         hand.jokers + (card >> JOKER),
         hand.size + (card != 0),
-        hand.points + points_of(card, pips),
+        hand.points + points_of(card, house),
     )
 
 
 @inline
 def fits(card: Lanes, hand: Hand, table: Table) -> Lanes:
     """Whether a card of the hand could be played."""
-    given = hand.cards, hand.jokers, hand.size - 1 - table.keep, table.low, table.high, table.sets
+    usable = _open_to(hand, table)
+    ends = table.low & usable, table.high & usable, table.sets & usable
+    given = hand.cards, hand.jokers, hand.size - 1 - table.keep, *ends, table.house
     cards = playable(*given)
     if anywhere(card >> JOKER):
         cards |= can_play_joker(*given) << JOKER
@@ -155,8 +176,8 @@ def fits(card: Lanes, hand: Hand, table: Table) -> Lanes:
 
 
 @inline
-def _runs(cards: int) -> int:
-    held = spots(cards)
+def _runs(cards: int, house: int) -> int:
+    held = spots(cards) & run_spots(house)
     starts = held & held >> 4 & held >> 8
     return cards_at(starts | starts << 4 | starts << 8)
 
@@ -175,32 +196,34 @@ def _first(cards: int) -> int:
 @helper
 def left_over(hand: Hand, table: Table) -> Hand:
     """Roughly what stays in hand after putting down all that fits."""
-    cards, jokers, low, high = hand.cards, hand.jokers, table.low, table.high
-    runs, sets = _runs(cards), _sets(cards)
+    cards, jokers, usable = hand.cards, hand.jokers, _open_to(hand, table)
+    low, high, fourths = table.low & usable, table.high & usable, table.sets & usable
+    runs, sets = _runs(cards, table.house), _sets(cards)
     if anywhere(runs & sets):
-        runs, sets = runs | _sets(cards & ~runs), sets | _runs(cards & ~sets)
+        runs, sets = runs | _sets(cards & ~runs), sets | _runs(cards & ~sets, table.house)
         runs = sets = where(count(runs) >= count(sets), runs, sets)
-    left = cards & ~(runs | sets | table.sets)
+    left = cards & ~(runs | sets | fourths)
     while anywhere(spots(left) & (low | high)):
         laid = spots(left) & (low | high)
         left &= ~cards_at(laid)
-        low, high = low & ~laid | (low & laid) >> 4, (high & ~laid | (high & laid) << 4) & SPOTS
+        low = low & ~laid | (low & laid) >> 4
+        high = (high & ~laid | (high & laid) << 4) & run_spots(table.house)
     while anywhere(jokers > 0):
-        first = _first(left & pairing(left))
-        plays = (jokers > 0) & (first | left ^ cards | low | high | table.sets != 0)
+        first = _first(left & pairing(left, table.house))
+        plays = (jokers > 0) & (first | left ^ cards | low | high | fourths != 0)
         if not anywhere(plays):
             break
-        left ^= where(plays, first | _first(left & pairing(first)), 0)
+        left ^= where(plays, first | _first(left & pairing(first, table.house)), 0)
         jokers -= plays
     played = hand.jokers - jokers
-    points = worth(cards ^ left, table.pips) + played * JOKER_POINTS
+    points = worth(cards ^ left, table.house) + played * joker_points(table.house)
     return Hand(left, jokers, hand.size - count(cards ^ left) - played, hand.points - points)
 
 
 @inline
 def summary(hand: Hand, left: Hand, table: Table) -> Any:
     """What a hand can put down, what is left, and its prospects."""
-    outs = completing(left.cards)
+    outs = completing(left.cards, table.house)
     return Summary(
         hand.size / 7,
         hand.jokers,
@@ -209,18 +232,18 @@ def summary(hand: Hand, left: Hand, table: Table) -> Any:
         left.size / 5,
         left.size <= 1,
         left.size <= 2,
-        count(left.cards & pairing(left.cards)) / 4,
+        count(left.cards & pairing(left.cards, table.house)) / 4,
         count(outs & table.unseen) / 4,
         count(outs & table.pile) / 2,
-        count(left.cards & completing(left.cards | table.unseen | table.pile)) / 5,
+        count(left.cards & completing(left.cards | table.unseen | table.pile, table.house)) / 5,
     )
 
 
 @inline
-def partners(card: Lanes, cards: Lanes) -> Lanes:
+def partners(card: Lanes, cards: Lanes, house: int) -> Lanes:
     """The cards that would make a meld with the natural `card` and one of `cards`."""
-    near = pairing(card)
-    return completing(cards & near | card) & near
+    near = pairing(card, house)
+    return completing(cards & near | card, house) & near
 
 
 @helper
@@ -229,10 +252,10 @@ def best_pickup(columns: Array, at: int, hand: Hand, table: Table, pile: Pile) -
     grown = best = left = hand
     keys = promise = pickups = spread(0)
     for depth in range(pile.top, table.pile_size + 1):
-        card = card_at(pile, depth)
-        grown = plus(grown, card, table.pips)
+        card = card_at(pile, depth, table.house)
+        grown = plus(grown, card, table.house)
         plays = fits(card, grown, table)
-        opening = partners(card & NATURALS, grown.cards) & table.unseen
+        opening = partners(card & NATURALS, grown.cards, table.house) & table.unseen
         promise += count(opening) * min(grown.size - best.size, 10)
         keys, promise = where(plays, 0, keys | opening), where(plays, 0, promise)
         best, pickups = where(plays, grown, best), pickups + plays
@@ -251,8 +274,9 @@ def lay_offs(table: Table) -> int:
 @inline
 def keys_to(card: Lanes, hand: Hand, table: Table) -> Lanes:
     """The unseen cards, any one of which would let this hand play the natural `card`."""
-    bridges = spots(card) << 4 & table.low | spots(card) >> 4 & table.high
-    melds = where(hand.jokers, pairing(card), partners(card, hand.cards))
+    places = spots(card) & run_spots(table.house)
+    bridges = places << 4 & table.low | places >> 4 & table.high
+    melds = where(hand.jokers, pairing(card, table.house), partners(card, hand.cards, table.house))
     return table.unseen & (melds | cards_at(bridges))
 
 

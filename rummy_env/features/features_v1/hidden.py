@@ -14,6 +14,7 @@ from rummy_env.features.features_v1.estimates import (
     Table,
     best_pickup,
     copy_lanes,
+    for_others,
     left_over,
     new_columns,
     new_notes,
@@ -41,21 +42,23 @@ def _in_stock(state: Array, depth: int) -> int:
 
 
 @helper
-def _true_table(state: Array, pile: Array) -> tuple[Table, int]:
+def _true_table(state: Array, pile: Array, house: int) -> tuple[Table, int]:
     """The table in which just the stock is unseen, and the stock's jokers."""
-    table, stock, jokers = read_table(state, pile), 0, 0
+    table, stock, jokers = read_table(state, pile, house), 0, 0
     for depth in range(state[layout.STOCK_SIZE]):
         stock |= 1 << _in_stock(state, depth)
         jokers += _in_stock(state, depth) == JOKER
-    return Table(*table[:7], stock & NATURALS, 0.0, 0.0), jokers
+    return Table(*for_others(table)[:8], stock & NATURALS, 0.0, 0.0), jokers
 
 
 @helper
-def _hands(state: Array, places: int) -> Hand:
+def _hands(state: Array, places: int, house: int) -> Hand:
     """A lane for each of the first so many hands, clockwise from the mover."""
     hands, first = spread(Hand(0, 0, 0, 0)), seat_at(as_int(state[layout.PLAYERS]))
     for place in range(places):
-        hands = where(lane_numbers() == place, read_hand(state, first + place * FACES), hands)
+        hands = where(
+            lane_numbers() == place, read_hand(state, first + place * FACES, house), hands
+        )
     return hands
 
 
@@ -63,7 +66,7 @@ def _hands(state: Array, places: int) -> Hand:
 def _describe(columns: Array, hands: Hand, plain: Table, pile: Array, notes: Array) -> Hand:
     """Write SUMMARY and PICKUP, and given notes OUTLOOK. Returns the deadwood."""
     # In lanes, as the moves have them, so that the same helpers serve.
-    table = with_ends(plain, spread(plain[:3]))
+    table = with_ends(plain, spread(plain[:4]))
     left, lying = left_over(hands, table), Pile(pile, 1, spread(0), spread(0))
     at = best_pickup(columns, write(columns, 0, summary(hands, left, table)), hands, table, lying)
     if len(notes):
@@ -79,13 +82,14 @@ def _copy(columns: Array, place: int, size: int, row: Array, at: int) -> int:
 
 
 @kernel
-def fill_hidden(states: Array, chosen: Array, rows: Array) -> None:
+def fill_hidden(states: Array, chosen: Array, rows: Array, house: int) -> None:
     """The critic's rows. They leave out the stock's order, so that a draw stays a fair gamble."""
     pile, notes, columns = new_pile(), new_notes(), new_columns()
     for k in range(len(chosen)):
         state, row = states[chosen[k]], rows[k]
         places = min(state[layout.PLAYERS], _PLACES)
-        (table, jokers), hands = _true_table(state, pile), _hands(state, places)
+        table, jokers = _true_table(state, pile, house)
+        hands = _hands(state, places, table.house)
         at = write(row, 0, (jokers / 2, jokers * 10 / (1 + state[layout.STOCK_SIZE])))
         note_ways(notes, union(hands.cards), table)
         _describe(columns, hands, table, pile, notes)
@@ -94,37 +98,42 @@ def fill_hidden(states: Array, chosen: Array, rows: Array) -> None:
 
 
 @kernel
-def fill_draws(states: Array, chosen: Array, drawers: Array, rows: Array) -> None:
+def fill_draws(states: Array, chosen: Array, drawers: Array, rows: Array, house: int) -> None:
     """A row for each player about to draw, and one for each card of the stock, from the top."""
     pile, no_notes, columns, c = new_pile(), new_notes()[:0], new_columns(), 0
     for k in range(len(chosen)):
         state, row = states[chosen[k]], drawers[k]
         players, stock = as_int(state[layout.PLAYERS]), as_int(state[layout.STOCK_SIZE])
-        table, jokers = _true_table(state, pile)
-        _describe(columns, _hands(state, 2), table, pile, no_notes)
+        table, jokers = _true_table(state, pile, house)
+        _describe(columns, _hands(state, 2, table.house), table, pile, no_notes)
         at = _copy(columns, 1, _HAND, row, _copy(columns, 0, _HAND, row, 0))
         write(row, at, (stock / 30, table.pile_size / 10, jokers / 2, 1 - 2 / players))
-        hand, rival = read_hand(state, seat_at(players)), read_hand(state, seat_at(players) + FACES)
+        hand, rival = (
+            read_hand(state, seat_at(players), table.house),
+            read_hand(state, seat_at(players) + FACES, table.house),
+        )
         before, theirs = left_over(hand, table), left_over(rival, table)
-        outs = count(completing(before.cards) & table.unseen)
-        wanted = playable(rival.cards, rival.jokers, 2, table.low, table.high, table.sets)
+        outs = count(completing(before.cards, table.house) & table.unseen)
+        wanted = playable(
+            rival.cards, rival.jokers, 2, table.low, table.high, table.sets, table.house
+        )
         for first in range(0, stock, LANES):
             card, size = spread(0), min(stock - first, LANES)
             for j in range(size):
                 card = where(lane_numbers() == j, 1 << _in_stock(state, first + j), card)
-            drawn = plus(hand, card, table.pips)
+            drawn = plus(hand, card, table.house)
             left = _describe(columns, drawn, table, pile, no_notes)
             values = (
-                points_of(card, table.pips) / 10,
+                points_of(card, table.house) / 10,
                 card >> JOKER,
                 (drawn.points - left.points - hand.points + before.points) / 20,
                 (left.size - before.size) / 2,
-                (count(completing(left.cards) & table.unseen) - outs) / 2,
+                (count(completing(left.cards, table.house) & table.unseen) - outs) / 2,
                 card & wanted != 0,
-                card & completing(rival.cards | table.pile) != 0,
-                card & pairing(theirs.cards) != 0,
-                card & pairing(before.cards) != 0,
-                card & pairing(table.pile) != 0,
+                card & completing(rival.cards | table.pile, table.house) != 0,
+                card & pairing(theirs.cards, table.house) != 0,
+                card & pairing(before.cards, table.house) != 0,
+                card & pairing(table.pile, table.house) != 0,
             )
             write(columns, _HAND, values)
             copy_lanes(columns, 0, size - 1, rows, c)

@@ -12,6 +12,7 @@ from rummy_env.features.features_v1.estimates import (
     Table,
     best_pickup,
     chance,
+    for_others,
     lay_offs,
     left_over,
     summary,
@@ -62,4 +63,4 @@ def fill_moves(
     at = outlook(columns, at, after, left, later, pile, notes)
     at = write(columns, at, pickup_risk(rival, later, pile, notes)) + 3
     at = best_pickup(columns, at, after, later, pile)
-    best_pickup(columns, at, spread(rival), later, pile)
+    best_pickup(columns, at, spread(rival), for_others(later), pile)

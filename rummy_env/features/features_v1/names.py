@@ -2,7 +2,8 @@
 
 The rival is the next player. Deadwood is roughly what stays in a hand once all that fits is put
 down. An out is a card that makes a meld with two held ones, and a key one that opens a pickup.
-Most features are divided by a usual size; a range is the most that any rules could give.
+Most features are divided by a usual size; a range is the most that any rules could give in
+which no card counts more than 15.
 """
 
 from collections import namedtuple
@@ -120,7 +121,7 @@ OPTIONS = listing(
     ("no_final_discard", 0, 1, "A meld may empty the hand"),
     ("must_play", 0, 1, "A card taken alone is owed"),
     ("rediscard", 0, 1, "A card taken alone may be discarded"),
-    ("no_layoffs", 0, 1, "Only this turn's melds take lay-offs"),
+    ("no_layoffs", 0, 1, "Only this turn's melds take lay-offs, or a meld must come first"),
     ("stop_at_empty", 0, 1, "The round ends with the stock"),
     ("match_lead", -3, 3, "Own total less the best other total, over 200"),
     ("target_near", 0, 2, "200 over 100 more than the points needed for the target"),

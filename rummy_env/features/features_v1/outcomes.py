@@ -11,20 +11,17 @@ from rummy_env.engine.actions import (
     ACTIONS,
     DETAIL,
     KIND,
-    POINTS,
     SPOT,
 )
-from rummy_env.engine.bitboards import SPOTS
 from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import completing, meld_ends
+from rummy_env.engine.house import COUNTS_HANDS, joker_points, laid_points, run_spots, worth
 from rummy_env.engine.intrinsics import as_int, count, lowest, on_stack
 from rummy_env.engine.kinds import is_discard, is_pickup, lays_cards
 from rummy_env.engine.lanes import Lanes, anywhere, lane_numbers, spread, where
-from rummy_env.engine.score import worth
 from rummy_env.engine.state import NONE, Array
 from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.estimates import (
-    JOKER_POINTS,
     Hand,
     Pile,
     Table,
@@ -40,7 +37,7 @@ Change = names.tuple_of("Change", names.CHANGE[:9], __name__)
 
 class Outcomes(NamedTuple):
     kind: Lanes
-    points: Lanes  # put on the table
+    points: Lanes  # as `laid_points` counts them
     hand: Hand
     table: Table
     pile: Pile
@@ -58,26 +55,26 @@ def list_moves(mask: Array, out: Array) -> int:
 
 
 @helper
-def _ends_after(table: Table, action: int) -> tuple[int, int, int]:
+def _ends_after(table: Table, action: int) -> tuple[int, int, int, int]:
     kind, spot = KIND[action], as_int(SPOT[action])
     low, high, sets = table.low, table.high, table.sets
     if kind == actions.LOW:
         low = low & ~(1 << spot) | 1 << spot >> 4
     elif kind == actions.HIGH:
-        high = (high & ~(1 << spot) | 1 << spot << 4) & SPOTS
+        high = high & ~(1 << spot) | 1 << spot << 4
     elif kind == actions.FOURTH:
         sets &= ~(15 << spot)
     else:
         ends = meld_ends(spot, 3, as_int(DETAIL[action]))
         low, high, sets = low | ends[0], high | ends[1], sets | ends[2]
-    return low, high, sets
+    return low, high & run_spots(table.house), sets, 0
 
 
 @inline
 def outcomes_of(moves: Array, seen: Array, hand: Hand, table: Table, pile: Array) -> Outcomes:
     """A lane for each of up to LANES `moves`. The other lanes leave the position as it is."""
     kind, points, played, jokers, taken, discard = spread((NONE, 0, 0, 0, 0, 0))
-    ends, deepest = spread((table.low, table.high, table.sets)), 0
+    ends, deepest = spread(table[:4]), 0
     for k in range(len(moves)):
         action, here = moves[k], lane_numbers() == k
         if action == NONE:
@@ -93,15 +90,15 @@ def outcomes_of(moves: Array, seen: Array, hand: Hand, table: Table, pile: Array
             discard = where(here, 1 << action, discard)
         elif lays_cards(action):
             ends = where(here, _ends_after(table, action), ends)
-            points = where(here, POINTS[table.pips, action], points)
+            points = where(here, laid_points(action, table.house), points)
     after = Hand(
         hand.cards & (~played | plane(seen, layout.HAND, 2)),
         hand.jokers - jokers,
         hand.size - count(played) - jokers,
-        hand.points - worth(played, table.pips) - jokers * JOKER_POINTS,
+        hand.points - worth(played, table.house) - jokers * joker_points(table.house),
     )
     for depth in range(1, deepest + 1):
-        after = plus(after, where(depth <= taken, 1 << pile[depth], 0), table.pips)
+        after = plus(after, where(depth <= taken, 1 << pile[depth], 0), table.house)
     later = Pile(pile, 0 if anywhere(discard) else 1, taken, discard)
     return Outcomes(kind, points, after, with_ends(table, ends), later)
 
@@ -112,9 +109,9 @@ def change(moves: Outcomes, left: Hand, hand: Hand, before: Hand) -> Any:
 
     `left` is its deadwood after each move, and `before` its deadwood now.
     """
-    after, unseen = moves.hand, moves.table.unseen
+    after, unseen, house = moves.hand, moves.table.unseen, moves.table.house
     return Change(
-        moves.points / 20,
+        moves.points * (house & COUNTS_HANDS == 0) / 20,
         after.jokers - hand.jokers,
         (after.size - hand.size) / 4,
         after.size == 0,
@@ -122,5 +119,9 @@ def change(moves: Outcomes, left: Hand, hand: Hand, before: Hand) -> Any:
         (moves.points + after.points - left.points - hand.points + before.points) / 20,
         (left.points - before.points) / 20,
         (left.size - before.size) / 2,
-        (count(completing(left.cards) & unseen) - count(completing(before.cards) & unseen)) / 2,
+        (
+            count(completing(left.cards, house) & unseen)
+            - count(completing(before.cards, house) & unseen)
+        )
+        / 2,
     )

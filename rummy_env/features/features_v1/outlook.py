@@ -1,10 +1,10 @@
 """What the next card could do for a hand: sums over the unseen cards, were each the one to come."""
 
 from rummy_env.cards import JOKER
-from rummy_env.engine.actions import WORTH
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, playable
+from rummy_env.engine.house import card_points
 from rummy_env.engine.intrinsics import count, lowest
 from rummy_env.engine.lanes import Lanes, anywhere, spread, union, where, write
 from rummy_env.engine.state import Array
@@ -34,14 +34,14 @@ def _draws(
     while rest:
         card = lowest(rest)
         rest &= rest - 1
-        then = left_over(plus(hand, 1 << card, table.pips), table)
+        then = left_over(plus(hand, 1 << card, table.house), table)
         free = where(outs & 1 << card, 1 - notes[HELD, card], 0.0)
         useful += free
-        gained += free * (left.points + WORTH[table.pips, card] - then.points)
+        gained += free * (left.points + card_points(card, table.house) - then.points)
         shed += free * (left.size + 1 - then.size)
         out += where(then.size <= 1, free, 0.0)
         nearly += where(then.size == 2, free, 0.0)
-    wild = left_over(plus(hand, 1 << JOKER, table.pips), table)
+    wild = left_over(plus(hand, 1 << JOKER, table.house), table)
     values = (
         min(useful, 16) / 4,
         min(gained, 400) / 80,
@@ -65,12 +65,14 @@ def _two_draws(columns: Array, at: int, left: Hand, table: Table, notes: Array) 
         card = lowest(rest)
         rest &= rest - 1
         own = where(left.cards & 1 << card, notes[WAYS, card], 0.0)
-        ways, points = ways + own, points + own * WORTH[table.pips, card]
-        lonely &= where(partners(1 << card, left.cards) & table.unseen, ~(1 << card), NATURALS)
+        ways, points = ways + own, points + own * card_points(card, table.house)
+        lonely &= where(
+            partners(1 << card, left.cards, table.house) & table.unseen, ~(1 << card), NATURALS
+        )
     values = (
         min(ways, 60) / 15,
         min(points, 480) / 120,
-        min(points_of(lonely, table.pips), 100) / 25,
+        min(points_of(lonely, table.house), 100) / 25,
     )
     return write(columns, at, values)
 
@@ -80,7 +82,9 @@ def outlook(
     columns: Array, at: int, hand: Hand, left: Hand, table: Table, pile: Pile, notes: Array
 ) -> int:
     """Write OUTLOOK."""
-    outs = table.unseen & playable(hand.cards, hand.jokers, 2, table.low, table.high, table.sets)
+    outs = table.unseen & playable(
+        hand.cards, hand.jokers, 2, table.low, table.high, table.sets, table.house
+    )
     at = _draws(columns, at, hand, left, outs, table, notes)
     at = _two_draws(columns, at, left, table, notes)
 
@@ -89,9 +93,9 @@ def outlook(
     keys = is_open = spread(0)
     gained = kept = out = hidden = spread(0.0)
     for depth in range(pile.top, table.pile_size + 1):
-        grown = plus(grown, card_at(pile, depth), table.pips)
+        grown = plus(grown, card_at(pile, depth, table.house), table.house)
     for depth in range(table.pile_size, pile.top - 1, -1):
-        card = card_at(pile, depth)
+        card = card_at(pile, depth, table.house)
         is_open |= card >> JOKER | fits(card, grown, table)
         if not anywhere(is_open == 0):
             break
@@ -100,16 +104,16 @@ def outlook(
         while rest:
             key = lowest(rest)
             rest &= rest - 1
-            drawn = plus(grown, 1 << key, table.pips)
+            drawn = plus(grown, 1 << key, table.house)
             then = left_over(drawn, table)
             free = where(opening & 1 << key, 1 - notes[HELD, key], 0.0)
             gained += free * (drawn.points - then.points - hand.points + left.points)
             kept += free * min(then.size - left.size, 12)
             out += where(then.size <= 1, free, 0.0)
             hidden += where(opening & 1 << key, 1 - free, 0.0)
-        points = grown.points - points_of(card, table.pips)
-        grown = Hand(grown.cards & ~card, grown.jokers, grown.size - 1, points)
-    public = completing(table.pile | pile.discard & NATURALS)
+        points = grown.points - points_of(card, table.house)
+        grown = Hand(grown.cards & ~card, grown.jokers, grown.size - (card != 0), points)
+    public = completing(table.pile | pile.discard & NATURALS, table.house)
     values = (
         min(count(keys), 16) / 4,
         min(count(keys & ~outs), 16) / 4,

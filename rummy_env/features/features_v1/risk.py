@@ -3,9 +3,10 @@
 import numpy as np
 
 from rummy_env.cards import JOKER
-from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
+from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
 from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import completing, pairing, playable
+from rummy_env.engine.house import ACE_LOW_ONLY, run_spots
 from rummy_env.engine.intrinsics import count, lowest
 from rummy_env.engine.lanes import LANES, Lanes, lane, lane_numbers, spread, where
 from rummy_env.engine.state import Array
@@ -34,13 +35,21 @@ from rummy_env.observation.planes_v0.read import plane, seat_at
 _TOGETHER = 1.6
 
 
-def _neighbours(card: int) -> list[int]:
-    """Two ranks down and one, one up and two, and the other suits. The ace is at both ends."""
-    run = card + np.array([-8, -4, 4, 8]) + np.array([52, 52, 0, 0]) * (card < 4)
-    return [*np.where((run >= 0) & (run < 56), run % 52, NO_CARD), card ^ 1, card ^ 2, card ^ 3]
+def _neighbours(card: int, spots: int) -> list[int]:
+    """Two ranks down and one, one up and two, and the other suits. An ace may be at both ends."""
+    run = card + np.array([-8, -4, 4, 8]) + np.array([52, 52, 0, 0]) * (card < 4) * (spots > 52)
+    return [*np.where((run >= 0) & (run < spots), run % 52, NO_CARD), card ^ 1, card ^ 2, card ^ 3]
 
 
-_NEIGHBOURS = np.array([_neighbours(card) for card in range(JOKER)], np.uint8)
+# With high aces, and without.
+_NEIGHBOURS = np.array(
+    [[_neighbours(card, n) for card in range(JOKER)] for n in (56, 52)], np.uint8
+)
+
+
+@inline
+def _ladder(house: int) -> int:
+    return int(house & ACE_LOW_ONLY != 0)
 
 
 @helper
@@ -51,17 +60,18 @@ def guess(notes: Array, seen: Array, rival: Hand, table: Table) -> None:
     """
     dropped = plane(seen, seat_at(1) + layout.DISCARDED)
     passed = plane(seen, seat_at(1) + layout.PASSED)
-    a, b, c = other_suits(dropped)
+    (a, b, c), places = other_suits(dropped), run_spots(table.house)
+    near = spots(dropped) & places
     leanings = (
-        (cards_at((spots(dropped) << 4 | spots(dropped) >> 4) & SPOTS), 0.5),
-        (cards_at((spots(dropped) << 8 | spots(dropped) >> 8) & SPOTS), 0.63),
+        (cards_at((near << 4 | near >> 4) & places), 0.5),
+        (cards_at((near << 8 | near >> 8) & places), 0.63),
         (dropped | a | b | c, 0.46),
-        (pairing(passed), 0.77),
-        (completing(passed | dropped), 0.88),
-        (pairing(rival.cards), 2.6),
-        (completing(rival.cards), 0.6),
+        (pairing(passed, table.house), 0.77),
+        (completing(passed | dropped, table.house), 0.88),
+        (pairing(rival.cards, table.house), 2.6),
+        (completing(rival.cards, table.house), 0.6),
         (lay_offs(table), 0.73),
-        (completing(table.pile), 0.7),
+        (completing(table.pile, table.house), 0.7),
         (NATURALS >> 36 << 36 | 15, 1.17),  # tens and up, and aces
     )
     sums, total = spread(0.0), 0.0
@@ -102,12 +112,12 @@ def _at(row: Array, near: Array) -> tuple[float, ...]:
 
 
 @helper
-def note_pairs(notes: Array, cards: int) -> None:
+def note_pairs(notes: Array, cards: int, house: int) -> None:
     """Fill in PAIRS and NEARBY for these cards."""
     while cards:
         card = lowest(cards)
         cards &= cards - 1
-        held = _at(notes[HELD], _NEIGHBOURS[card])
+        held = _at(notes[HELD], _NEIGHBOURS[_ladder(house), card])
         notes[PAIRS, card] = _TOGETHER * _pairs(card, held)
         notes[NEARBY, card] = held[0] + held[1] + (held[2] + held[3]) + held[4] + held[5] + held[6]
 
@@ -120,7 +130,7 @@ def note_ways(notes: Array, cards: int, table: Table) -> None:
     while cards:
         card = lowest(cards)
         cards &= cards - 1
-        notes[WAYS, card] = _pairs(card, _at(notes[FREE], _NEIGHBOURS[card]))
+        notes[WAYS, card] = _pairs(card, _at(notes[FREE], _NEIGHBOURS[_ladder(table.house), card]))
 
 
 @inline
@@ -130,7 +140,8 @@ def danger(card: Lanes, sure: Hand, table: Table, notes: Array) -> tuple[Lanes, 
     Then how much of that comes from pairs and from jokers, and the single cards that would do.
     """
     plays = card & (
-        playable(sure.cards, sure.jokers, 2, table.low, table.high, table.sets) | 1 << JOKER
+        playable(sure.cards, sure.jokers, 2, table.low, table.high, table.sets, table.house)
+        | 1 << JOKER
     )
     keys = where(plays, 0, keys_to(card, sure, table))
     pairs = where(plays | sure.jokers, 0.0, noted(notes, PAIRS, card))
@@ -147,8 +158,8 @@ def pickup_risk(rival: Hand, table: Table, pile: Pile, notes: Array) -> tuple[La
     grown, keys = spread(rival), spread(0)
     taking = depth = points = deepest = by_pairs = by_jokers = later = spread(0.0)
     for k in range(pile.top, table.pile_size + 1):
-        card = card_at(pile, k)
-        grown = plus(grown, card, table.pips)
+        card = card_at(pile, k, table.house)
+        grown = plus(grown, card, table.house)
         taken = min(grown.size - rival.size, 15)
         risk, pairs, wild, opening = danger(card, grown, table, notes)
         by_pairs += pairs * taken
@@ -159,6 +170,6 @@ def pickup_risk(rival: Hand, table: Table, pile: Pile, notes: Array) -> tuple[La
         taking += risk * (1 - taking)
         depth += risk * (taken - depth)
         points += risk * (min(grown.points - rival.points, 160) - points)
-        deepest += risk * (points_of(card, table.pips) - deepest)
+        deepest += risk * (points_of(card, table.house) - deepest)
     means = min(by_pairs, 12.0) / 2, min(by_jokers, 12.0) / 3, min(later, 99.0) / 15
     return taking, depth / 3, points / 25, deepest / 8, *means

@@ -71,6 +71,7 @@ def fill_rows(
     links: Array,
     starts: Array,
     readings: Array,
+    house: int,
 ) -> None:
     """Fill the rows. A move's `links` are its position, its card's row and its action.
 
@@ -81,14 +82,17 @@ def fill_rows(
     c = m = 0
     for position in range(len(chosen)):
         seen, row = observations[chosen[position]], tables[position]
-        table = read_table(seen, pile)
-        hand, rival = read_hand(seen, layout.HAND), read_hand(seen, seat_at(1) + layout.KNOWN)
+        table = read_table(seen, pile, house)
+        hand, rival = (
+            read_hand(seen, layout.HAND, table.house),
+            read_hand(seen, seat_at(1) + layout.KNOWN, table.house),
+        )
         if len(readings):
             adopt(notes, readings[position], HELD, table.unseen)
-            table = Table(*table[:9], as_float(readings[position, HELD, JOKER]))
+            table = Table(*table[:10], as_float(readings[position, HELD, JOKER]))
         else:
             guess(notes, seen, rival, table)
-        note_pairs(notes, hand.cards | table.pile)
+        note_pairs(notes, hand.cards | table.pile, table.house)
         note_ways(notes, hand.cards | table.pile, table)
         if len(readings):
             for note in (HELD, PAIRS):

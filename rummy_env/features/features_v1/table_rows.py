@@ -7,15 +7,16 @@ import numpy as np
 from rummy_env.cards import JOKER
 from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import pairing
-from rummy_env.engine.intrinsics import as_int, count, gather, short_loop
+from rummy_env.engine.house import PIPS, TEAMS, worth
+from rummy_env.engine.intrinsics import as_float, as_int, count, gather, short_loop
 from rummy_env.engine.lanes import write
-from rummy_env.engine.score import worth
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.estimates import (
     Hand,
     Table,
     chance,
+    for_others,
     lay_offs,
     left_over,
     read_hand,
@@ -35,31 +36,42 @@ Progress = names.tuple_of("Progress", names.STANDING[:16], __name__)
 
 
 @inline
-def _others(seen: Array) -> tuple[int, int, int, int]:
-    """Of the other seats: the fewest cards, the most points, all points, and the best total."""
+def _standing(seen: Array, house: int) -> tuple[int, int, int, float, int]:
+    """Own points; and the others' fewest cards, most points, mean points and best total.
+
+    With teams the points are a side's, and the totals are already.
+    """
+    players, own = as_int(seen[layout.PLAYERS]), number(seen, seat_at(0) + layout.POINTS)
     fewest, most_points, all_points, top_total = 99, 0, 0, -(10**6)
-    for place in range(1, seen[layout.PLAYERS]):
+    for place in range(1, players):
         short_loop()
         block = seat_at(place)
-        fewest = min(fewest, seen[block + layout.HAND_SIZE])
-        most_points = max(most_points, number(seen, block + layout.POINTS))
-        all_points += number(seen, block + layout.POINTS)
-        top_total = max(top_total, total_of(seen, block))
-    return fewest, most_points, all_points, top_total
+        fewest, points = (
+            min(fewest, seen[block + layout.HAND_SIZE]),
+            number(seen, block + layout.POINTS),
+        )
+        if house & TEAMS and place % 2 == 0:
+            own += points
+        else:
+            most_points, all_points = max(most_points, points), all_points + points
+            top_total = max(top_total, total_of(seen, block))
+    if house & TEAMS:
+        return own, fewest, all_points, as_float(all_points), top_total
+    return own, fewest, most_points, all_points / (players - 1), top_total
 
 
 @inline
 def progress(seen: Array, rival: Hand, table: Table) -> Any:
     """How far the round has come, and who leads it."""
-    fewest, most_points, all_points, _ = _others(seen)
+    points, fewest, most_points, mean_points, _ = _standing(seen, table.house)
     players, stock = as_int(seen[layout.PLAYERS]), seen[layout.STOCK_SIZE]
     rival_size = seen[seat_at(1) + layout.HAND_SIZE]
-    points, turns_left = number(seen, seat_at(0) + layout.POINTS), number(seen, layout.TURNS_LEFT)
+    turns_left = number(seen, layout.TURNS_LEFT)
     return Progress(
         seen[layout.PHASE],
         gather(seen, layout.OWED, 1) & (2 << JOKER) - 1 != 0,
         table.pile_size / 10,
-        worth(table.pile, table.pips) / 80,
+        worth(table.pile, table.house) / 80,
         stock / 30,
         1 / (1 + stock),
         min(number(seen, layout.MAX_TURNS) - turns_left, 60) / 30,
@@ -71,7 +83,7 @@ def progress(seen: Array, rival: Hand, table: Table) -> Any:
         1 / max(fewest, 1),
         seen[seat_at(players - 1) + layout.HAND_SIZE] / 7,
         (points - most_points) / 100,
-        all_points / (players - 1) / 100,
+        mean_points / 100,
     )
 
 
@@ -84,21 +96,21 @@ def fill_table(
         row[k] = 0
     for k in range(len(_SHARED)):
         row[_SHARED[k, 0]] = columns[_SHARED[k, 1], 0]
-    write(row, _RIVAL_AT, summary(rival, left_over(rival, table), table))
+    write(row, _RIVAL_AT, summary(rival, left_over(rival, for_others(table)), table))
     at = write(row, _STANDING_AT, progress(seen, rival, table))
-    _, most_points, _, top_total = _others(seen)
+    points, _, most_points, _, top_total = _standing(seen, table.house)
     mine, ends, target = seat_at(0), lay_offs(table), number(seen, layout.TARGET)
-    points, total = number(seen, mine + layout.POINTS), total_of(seen, mine)
+    total = total_of(seen, mine)
     values = (
         count(ends & table.unseen) / 4,
         count(ends & table.unseen) / (1 + count(table.unseen)),
-        worth(table.unseen, table.pips) / (1 + count(table.unseen)) / 10,
+        worth(table.unseen, table.house) / (1 + count(table.unseen)) / 10,
         table.rival_odds * 2,
         table.joker_odds * 2,
-        (read_hand(seen, mine + layout.KNOWN).size) / 5,
+        (read_hand(seen, mine + layout.KNOWN, table.house).size) / 5,
         seen[layout.TABLE + JOKER] / 2,
         chance(notes, ends),
-        chance(notes, pairing(rival.cards)) / 2,
+        chance(notes, pairing(rival.cards, table.house)) / 2,
     )
     at = write(row, at, values)
     options = (
@@ -106,7 +118,7 @@ def fill_table(
         max(0, 20 - number(seen, layout.TURNS_LEFT)) / 20,
         seen[layout.PACKS] - 1.0,
         1 - seen[layout.JOKERS] / 2,
-        table.pips,
+        table.house & PIPS,
         1.0 - table.keep,
         seen[layout.MUST_PLAY],
         seen[layout.REDISCARD],

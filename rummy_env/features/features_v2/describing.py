@@ -17,18 +17,24 @@ VERSION = 2
 READING = HAND + 1, FACES  # the shape of what the belief network says about the rival
 
 
-def describe(observations: Any, masks: Any, readings: Any, chosen: Any = None) -> Positions:
+def describe(
+    observations: Any, masks: Any, readings: Any, chosen: Any = None, *, rules: Rules | None = None
+) -> Positions:
     """As in version 1. `readings` are from `Beliefs.readings`, one for each row described."""
     observations, masks, chosen = v1.checked_with_masks(observations, masks, chosen)
     readings = np.array(readings, np.float32, order="C")
     if readings.shape != (wanted := (len(chosen), *READING)):
         raise ValueError(f"readings must have shape {wanted}, not {readings.shape}")
-    return v1.as_positions(rows_with_readings(observations, masks, chosen, readings))
+    return v1.as_positions(
+        rows_with_readings(observations, masks, chosen, v1.checked_house(rules), readings)
+    )
 
 
-def rows_with_readings(observations: Array, masks: Array, chosen: Array, readings: Array) -> Any:
-    rows = v1.rows_of(observations, masks, chosen, readings, (len(TABLE), len(CARD)))
-    fill_additions(observations, chosen, readings, rows[0], rows[1])
+def rows_with_readings(
+    observations: Array, masks: Array, chosen: Array, house: int, readings: Array
+) -> Any:
+    rows = v1.rows_of(observations, masks, chosen, house, readings, (len(TABLE), len(CARD)))
+    fill_additions(observations, chosen, readings, rows[0], rows[1], house)
     return rows
 
 
@@ -41,7 +47,8 @@ def match_bonus(rules: Rules, before: Any, after: Any, over: Any) -> Array:
     over = np.array(over, np.bool_)
     if not before.shape == after.shape == (*over.shape, rules.players) or over.ndim != 1:
         raise ValueError(f"the totals must have shape (N, {rules.players}), and over shape (N,)")
-    out = np.zeros(before.shape, np.float32)
+    sides = 2 if rules.teams else rules.players  # the first two seats stand for the teams
+    out = np.zeros((len(over), sides), np.float32)
     if rules.target:
         fill_bonuses(before, after, over, rules.target, out)
-    return out
+    return np.tile(out, rules.players // sides)

@@ -7,6 +7,7 @@ import numpy as np
 from rummy_env.cards import JOKER
 from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.fits import pairing
+from rummy_env.engine.house import COUNTS_HANDS, TEAMS, going_out_bonus
 from rummy_env.engine.intrinsics import as_float, as_int, count, lowest, on_stack
 from rummy_env.engine.lanes import write
 from rummy_env.engine.state import SEATS, Array
@@ -38,13 +39,13 @@ _new_totals = on_stack((2, SEATS), np.float64)
 @helper
 def _card(row: Array, card: int, left: Hand, table: Table, reading: Array) -> None:
     if card != JOKER:
-        outs = partners(1 << card, left.cards) & table.unseen
-        keys = partners(1 << card, table.pile) & table.unseen
+        outs = partners(1 << card, left.cards, table.house) & table.unseen
+        keys = partners(1 << card, table.pile, table.house) & table.unseen
         values = (
             min(reading[PAIRS, card], 1.0) * 3.0,
             reading[PLAYS, card] * 2.0,
             reading[PLAYS_WITH_PILE, card] * 2.0,
-            chance(reading, pairing(1 << card)) / 2,
+            chance(reading, pairing(1 << card, table.house)) / 2,
             (count(outs) - chance(reading, outs)) / 2,
             chance(reading, keys),
         )
@@ -52,16 +53,34 @@ def _card(row: Array, card: int, left: Hand, table: Table, reading: Array) -> No
 
 
 @helper
-def _if_ended(row: Array, at: int, seen: Array, totals: Array, own: float, rival: float) -> int:
-    """Were the round to end with these gains from two hands: its bonus, and if the match ends."""
-    players, target = as_int(seen[layout.PLAYERS]), number(seen, layout.TARGET)
-    before, after = totals[0], totals[1]
+def _sides(seen: Array, house: int) -> int:
+    return 2 if house & TEAMS else as_int(seen[layout.PLAYERS])
+
+
+@helper
+def _if_out(
+    row: Array, at: int, seen: Array, totals: Array, house: int, out: int, hands: tuple[float, ...]
+) -> int:
+    """Were the seat at the place `out` to go out: the round's bonus, and if the match ends.
+
+    `hands` are the points that the observer would put down and keep, and those of the rival's hand.
+    """
+    (melds, keeps, rival), target = hands, number(seen, layout.TARGET)
+    before, after, players = totals[0], totals[1], _sides(seen, house)
     for place in range(players):
+        before[place] = after[place] = total_of(seen, seat_at(place))
+    after[out] += going_out_bonus(house)
+    for place in range(seen[layout.PLAYERS]):
         block = seat_at(place)
-        before[place] = total_of(seen, block)
-        rest = as_float(-_CARD_POINTS * seen[block + layout.HAND_SIZE])
-        gain = own if place == 0 else rival if place == 1 else rest
-        after[place] = before[place] + number(seen, block + layout.POINTS) + gain
+        laid, held = 0.0, as_float(_CARD_POINTS * seen[block + layout.HAND_SIZE])
+        if place == 0:
+            laid, held = melds, keeps
+        elif place == 1:
+            laid, held = rival * (out == 1), rival * (out == 0)
+        if house & COUNTS_HANDS:
+            after[out] += held
+        else:
+            after[place % players] += number(seen, block + layout.POINTS) + laid - held
     top = top_of(after, players)
     ends = 1 / (1 + math.exp(min((target - top) / _DOUBT, 30.0)))
     ends = ends if number(seen, layout.ROUNDS_LEFT) else 1.0
@@ -78,12 +97,14 @@ def fill_additions(
     readings: Array,
     tables: Array,
     cards: Array,
+    house: int,
 ) -> None:
     """The rows already have version 1's columns, and zeros after them."""
     pile, totals, c = new_pile(), _new_totals(), 0
     for position in range(len(chosen)):
         seen, reading, row = observations[chosen[position]], readings[position], tables[position]
-        table, hand = read_table(seen, pile), read_hand(seen, layout.HAND)
+        table = read_table(seen, pile, house)
+        hand = read_hand(seen, layout.HAND, table.house)
         left, players = left_over(hand, table), as_int(seen[layout.PLAYERS])
         rest = hand.cards | (hand.jokers > 0) << JOKER
         while rest:
@@ -104,8 +125,9 @@ def fill_additions(
         target = number(seen, layout.TARGET)
         if target:
             caught = 40.0 * (reading[HAND, _DEADWOOD] + reading[HAND, _MELDABLE])
-            at = _if_ended(row, at, seen, totals, as_float(hand.points), -caught)
-            at = _if_ended(row, at, seen, totals, as_float(-hand.points), caught)
-            at = _if_ended(row, at, seen, totals, hand.points - 2.0 * left.points, caught)
-            now = slope(top_of(totals[0], players), target)
-            write(row, at, (1.0, 2 * (win_chance(totals[0], players, 0, now) - 1 / players)))
+            held, kept = as_float(hand.points), as_float(left.points)
+            for out, melds, keeps in ((0, held, 0.0), (1, 0.0, held), (1, held - kept, kept)):
+                at = _if_out(row, at, seen, totals, house, as_int(out), (melds, keeps, caught))
+            sides = _sides(seen, house)
+            now = slope(top_of(totals[0], sides), target)
+            write(row, at, (1.0, 2 * (win_chance(totals[0], sides, 0, now) - 1 / sides)))

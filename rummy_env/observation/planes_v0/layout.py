@@ -35,7 +35,7 @@ COMMON = (
     Entry("final_discard", 1, 0, 1, "The option `final_discard`"),
     Entry("must_play", 1, 0, 1, "1 if `top_discard` is `must_play`"),
     Entry("rediscard", 1, 0, 1, "The option `rediscard`"),
-    Entry("no_layoffs", 1, 0, 1, "1 if `layoffs` is `none`"),
+    Entry("no_layoffs", 1, 0, 1, "1 if `layoffs` is `none`, or the observer must meld first"),
     Entry("stop_at_empty", 1, 0, 1, "1 if `empty_stock` is `stop`"),
     Entry("target", 2, 0, 100, "The option `target`; 0 for a single round"),
     Entry("max_turns", 2, 0, 100, "The option `max_turns`"),

@@ -3,10 +3,11 @@
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.bitboards import cards_at
 from rummy_env.engine.compiled import inline, kernel
+from rummy_env.engine.house import AFTER_MELD
 from rummy_env.engine.intrinsics import short_loop, spread_plane, unsigned
 from rummy_env.engine.kinds import is_discard, is_pickup, lays_cards
 from rummy_env.engine.legal import write_mask
-from rummy_env.engine.state import CARDS, NONE, Array, State, mover
+from rummy_env.engine.state import CARDS, NONE, Array, State, mover, must_meld_first
 from rummy_env.observation.planes_v0 import layout
 
 # Parts of an observation that most moves leave alone, as bits. TURN includes the other seats.
@@ -113,6 +114,8 @@ def redraw(game: State, seat: int, out: Array, parts: int) -> None:
     if parts & ROUND:
         _number(out, layout.ROUNDS_LEFT, (game.max_rounds - 1 - game.round) * (game.target > 0))
         _options(game, out)
+    if game.house & AFTER_MELD:
+        out[layout.NO_LAYOFFS] = must_meld_first(game, seat)
     _seat(game, seat, out, layout.COMMON_SIZE)
     if parts & TURN:
         out[layout.TO_PLAY] = _place(game, seat, game.to_play)
@@ -135,7 +138,9 @@ def changed_by(game: State, action: int) -> int:
     """The parts of the mover's observation that a move changes, if it does not end the round."""
     if is_discard(action):
         return PILE | TURN | TABLE * game.no_layoffs
-    return TABLE if lays_cards(action) else PILE if is_pickup(action) else 0
+    if lays_cards(action):
+        return TABLE
+    return PILE if is_pickup(action) or game.house else 0  # a draw may reshuffle
 
 
 @inline

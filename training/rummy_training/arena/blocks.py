@@ -40,6 +40,8 @@ class Conditions:
 class Block:
     """The lineup is the agent and then an opponent for all other seats, or one for each.
 
+    With teams the agent holds its whole side, unless a partner comes third in the lineup.
+
     Agents are seeded for the whole of `deals`, of which `part` is played.
     """
 
@@ -119,7 +121,11 @@ class Games:
         self.rows = np.flatnonzero(self.playing)
 
         after = np.arange(players)
-        if len(block.lineup) > 2:
+        # Which of the lineup plays in each place.
+        self.sides = np.minimum(after, len(block.lineup) - 1)
+        if rules.teams:
+            self.sides = np.where(after % 2, 1, 2 * (after > 0) * (len(block.lineup) > 2))
+        elif len(block.lineup) > 2:
             after = np.repeat([seating(players, seed, deal) for deal in block.deals], players, 0)
         self.seats = (np.arange(len(seeds))[:, None] + after) % players  # by place
         self.places = self.seats.argsort(axis=1)  # by seat
@@ -155,7 +161,7 @@ class Games:
         """Each game's action, the games that are forfeited, and the movers' places."""
         batch, playing = self.batch, self.playing
         places = self.places[np.arange(len(batch)), batch.to_play]
-        sides = np.where(playing, np.minimum(places, len(self.drivers) - 1), -1)
+        sides = np.where(playing, self.sides[places], -1)
         actions = np.zeros(len(batch), np.int64)
         forfeits = []
         for side in range(len(self.drivers)):
@@ -179,7 +185,8 @@ class Games:
             self.log.append(moves)
         moved = playing & (moves != FORFEIT)
         self.luck.count(batch, actions, moved, places)
-        self.prices.count(batch, actions, playing & (places == 0), self.lengths)
+        is_ours = places % 2 == 0 if self.conditions.rules.teams else places == 0
+        self.prices.count(batch, actions, playing & is_ours, self.lengths)
 
         piles = self.style.pile_sizes(batch.observations)
         _, done = batch.step(actions, where=playing)
@@ -222,22 +229,25 @@ class Games:
         batch, rows, players = self.batch, self.rows, self.conditions.rules.players
         totals = np.take_along_axis(batch.final_scores[rows], self.seats[rows], axis=1)
         forfeited = batch.round_results["forfeited"][rows]
-        winners = batch.winners
+        teams = self.conditions.rules.teams
+        winners = batch.winners[rows]
+        sharing = winners[:, :2].sum(axis=1) if teams else winners.sum(axis=1)
 
         def by_deal(games: np.ndarray) -> np.ndarray:
             return games.reshape(len(self.block.part), players, *games.shape[1:])
 
-        margins, log = margins_of(totals, 0, range(1, players)), np.array(self.log)
+        margins, log = margins_of(totals, 0, range(1, players, 1 + teams)), np.array(self.log)
         worst = np.argsort(margins, kind="stable")[: self.conditions.keep_games]
         return Outcome(
             totals=by_deal(totals),
             forfeited=by_deal(np.where(forfeited < 0, -1, self.places[rows, forfeited])),
-            wins=by_deal(winners[rows, self.seats[rows, 0]] / winners[rows].sum(axis=1)),
+            wins=by_deal(winners[np.arange(len(rows)), self.seats[rows, 0]] / sharing),
             random_moves=by_deal(self.random_moves[rows]).sum(axis=1),
             # Rounded, since a matrix product's last digits depend on what else was in the batch.
             luck=by_deal(self.luck.totals()[rows]).mean(axis=1).round(3),
             prices=by_deal(self.prices.totals[rows]).round(3),
             tally=self.style.tally,
+            teams=teams,
             exchanges=tuple(each for game in self.exchanges for each in game),
             worst_games=tuple(
                 KeptGame(

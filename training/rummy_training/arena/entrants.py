@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import hashlib
 import os
+import re
 import threading
 import warnings
 from collections import Counter
@@ -33,6 +34,8 @@ AgentOrName = Any
 
 # Loading swaps the warning filters and torch's generator, which all threads share.
 _LOADING = threading.RLock()
+# Our networks, and the pools and searches that hold them. None has trained with a house rule.
+_SHIPPED = re.compile(rf"(champion-v2|-net-v1|{'|'.join(POOLS)})$")
 
 
 def derived_seed(*parts: object) -> int:
@@ -53,6 +56,13 @@ def choose_rules(
         header = next(filter(None, map(_header, agents)), None)
         rules = checkpoint.trained_rules(header, changes.get("players")) if header else "round"
     return Rules.load(rules, **changes)
+
+
+def check_teams(rules: Rules, mixed: bool, partner: AgentOrName | None = None) -> None:
+    if mixed and rules.teams:
+        raise ValueError("a mixed table cannot have teams; in evaluate, name a partner instead")
+    if partner is not None and not rules.teams:
+        raise ValueError("a partner needs rules with teams=True, such as the preset partners")
 
 
 def members_of(agent: AgentOrName) -> Sequence[AgentOrName]:
@@ -80,6 +90,8 @@ def _mismatch(agent: AgentOrName, version: str, rules: Rules) -> dict[str, Any]:
     if version.endswith("champion-v1"):
         trained = Rules(players=min(rules.players, 4), target=rules.target)
         return checkpoint.differing_rules(trained, rules)
+    if _SHIPPED.search(version):
+        return {name: getattr(Rules(), name) for name in rules.house_rules}
     return {}
 
 
@@ -115,7 +127,7 @@ class Entrant:
         """Loads a named agent at once, so that a bad name fails before anything is played."""
         if isinstance(agent, Entrant):
             return agent
-        if isinstance(agent, Mapping):
+        if isinstance(agent, Mapping | list | tuple):
             agent = load_mixture(agent, rules)
         if not isinstance(agent, str | os.PathLike):
             if sample and not is_script(str(getattr(agent, "name", ""))):

@@ -20,6 +20,7 @@ from rummy_training.arena.blocks import Conditions
 from rummy_training.arena.entrants import (
     AgentOrName,
     Entrant,
+    check_teams,
     choose_rules,
     enter,
     members_of,
@@ -56,6 +57,7 @@ def evaluate(
     adjust_luck: bool = False,
     price_moves: bool = False,
     mixed: bool = False,
+    partner: AgentOrName | None = None,
     sample: bool = False,
     on_illegal: str = "raise",
     retries: int = 0,
@@ -85,6 +87,8 @@ def evaluate(
         price_moves: Estimate the margins from what each of the agent's moves gains on a built-in
             opponent's. That needs fewer deals and calls to the agent, and more computing for each.
         mixed: Seat the opponents together, one in each other seat.
+        partner: With teams, who holds the other seats of the agent's side: an agent, or a pool or
+            weights to draw from. By default the agent does.
         sample: The agent, and any compared with it, draw their moves from their probabilities.
         on_illegal: What follows when an agent raises or plays illegally. `"raise"` stops with
             `AgentFaultError`, `"forfeit"` loses it that game, and `"random"` plays a legal move.
@@ -106,8 +110,9 @@ def evaluate(
     if not listed:
         raise ValueError("against names no opponent")
     contenders = [agent] if compare is None else [agent, compare]
-    rules = choose_rules(rules, contenders + listed)
-    if switch("mixed", mixed) and len(listed) != rules.players - 1:
+    rules = choose_rules(rules, [*contenders, *listed, partner])
+    check_teams(rules, switch("mixed", mixed), partner)
+    if mixed and len(listed) != rules.players - 1:
         raise ValueError(
             f"a mixed table has one opponent in each other seat, but the rules are for "
             f"{rules.players} players; with these opponents there must be {len(listed) + 1}"
@@ -116,12 +121,14 @@ def evaluate(
         rules, deals, seed, on_illegal, retries, adjust_luck, keep_games, price_moves
     )
     pool = Workers(workers, executor)
-    entrants = told_apart([*enter(contenders, rules, sample), *enter(listed, rules)])
-    agents, opponents = entrants[: len(contenders)], entrants[len(contenders) :]
+    others = listed + [partner] * (partner is not None)
+    entrants = told_apart([*enter(contenders, rules, sample), *enter(others, rules)])
+    agents, rest = entrants[: len(contenders)], entrants[len(contenders) :]
+    opponents, partners = rest[: len(listed)], tuple(rest[len(listed) :])
     if price_moves:
         check_can_price(rules, opponents, mixed)
     fields = [tuple(opponents)] if mixed else [(each,) for each in opponents]
-    contests = [_Contest(agents, others, schedule, precision) for others in fields]
+    contests = [_Contest(agents, each, partners, schedule, precision) for each in fields]
 
     def results(partial: bool) -> Evaluation:
         played = [each.results() for each in contests if each.played >= LEAST_DEALS]
@@ -136,6 +143,7 @@ def evaluate(
             differences=tuple(difference for _, difference in played if difference),
             mixed=bool(mixed),
             price_moves=bool(price_moves),
+            partner=partners[0].name if partners else None,
             partial=partial,
             **schedule.facts(entrants),
         )
@@ -162,11 +170,12 @@ class _Contest:
         self,
         agents: list[Entrant],
         opponents: tuple[Entrant, ...],
+        partners: tuple[Entrant, ...],
         schedule: Schedule,
         precision: float | None,
     ) -> None:
         self._agents, self._schedule, self._precision = agents, schedule, precision
-        self._lineups = [(agent, *opponents) for agent in agents]
+        self._lineups = [(agent, *opponents, *partners) for agent in agents]
         self._opponent = " + ".join(each.name for each in opponents)
         self._blocks: list[tuple[Outcome, ...]] = []  # each has every agent's outcome
         self.played = 0

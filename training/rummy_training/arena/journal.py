@@ -206,6 +206,7 @@ class Journal:
             tally=Counter(line.tally),
             worst_games=line.worst_games,
             exchanges=line.exchanges,
+            teams=self._conditions.rules.teams,
         )
         shape = len(range(*line.deals)), self._conditions.rules.players
         is_whole = all(array.shape[:2] == shape for array in arrays.values())

@@ -52,10 +52,10 @@ def describe(states: np.ndarray, rules: Rules) -> Draws:
         return states[:, fields[name].slice]
 
     everyone = np.arange(len(states))
-    drawers, drawn, sizes = features_v1.describe_draws(states, everyone)
+    drawers, drawn, sizes = features_v1.describe_draws(states, everyone, rules=rules)
     options = map(field, ("pips", "final_discard", "must_play"))
     positions = np.hstack(
-        [features_v1.describe_hidden(states, everyone), drawers[:, -4:], *options]
+        [features_v1.describe_hidden(states, everyone, rules=rules), drawers[:, -4:], *options]
     )
 
     owners, depths = field("stock").nonzero()

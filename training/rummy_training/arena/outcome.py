@@ -91,6 +91,7 @@ class Outcome:
         luck: (deals, places, terms): a game's luck of the draws; no terms unless it was asked for.
         prices: (deals, the agent's seat, 1): its moves' prices added up; empty unless asked for.
         tally: Counts of how the agent played.
+        teams: Whether the even places are the agent's side.
         exchanges: Every call to a language model, on either side.
     """
 
@@ -103,6 +104,7 @@ class Outcome:
     tally: Counter[str]
     worst_games: tuple[KeptGame, ...]
     exchanges: tuple[Exchange, ...]
+    teams: bool = False
 
     ARRAYS = ("totals", "forfeited", "wins", "random_moves", "luck", "prices")
 
@@ -117,27 +119,36 @@ class Outcome:
         worst = heapq.nsmallest(keep, (game for part in parts for game in part.worst_games))
         arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in cls.ARRAYS}
         exchanges = tuple(each for part in parts for each in part.exchanges)
-        return cls(**arrays, tally=tally, worst_games=tuple(worst), exchanges=exchanges)
+        return cls(
+            **arrays,
+            tally=tally,
+            worst_games=tuple(worst),
+            exchanges=exchanges,
+            teams=parts[0].teams,
+        )
 
     @property
     def usage(self) -> dict[str, int]:
         return {name: self.tally[name] for name in USAGE if self.tally["calls"]}
 
     def duel(self, place: int = 0, others: Sequence[int] | None = None) -> Duel:
-        """By default the agent against everyone else."""
+        """By default the agent, with any partners, against everyone else."""
         places = np.arange(self.totals.shape[2])
-        rest = list(places[places != place] if others is None else others)
+        side = places % 2 if self.teams else places
+        rest = list(places[side != side[place]] if others is None else others)
         margins = margins_of(self.totals, place, rest)
         # Whoever forfeits finishes last, whatever the totals.
-        ranked = np.where(self.forfeited[..., None] == places, -np.inf, self.totals)
+        gave_up = np.where(self.forfeited < 0, -1, side[self.forfeited])
+        ranked = np.where(gave_up[..., None] == side, -np.inf, self.totals)
         own, theirs = ranked[..., [place]], ranked[..., rest]
         ahead = ((own > theirs).sum(axis=2) + (own == theirs).sum(axis=2) / 2) / len(rest)
-        sides = np.array([places == place, np.isin(places, rest)])
+        sides = np.array([side == side[place], np.isin(places, rest)])
         results = margins.mean(axis=1)
         estimates = self.prices.mean(axis=(1, 2)) if self.prices.size else results
         # The results and the prices estimate the same margin, so their difference is luck too.
         gaps = [results - estimates] * bool(self.prices.size)
-        luck = corrections(estimates, self.luck, sides[0] - sides[1] / len(rest), *gaps)
+        shares = sides[0] - sides[1] / (1 if self.teams else len(rest))
+        luck = corrections(estimates, self.luck, shares, *gaps)
         return Duel(
             margins,
             ahead,

@@ -19,6 +19,7 @@ from rummy_training.arena import intervals
 from rummy_training.arena.entrants import (
     AgentOrName,
     Entrant,
+    check_teams,
     choose_rules,
     derived_seed,
     enter,
@@ -66,9 +67,10 @@ def tournament(
 ) -> Tournament:
     """Play a round robin and rate the agents. A run enters its checkpoints, a pool its members.
 
-    With more than two players, each of a pair plays once with the other in all other seats. With
-    `mixed`, every choice of one agent for each seat plays instead. With `sample`, every network
-    and model draws its moves. The other arguments, and what Ctrl-C leaves, are as for `evaluate`.
+    With more than two players, each of a pair plays once with the other in all other seats; with
+    teams, each holds a side. With `mixed`, every choice of one agent for each seat plays instead.
+    With `sample`, every network and model draws its moves.
+    The other arguments, and what Ctrl-C leaves, are as for `evaluate`.
     """
     if not isinstance(agents, list | tuple):
         raise TypeError(f"agents must be a list of names or agents, not {agents!r}")
@@ -76,7 +78,8 @@ def tournament(
     if len(entries) < 2:
         raise ValueError("a tournament needs two agents or more, or a run with two checkpoints")
     rules = choose_rules(rules, agents)
-    if switch("mixed", mixed) and len(entries) < rules.players:
+    check_teams(rules, switch("mixed", mixed))
+    if mixed and len(entries) < rules.players:
         raise ValueError(
             f"mixed tables of {rules.players} players need as many agents, not {len(entries)}"
         )
@@ -170,7 +173,8 @@ class _RoundRobin:
         self.duels: dict[tuple[int, int], list[Duel]] = defaultdict(list)
         players = schedule.conditions.rules.players
         self._lineups = list(combinations(range(len(entrants)), players if mixed else 2))
-        if players > 2 and not mixed:  # between two players, one side's games are the other's too
+        # Between two players or two teams, one side's games are the other's too.
+        if players > 2 and not (mixed or schedule.conditions.rules.teams):
             self._lineups = [each for pair in self._lineups for each in (pair, pair[::-1])]
 
     def play(self, pool: Workers, progress: Progress | None) -> None:

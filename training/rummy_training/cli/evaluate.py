@@ -17,6 +17,7 @@ def evaluate(
     *,
     against: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = ("expert",),
     mixed: Flag = False,
+    partner: str | None = None,
     deals: int | None = None,
     precision: float | None = None,
     compare: str | None = None,
@@ -41,6 +42,8 @@ def evaluate(
         An opponent, who takes all the other seats; expert by default. Repeat it for more.
     mixed
         Seat the opponents together, one in each other seat.
+    partner
+        With teams, the agent or pool in the other seats of its side. By default, itself.
     deals
         Deals against each opponent, 1,000 by default. With --precision, the most to play.
     precision
@@ -76,6 +79,7 @@ def evaluate(
         precision=precision,
         compare=compare,
         mixed=mixed,
+        partner=partner,
         price_moves=price_moves,
         keep_games=0 if save_games is None else keep,
     )
@@ -84,7 +88,9 @@ def evaluate(
             raise FileExistsError(f"{save_games} is not empty; give --save-games a new folder")
         if save_games and resume and resume.resolve().parent == save_games.resolve():
             raise ValueError("keep the file of --resume outside the folder of --save-games")
-        results = options.play(play, [agent, *filter(None, [compare]), *against])
+        results = options.play(
+            play, [agent, *filter(None, [compare]), *against, *filter(None, [partner])]
+        )
         try:
             if json:
                 print(results.to_json())

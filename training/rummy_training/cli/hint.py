@@ -29,6 +29,7 @@ def hint(
     meld: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = (),
     others: str | None = None,
     drawn: Annotated[bool, Parameter(negative=())] = False,
+    melded: bool | None = None,
     owed: str | None = None,
     taken: str | None = None,
     points: str | None = None,
@@ -64,6 +65,8 @@ def hint(
         The others' hand sizes, clockwise from you, such as 7,5. It sets the number of players.
     drawn
         You have drawn or taken already, and are to meld or discard.
+    melded
+        Whether you have made a meld in this round, where lay-offs must wait for one.
     owed
         The deepest of several cards that you just took, if you have yet to play it.
     taken
@@ -96,7 +99,7 @@ def hint(
         if (
             meld
             or drawn
-            or any(value is not None for value in (hand, pile, rules, *typed.values()))
+            or any(value is not None for value in (hand, pile, rules, melded, *typed.values()))
         ):
             raise ValueError("give a record or a typed position, not both")
         game, played = recorded_position(load_game(record), move)
@@ -105,7 +108,9 @@ def hint(
         raise ValueError("give a position with --hand and --pile, or a record with --move")
     else:
         rules = "round" if rules is None else rules
-        game = typed_position(rules, " ".join(hand), " ".join(pile or ()), meld, drawn, **typed)
+        game = typed_position(
+            rules, " ".join(hand), " ".join(pile or ()), meld, drawn, melded, **typed
+        )
         played, scene = None, scene_of(game.view(0))
     # With one fixed seed, every position would get the same end of its distribution.
     adviser = Adviser(agent, game.rules, secrets.randbits(31) if sample else 0, sample)

@@ -32,7 +32,7 @@ def compiled(network: Network, rules: Rules) -> "agents.CompiledNetwork | None":
 
 
 def actor_for(network: Network) -> Actor:
-    if agent := compiled(network, Rules()):
+    if agent := compiled(network, network.rules_played or Rules()):
 
         def in_compiled_code(*seen: Array) -> tuple[Positions, Array, Tensor]:
             positions, chances, contexts = agent.score(*seen)

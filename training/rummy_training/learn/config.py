@@ -107,6 +107,11 @@ class Config(metaclass=_TakesOldKeys):
             raise ValueError("tables has more entries than there are games")
         if not all(each.share > 0 for each in self.mix) or sum(e.share for e in self.mix) >= 1:
             raise ValueError("the shares in mix must be above 0, and add up to less than 1")
+        for rules in self.games_by_rules:
+            for name, _ in sorted(
+                rules.house_rules.items() ^ self.rules.house_rules.items(), key=str
+            ):
+                raise ValueError(f"a run's tables must share their house rules, but {name} differs")
         if min(self.games_by_rules.values()) < 1:
             raise ValueError(f"with games={self.games}, the shares in mix leave some rules no game")
 

@@ -43,21 +43,26 @@ class Games:
         self.seats, self.opponents = np.array(own) % rules.players, _opponents(config, rules)[own]
         self._episodes = np.zeros((size, 2))  # the reward and the decisions so far, of `seats`
 
+    def is_learners(self) -> Array:
+        """Whether each mover is the learner's seat or, with teams, its partner."""
+        after = self.batch.to_play - self.seats
+        return (after % 2 if self.batch.rules.teams else after) == 0
+
     def step(self, actions: Array, episodes: deque[Array]) -> tuple[Array, Array]:
         """Fill in the agents' actions and play them all. Finished episodes join `episodes`."""
         batch = self.batch
-        waiting = batch.to_play != self.seats
+        waiting = ~self.is_learners()
         for number, driver in enumerate(self.drivers):
             rows = np.flatnonzero(waiting & (self.opponents == AGENT + number))
             actions[rows] = driver.actions(batch, rows)
-        before = batch.scores
+        before, is_own = batch.scores, batch.to_play == self.seats
         rewards, done = batch.step(actions)
         if self._for_match and (ended := batch.round_results["ended"]).any():
             after = np.where(done[:, None], batch.final_scores, batch.scores)
             rewards[ended] += match_bonus(batch.rules, before[ended], after[ended], done[ended])
         for driver in self.drivers:
             driver.begin(np.flatnonzero(done))
-        self._episodes += np.column_stack([rewards[np.arange(len(done)), self.seats], ~waiting])
+        self._episodes += np.column_stack([rewards[np.arange(len(done)), self.seats], is_own])
         episodes.extend(np.column_stack([self._episodes[done], self.opponents[done]]))
         self._episodes[done] = 0
         return rewards, done

@@ -171,9 +171,10 @@ def estimate_returns(
     for step in reversed(range(len(returns))):
         ends, learning = rollout.ends[step], rollout.learning[step]
         mover = np.arange(SEATS) == rollout.movers[step][:, None]
-        luck = rollout.luck[step, :, None] * np.where(
-            mover, 1, 1 / (1 - rollout.players[step, :, None])
-        )
+        shares = np.where(mover, 1, 1 / (1 - rollout.players[step, :, None]))
+        if rollout.teams:
+            shares = 1 - (np.arange(SEATS) - rollout.movers[step][:, None]) % 2 * 2
+        luck = rollout.luck[step, :, None] * shares
         returns[step] = future = rollout.rewards[step] - luck + future * ~ends[:, None]
         bootstrapped |= ends
         valid[step] = bootstrapped

@@ -46,10 +46,11 @@ class Stopwatch:
 class Rollout:
     """Arrays over (step, game). Seats keep their numbers in the game."""
 
-    def __init__(self, steps: int, games: int) -> None:
+    def __init__(self, steps: int, games: int, teams: bool = False) -> None:
         def zeros(dtype: type, *shape: int) -> Array:
             return np.zeros((steps, games, *shape), dtype)
 
+        self.teams = teams
         self.decisions = 0  # the moves that the policy in training has played
         self.positions: list[Positions] = []  # for each step, of the games that are `learning`
         self.likely: list[Array] = []  # for each step, which of those moves are learned from
@@ -107,8 +108,7 @@ class Collector:
         self._masks = np.zeros((self._size, largest.num_actions), np.bool_)
         self._draw = np.argmax(largest.action_kinds == largest.kinds.index("draw"))
         self._stock_size = largest.state["stock_size"].slice.start
-        self._rollout = Rollout(config.rollout, self._size)
-        self._seats = np.concatenate([games.seats for games in self._groups])
+        self._rollout = Rollout(config.rollout, self._size, config.rules.teams)
         self._opponents = np.concatenate([games.opponents for games in self._groups])
         kinds = np.minimum(self._opponents, AGENT)
         self._rollout.hidden[..., len(HIDDEN) :] = np.eye(OPPONENT_KINDS)[kinds]
@@ -162,7 +162,7 @@ class Collector:
             self._observations[games.rows, : seen.shape[1]] = seen
             self._masks[games.rows] = games.batch.masks
             out.movers[step, games.rows] = games.batch.to_play
-        out.learning[step] = (self._opponents == SELF) | (out.movers[step] == self._seats)
+            out.learning[step, games.rows] = (games.opponents == SELF) | games.is_learners()
         states = [games.batch.states for games in self._groups]
         if self._history.size:
             out.examples.append(self._read_events(states))
@@ -175,7 +175,11 @@ class Collector:
             history[:] = games.batch.history()[:, -history.shape[1] :]
             rows = self._random.permutation(len(own))[: math.ceil(_EXAMPLE_SHARE * len(own))]
             seed = self._random.integers(2**63)
-            parts.append(clues.describe_examples(own[rows], history[rows], None, int(seed)))
+            parts.append(
+                clues.describe_examples(
+                    own[rows], history[rows], None, int(seed), rules=self._config.rules
+                )
+            )
         return clues.Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _choose(
@@ -190,7 +194,7 @@ class Collector:
         if self._config.all_seeing:
             for games, own in zip(self._groups, states, strict=True):
                 rows = np.flatnonzero(out.learning[step, games.rows])
-                hidden_rows = features.describe_hidden(own, rows)
+                hidden_rows = features.describe_hidden(own, rows, rules=self._config.rules)
                 out.hidden[step, games.rows][rows, : len(HIDDEN)] = hidden_rows
         rows = np.flatnonzero(~out.learning[step] & (self._opponents == SNAPSHOT))
         if len(rows):
@@ -236,7 +240,9 @@ class Collector:
         for games, own in zip(self._groups, states, strict=True):
             drawing = (actions[games.rows] == self._draw) & (own[:, self._stock_size] > 0)
             out.drawing[step, games.rows] = drawing = drawing & self._config.remove_luck
-            parts.append(features.describe_draws(own, np.flatnonzero(drawing)))
+            parts.append(
+                features.describe_draws(own, np.flatnonzero(drawing), rules=self._config.rules)
+            )
         out.draws.append(Draws(*map(np.concatenate, zip(*parts, strict=True))))
         out.luck[step] = 0
         out.luck[step, out.drawing[step]] = network.luck(out.draws[step]).cpu().numpy()

@@ -69,7 +69,7 @@ class Learner(Trainer):
         if config.has_own_network:
             kind = find_class(config.network, base, may_import=True)
         with seeded(config.seed):
-            self.network = kind(config.shape).to(ranks.device)
+            self.network = kind(config.shape).under(config.rules).to(ranks.device)
         self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
         self._snapshot = copy.deepcopy(self.average)
         self.pool = [copy.deepcopy(self.network.state_dict())]

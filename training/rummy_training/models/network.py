@@ -1,12 +1,14 @@
 """The policy: small layers shared by every card and every legal move."""
 
+import copy
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rummy_env import Rules
 from rummy_env.features import features_v1
 from rummy_env.features.features_v1 import OPTIONS, TABLE, Positions
 from rummy_training.models.critics import ControlVariate, Critic, joined
@@ -46,9 +48,11 @@ class Network(nn.Module):
     """Encodes each card, sums the hand and the pile into a context, and scores each move in it.
 
     It plays any rules and any number of players. To change how moves are scored, override `score`.
+    The planes do not show house rules, so under any of those set `rules_played`.
     """
 
     encoding, reads_events = "planes", 0
+    rules_played: Rules | None = None
     feature_set: Any = features_v1
     first_option = len(TABLE) - len(OPTIONS)  # in a position's row
 
@@ -94,7 +98,15 @@ class Network(nn.Module):
 
     def describe(self, observations: Any, masks: Any, history: Any, chosen: Any = None) -> Any:
         """The `Positions` that it scores. Only a network that `reads_events` uses `history`."""
-        return features_v1.describe(observations, masks, chosen)
+        return features_v1.describe(observations, masks, chosen, rules=self.rules_played)
+
+    def under(self, rules: Rules) -> Self:
+        """This network, or one that shares its weights, to play these rules."""
+        if rules.house_rules == (self.rules_played or Rules()).house_rules:
+            return self
+        twin = copy.copy(self)
+        twin.rules_played = rules
+        return twin
 
     def _policy(self, positions: Positions) -> PolicyOutput:
         tensors: Any = (torch.from_numpy(rows).to(self.card.weight.device) for rows in positions)

@@ -69,8 +69,8 @@ class ReadingNetwork(Network):
     def describe(self, observations: Any, masks: Any, history: Any, chosen: Any = None) -> Any:
         weights = self.beliefs.state_dict(prefix="beliefs.")
         beliefs = Beliefs({name: weight.cpu().numpy() for name, weight in weights.items()})
-        readings = beliefs.readings(observations, history, chosen)
-        return features_v2.describe(observations, masks, readings, chosen)
+        readings = beliefs.readings(observations, history, chosen, rules=self.rules_played)
+        return features_v2.describe(observations, masks, readings, chosen, rules=self.rules_played)
 
     def extending(self, network: Network) -> dict[str, Tensor]:
         """Weights that start from those of a plain `Network`, and ignore the added features."""

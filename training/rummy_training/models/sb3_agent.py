@@ -14,7 +14,7 @@ import rummy_env
 from rummy_env import Rules
 from rummy_env.agents import PolicyValueAgent
 from rummy_training import checkpoint
-from rummy_training.models.sb3_policies import policy_for
+from rummy_training.models.sb3_policies import CardsPolicy, policy_for
 
 __all__ = ["PolicyAgent", "load_checkpoint_agent", "load_zip_agent"]
 
@@ -98,6 +98,8 @@ def load_zip_agent(
 
 
 def _agent(policy: Any, rules: Rules, name: str, normalize: Any = None) -> Any:
+    if isinstance(policy, CardsPolicy):
+        policy.network = policy.network.under(rules)
     try:
         agent = rummy_env.as_agent(policy, normalize=normalize)
         agent.check_rules(rules)

@@ -14,6 +14,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
+from rummy_env import Rules
 from rummy_training.models.classes import find_class
 from rummy_training.models.grid_network import GridNetwork
 from rummy_training.models.menu_network import MenuNetwork, menu_of
@@ -136,7 +137,8 @@ class CardsPolicy(MaskableActorCriticPolicy):
         super().__init__(*args, **keywords)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = self.network_class(self.shape)
+        rules = getattr(self.observation_space, "rules", Rules())  # there only with house rules
+        self.network = self.network_class(self.shape).under(rules)
         keywords = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **keywords)
 

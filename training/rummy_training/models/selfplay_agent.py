@@ -25,7 +25,7 @@ class NetworkAgent(PolicyValueAgent):
 
     def __init__(self, network: Network, rules: Rules, name: str = "network") -> None:
         super().__init__(rules)
-        self.network, self.name = network, name
+        self.network, self.name = network.under(rules), name
         self.reads_events = network.reads_events
 
     @property

@@ -1,5 +1,6 @@
 """A game as a series of frames: the position after each deal and each move, with what happened."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -38,8 +39,10 @@ class Frame:
 def advance(game: Game, move: Move, number: int = 0) -> list[Frame]:
     """Play a move. Return its frame, and the next deal's too if the move ended a round."""
     mover, round_number = game.to_play, game.round_number
-    gained = game.stock[:1] if move.kind == "draw" else game.pile[len(game.pile) - move.depth :]
+    gained, hand = game.pile[len(game.pile) - move.depth :], Counter(game.hands[mover])
+    is_drawn = move.kind == "draw" and not game.draw_ends_round
     game.play(move)
+    gained = tuple(Counter(game.hands[mover]) - hand) if is_drawn else gained
     frame = Frame(scene_of(game), number, mover, move, gained)
     if game.round_number == round_number:
         return [frame]

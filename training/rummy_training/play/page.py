@@ -49,8 +49,8 @@ def _frame(frame: Frame, reviewed: Mapping[int, ReviewedMove]) -> dict[str, Any]
     seats = [
         vars(seat)
         | {"cards": " ".join(seat.cards), "known": " ".join(seat.known)}
-        | {"standing": seat.total + seat.melded * in_play}
-        for seat in scene.seats
+        | {"standing": scene.standing(number)}
+        for number, seat in enumerate(scene.seats)
     ]
     return {
         "moves": frame.moves,

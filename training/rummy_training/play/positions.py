@@ -25,7 +25,13 @@ def recorded_position(record: Game, move: int | None) -> tuple[Game, Move | None
 
 
 def typed_position(
-    rules: str, hand: str, pile: str, melds: Sequence[str], drawn: bool, **typed: str | None
+    rules: str,
+    hand: str,
+    pile: str,
+    melds: Sequence[str],
+    drawn: bool,
+    melded: bool | None,
+    **typed: str | None,
 ) -> Game:
     """A game that fits what someone with real cards can see. They are seat 0, and to move."""
     owed, taken = typed["owed"], typed["taken"]
@@ -37,6 +43,12 @@ def typed_position(
     hands: list[str | int] = [hand, *(sizes or [chosen.hand_size] * (chosen.players - 1))]
     drawn = drawn or owed is not None or taken is not None
     turn: dict[str, Any] = {"phase": "play" if drawn else "draw", "owed": owed, "taken": taken}
+    if melded is not None and chosen.layoffs != "after_meld":
+        raise ValueError("--melded and --no-melded matter only under layoffs='after_meld'")
+    if melded is not None:
+        turn["yet_to_meld"] = [0] * (not melded)
+    elif chosen.layoffs == "after_meld" and melds and not any(points or ()):
+        raise ValueError("under layoffs='after_meld', say --melded or --no-melded")
     game = Game.from_position(chosen, hands, pile, melds, points=points, totals=totals, **turn)
     # A position set up for study may break these two; one from a real game cannot.
     if not drawn and not game.pile:

@@ -26,7 +26,7 @@ class _Turn:
 
     def __init__(self, view: View, move: Move, games: list[Game], guide: Any) -> None:
         self.move, seat, share = move, view.seat, 1 / len(games)
-        self.melded = self.held = self.ends = self.jokers = 0.0
+        self.melded = self.laid = self.held = self.ends = self.jokers = 0.0
         # For each card that the next player could take and play at once, by its depth: the chance.
         self.pickups: dict[tuple[str, int], float] = defaultdict(float)
         for game in map(Game.copy, games):
@@ -35,6 +35,7 @@ class _Turn:
                 game.play(guide.act(game.view(seat)))
             last = game.round_end(view.round_number) if game.round_scores else game
             self.melded += share * (last.points[seat] - view.points[seat])
+            self.laid += share * (_on_table(last) - _on_table(view))
             self.held += share * last.view(seat).hand_points
             self.jokers += share * last.hands[seat].count("X")
             self.ends += share * (not last.hands[seat])
@@ -43,6 +44,10 @@ class _Turn:
 
     def chance_of(self, card: str) -> float:
         return sum(chance for (each, _), chance in self.pickups.items() if each == card)
+
+
+def _on_table(table: Game | View) -> int:
+    return sum(len(meld.cards) for meld in table.melds)
 
 
 def _paying_pickups(game: Game) -> Iterator[int]:
@@ -72,7 +77,7 @@ def _facts(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
         return
     if worse.ends > 0.99 and best.ends < 0.5:
         yield "It leads to going out now, when playing on is worth more."
-    if not view.stock_size and "draw" in (played.kind, better.kind):
+    if view.draw_ends_round and "draw" in (played.kind, better.kind):
         yield "The stock is empty, so a draw ends the round."
     yield from _openings(view, worse, best)
     if best.melded - worse.melded >= _POINTS:
@@ -80,6 +85,8 @@ def _facts(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
             f"With {better} you put {_about(best.melded, better)} points on the table this turn, "
             f"against {_about(worse.melded, played)}."
         )
+    if view.rules.counting == "hands" and best.laid - worse.laid >= 1:
+        yield f"With {better} you put down more cards this turn: {_about(best.laid, better)}."
     if played.kind == "discard" == better.kind:
         (lost,), (spare,) = played.cards, better.cards
         melds = [move.cards for move in view.legal_moves() if move.kind == "meld"]
@@ -90,12 +97,12 @@ def _facts(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
             yield f"It gives up {lost}, which goes with your {_listed(partners)}."
     if better.kind == "take" and played.kind == "draw":
         wanted = view.pile[-better.depth]
-        if best.melded < _POINTS and (partners := _partners(wanted, view)):
+        if best.laid < 1 and (partners := _partners(wanted, view)):
             yield f"It leaves {wanted}, which goes with your {_listed(partners)}."
     if better.kind == "take" and better.depth > max(played.depth, 1):
         left = view.pile[-better.depth : len(view.pile) - played.depth]
         yield f"It leaves {' '.join(left)} in the pile."
-    if played.kind == "take" and better.kind == "draw" and worse.melded < 1:
+    if played.kind == "take" and better.kind == "draw" and worse.laid < 0.2:
         yield f"{view.pile[-1]} melds nothing this turn, and taking it costs a draw and shows it."
     if worse.melded - best.melded >= _POINTS and "draw" not in (played.kind, better.kind):
         kept = "a joker" if best.jokers - worse.jokers > 0.5 else "cards"
@@ -107,7 +114,7 @@ def _facts(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
             f"{_about(best.held, better)}, while another player holds "
             f"{count_of(min(others), 'card')}."
         )
-    if played.kind == "take" and better.kind == "draw" and worse.melded >= 1:
+    if played.kind == "take" and better.kind == "draw" and worse.laid >= 0.2:
         yield f"It takes {count_of(played.depth, 'card')} now, from a pile that could still grow."
 
 
@@ -132,6 +139,8 @@ def _partners(card: str, view: View) -> list[str]:
     """The natural cards in the hand that could be in one meld of three with this one."""
     melds = spec(view.rules).action_cards
     mates = {CARD_TEXTS[c] for c in melds[(melds == face(card)).any(axis=1)].flat if 0 <= c < JOKER}
+    if not view.rules.high_ace:
+        mates = {each for each in mates if {each[0], card[0]} not in ({"A", "K"}, {"A", "Q"})}
     return [each for each in view.hand if each in mates - {card} and card != "X"]
 
 

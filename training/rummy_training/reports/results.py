@@ -65,9 +65,9 @@ class SavedGame:
 class Result:
     """An agent against one opponent, who holds every other seat, or against a mixed table.
 
-    A margin is the agent's final total minus the others' mean, in points a game. `margins` and
-    `wins` hold each deal's mean over the seats. The raw margins are the games' own results.
-    `usage` counts a language model's calls, tokens and refused answers.
+    A margin is the agent's final total minus the others' mean, or the other team's total, in
+    points a game. `margins` and `wins` hold each deal's mean over the seats. The raw margins are
+    the games' own results. `usage` counts a language model's calls, tokens and refused answers.
     """
 
     agent: str
@@ -144,6 +144,7 @@ class Evaluation:
     identities: dict[str, str | None] = field(default_factory=dict)
     sampled: tuple[str, ...] = ()
     price_moves: bool = False
+    partner: str | None = None
 
     def __len__(self) -> int:
         return len(self.results)
@@ -169,6 +170,9 @@ class Evaluation:
     def notes(self) -> Iterator[str]:
         """What a reader must know beside the figures."""
         yield from shared_notes(self.partial, self.mismatches, self.sampled)
+        if self.rules.teams:
+            partner = printable(self.partner or "a copy of itself")
+            yield f"The margins and wins are those of the agent's team. Its partner was {partner}."
         if self.price_moves:
             yield "The margins come from the prices of the moves; the wins are those of the games."
         for each in (*self.results, *self.compared):

@@ -24,6 +24,7 @@ class Config(msgspec.Struct, kw_only=True):
 
     rules: Rules
     opponent: str | tuple[str, ...] | dict[str, float]
+    partner: str | None = None
     reward: Literal["margin", "score", "win"]
     dense: bool
     minutes: Positive

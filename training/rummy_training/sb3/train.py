@@ -57,6 +57,9 @@ class Sb3Trainer(Trainer):
         self._env = rummy_env.sb3_vec_env(
             config.num_envs,
             opponent=dict(zip(agents, shares, strict=True)) if len(set(shares)) > 1 else agents,
+            partner=load_agent(config.partner, config.rules, config.seed)
+            if config.partner
+            else None,
             rules=config.rules,
             reward=config.reward,
             dense=config.dense and config.reward != "win",
