@@ -39,7 +39,7 @@ _SWITCHES = ("final_discard", "rediscard", "high_ace", "teams")
 _MAY_BE_NONE = ("target", "low_ace_points")
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class Rules:
     """The rules of a game. Frozen and hashable; a bad value raises ValueError naming its field.
 
@@ -110,6 +110,13 @@ class Rules:
         if self.teams and self.counting == "hands":
             raise ValueError("teams need counting='melds', since under 'hands' one player scores")
 
+    def __repr__(self) -> str:
+        return f"Rules({', '.join(f'{name}={own!r}' for name, own in self._in_use().items())})"
+
+    def _in_use(self) -> dict[str, Any]:
+        """Every field but the house rules that are not in use, which earlier releases lack."""
+        return {name: getattr(self, name) for name in _FIELDS[:_HOUSE_AT]} | self.house_rules
+
     @property
     def deck_size(self) -> int:
         """The number of cards in play."""
@@ -118,7 +125,7 @@ class Rules:
     @property
     def house_rules(self) -> dict[str, Any]:
         """The options in use that the planes do not show, and that networks must be told."""
-        usual = {name: getattr(Rules, name) for name in _FIELDS[_FIELDS.index("ace_points") :]}
+        usual = {name: getattr(Rules, name) for name in _FIELDS[_HOUSE_AT:]}
         used = {name: own for name in usual if (own := getattr(self, name)) != usual[name]}
         return used | ({"layoffs": self.layoffs} if self.layoffs == "after_meld" else {})
 
@@ -175,6 +182,7 @@ class Rules:
 
 
 _FIELDS = tuple(field.name for field in dataclasses.fields(Rules))
+_HOUSE_AT = _FIELDS.index("ace_points")
 
 
 def _usual_packs(players: int) -> int:

@@ -1,7 +1,6 @@
 """Game records: JSON that holds the rules, the start and the moves, and replays exactly."""
 
 import inspect
-import itertools
 import json
 import re
 import reprlib
@@ -23,7 +22,7 @@ _KEYS = (
 
 def write_record(game: FullState) -> str:
     start = game.rewind()
-    record: dict[str, Any] = {"format": FORMAT, "version": VERSION, "rules": _options(game.rules)}
+    record: dict[str, Any] = {"format": FORMAT, "version": VERSION, "rules": game.rules._in_use()}
     if game.names is not None:
         record["names"] = _names(game.names, game.rules)
     if game.notes:
@@ -41,12 +40,6 @@ def write_record(game: FullState) -> str:
     if game.forfeited != start.forfeited:
         record["forfeit"] = True
     return json.dumps(record, indent=1) + "\n"
-
-
-def _options(rules: Rules) -> dict[str, Any]:
-    """Without the house rules that are not in use, so that releases before them can read it."""
-    older = itertools.takewhile(lambda item: item[0] != "ace_points", rules.to_dict().items())
-    return dict(older) | rules.house_rules
 
 
 def read_record(cls: type[GameT], text: str | bytes, what: str) -> GameT:

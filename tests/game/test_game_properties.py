@@ -148,6 +148,9 @@ def test_rewards_sum_as_documented(seed, reward, dense):
     if reward == "win":
         scores = np.isin(range(rules.players), game.winners) / len(game.winners)
     others = (scores.sum() - scores) / (rules.players - 1)
+    if rules.teams:
+        scores *= rules.players // 2 if reward == "win" else 1
+        others = np.roll(scores, 1)
     assert paid == pytest.approx(scores if reward == "score" else scores - others, abs=1e-3)
 
 

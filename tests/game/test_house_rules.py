@@ -107,7 +107,7 @@ def test_pickups_before_a_first_meld_agree_with_the_reference_model():
     """Few ranks and two packs, so that a card is often wanted in the meld and as a bridge."""
     rng, waits = random.Random(0), 0
     cards = [rank + suit for rank in "89TK" for suit in "CDHS"] * 2 + ["X", "X"]
-    for _ in range(600):
+    for _ in range(1500):
         rules = Rules(packs=2, layoffs="after_meld", final_discard=rng.random() < 0.5)
         drawn = rng.sample(cards, rng.randint(4, 7))
         hand, pile = drawn[2:], drawn[:2]

@@ -82,7 +82,7 @@ def test_a_deal_must_leave_a_stock():
 
 def test_every_option_shows_in_the_description():
     match = Rules(target=300)
-    changes = Rules.load("bicycle", players=5, hand_size=9, max_turns=9, max_rounds=9).to_dict()
+    changes = Rules.load("bicycle", players=5, hand_size=9, max_turns=9, max_rounds=9)._in_use()
     changes |= {"rediscard": True, "layoffs": "none", "empty_stock": "stop"}
     for field, value in changes.items():
         assert match.replace(**{field: value}).describe() != match.describe(), field

@@ -29,7 +29,7 @@ def test_the_options():
     for name, (low, high) in rules_module._RANGES.items():
         assert rows[name][1].startswith(f"{low} to {high:,}")
     for name, choices in rules_module._CHOICES.items():
-        assert tuple(ast.literal_eval(code(cell)[0]) for cell in rows[name]) == choices
+        assert tuple(re.findall('`"(.*?)"`', " ".join(rows[name]))) == choices
 
 
 def test_the_presets():

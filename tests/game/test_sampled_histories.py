@@ -13,6 +13,7 @@ from rummy_env import Game, Rules
 def positions(seed, most=250):
     rng = random.Random(seed)
     rules, style = random_rules(rng), random_style(rng)
+    rules = rules.replace(reshuffles=0)
     game = Game(rules, seed, [random_deck(rules, rng)] * rng.randint(0, 1))
     for number in range(most):
         if number == 9 and seed % 3 == 0:
@@ -32,6 +33,10 @@ def positions(seed, most=250):
 def test_a_sample_gives_the_same_view_and_replays_from_its_record(seed):
     for number, game in enumerate(positions(seed)):
         view = game.view((seed + number) % game.rules.players)
+        if game.rules.counting == "hands" and game.round_scores:
+            with pytest.raises(ValueError, match="counting='hands'"):
+                view.sample_game(number, history=True)
+            return
         sample = view.sample_game(number, history=True)
         assert sample.view(view.seat) == view and sample.moves == game.moves
         assert bool(sample.legal_moves()) != game.is_over

@@ -30,7 +30,7 @@ def test_champion_v2_is_frozen_small_and_from_its_preset():
     assert CHAMPION_V2.stat().st_size < 5_000_000
     config, found = runs.load_config(Config, "champion-v2"), checkpoint.read_header(CHAMPION_V2)
     assert found["shape"] == vars(config.shape) and found["players"] == list(range(2, 9))
-    assert found["mixed_rules"] == [rules.to_dict() for rules in config.games_by_rules]
+    assert [*map(Rules.from_dict, found["mixed_rules"])] == [*config.games_by_rules]
     for option, default in Rules().to_dict().items():
         varies = any(rules[option] != default for rules in found["mixed_rules"])
         assert varies or option == "max_rounds"

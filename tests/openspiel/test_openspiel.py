@@ -59,7 +59,7 @@ def test_openspiels_own_checks_under_each_reward(reward, dense):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_same_deals_and_moves_give_the_same_game(seed):
     rng = random.Random(seed)
-    rules = random_rules(rng).replace(max_rounds=3)
+    rules = random_rules(rng).replace(max_rounds=3, reshuffles=0)
     reward = ["margin", "score", "win"][seed % 3]
     options = {"reward": reward, "dense": reward != "win" and seed % 2 == 0}
     batch, game = Batch(rules, 1, [seed], autoreset=False, **options), Game(rules, seed)
@@ -311,3 +311,8 @@ def test_a_learner_that_needs_an_information_state_tensor_is_refused():
     for ask in (lambda: DeepCFRSolver(game), game.information_state_tensor_size):
         with pytest.raises(ValueError, match="no information-state tensor: use observation_tensor"):
             ask()
+
+
+def test_reshuffles_are_refused_by_name():
+    with pytest.raises(ValueError, match="reshuffles"):
+        load_game("basic")

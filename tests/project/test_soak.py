@@ -38,6 +38,8 @@ def test_an_inspection_finds(fault):
 
 
 def test_wrong_rewards_are_found():
-    soak.check_returns(np.array([[0.3, -0.3]]), np.array([[40, 10]]), "margin")
+    soak.check_returns(np.array([[0.3, -0.3]]), np.array([[40, 10]]), "margin", False)
     with pytest.raises(AssertionError):
-        soak.check_returns(np.array([[-0.3, 0.3]]), np.array([[40, 10]]), "margin")
+        soak.check_returns(np.array([[-0.3, 0.3]]), np.array([[40, 10]]), "margin", False)
+    with pytest.raises(AssertionError, match="partners"):
+        soak.check_returns(np.array([[0.3, -0.3, 0, 0]]), np.array([[40, 10] * 2]), "margin", True)

@@ -126,9 +126,9 @@ def test_an_earlier_releases_model_is_refused():
 def test_a_later_version_is_refused(name, monkeypatch):
     made = MAKERS[name]()[0]
     with monkeypatch.context() as later:
-        later.setattr(forms, "VERSION", 2)
+        later.setattr(forms, "VERSION", 3)
         data = pickle.dumps(made)
-    with pytest.raises(pickle.UnpicklingError, match="has version 2, .* upgrade"):
+    with pytest.raises(pickle.UnpicklingError, match="has version 3, .* upgrade"):
         pickle.loads(data)
 
 

@@ -59,7 +59,7 @@ class FullMenu(Encoder):
         self._width = len(self.table) + len(_PAGE) + self.num_actions * slot
         self._pages, self._house = np.zeros(size, np.int64), house_of(rules)
         # The space is the same under all rules, so dearer cards could lead out of it.
-        self._highs = _highs(cast(Any, type(self))) if self._house else None
+        self._bounds = _bounds(cast(Any, type(self))) if self._house else None
         self._actions = np.full((size, self.num_actions), NO_MOVE)
         self._masks = np.zeros((size, self.num_actions), np.bool_)
         # In a lone game: the state for which the mover's menu was last made, and that menu.
@@ -121,8 +121,8 @@ class FullMenu(Encoder):
         return self._masks.copy()
 
     def _cast(self, observations: Array) -> Array:
-        if self._highs is not None:
-            np.minimum(observations, self._highs, out=observations)
+        if self._bounds is not None:
+            np.clip(observations, *self._bounds, out=observations)
         return super()._cast(observations)
 
     def _room(self, size: int) -> tuple[Array, Array, Array]:
@@ -166,8 +166,8 @@ class FullMenu(Encoder):
 
 
 @functools.cache
-def _highs(menu: Any) -> Array:
-    return np.array([entry.high for entry in menu.entries(2)], np.float32)
+def _bounds(menu: Any) -> Array:
+    return np.array([(entry.low, entry.high) for entry in menu.entries(2)], np.float32).T
 
 
 class Menu(FullMenu):

@@ -24,7 +24,7 @@ class Config(msgspec.Struct, kw_only=True):
 
     rules: Rules
     opponent: str | tuple[str, ...] | dict[str, float]
-    partner: str | None = None
+    partner: str = ""
     reward: Literal["margin", "score", "win"]
     dense: bool
     minutes: Positive
