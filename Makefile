@@ -24,7 +24,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(INSTALLED): pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e ".[train,dev]" $(TORCH) $(PINS)
+	$(BIN)/python -m pip install --quiet -e ".[train,web,dev]" $(TORCH) $(PINS)
 	@touch $@
 
 install: $(INSTALLED) ## Create the virtual environment and install everything

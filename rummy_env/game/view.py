@@ -134,9 +134,13 @@ class View(PublicState, Generic[GameT]):
 
     def parse_line(self, text: str) -> list[Move]:
         """Like `parse`, but a long meld or several lay-offs become a list of moves."""
+        return list(moves.only(self.readings(text)))
+
+    def readings(self, text: str) -> list[Line]:
+        """Every legal way to play what `parse_line` would read, where that would ask which."""
         lines = moves.readings(text)
         if len(lines[0]) == 1 == len(lines[-1]):
-            return [self.parse(text)]
+            return [(move,) for move in self._legal_readings(text)]
         if self._seat != self.to_play:
             self._legal_readings(lines[0][0])  # raises, from this seat's knowledge alone
         legal, refusals = [], []
@@ -148,7 +152,7 @@ class View(PublicState, Generic[GameT]):
                 refusals.append(refusal)
         if not legal:
             raise refusals[0]
-        return list(moves.only(legal))
+        return legal
 
     def sample_game(self, seed: int, *, history: bool = False) -> GameT:
         """Return a whole game that fits this view, the unseen cards and later deals set by `seed`.

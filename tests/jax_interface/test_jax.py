@@ -18,6 +18,8 @@ SETTINGS = {
     "events": {"encoding": "full_menu", "opponent": "champion-v2", "players": 3, "target": 60},
     "chance": {"opponent": {"random": 3, "expert": 1}, "reward": "win", "max_turns": 12},
     "pages": {"encoding": "menu", "hand_size": 13, "seat": 1, "max_turns": 12},
+    "teams": {"rules": "partners", "opponent": "random", "partner": "expert-v2", "max_turns": 12},
+    "house": {"rules": "basic", "encoding": "menu", "hand_size": 13, "players": 3, "max_turns": 30},
     "search": {"encoding": "menu", "opponent": "search-v2@32", "max_turns": 8},
 }
 

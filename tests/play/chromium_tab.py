@@ -14,7 +14,8 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
 ]
 PATIENCE = 120
 
@@ -59,11 +60,11 @@ class Tab:
         """Those of one kind since the page was opened."""
         return [event["params"] for event in self._events if event.get("method") == method]
 
-    def open(self, path, width=1280):
-        size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+    def open(self, page, width=1280, height=900):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
         self._events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call("Page.navigate", url=page if isinstance(page, str) else page.as_uri())
         while not self.events("Page.loadEventFired"):
             self._receive()
 
@@ -82,11 +83,32 @@ class Tab:
             for kind in ("keyDown", "keyUp"):
                 self.call("Input.dispatchKeyEvent", type=kind, key=key)
 
-    def click(self, selector):
-        (box,) = self.each(selector, "getBoundingClientRect().toJSON()")
-        middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
-        for kind in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=kind, **middle, button="left", clickCount=1)
+    def wait_for(self, script):
+        """Until the script gives something true, which is returned."""
+        return self.value(f"""new Promise((found, failed) => {{
+            const until = Date.now() + {PATIENCE * 500};
+            const look = () => ((value) => value ? found(value) : Date.now() > until
+                ? failed(new Error("waited in vain")) : setTimeout(look, 5))({script});
+            look();
+        }})""")
+
+    def click(self, selector, times=1, touch=False):
+        """At a point of the first such element that nothing covers."""
+        point = self.value(f"""(() => {{
+            const node = document.querySelector({selector!r});
+            node.scrollIntoView({{block: "center"}});
+            const box = node.getBoundingClientRect(), y = box.y + box.height / 2;
+            return [0.5, 0.15].map((share) => ({{x: box.x + box.width * share, y}}))
+                .find(({{x, y}}) => node.contains(document.elementFromPoint(x, y)));
+        }})()""")
+        assert point, f"{selector} is covered"
+        if touch:
+            self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[point])
+            self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+        for count in range(0 if touch else times):
+            for kind in ("mousePressed", "mouseReleased"):
+                how = {"type": kind, "button": "left", "clickCount": count + 1}
+                self.call("Input.dispatchMouseEvent", **point, **how)
 
     def close(self):
         with self._process:

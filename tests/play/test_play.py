@@ -199,3 +199,33 @@ def test_a_record_rewritten_with_doubles_resumes(capsys):
     path.write_text(json.dumps(json.loads(saved, parse_int=float)))
     assert rummy(capsys, "play", "--resume", path)[0] == 0
     assert path.read_text() == saved
+
+
+def test_undo_takes_back_a_whole_line_and_the_record_notes_it(capsys):
+    typed = "undo\ntake 2\nmeld 7h-10h\nundo\nquit\n"
+    out, moves = play_from(capsys, typed, hands=["8H 9H TH X KS", 7], pile="7H 2C")
+    assert "You have made no move" in out and moves == ["take 2"]
+    undone = {"from_move": 2, "moves": ["meld 7H 8H 9H", "layoff TH high"]}
+    assert load_game("rummy-1.json").notes["taken_back"] == [undone]
+
+
+def test_a_familys_rules_file_plays_and_gets_hints(capsys):
+    rules = (
+        'layoffs = "after_meld"\njoker_points = "card"\nreshuffles = 1\nteams = true\nplayers = 4'
+    )
+    Path("family.toml").write_text(rules)
+    status, out, _ = rummy(capsys, "play", "--rules", "family.toml", "--seed", 3, typed="1\n" * 900)
+    assert status == 0 and load_game("rummy-1.json").is_over and "you [A]" in out
+    position = (
+        "hint",
+        "--rules",
+        "family.toml",
+        "--hand",
+        "8H 2C 3D",
+        "--meld",
+        "5H 6H 7H",
+        "--drawn",
+    )
+    assert "say --melded or --no-melded" in rummy(capsys, *position)[2]
+    assert "layoff 8H" in rummy(capsys, *position, "--melded")[1]
+    assert "layoff 8H" not in rummy(capsys, *position, "--no-melded")[1]

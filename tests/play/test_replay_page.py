@@ -1,12 +1,7 @@
 """The replay page, driven with real keys and clicks in headless Chromium."""
 
-import os
-import shutil
-import sys
-
 import numpy as np
 import pytest
-from chromium_tab import Tab
 from table_games import MATCH, played
 
 from rummy_env import Game, Rules
@@ -18,19 +13,6 @@ from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import frames_of
 
 MARKUP = ["</script><script>a=1", "<img src=x onerror=a=1>", "{{7*7}} &amp; \"'<!--"]
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if sys.platform == "win32":
-        pytest.skip("the pipe to Chromium needs a POSIX shell")
-    if chromium is None and not (os.environ.get("CI") and sys.platform == "linux"):
-        pytest.skip("chromium is not on PATH")
-    assert chromium, "CI must install chromium"
-    tab = Tab(chromium, tmp_path_factory.mktemp("profile"))
-    yield tab
-    tab.close()
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ EXTRAS = {
     "openspiel": ("rummy_env.openspiel",),
     "jax": ("rummy_env.jax", "rummy_training.bench.peers"),
     "llm": ("rummy_env.text.chat",),
+    "web": ("rummy_training.play.web.server",),
     "dask": ("rummy_training.cli",),
     "peers": ("rummy_training.bench.peers",),
 }
@@ -30,6 +31,7 @@ BROUGHT_BY = {
     "distributed": "dask",
     "llvmlite": "numba",
     "markupsafe": "jinja2",
+    "werkzeug": "flask",
     "pyspiel": "open-spiel",
 }
 

@@ -291,6 +291,22 @@ def makers(later):
     }
 
 
+def house_makers():
+    """Those that use what version 2 of the forms added."""
+    rules = Rules.load("partners", hand_size=12, reshuffles=2, layoffs="after_meld", max_turns=30)
+
+    def with_partner():
+        env = gymnasium.make(ID, rules=rules, opponent="greedy", partner="random", history=8)
+        env.reset(seed=6)
+        return after(env, in_one_seat, 5, True)
+
+    return {
+        "house game": lambda: after(Game(rules, 1), in_game, 40, True),
+        "house batch": lambda: after(Batch(rules, 3, 4, history=8), in_batch, 40, True),
+        "with a partner": with_partner,
+    }
+
+
 def digest(made, go_on, later):
     """Of enough play to reach the next deal."""
 
@@ -308,7 +324,8 @@ def digest(made, go_on, later):
 def write(path):
     later, digests = hasattr(rummy_env, "as_agent"), {}
     with zipfile.ZipFile(path, "x", zipfile.ZIP_LZMA) as file:
-        for name, make in makers(later).items():
+        more = house_makers() if hasattr(Rules, "teams") else {}
+        for name, make in (makers(later) | more).items():
             made, go_on = make()
             file.writestr(name, pickle.dumps(made))
             digests[name] = go_on.__name__, digest(made, go_on, later)

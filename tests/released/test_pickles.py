@@ -24,7 +24,10 @@ from rummy_env.pickles import forms
 FILES = {
     path.parent.name: zipfile.Path(path) for path in Path(__file__).parent.glob("*/pickles.zip")
 }
-FILES["version 1"] = zipfile.Path(Path(__file__).parents[1] / "samples" / "pickles_v1.zip")
+FILES |= {
+    path.stem: zipfile.Path(path)
+    for path in Path(__file__).parents[1].glob("samples/pickles_v*.zip")
+}
 DIGESTS = {name: json.loads((file / "digests.json").read_text()) for name, file in FILES.items()}
 MAKERS = pinned_pickles.makers(later=True)
 # SB3's zips name the last.

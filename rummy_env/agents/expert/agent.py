@@ -22,9 +22,7 @@ def rate(view: View, name: str = "expert-v1") -> tuple[int, Array]:
     masks = checked_rows(view.action_mask[None], ACTIONS, "masks")
     house = house_of(view.rules)
     ratings, out = np.zeros(ACTIONS), np.empty(1, np.int64)
-    expert_moves(
-        observations, masks, np.arange(1), weights_for(name, house), ratings, True, out, house
-    )
+    expert_moves(observations, masks, np.arange(1), weights_for(name), ratings, True, out, house)
     return int(out[0]), ratings
 
 
@@ -55,4 +53,4 @@ class Expert(ArrayAgent):
 
     @property
     def _weights(self) -> Array:
-        return weights_for(self._player, self._house)
+        return weights_for(self._player)

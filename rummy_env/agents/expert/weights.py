@@ -111,6 +111,6 @@ def to_json(weights: Array) -> str:
 
 
 @functools.cache
-def weights_for(name: str = "expert-v1", house: int = 0) -> Array:
+def weights_for(name: str = "expert-v1") -> Array:
     tuned = json.loads(Path(__file__).with_name("expert-v1.json").read_text("utf-8"))
     return from_table(tuned | PLAYERS[name])

@@ -13,7 +13,7 @@ from rummy_env.agents.search.likely_hands import align_stock, sample
 from rummy_env.agents.search.racing import Searcher, race
 from rummy_env.engine.actions import ACTIONS, DISCARD, KIND
 from rummy_env.engine.compiled import helper, kernel
-from rummy_env.engine.house import TEAMS, are_partners, house_of
+from rummy_env.engine.house import TEAMS, are_partners
 from rummy_env.engine.intrinsics import count
 from rummy_env.engine.legal import WORDS, count_legal, find_legal, nth_legal, write_mask
 from rummy_env.engine.play import play
@@ -121,7 +121,7 @@ class Search(Searcher):
                 racing,
                 stream,
                 first,
-                weights_for(house=house_of(view.rules)),
+                weights_for(),
                 scratch,
                 margins,
             )

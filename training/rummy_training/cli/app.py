@@ -19,7 +19,7 @@ _COMMANDS = {
     "dataset": ("dataset:dataset", "Write agents' games as arrays."),
     "positions": ("positions:positions", "Make positions with every move priced, to train on."),
     "bench": ("bench:bench", "Measure the environments' speed."),
-    "play": ("play:play", "Play in the terminal against agents."),
+    "play": ("play:play", "Play against agents, in the terminal or a browser."),
     "replay": ("replay:replay", "Show a recorded game as text, a GIF or a web page."),
     "review": ("review:review", "Price a seat's mistakes in a recorded game."),
     "hint": ("hint:hint", "Rank the legal moves of a position."),
@@ -84,6 +84,8 @@ def _explain_import(error: BaseException) -> str:
     if package in _TRAIN:
         wanted = " ".join(_TRAIN).replace("_", "-")
         return f"this needs {package}, from the extra [train]: pip install {wanted}"
+    if package in ("flask", "werkzeug"):
+        return "--web needs the extra [web]: pip install flask"
     return _explain_import(error.__cause__) if error.__cause__ else str(error)
 
 

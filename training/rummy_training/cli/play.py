@@ -2,8 +2,7 @@
 
 import io
 import sys
-from contextlib import ExitStack, suppress
-from itertools import count
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +12,8 @@ from rummy_env.files import expand_path
 from rummy_env.game import Game
 from rummy_env.record import load_game
 from rummy_env.rules import Rules
-from rummy_training.outputs import claim
-from rummy_training.play.advice import Adviser
+from rummy_training.cli.arena_options import Flag
+from rummy_training.play.live_game import LiveGame
 from rummy_training.play.seating import DEFAULT_AGENT, new_seating, resumed_seating, was_played
 from rummy_training.play.terminal_game import TerminalGame
 from rummy_training.play.text_style import Colour, terminal_style
@@ -33,12 +32,17 @@ def play(
     resume: Path | None = None,
     colour: Colour = None,
     unicode: bool | None = None,
+    web: Flag = False,
+    port: int | None = None,
+    browser: bool = True,
 ) -> None:
-    """Play in the terminal against agents. The game is saved as it goes.
+    """Play against agents, in the terminal or a browser. The game is saved as it goes.
 
     For example:
 
         rummy play --against expert --against greedy --rules match300
+
+        rummy play --web
 
     Parameters
     ----------
@@ -66,8 +70,17 @@ def play(
         By default, on where the terminal has it and NO_COLOR is not set.
     unicode
         Suit symbols. By default, on in a UTF-8 terminal.
+    web
+        Play in a browser. Without options that set up a game, it opens on a start screen.
+    port
+        The port for --web, 8500 by default. 0 picks a free one.
+    browser
+        Open the address of --web, and not only print it.
     """
+    if not web and (port is not None or not browser):
+        raise ValueError("--port and --no-browser need --web")
     style = terminal_style(colour, unicode)
+    is_set_up = bool(against) or (rules, players, seat, seed, resume) != (None,) * 5
     if resume is None:
         if players is None and len(against) > 1:
             players = len(against) + 1
@@ -82,25 +95,21 @@ def play(
             raise ValueError(f"the game in {resume} is over; `rummy replay` shows it")
         seating = resumed_seating(game, resume, seat, against, sample)
     resumed = expand_path(resume) if resume and was_played(game) else None
-    with ExitStack() as stack:
-        path = _claim_record(save, resumed, stack)
-        opponents = seating.take_seats(game)
+    if web:
+        from rummy_training.play.web.host import Host
+        from rummy_training.play.web.server import serve
+
+        with Host(game.rules, seating, adviser, save) as host:
+            serve(
+                host,
+                port,
+                browser,
+                (lambda: host.begin(game, seating, resumed)) if is_set_up else None,
+            )
+        return
+    with LiveGame(game, seating, adviser, save, resumed) as live:
         _prepare_input()
-        TerminalGame(game, seating.seat, opponents, Adviser(adviser, game.rules), style, path).run()
-
-
-def _claim_record(save: Path | None, resumed: Path | None, stack: ExitStack) -> Path:
-    """No file is written over, but the record of the game that goes on."""
-    if named := save or resumed:
-        path = stack.enter_context(claim(named))
-        if path.is_file() and not (resumed and path.samefile(resumed)):
-            raise FileExistsError(f"{path} exists; give --save a new file, or go on with --resume")
-        return path
-    names = (Path(f"rummy-{number}.json") for number in count(1))
-    while True:
-        with suppress(FileExistsError):  # another game has it
-            if not (path := next(names)).exists():
-                return _claim_record(path, None, stack)
+        TerminalGame(live, style).run()
 
 
 def _prepare_input() -> None:

@@ -1,111 +1,20 @@
-"use strict";
 // Draws the frames that page.py prepared. It knows no rules, and sets all text as text.
 
 const replay = JSON.parse(document.getElementById("replay").textContent);
-const { frames, names, colours } = replay;
+const { frames, names } = replay;
 const lastFrame = frames.length - 1;
-const byId = (id) => document.getElementById(id);
 let at = 0;
 let timer = null;
-
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  fill(document.createElementNS(byId("chart").namespaceURI, tag), attributes, children);
-
-// Cards
-
-const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
-const sides = (...rows) => rows.flatMap((y) => [[38, y], [62, y]]);
-const centre = (...rows) => rows.map((y) => [50, y]);
-const PIPS = {
-  2: centre(30, 110),
-  3: centre(30, 70, 110),
-  4: sides(30, 110),
-  5: [...sides(30, 110), ...centre(70)],
-  6: sides(30, 70, 110),
-  7: [...sides(30, 70, 110), ...centre(50)],
-  8: [...sides(30, 70, 110), ...centre(50, 90)],
-  9: [...sides(28, 56, 84, 112), ...centre(70)],
-  T: [...sides(28, 56, 84, 112), ...centre(42, 98)],
-};
-
-const ink = (suit) => (suit === "H" || suit === "D" ? "#c8202f" : "#1b1d24");
-const pip = (suit, x, y, size, turned = false) =>
-  svg("use", { href: `#pip-${suit}`, transform: `translate(${x} ${y}) scale(${size}) rotate(${turned ? 180 : 0})` });
-const bothWays = (...parts) => [
-  ...parts,
-  svg("g", { transform: "rotate(180 50 70)" }, ...parts.map((part) => part.cloneNode(true))),
-];
-
-function index([rank, suit], y) {
-  const narrow = rank === "T" ? { textLength: 23, lengthAdjust: "spacingAndGlyphs" } : {};
-  const label = svg("text", { x: 15, y, ...narrow }, rank === "T" ? "10" : rank);
-  return svg("g", { fill: ink(suit) }, label, ...(suit ? [pip(suit, 15, y + 16, 0.95)] : []));
-}
-
-function face(card) {
-  if (card === null) return [svg("rect", { x: 6, y: 6, width: 88, height: 128, rx: 5, fill: "url(#weave)" })];
-  const [rank, suit] = card;
-  if (rank === "X") {
-    const star = svg("g", { fill: "#6b35b5" }, pip("X", 15, 18, 1.15));
-    return [svg("use", { href: "#jester" }), ...bothWays(star), ...(suit ? [index(card.slice(2), 54)] : [])];
-  }
-  let middle;
-  if (rank === "A") middle = [pip(suit, 50, 70, 2.1)];
-  else if (rank in PIPS) middle = PIPS[rank].map(([x, y]) => pip(suit, x, y, 0.9, y > 70));
-  else {
-    const frame = svg("rect", { x: 29.5, y: 12, width: 41, height: 116, fill: "#f5efd9", stroke: "#3f6fc4" });
-    middle = [frame, ...bothWays(svg("use", { href: `#court-${rank}` }))];
-  }
-  return [svg("g", { fill: ink(suit) }, ...middle), ...bothWays(index(card, 27))];
-}
-
-function cardName(card) {
-  if (card === null) return "face-down card";
-  if (card[0] === "X") return card.length > 1 ? `joker as ${cardName(card.slice(2))}` : "joker";
-  return card[0].replace("T", "10") + (card[1] ? ` of ${SUIT_NAMES[card[1]]}` : "");
-}
-
-function drawCard(card) {
-  const paper = svg("rect", { class: "paper", x: 0.5, y: 0.5, width: 99, height: 139, rx: 8 });
-  const picture = svg("svg", { viewBox: "0 0 100 140", role: "img", "aria-label": cardName(card) }, paper, ...face(card));
-  return html("div", { class: "card", "data-card": card ?? "" }, picture);
-}
 
 // The table
 
 const viewer = () => (byId("viewer").value === "all" ? null : Number(byId("viewer").value));
 const sees = (seat) => viewer() === null || viewer() === seat;
-const cardsOf = (text) => (text ? text.split(" ") : []);
 
-function drawSeat(frame, seat, number) {
-  const shown = cardsOf(sees(number) || frame.to_play === null ? seat.cards : seat.known);
-  const hand = [...Array(seat.size - shown.length).fill(null), ...shown];
-  const cards = hand.map(drawCard);
-  if (number === frame.to_play && frame.owed) cards[hand.indexOf(frame.owed)]?.classList.add("owed");
-  if (number === frame.mover && (sees(number) || !frame.drew)) {
-    for (const card of cardsOf(frame.gained)) {
-      cards.find((node) => node.dataset.card === card && !node.matches(".fresh"))?.classList.add("fresh");
-    }
-  }
-  return html(
-    "section",
-    { class: number === frame.to_play ? "seat to-play" : "seat", style: `--seat: ${colours[number]}` },
-    html("p", {}, html("b", { class: "name" }, names[number]),
-      html("span", { class: "note" }, html("span", {}, `melded ${seat.melded}`), html("span", {}, `total ${seat.total}`))),
-    html("div", { class: "fan" }, ...cards),
-  );
-}
-
-function drawMeld(meld) {
-  const cards = meld.map(([card, seat]) =>
-    fill(drawCard(card), seat === null ? {} : { style: `--seat: ${colours[seat]}`, title: `Scored by ${names[seat]}` }, []));
-  return html("div", { class: "fan" }, ...cards);
+function drawPlayer(frame, seat, number) {
+  const node = drawSeat(frame, number, cardsOf(sees(number) || frame.to_play === null ? seat.cards : seat.known));
+  if (number === frame.mover && (sees(number) || !frame.drew)) mark(node, cardsOf(frame.gained), "fresh");
+  return node;
 }
 
 function drawTable(frame) {
@@ -114,13 +23,13 @@ function drawTable(frame) {
   const caption = sees(frame.mover) ? frame.caption : frame.public_caption;
   byId("caption").textContent = frame.to_play === null ? `${caption}. ${frame.status}` : caption;
   byId("status").textContent = frame.status;
-  byId("seats").replaceChildren(...frame.seats.map((seat, number) => drawSeat(frame, seat, number)));
+  byId("seats").replaceChildren(...frame.seats.map((seat, number) => drawPlayer(frame, seat, number)));
   byId("stock-label").textContent = `Stock: ${frame.stock}`;
   byId("stock").replaceChildren(...(frame.stock ? [drawCard(null)] : []));
   byId("pile-label").textContent = pile.length ? `Pile: ${pile.length}, top card last` : "Pile: empty";
-  byId("pile").replaceChildren(...pile.map(drawCard));
+  byId("pile").replaceChildren(...pile.map((card) => drawCard(card)));
   byId("melds-label").textContent = frame.melds.length ? "Melds, underlined in the scorer's colour" : "Melds: none";
-  byId("melds").replaceChildren(...frame.melds.map(drawMeld));
+  byId("melds").replaceChildren(...frame.melds.map((meld) => drawMeld(frame, meld)));
 }
 
 // The agent's opinion. It would give away the mover's hand, so it goes with that seat's view.
@@ -140,12 +49,7 @@ function drawOpinion({ opinion, to_play }) {
     html("li", { style: `--share: ${100 * share}%` }, move,
       move === opinion.played ? html("b", {}, "played") : "", html("span", { class: "value" }, value)));
   byId("preferences").replaceChildren(...rows);
-  byId("beliefs").replaceChildren(...(shown ? opinion.beliefs : []).flatMap(drawBelief));
-}
-
-function drawBelief([seat, cards]) {
-  const figures = cards.map(([card, chance]) => html("figure", {}, drawCard(card), html("figcaption", {}, chance)));
-  return [html("p", { class: "note" }, `Unseen cards likeliest to be with ${names[seat]}`), html("div", {}, ...figures)];
+  byId("beliefs").replaceChildren(...(shown ? opinion.beliefs : []).flatMap((belief) => drawBelief(frames[at], belief)));
 }
 
 function drawMarks() {

@@ -16,6 +16,7 @@ from rummy_env.threads import share_out
 from rummy_training import checkpoint
 from rummy_training.arena.workers import MAX_WORKERS, usable_cores
 from rummy_training.play.frames import check_round
+from rummy_training.play.live_game import TAKEN_BACK
 from rummy_training.play.reasons import reason
 from rummy_training.reports.wording import Interval, span
 
@@ -110,6 +111,7 @@ def review(
     samples: int | None = None,
     threads: int | None = None,
     progress: Callable[[int, int], None] | None = None,
+    found: Callable[[ReviewedMove], None] | None = None,
 ) -> Review:
     """Price each of a seat's decisions, from what that seat could see.
 
@@ -118,6 +120,7 @@ def review(
         samples: As for `rummy_env.agents.Pricer`. Four times as many halve the intervals.
         threads: By default one for each core. It never changes the result.
         progress: Called with the decisions done, and their number.
+        found: Called with each mistake as soon as it is priced.
     """
     if not isinstance(game, Game):
         raise TypeError(f"a review needs a Game, not {type(game).__name__}; load_game reads a file")
@@ -137,12 +140,17 @@ def review(
         if not price.is_mistake:
             return ReviewedMove(number, view, played, None, 0.0, price.loss_ci, "")
         why = reason(view, played, price.best, pricer.guide)
-        return ReviewedMove(number, view, played, price.best, price.loss, price.loss_ci, why)
+        mistake = ReviewedMove(number, view, played, price.best, price.loss, price.loss_ci, why)
+        if found is not None:
+            found(mistake)
+        return mistake
 
     moves = sorted(share_out(threads, judged, decisions), key=lambda move: -move.loss)
     notes = list(pricing_notes(game.rules))
     if not game.is_over and round_number in (None, game.round_number):
         notes.append("The game is not over, so this covers the moves so far.")
+    if game.notes.get(TAKEN_BACK):
+        notes.append("Moves were taken back in this game; those are not priced.")
     if game.forfeited == seat:
         notes.append("Its forfeit is not priced.")
     return Review(seat, scene_of(game).seats[seat].name, tuple(moves), tuple(notes))

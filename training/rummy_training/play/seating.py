@@ -87,6 +87,10 @@ def _needs_trust(name: str) -> bool:
     return bool(re.match(r"sb3:|llm:|[\w.]+:[\w.]+$", _GUIDED.sub("", name)))
 
 
+def opponents_in(game: Game, path: Path) -> list[str]:
+    return _noted(game, path)[1]
+
+
 def persons_seat(game: Game, path: Path) -> int:
     """In a record that `rummy play` did not write, 0."""
     return _noted(game, path)[0]

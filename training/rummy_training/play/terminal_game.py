@@ -2,23 +2,19 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from rummy_env.errors import IllegalMoveError
-from rummy_env.files import shell_quote
 from rummy_env.game import Game
 from rummy_env.moves import Move
-from rummy_env.record import save_game
 from rummy_env.render.scene import Scene, scene_of
 from rummy_env.render.text import COLUMNS, TextStyle, scene_text
 from rummy_env.view import View
-from rummy_training.play.advice import Adviser
-from rummy_training.play.frames import Frame, advance
+from rummy_training.play.frames import Frame
+from rummy_training.play.live_game import LiveGame
 from rummy_training.play.progress import review_with_a_bar
 from rummy_training.play.review import price_list
-from rummy_training.play.seating import resume_command
 
 _HELP = """\
 Type a move's number, or the move itself:
@@ -30,6 +26,7 @@ Type a move's number, or the move itself:
 Or:
   hint   what {adviser} would play
   prices the points that each move would lose
+  undo   take back your last move
   moves  every legal move
   table  the table again
   rules  the rules of this game
@@ -45,25 +42,15 @@ class _Quit(Exception):
 
 
 class TerminalGame:
-    def __init__(
-        self,
-        game: Game,
-        seat: int,
-        opponents: Mapping[int, Adviser],
-        adviser: Adviser,
-        style: TextStyle,
-        path: Path,
-    ) -> None:
-        self._game = game
-        self._seat = seat
-        self._opponents = opponents
-        self._adviser = adviser
-        self._style = style
-        self._path = path
+    def __init__(self, live: LiveGame, style: TextStyle) -> None:
+        self._live, self._seat, self._style = live, live.seat, style
+
+    @property
+    def _game(self) -> Game:
+        return self._live.game
 
     def run(self) -> None:
         """Play until the game ends or the person leaves. However it stops, the game is saved."""
-        save_game(self._game, self._path)
         self._say("Type a move or its number, or help, hint or quit.")
         try:
             while not self._game.is_over:
@@ -76,13 +63,8 @@ class TerminalGame:
         except (EOFError, KeyboardInterrupt):
             print()
         finally:
-            save_game(self._game, self._path)
-            path = shell_quote(self._path)
-            if self._game.is_over:
-                line = f"\nSaved. To watch it: rummy replay {path}"
-                line += f"\nTo see what each move cost: rummy review {path}"
-            else:
-                line = f"\nSaved. To go on: {resume_command(self._game, self._path)}"
+            self._live.save()
+            line = f"\n{self._live.farewell()}"
             print(line if self._style.unicode else self._style.spell(line))
         # A program at the other end of a pipe expects no further question.
         if self._game.is_over and sys.stdin.isatty():
@@ -91,18 +73,13 @@ class TerminalGame:
                     print(review_with_a_bar(self._game, self._seat).text(self._style))
 
     def _own_move(self) -> None:
-        try:
-            save_game(self._game, self._path)  # so that even a closed terminal loses nothing
-        except OSError as error:
-            self._say(f"The game is not saved: {error}")
-        moves = self._ask(self._game.view(self._seat))
-        self._report([frame for move in moves for frame in advance(self._game, move)])
+        if moves := self._ask(self._live.view):
+            self._report(self._live.play(moves))
 
     def _opponents_turn(self) -> None:
-        seat = self._game.to_play
         frames: list[Frame] = []
         while not frames or frames[-1].scene.drawn:
-            frames += advance(self._game, self._opponents[seat].choose(self._game.view(seat)))
+            frames += self._live.let_opponent_move()
         self._report(frames)
 
     def _report(self, frames: list[Frame]) -> None:
@@ -110,6 +87,8 @@ class TerminalGame:
         first, *rest = moves = [frame for frame in frames if frame.move]
         line = ", ".join([first.caption(self._seat), *(frame.action(self._seat) for frame in rest)])
         print(self._style.paragraph(line, indent="  "))
+        if self._live.unsaved:
+            self._say(self._live.unsaved)
         if moves[-1].scene.to_play is None:
             self._show(moves[-1].scene)
             scores = zip(moves[-1].scene.seats, self._game.round_scores[-1], strict=True)
@@ -125,11 +104,16 @@ class TerminalGame:
             if word in ("quit", "exit", "q"):
                 raise _Quit
             if word in ("help", "?"):
-                print(self._style.spell(_HELP.format(adviser=self._adviser.name)))
+                print(self._style.spell(_HELP.format(adviser=self._live.adviser.name)))
             elif word == "hint":
                 self._hint(view)
             elif word == "prices":
                 print(price_list(view, self._style))
+            elif word == "undo":
+                if self._live.can_take_back:
+                    self._live.take_back()
+                    return []
+                self._say("You have made no move in this round.")
             elif word == "moves":
                 print(*self._menu(legal), sep="\n")
             elif word == "table":
@@ -145,7 +129,7 @@ class TerminalGame:
 
     def _hint(self, view: View) -> None:
         try:
-            opinion = self._adviser.opinion(view)
+            opinion = self._live.adviser.opinion(view)
             print(opinion.ranking(self._style, _HINTS_SHOWN))
             if opinion.beliefs:
                 print(opinion.reading(self._style, scene_of(self._game)))
