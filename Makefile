@@ -14,7 +14,8 @@ ON_TWO_RANKS := $(BIN)/torchrun --nproc-per-node 2 -m rummy_training
 fresh_or_resumed = $(if $(wildcard runs/$(1)/resume.safetensors),--resume,$(1)) --out runs/$(1)
 
 .PHONY: help install quickstart test test-all lint types pytest test-slow test-newest test-lowest \
-	test-install test-libraries test-llm test-gpu learning-table champion-v2 pools scores positions bench soak
+	test-install test-libraries test-llm test-gpu learning-table champion-v2 pools scores positions bench soak \
+	docs reference
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -35,7 +36,7 @@ quickstart: $(INSTALLED) ## Train for three minutes, then score the result
 
 test: lint types pytest ## Lint, types and the quick tests, which check every feature
 
-test-all: test test-slow test-libraries test-llm ## Those, the long runs and the other libraries
+test-all: test test-slow docs test-libraries test-llm ## Those, the long runs, the manual and the other libraries
 
 lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
@@ -84,7 +85,19 @@ $(LLM_VENV)/.installed: pyproject.toml
 test-llm: $(LLM_VENV)/.installed ## Run the TRL and verifiers examples
 	$(LLM_VENV)/bin/python -m pytest tests/text/language_libraries.py
 
-learning-table: $(INSTALLED) $(LIBRARIES_VENV)/.installed ## Train every example and rewrite its row in docs/libraries.md
+reference: $(INSTALLED) ## Rewrite what docs/reference/ takes from the source
+	$(BIN)/python scripts/write_reference.py
+
+$(BIN)/zensical: | $(INSTALLED)
+	$(BIN)/python -m pip install --quiet -e ".[docs]"
+
+# The pages link to the examples and presets, so the site is built from a copy that holds them too.
+docs: $(BIN)/zensical ## Build the manual as a site, in build/site; a broken link fails
+	rm -rf build/manual && mkdir -p build/manual
+	cp -R README.md CITATION.cff docs examples configs build/manual
+	$(BIN)/zensical build --clean --strict
+
+learning-table: $(INSTALLED) $(LIBRARIES_VENV)/.installed ## Train every example and rewrite its row in docs/results/learning.md
 	$(BIN)/python scripts/learning_table.py --libraries-python $(LIBRARIES_VENV)/bin/python
 
 champion-v2: $(INSTALLED) ## Train champion-v2 again, into runs/champion-v2; it goes on if it was stopped
@@ -95,7 +108,7 @@ champion-v2: $(INSTALLED) ## Train champion-v2 again, into runs/champion-v2; it 
 pools: $(INSTALLED) ## Train the pools' networks again, into runs/pools; it goes on if it was stopped
 	$(BIN)/python scripts/make_pools.py runs/pools
 
-scores: $(INSTALLED) ## Train and score whatever rows docs/score.md lacks, and rewrite its tables
+scores: $(INSTALLED) ## Train and score whatever rows docs/results/scores.md lacks, and rewrite its tables
 	$(BIN)/python scripts/reference_scores.py
 
 positions: $(INSTALLED) ## Make the positions of the task again, into runs/; it goes on if it was stopped
@@ -104,7 +117,7 @@ positions: $(INSTALLED) ## Make the positions of the task again, into runs/; it 
 test-gpu: $(INSTALLED) ## Train, resume and evaluate both trainers and GridPolicy on CUDA, and time them; skips without a GPU
 	$(BIN)/python scripts/check_gpu.py
 
-bench: $(INSTALLED) ## Time everything, peers included, and rewrite the results in docs/benchmarks.md
+bench: $(INSTALLED) ## Time everything, peers included, and rewrite the results in docs/results/benchmarks.md
 	$(BIN)/python -m pip install --quiet -e ".[peers]"
 	$(BIN)/python scripts/update_benchmarks.py
 

@@ -15,6 +15,7 @@ from rummy_env.rules import Rules
 __all__ = ["MAX_SEED", "checked_rules", "whole"]
 
 MAX_SEED = 2**63 - 1
+"""The largest seed of a `Game` or a `Batch`."""
 
 
 def whole(name: str, value: Any, low: int, high: int) -> int:
@@ -42,6 +43,7 @@ def listed(name: str, values: Any, most: int) -> list[Any]:
 
 
 def checked_rules(rules: Any) -> Rules:
+    """Return the argument if it is a `Rules`, and otherwise raise TypeError."""
     if not isinstance(rules, Rules):
         raise TypeError(
             f"rules must be a Rules, such as Rules.load('match500'), not {reprlib.repr(rules)}"

@@ -1,4 +1,4 @@
-"""Train every example, score it, and rewrite the table in docs/libraries.md.
+"""Train every example, score it, and rewrite the table in docs/results/learning.md.
 
 Each finished run leaves a file in --results and is not repeated, so the script can be stopped and
 started again. Name rows to run only those. Delete a file to run it anew.
@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs" / "libraries.md"
+PAGE = ROOT / "docs" / "results" / "learning.md"
 HEAD = "| Learner | CPU time | Score (95% interval) |\n|---|---|---|\n"
 FORMAT = 2
 SEED, DEALS = 1, 256

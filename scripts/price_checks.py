@@ -1,4 +1,4 @@
-"""The figures of docs/prices.md.
+"""The figures on prices in docs/results/statistics.md.
 
 python scripts/price_checks.py margins expert champion-v2 --deals 400
 python scripts/price_checks.py positions
@@ -18,7 +18,7 @@ from rummy_training.arena.intervals import mean_interval
 from rummy_training.reports.wording import POINTS, span
 
 SEED, TRIALS = 1200, 4000
-SCORES = Path(__file__).parents[1] / "docs" / "scores"
+SCORES = Path(__file__).parents[1] / "docs" / "results" / "scores"
 app = cyclopts.App()
 
 

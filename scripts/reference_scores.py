@@ -1,6 +1,6 @@
-"""Train and score the reference rows of docs/score.md, and rewrite its tables.
+"""Train and score the reference rows of docs/results/scores.md, and rewrite its tables.
 
-Each row's result is a file in docs/scores/, which gains a seed at a time. So the script can be
+Each row's result is a file in scores/ there, which gains a seed at a time. So the script can be
 stopped and started again, and several can run at once on different rows. Delete a file, and the
 row's folder in --runs, to make it anew.
 """
@@ -25,7 +25,8 @@ from rummy_training.scoring.card import as_seeds
 from rummy_training.scoring.report import tables
 
 ROOT = Path(__file__).parents[1]
-PAGE, RESULTS = ROOT / "docs" / "score.md", ROOT / "docs" / "scores"
+RESULTS = ROOT / "docs" / "results" / "scores"
+PAGE = RESULTS.with_suffix(".md")
 MILLION = 1_000_000
 # The last weights play, so evaluations on the way would only take time.
 SB3 = {"trainer": "sb3", "steps": MILLION, "eval_every": 0}
@@ -111,7 +112,7 @@ def rewrite_tables() -> None:
         )
     text = PAGE.read_text("utf-8")
     for name, table in parts.items():
-        text = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{table}\n\2", text)
+        text = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>\n{table}\n\n\2", text)
     write_atomic(PAGE, text.encode())
 
 

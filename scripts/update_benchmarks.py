@@ -15,10 +15,10 @@ if __name__ == "__main__":
         if status := main(["bench", "--peers", "--report", folder, *sys.argv[1:]]):
             sys.exit(status)
         shutil.copy(Path(folder, "bench.png"), DOCS / "images" / "benchmarks.png")
-        shutil.copy(Path(folder, "bench.json"), DOCS / "benchmarks.json")
+        shutil.copy(Path(folder, "bench.json"), DOCS / "results" / "benchmarks.json")
         tables = Path(folder, "bench.md").read_text()
-    page = DOCS / "benchmarks.md"
+    page = DOCS / "results" / "benchmarks.md"
     before, _, rest = page.read_text().partition(START)
-    chart = "![The speeds below as bars](images/benchmarks.png)\n"
+    chart = "![The speeds below as bars](../images/benchmarks.png)\n"
     samples = "Every sample is in [benchmarks.json](benchmarks.json).\n"
-    page.write_text(f"{before}{START}{chart}\n{tables}\n{samples}{END}{rest.partition(END)[2]}")
+    page.write_text(f"{before}{START}\n{chart}\n{tables}\n{samples}\n{END}{rest.partition(END)[2]}")

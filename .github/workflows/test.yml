@@ -41,7 +41,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: python -m pip install -e ".[train,dev]"
+      - run: python -m pip install -e ".[train,web,dev]"
       - run: python -m pytest -n auto
         env:
           # Tests read the project's own UTF-8 files without naming the encoding.

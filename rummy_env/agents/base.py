@@ -132,6 +132,7 @@ class PolicyValueAgent(ArrayAgent):
         """As `evaluate_batch`, for up to 1,024 checked rows that each have a legal action."""
 
     def act(self, view: View) -> Move:
+        """Return a legal move for the seat whose view this is."""
         if not self.reads_events:
             return super().act(view)
         check_turn(view, self._rules)
@@ -147,6 +148,7 @@ class PolicyValueAgent(ArrayAgent):
         first: Array | None = None,
         history: Array | None = None,
     ) -> Array:
+        """Return a legal action id for each row."""
         if not self.reads_events:
             return super().act_batch(observations, masks, slots=slots)
         observations, masks = self._checked(observations, masks)

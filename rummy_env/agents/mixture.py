@@ -37,6 +37,7 @@ class Mixture(Streams, Identified):
         return f"<{self.name}>"
 
     def act(self, view: View) -> Move:
+        """Return a legal move for the seat whose view this is."""
         has_moved = any(event.move and event.seat == view.seat for event in view.history)
         (place,) = self._members_in(np.array([view.seat]), np.array([not has_moved]))
         move: Move = self._members[place].act(view)
@@ -52,6 +53,7 @@ class Mixture(Streams, Identified):
         history: Array | None = None,
         rules: Rules | None = None,
     ) -> Array:
+        """Return a legal action id for each row."""
         slots = np.arange(len(masks)) if slots is None else np.asarray(slots)
         first = np.zeros(len(slots), np.bool_) if first is None else np.asarray(first)
         playing, actions = self._members_in(slots, first), np.zeros(len(slots), np.int64)

@@ -21,6 +21,7 @@ POOLS: Mapping[str, tuple[str, ...]] = MappingProxyType(
         ),
     }
 )  # fmt: skip
+"""The members of each frozen pool of opponents, by the pool's name."""
 
 
 def shares(opponent: Any) -> list[tuple[Any, float]]:

@@ -13,6 +13,7 @@ from rummy_env.files import nearest
 from rummy_env.rules import Rules
 
 SCRIPTED = ("random", "greedy", "expert", "search")
+"""The names of the four first baselines."""
 
 _LATEST = {"random": 1, "greedy": 1, "expert": 2, "search": 2, "champion": 2}
 # These are named only with their version, so that they hide no folder of a user's.

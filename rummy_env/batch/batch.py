@@ -147,10 +147,12 @@ class Batch(Pickled):
 
     @property
     def rules(self) -> Rules:
+        """The rules of every game."""
         return self._rules
 
     @property
     def num_games(self) -> int:
+        """How many games it holds."""
         return self._size
 
     @property

@@ -13,7 +13,8 @@ from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.write import observe_with_mask
 from rummy_env.rules import Rules
 
-NO_MOVE = -1  # what an action stands for if it only changes what is shown
+NO_MOVE = -1
+"""What an action decodes to if it only changes what is shown, as turning a menu's page does."""
 
 
 @kernel

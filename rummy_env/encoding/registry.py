@@ -6,12 +6,12 @@ from importlib import import_module
 from rummy_env.encoding.base import Encoder
 from rummy_env.files import nearest
 
-# Each name's module and class. They are imported on first use, which keeps start-up short.
 ENCODINGS = {
     "planes-v0": ("base", "Encoder"),
     "menu-v0": ("menu_v0", "Menu"),
     "full_menu-v0": ("menu_v0", "FullMenu"),
 }
+"""Each encoding's module and class, by name. They are imported on first use, for a quick start."""
 
 
 def find_encoding(name: str) -> type[Encoder]:

@@ -66,9 +66,11 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
         return self._current().game
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """An agent's observation space."""
         return self.observation_spaces[self._names[self._seat(agent)]]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """An agent's action space."""
         return self.action_spaces[self._names[self._seat(agent)]]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
@@ -90,6 +92,7 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
             self.render()
 
     def observe(self, agent: str) -> Any:
+        """What one agent may see."""
         lone, seat = self._lone, self._seats.get(agent)
         if lone is None or seat is None:
             lone, seat = self._current(), self._seat(agent)  # one of these says what is wrong
@@ -101,6 +104,7 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
         return self._current().history(self._seat(agent))
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The selected agent's observation, reward, termination, truncation and info."""
         if not self.agents:
             raise self._not_playing()
         agent = self.agent_selection
@@ -113,11 +117,13 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Yield the agent to step, until the episode is over."""
         if self._lone is None:
             raise self._not_playing()
         return self._turns(max_iter)
 
     def step(self, action: Any) -> None:
+        """Play the selected agent's action, which is None once it has terminated."""
         lone = self._lone
         if lone is None or not self.agents:
             raise self._not_playing()

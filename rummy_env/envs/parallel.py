@@ -41,6 +41,7 @@ class RummyParallel(HasKeywords, ParallelEnv[str, Any, Any]):
 
     @property
     def render_mode(self) -> str | None:
+        """How `render` shows the table."""
         return self._turns.render_mode
 
     @render_mode.setter
@@ -48,14 +49,17 @@ class RummyParallel(HasKeywords, ParallelEnv[str, Any, Any]):
         self._turns.render_mode = mode
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """An agent's observation space."""
         return self._turns.observation_space(agent)
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """An agent's action space."""
         return self._turns.action_space(agent)
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
+        """Deal, and return every agent's observation and info."""
         self._turns.reset(seed, options)
         self.agents = list(self._turns.agents)
         return self._observations(), self._infos()
@@ -63,6 +67,7 @@ class RummyParallel(HasKeywords, ParallelEnv[str, Any, Any]):
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        """Play the mover's action. The others' are ignored."""
         turns = self._turns
         if not self.agents:
             raise turns._not_playing()
@@ -77,12 +82,15 @@ class RummyParallel(HasKeywords, ParallelEnv[str, Any, Any]):
         return self._observations(), dict(turns.rewards), *flags, self._infos()
 
     def state(self) -> Array:
+        """The mover's observation and all hidden cards, for critics."""
         return self._turns.state()
 
     def history(self, agent: str) -> Array:
+        """The latest public events, with seats counted from this agent's."""
         return self._turns.history(agent)
 
     def render(self) -> Any:
+        """Show what the mover may see, as `render_mode` says."""
         return self._turns.render()
 
     def _keywords(self) -> Options:

@@ -13,8 +13,11 @@ from typing import Any
 from rummy_env.files.names import expand_path
 
 MAX_FILE_BYTES = 64 * 2**20
+"""The largest record that is read."""
 MAX_CONFIG_BYTES = 256 * 2**10
+"""The largest rules or config file that is read."""
 MAX_NESTING = 16
+"""How deeply a file's lists and tables may nest."""
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # Without its byte-order mark UTF-16 fits almost any bytes, so it is allowed only as our formats

@@ -147,6 +147,7 @@ class FullState(PublicState):
 
     @property
     def seed(self) -> int:
+        """What deals every round that has no stacked deck."""
         return self._number("seed")
 
     @property

@@ -95,6 +95,7 @@ class PublicState(Pickled):
 
     @property
     def rules(self) -> Rules:
+        """The game's rules."""
         return self._rules
 
     @property
@@ -109,6 +110,7 @@ class PublicState(Pickled):
 
     @property
     def is_over(self) -> bool:
+        """Whether the game has ended: the round, or the whole match."""
         return self._bytes[PHASE] == OVER
 
     @property
@@ -123,6 +125,7 @@ class PublicState(Pickled):
 
     @property
     def stock_size(self) -> int:
+        """How many cards the stock holds."""
         return self._number("stock_size")
 
     @property
@@ -148,6 +151,7 @@ class PublicState(Pickled):
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
+        """How many cards each seat holds."""
         return self._by_seat("hand_size")
 
     @property

@@ -14,6 +14,7 @@ from rummy_env.rules import Rules
 
 FORMAT = "rummy-record"
 VERSION = 1
+"""The version of the record format that is written."""
 _MAX_EXACT = 2**53 - 1  # JavaScript and jq hold numbers as doubles, and round larger ones
 _KEYS = (
     "format", "version", "rules", "names", "notes", "seed", "decks", "position", "moves", "forfeit",

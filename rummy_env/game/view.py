@@ -83,6 +83,7 @@ class View(PublicState, Generic[GameT]):
 
     @property
     def seat(self) -> int:
+        """Whose view this is."""
         return self._seat
 
     @property

@@ -36,9 +36,11 @@ class Params(NamedTuple):
 
     @property
     def max_steps_in_episode(self) -> int:
+        """A limit that no episode reaches, for libraries that read one."""
         return 2**31 - 1
 
     def replace(self, **changes: Any) -> "Params":
+        """Return these parameters. Any change is refused."""
         if changes:
             raise TypeError("no episode is cut short, and the rules go to make, as in max_turns=40")
         return self
@@ -95,6 +97,7 @@ class Environment:
 
     @functools.partial(jax.jit, static_argnums=0)
     def reset(self, key: jax.Array, params: Params | None = None) -> tuple[jax.Array, State]:
+        """Deal from a key, and return the observation and the state."""
         observation, *state = self._call(_reset, self._shown, _small(key, 0))
         return observation, State(*state)
 
@@ -125,11 +128,13 @@ class Environment:
         return observation, State(words, mask), reward, *flags, info
 
     def action_space(self, params: Params | None = None) -> Any:
+        """gymnax's `Discrete` space of the actions."""
         from gymnax.environments.spaces import Discrete
 
         return Discrete(self.num_actions)
 
     def observation_space(self, params: Params | None = None) -> Any:
+        """gymnax's `Box` of the observations."""
         from gymnax.environments.spaces import Box
 
         space = self._options.observation_space()

@@ -24,12 +24,15 @@ class AgentBot(pyspiel.Bot):
         self._driver = Driver(agent, _checked(game).rules)
 
     def restart(self) -> None:
+        """Begin a new episode."""
         self._driver.begin([0])
 
     def restart_at(self, state: RummyState) -> None:
+        """Begin a new episode. The state is not needed."""
         self.restart()
 
     def step(self, state: RummyState) -> int:
+        """Return the agent's action, chosen from the mover's view alone."""
         if state.current_player() < 0:
             raise ValueError("no seat is to move: this is a chance node, or the game is over")
         view = state.view(state.current_player())
@@ -66,6 +69,7 @@ class OpenSpielAgent:
         self.name = type(self._players[0]).__name__ if name is None else name
 
     def act(self, view: View) -> Move:
+        """Return a legal move for the seat whose view this is."""
         if preferences := self.preferences(view):
             return self._rng.choices(list(preferences), list(preferences.values()))[0]
         bot, state = self._players[view.seat], self._state(view)

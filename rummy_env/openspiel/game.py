@@ -106,6 +106,7 @@ class RummyGame(pyspiel.Game):
         return forms.value, ("rummy_env.openspiel:RummyGame", forms.VERSION, self.get_parameters())
 
     def new_initial_state(self) -> RummyState:
+        """Return the state before the first card is dealt."""
         return RummyState(self, self._undealt, *self._reward)
 
     def state_of(self, game: Game) -> RummyState:
@@ -121,11 +122,13 @@ class RummyGame(pyspiel.Game):
         return state
 
     def information_state_tensor_shape(self) -> NoReturn:
+        """Raise ValueError: the information state is only a string."""
         raise ValueError(NO_TENSOR)
 
     information_state_tensor_size = information_state_tensor_shape
 
     def max_chance_nodes_in_history(self) -> int:
+        """The most cards that one game can deal and draw."""
         return self._rounds * self.rules.deck_size
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer | None":

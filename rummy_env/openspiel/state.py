@@ -61,11 +61,13 @@ class RummyState(pyspiel.State):
         return self._game.view(seat)
 
     def current_player(self) -> int:
+        """The seat to move, or OpenSpiel's id for chance or for the end."""
         if self._is_dealing or self._is_drawing:
             return _CHANCE
         return _TERMINAL if self._game.is_over else self._game.to_play
 
     def is_terminal(self) -> bool:
+        """Whether the game is over."""
         return self._game.is_over
 
     def rewards(self) -> list[float]:
@@ -73,12 +75,15 @@ class RummyState(pyspiel.State):
         return self._in_rewards(self._rewards)
 
     def returns(self) -> list[float]:
+        """Each seat's rewards so far, added up."""
         return self._in_rewards(self._returns)
 
     def information_state_tensor(self, player: int | None = None) -> NoReturn:
+        """Raise ValueError: the information state is only a string."""
         raise ValueError(NO_TENSOR)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
+        """Each card that may come next, with its probability."""
         cards = self._undrawn()
         return [(card, cards.count(card) / len(cards)) for card in sorted(set(cards))]
 

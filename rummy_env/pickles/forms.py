@@ -22,6 +22,7 @@ def name_of(cls: type) -> Any:
 
 
 def named(name: Any) -> Any:
+    """Return the class that `name_of` gave this for."""
     return _find(name) if isinstance(name, str) else name
 
 

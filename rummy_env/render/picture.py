@@ -19,6 +19,7 @@ __all__ = ["SEAT_COLOURS", "draw_scene", "table_picture"]
 SEAT_COLOURS = (
     "#6ec6ff", "#ff9d6b", "#d9a7ff", "#b5e36b", "#ff8fb8", "#5fe0cf", "#e8d9a8", "#ffffff",
 )  # fmt: skip
+"""Each seat's colour, in pictures and on pages."""
 
 _FELT, _PANEL, _TEXT, _FAINT, _GOLD = "#17573f", "#11432f", "#f4f7f2", "#b4d2c2", "#ffd257"
 # These keep both sides multiples of 16, which video encoders want.

@@ -32,6 +32,8 @@ class Seat:
 
 @dataclass(frozen=True)
 class Scene:
+    """A table as one viewer may see it, ready to be drawn."""
+
     seats: tuple[Seat, ...]
     viewer: int | None  # None: every hand is open
     to_play: int | None  # None: the round is over
@@ -60,6 +62,7 @@ class Scene:
         return replace(self, seats=tuple(seats), viewer=viewer)
 
     def heading(self) -> str:
+        """A line on the round and the turns that are left."""
         game = "One round"
         if self.target is not None:
             game = f"Round {self.round_number} of a match to {self.target}"

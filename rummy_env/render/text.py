@@ -13,6 +13,7 @@ from rummy_env.render.scene import Scene, Table, scene_of
 __all__ = ["COLUMNS", "TextStyle", "scene_text", "table_text"]
 
 COLUMNS = 79
+"""The width that text is wrapped to."""
 _INDENT = " " * 7
 
 _SYMBOLS = dict(zip("CDHS", "♣♦♥♠", strict=True))
@@ -41,6 +42,7 @@ class TextStyle:
         return _SHOWN_CARD.sub(lambda card: f"\x1b[{_ink(card[0])};107m{card[0]}\x1b[0m", text)
 
     def bold(self, text: str) -> str:
+        """Return the text in bold, if this style has colour."""
         if not self.colour:
             return text
         return "\x1b[1m" + text.replace("\x1b[0m", "\x1b[0;1m") + "\x1b[0m"
@@ -71,6 +73,7 @@ def table_text(table: Table, colour: bool = False, unicode: bool = False) -> str
 
 
 def scene_text(scene: Scene, style: TextStyle) -> str:
+    """Return a scene as lines of text."""
     lines = [scene.heading(), "", *_seats(scene, style), "", *_melds(scene, style)]
     lines += [f"Stock  {count_of(scene.stock, 'card')}", *_pile(scene, style)]
     if scene.viewer is not None:

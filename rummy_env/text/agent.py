@@ -44,6 +44,7 @@ class TextAgent:
         self.identity = f"{known}; prompt: {form}" if known else None
 
     def act(self, view: View) -> Move:
+        """Ask for a move. A reply that is refused raises `IllegalMoveError`."""
         return self.act_again(view, None)
 
     def act_again(self, view: View, refusal: BaseException | None) -> Move:

@@ -79,6 +79,7 @@ class TextEnv:
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
+        """Deal, and return the first prompt and the info."""
         for _ in range(MOST_DEALS):
             self._info = self._env.reset(seed=seed, options=options)[1]
             self._counts, self._tries, self._unpaid = Counter(), 0, 0.0
@@ -126,6 +127,7 @@ class TextEnv:
         )
 
     def close(self) -> None:
+        """Close the environment."""
         self._env.close()
 
     def _play(self, action: int) -> None:

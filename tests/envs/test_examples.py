@@ -35,7 +35,7 @@ def slow_but(names, quick):
 
 def test_none_is_left_out():
     tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.glob("*/*.py"))
-    pages = "".join(path.read_text(encoding="utf-8") for path in TESTS.parent.glob("docs/*.md"))
+    pages = "".join(path.read_text(encoding="utf-8") for path in TESTS.parent.glob("docs/*/*.md"))
     for path in EXAMPLES.glob("*.py"):
         assert f'"{path.stem}"' in tests or path.name in tests
         assert f"examples/{path.name}" in pages

@@ -216,8 +216,9 @@ def test_a_damaged_result_is_refused(greedy, change, cause):
 
 
 def test_the_page_gives_the_stored_results():
-    page = (ROOT / "docs" / "score.md").read_text("utf-8")
-    cards = [Card.from_json(path.read_text()) for path in (ROOT / "docs" / "scores").glob("*.json")]
+    results = ROOT / "docs" / "results"
+    page = (results / "scores.md").read_text("utf-8")
+    cards = [Card.from_json(path.read_text()) for path in results.glob("scores/*.json")]
     rows = [line for line in page.splitlines() if re.match(r"\| .*\d \([+-]\d.* to ", line)]
     assert len(cards) > 10
     for card in cards:

@@ -1,4 +1,4 @@
-"""The tables of docs/rules.md against the code."""
+"""The tables on the rules, games and records against the code."""
 
 import ast
 import re
@@ -9,12 +9,16 @@ from rummy_env import rules as rules_module
 from rummy_env.game import moves, positions, records
 from rummy_env.game.card_text import read_cards
 
-PAGE = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
+PAGE = "\n".join(
+    (Path(__file__).parents[2] / "docs" / "reference" / f"{name}.md").read_text(encoding="utf-8")
+    for name in ("rules", "games", "formats")
+)
 
 
 def table(heading):
-    block = PAGE[PAGE.index(f"| {heading} |") :].split("\n\n")[0]
-    return [row[2:-2].split(" | ") for row in block.splitlines()[2:]]
+    blocks = re.findall(rf"^\| {heading} \|.*\n.*\n((?:\|.*\n)+)", PAGE, re.M)
+    assert blocks
+    return [row[2:-2].split(" | ") for row in "".join(blocks).splitlines()]
 
 
 def code(cell):

@@ -120,7 +120,7 @@ def test_a_resumed_sb3_run_has_its_weights_and_optimiser_and_new_deals(tmp_path)
 def test_both_trainers_log_the_same_columns(tmp_path):
     logs = [runs.read_log(train(each, tmp_path / each, steps=400)) for each in TINY]
     assert logs[0][-1].keys() == logs[1][-1].keys()
-    page = (SAMPLES.parents[1] / "docs" / "training.md").read_text(encoding="utf-8")
+    page = (SAMPLES.parents[1] / "docs/reference/formats.md").read_text(encoding="utf-8")
     assert all(f"`{name.replace('greedy', 'NAME')}`" in page for name in logs[0][-1])
 
 

@@ -72,7 +72,7 @@ def _exported():
 
 def _documented():
     root = Path(rummy_env.__file__).parents[1]
-    pages = [root / "README.md", *root.glob("docs/*.md"), *root.glob("examples/*.py")]
+    pages = [root / "README.md", *root.glob("docs/**/*.md"), *root.glob("examples/*.py")]
     text = "\n".join(page.read_text(encoding="utf-8") for page in sorted(pages))
     for module, names in re.findall(r"from (rummy_[\w.]+) import (\w+(?:, \w+)*)", text):
         yield from (f"{module}:{name}" for name in names.split(", "))

@@ -61,6 +61,7 @@ def stated(model: Any) -> str | None:
 
 
 def digest(value: Any) -> str | None:
+    """Return a text that identifies plain data, arrays and modules; None for anything else."""
     try:
         return f"sha256:{_digest(value, {}).hex()[:32]}"
     except (_Unreadable, RecursionError):

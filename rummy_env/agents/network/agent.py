@@ -84,6 +84,7 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
         return self._layers
 
     def act(self, view: View) -> Move:
+        """Return a legal move for the seat whose view this is."""
         check_turn(view, self._rules)
         row, out = np.zeros(1, np.int64), np.empty(1, np.int64)
         self._choose_in(*lone_rows.planes(view._state, view._legal, view.seat), row, out, None)

@@ -36,6 +36,7 @@ class CompiledReadingNetwork(CompiledNetwork):
         return *self._layers, *self.beliefs._layers
 
     def act(self, view: View) -> Move:
+        """Return a legal move for the seat whose view this is."""
         return PolicyValueAgent.act(self, view)
 
     def policy(self, observations: Array, masks: Array, history: Any = None) -> tuple[Array, Array]:

@@ -12,7 +12,10 @@ from rummy_env.engine.state import Array
 from rummy_env.rules import Rules
 
 _FOLDER = Path(__file__).parent
-CHAMPION, CHAMPION_V2 = _FOLDER / "champion-v1.safetensors", _FOLDER / "champion-v2.safetensors"
+CHAMPION = _FOLDER / "champion-v1.safetensors"
+"""The file of `champion-v1`'s weights."""
+CHAMPION_V2 = _FOLDER / "champion-v2.safetensors"
+"""The file of `champion-v2`'s weights."""
 
 
 def is_champions_game(rules: Rules) -> bool:

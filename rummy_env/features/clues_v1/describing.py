@@ -13,7 +13,8 @@ from rummy_env.features.features_v1.describing import checked_house, checked_pla
 from rummy_env.observation import history_v0
 from rummy_env.rules import Rules
 
-EVENTS = 128  # the latest that are read; few rounds have more
+EVENTS = 128
+"""How many of the latest events are read. Few rounds have more."""
 
 
 class Examples(NamedTuple):

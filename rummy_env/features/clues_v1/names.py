@@ -60,6 +60,7 @@ CARD = tuple(
         *_OTHERS,
     )
 )
+"""The yes-or-no clues about one card and one seat."""
 
 SEAT = tuple(
     Entry(name, 1, 0, high, meaning)
@@ -104,10 +105,13 @@ SEAT = tuple(
         ("no_layoffs", 1, "Only this turn's melds take lay-offs"),
     )
 )
+"""The columns of the row that describes a seat and the rules."""
 
-# What is predicted for each card: the chance that the seat hides a given unseen copy, that it hides
-# two cards which meld with it, that it could play it, and that it could with the pile's cards.
 OF_CARD = ("held", "pair", "plays", "plays_with_pile")
-# And for its whole hand: deadwood and meldable points, over 40, and the chances that at most one
-# and at most two cards are deadwood.
+"""What is predicted for each card: the chance that the seat hides a given unseen copy, that it
+hides two cards which meld with it, that it could play it, and that it could with the pile's cards.
+"""
 OF_HAND = ("deadwood", "meldable", "can_go_out", "nearly_out")
+"""What is predicted for a whole hand: deadwood and meldable points, over 40, and the chances that
+at most one and at most two cards are deadwood.
+"""

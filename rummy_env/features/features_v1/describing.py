@@ -20,6 +20,7 @@ from rummy_env.observation.planes_v0.write import observe_with_mask
 from rummy_env.rules import Rules
 
 VERSION = 1
+"""The version of these features, which checkpoints store."""
 NO_READINGS = np.zeros((0, 0, 0), np.float32)
 
 

@@ -111,7 +111,6 @@ STANDING = listing(
     ("rival_layoffs", 0, 47, "Lay-offs that the rival is expected to hide"),
     ("rival_partners", 0, 24, "Cards that it is expected to hide beside its known ones, over 2"),
 )
-# All zero in a single round for two under the default rules, until the turn cap nears.
 OPTIONS = listing(
     ("players", 0, 1, "1 less 2 over the number of players"),
     ("cap_near", 0, 1, "How far into the last 20 turns the round is"),
@@ -127,6 +126,9 @@ OPTIONS = listing(
     ("target_near", 0, 2, "200 over 100 more than the points needed for the target"),
     ("target_near_other", 0, 2, "The same for the other seats' best total and best points"),
 )
+"""The columns that describe the rules and the match. They are all zero in a single round for two
+under the default rules, until the turn cap nears.
+"""
 _NEAR = listing(
     ("next", 0, 2, "Cards there that are one rank away in its suit"),
     ("gap", 0, 2, "Cards there that are two ranks away"),
@@ -205,16 +207,22 @@ TABLE = (
     _of("risk", RISK) + _of("hand", OUTLOOK, SUMMARY) + _of("rival", SUMMARY)
     + _of("hand", PICKUP) + _of("rival", PICKUP) + STANDING + OPTIONS
 )  # fmt: skip
+"""The columns of a position's row."""
 _PLACES = ("hand", "pile", "rival", "unseen", "rival_discards", "rival_passes")
 CARD = _WORTH + sum((_of(place, _NEAR) for place in _PLACES), ()) + _CARD
+"""The columns of a card's row."""
 MOVE = (
     listing(*((kind, 0, 1, f"The move's kind is `{kind}`") for kind in KINDS))
     + _of("hand", SUMMARY) + _of("change", CHANGE) + _of("hand", OUTLOOK) + _of("risk", RISK)
     + _of("added_risk", _ADDED) + _of("hand", PICKUP) + _of("rival", PICKUP)
 )  # fmt: skip
-# These three hold hidden cards, for critics and control variates alone.
+"""The columns of a move's row."""
 HIDDEN = sum(
     (_of(f"seat{k}", SUMMARY, PICKUP, OUTLOOK if k < 2 else ()) for k in range(4)), _STOCK[2:]
 )
+"""The columns of a position's row with every hand in sight, for critics alone."""
 DRAWER = _of("hand", SUMMARY, PICKUP) + _of("rival", SUMMARY, PICKUP) + _STOCK[:3] + OPTIONS[:1]
+"""The columns of the row of a player who draws. It holds hidden cards: for control variates alone.
+"""
 DRAWN = _of("hand", SUMMARY, PICKUP) + _WORTH + _DRAWN
+"""The columns of a stock card's row, for control variates."""

@@ -14,7 +14,9 @@ from rummy_env.features.features_v2.standings import fill_bonuses
 from rummy_env.rules import Rules
 
 VERSION = 2
-READING = HAND + 1, FACES  # the shape of what the belief network says about the rival
+"""The version of these features, which checkpoints store."""
+READING = HAND + 1, FACES
+"""The shape of what the belief network says about the rival."""
 
 
 def describe(

@@ -11,6 +11,7 @@ CARD = names.CARD + listing(
     ("free_outs", 0, 4, "Its `outs`, less those that the rival should hide"),
     ("rival_keys", 0, 7, "Cards that meld with it and a pile card, and that the rival should hide"),
 )
+"""The columns of a card's row: version 1's, and what the rival could do with the card."""
 TABLE = names.TABLE + listing(
     ("read.deadwood", 0, 22, "The rival's expected points of deadwood, over 40"),
     ("read.meldable", 0, 22, "The points that it is expected to hold back, over 40"),
@@ -29,3 +30,4 @@ TABLE = names.TABLE + listing(
     ("match", 0, 1, "The game is a match"),
     ("win_chance", -1, 2, "The chance of winning it at the deal, less an equal share, times 2"),
 )  # fmt: skip
+"""The columns of a position's row: version 1's, the rival's whole hand, and the match."""

@@ -30,7 +30,7 @@ class _TakesOldKeys(type):
 
 @dataclass(frozen=True)
 class Config(metaclass=_TakesOldKeys):
-    """Every setting, with its range and default. `docs/training.md` says what each does.
+    """Every setting, with its range and default. `docs/reference/settings.md` says what each does.
 
     Older run folders leave out the settings that were at their defaults, so a default never
     changes. To train otherwise by default, change the preset selfplay. A new setting is

@@ -77,6 +77,7 @@ class MenuPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """Return actions, values and log-probabilities, as SB3 asks."""
         if not torch.compiler.is_exporting():
             return super().forward(obs, deterministic, action_masks)
         if not deterministic:
@@ -112,6 +113,7 @@ class Scaled(BaseFeaturesExtractor):
         self.register_buffer("scale", torch.from_numpy(scale))
 
     def forward(self, observations: Tensor) -> Tensor:
+        """Return the observations, each entry times its scale."""
         return observations * self.scale
 
 
@@ -148,6 +150,7 @@ class CardsPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """Return actions, values and log-probabilities, as SB3 asks."""
         scores = self._score(obs, action_masks)
         keys = scores.log_probs.detach()
         if not deterministic:  # Gumbel's trick, which spends nothing on the illegal actions
@@ -162,16 +165,19 @@ class CardsPolicy(MaskableActorCriticPolicy):
         return scores.actions[picks], scores.values, scores.log_probs[picks]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        """Return the distribution over the legal actions."""
         return self._distribution(self._score(obs, action_masks))
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """Return values, the actions' log-probabilities and entropies, as SB3 asks."""
         values, rows, legal, log_probs = self._score(obs, action_masks)
         entropy = log_probs.new_zeros(len(obs)).index_add(0, rows, -log_probs.exp() * log_probs)
         return values, log_probs[legal == actions[rows]], entropy
 
     def predict_values(self, obs: Any) -> Tensor:
+        """Return each observation's value."""
         # SB3 has no masks at hand here. The value does not depend on them, so any will do.
         masks = np.zeros((len(obs), _actions(self)), np.bool_)
         masks[:, 0] = True

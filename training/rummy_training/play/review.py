@@ -61,10 +61,12 @@ class Review:
 
     @property
     def mistakes(self) -> tuple[ReviewedMove, ...]:
+        """The moves that lost points beyond the noise."""
         return tuple(move for move in self.moves if move.better is not None)
 
     @property
     def total_loss(self) -> float:
+        """The points that all the mistakes lost."""
         return sum(move.loss for move in self.moves)
 
     @property
@@ -74,6 +76,7 @@ class Review:
         return {kind: sum(own) for kind, own in losses.items() if own}
 
     def text(self, style: TextStyle | None = None) -> str:
+        """Return the review as `rummy review` prints it."""
         style = style or TextStyle()
         lines = []
         for move in self.mistakes:

@@ -196,6 +196,7 @@ class Evaluation:
         yield from self.precision_notes()
 
     def precision_notes(self) -> Iterator[str]:
+        """A sentence for each opponent against whom `precision` was not reached."""
         aims: Sequence[Result | Difference] = self.differences or self.results
         for result, aim in zip(self, aims, strict=True):
             if result.precision_reached is False:

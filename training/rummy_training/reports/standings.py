@@ -74,6 +74,7 @@ class Standings:
         return "\n".join([*map(str, self.ratings), *self.notes()])
 
     def to_json(self) -> str:
+        """Return the ratings and pairings as JSON."""
         return summary_json(self)
 
     def notes(self) -> Iterator[str]:

@@ -43,6 +43,7 @@ class RunLog:
             self._board.add_scalar(name, row[name], steps)
 
     def close(self) -> None:
+        """Finish writing the log."""
         self._board.close()
         if self._left is None:
             self._store()

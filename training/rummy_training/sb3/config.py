@@ -20,7 +20,7 @@ _MOST_BUFFERED = 2**22
 
 
 class Config(msgspec.Struct, kw_only=True):
-    """Described in docs/training.md. With `steps`, that is the budget and not `minutes`."""
+    """Described in docs/reference/settings.md. `steps`, unless 0, is the budget."""
 
     rules: Rules
     opponent: str | tuple[str, ...] | dict[str, float]

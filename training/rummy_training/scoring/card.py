@@ -81,6 +81,7 @@ class Card:
 
     @property
     def score_ci(self) -> Interval:
+        """The 95% interval of `score`."""
         return self._interval(self._over_the_pool())
 
     @property
@@ -90,14 +91,17 @@ class Card:
 
     @property
     def opponents_ci(self) -> dict[str, Interval]:
+        """The 95% interval of each of `opponents`."""
         return {name: self._interval(results) for name, results in self._parts.items()}
 
     @property
     def worst_opponent(self) -> str:
+        """The name of the lowest of `opponents`."""
         return min(self.opponents.items(), key=lambda each: each[1])[0]
 
     @property
     def worst(self) -> float:
+        """The lowest of `opponents`."""
         return self.opponents[self.worst_opponent]
 
     @property
@@ -119,6 +123,7 @@ class Card:
 
     @property
     def champion_ci(self) -> Interval:
+        """The 95% interval of `champion`."""
         return self._interval(self._against_the_champion())
 
     @property

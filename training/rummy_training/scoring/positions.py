@@ -37,6 +37,7 @@ class Position:
 
     @property
     def view(self) -> View:
+        """What the seat to move sees."""
         return self.game.view(self.game.to_play)
 
     @property

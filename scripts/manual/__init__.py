@@ -1,0 +1,1 @@
+"""The parts of docs/reference/ that are written from the source."""
