@@ -92,7 +92,9 @@ $(BIN)/zensical: | $(INSTALLED)
 	$(BIN)/python -m pip install --quiet -e ".[docs]"
 
 # The pages link to the examples and presets, so the site is built from a copy that holds them too.
+# The generator checks links to pages and headings, and the test those to other files.
 docs: $(BIN)/zensical ## Build the manual as a site, in build/site; a broken link fails
+	$(BIN)/pytest -q tests/project/test_manual.py -k links
 	rm -rf build/manual && mkdir -p build/manual
 	cp -R README.md CITATION.cff docs examples configs build/manual
 	$(BIN)/zensical build --clean --strict
