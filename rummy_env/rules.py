@@ -149,7 +149,7 @@ class Rules:
             if not isinstance(for_two, dict) or "two_players" in for_two:
                 raise ValueError("two_players must be a table of rules")
             for name, value in [*fields.items(), *for_two.items()]:
-                files.check_keys({name: value}, (*_FIELDS, "two_players"), "rule")
+                _check_names({name: value}, "two_players")
                 _checked(name, value)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
@@ -162,7 +162,7 @@ class Rules:
         """Return the rules with these fields. A misspelt one names the nearest right one."""
         if not isinstance(fields, Mapping):
             raise ValueError(f"rules must map options to values, not {reprlib.repr(fields)}")
-        files.check_keys(fields, _FIELDS, "rule")
+        _check_names(fields)
         return cls(**fields)
 
     def to_dict(self) -> dict[str, Any]:
@@ -187,6 +187,12 @@ _HOUSE_AT = _FIELDS.index("ace_points")
 
 def _usual_packs(players: int) -> int:
     return 1 if players <= 4 else 2
+
+
+def _check_names(fields: Mapping[str, Any], *tables: str) -> None:
+    if "partners" in fields:  # the preset's name, which is nearest to `players`
+        raise ValueError("unknown rule 'partners'; did you mean 'teams'?")
+    files.check_keys(fields, (*_FIELDS, *tables), "rule")
 
 
 def _checked(name: str, value: Any) -> Any:

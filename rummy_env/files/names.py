@@ -14,7 +14,9 @@ from typing import Any
 def nearest(name: object, known: Iterable[str]) -> str:
     """Return the end of a message about an unknown name: the nearest right one, else all."""
     names = list(known)
-    close = difflib.get_close_matches(str(name)[:80].lower(), names, n=1)
+    text = str(name)[:80].lower()
+    reordered = [each for each in names if sorted(each.split("_")) == sorted(text.split("_"))]
+    close = reordered or difflib.get_close_matches(text, names, n=1)
     return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names)}"
 
 

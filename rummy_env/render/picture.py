@@ -75,7 +75,7 @@ def _draw_seat(picture: Image.Image, scene: Scene, number: int, box: _Box) -> No
     seat, to_play = scene.seats[number], number == scene.to_play
     corners = (box.x, box.y, box.x + box.width, box.y + box.height)
     ImageDraw.Draw(picture).rounded_rectangle(corners, 8, _PANEL, _GOLD if to_play else None, 2)
-    points = f"melded {seat.melded}    total {seat.total}"
+    points = f"melded {seat.melded}    " * scene.counts_melds + f"total {seat.total}"
     points_width = round(font(14).getlength(points))
     _write(
         picture, (box.x + box.width - 10 - points_width, box.y + 8), points, 14, _FAINT, box.width
@@ -106,8 +106,9 @@ def _draw_pile(picture: Image.Image, scene: Scene, box: _Box) -> None:
 
 
 def _draw_melds(picture: Image.Image, scene: Scene, box: _Box) -> None:
+    who = "scored" if scene.counts_melds else "played"
     label = (
-        "Melds, underlined in the colour of who scored each card" if scene.melds else "Melds: none"
+        f"Melds, underlined in the colour of who {who} each card" if scene.melds else "Melds: none"
     )
     _write(picture, (box.x, box.y), label, 14, _FAINT, box.width)
     colours: dict[int | None, str] = dict(enumerate(SEAT_COLOURS))

@@ -53,6 +53,9 @@ class Scene:
     reshuffles: int | None = None  # those left, if the rules have any
     renews: bool = False  # the stock is empty, and a draw reshuffles the pile
     yet_to_meld: tuple[int, ...] = ()
+    counts_melds: bool = True
+    held: tuple[int, ...] = ()  # the points left in each hand, once a round has been played out
+    bonus: int = 0  # for going out
 
     def seen_by(self, viewer: int | None) -> Scene:
         """This open scene with the other hands turned over. A round's end shows them all."""
@@ -96,6 +99,15 @@ class Scene:
             return f"{turn}{taken} Meld or discard; lay-offs must wait for a meld."
         return f"{turn}{taken} Meld, lay off or discard."
 
+    def sums(self) -> str:
+        """What each seat's score is made of, at a round's end with every hand open."""
+        parts = []
+        for seat, held in zip(self.seats, self.held, strict=False):
+            melded = f"melded {seat.melded}, " * self.counts_melds
+            bonus = f", bonus {self.bonus}" * bool(self.bonus and not seat.size)
+            parts.append(f"{seat.name}: {melded}held {held}{bonus}.")
+        return " ".join(parts)
+
     def _ending(self) -> str:
         how = "no turns are left" if self.ending == Ending.TURN_CAP else "the stock ran out"
         if self.forfeited is not None:
@@ -125,6 +137,7 @@ def scene_of(source: Table) -> Scene:
     if shown.rules.teams:
         names = [f"{name} [{'AB'[seat % 2]}]" for seat, name in enumerate(names)]
     seats = map(Seat, names, shown.hand_sizes, hands, shown.known, shown.points, shown.scores)
+    is_counted = viewer is None and shown.is_over and shown.forfeited is None
     return Scene(
         seats=tuple(seats),
         viewer=viewer,
@@ -145,6 +158,9 @@ def scene_of(source: Table) -> Scene:
         reshuffles=shown.reshuffles_left if shown.rules.reshuffles else None,
         renews=not (shown.stock_size or shown.draw_ends_round),
         yet_to_meld=shown.yet_to_meld,
+        counts_melds=shown.rules.counting == "melds",
+        held=tuple(shown.view(seat).hand_points for seat in range(len(names) * is_counted)),
+        bonus=shown.rules.going_out_bonus,
     )
 
 

@@ -86,10 +86,11 @@ def _seats(scene: Scene, style: TextStyle) -> Iterator[str]:
     names = [style.spell(seat.name) for seat in scene.seats]
     width = max(len("Player"), *map(len, names))
     last = "Hand" if scene.viewer is None else "Known to hold"
-    yield f"  {'Player':{width}}  Cards  Melded  Total  {last}"
+    yield f"  {'Player':{width}}  Cards  {'Melded  ' * scene.counts_melds}Total  {last}"
     for number, (name, seat) in enumerate(zip(names, scene.seats, strict=True)):
         marker = ">" if number == scene.to_play else " "
-        label = f"{marker} {name:{width}}  {seat.size:5}  {seat.melded:6}  {seat.total:5}  "
+        melded = f"{seat.melded:6}  " * scene.counts_melds
+        label = f"{marker} {name:{width}}  {seat.size:5}  {melded}{seat.total:5}  "
         cards = " ".join(seat.known if number == scene.viewer else seat.cards)
         yield style.paragraph(cards, label, " " * len(label)) or label.rstrip()
 

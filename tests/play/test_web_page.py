@@ -182,7 +182,11 @@ def test_a_match_in_teams_from_the_start_screen_with_a_name_that_is_markup(table
     table.open()
     assert table.tab.each(".seat .name") == [name] and table.tab.each("img") == []
     table.click("#new")
+    table.key("teams")
+    assert table.tab.each('[data-key="players"]', "value") == ["4"]
     table.choose("preset", "partners")
+    table.click("#start summary"), table.key("packs"), table.choose("players", "6")
+    assert table.tab.each('[data-key="packs"]', "value") == ["2"]  # though it has the focus
     table.choose("players", "3")
     assert "teams need players" in table.text("#start-error")
     for field, value in {
@@ -200,7 +204,10 @@ def test_a_match_in_teams_from_the_start_screen_with_a_name_that_is_markup(table
     }.items():
         table.choose(field, value)
     table.click("#begin", times=2)
-    table.play_round(), table.key("deal"), table.play_round()
+    assert table.tab.each(".seat:has(.partner) .name") == ["expert [B]"]
+    table.play_round(), table.tab.press("d")
+    assert "Round over" in table.text("#status") and "held" in table.text("#status")
+    table.key("deal"), table.play_round()
     game = load_game(RECORD)
     assert game.is_over and game.rules == Rules.load(
         "partners", target=9000, max_rounds=2, max_turns=8

@@ -57,11 +57,11 @@ def saved_moves(name="rummy-1.json"):
 
 @pytest.mark.filterwarnings("ignore:.*has not trained with")
 @pytest.mark.parametrize(
-    "rules", [Rules(target=300), Rules.load("partners", reshuffles=1, target=300)]
+    "rules", [Rules(target=300), Rules.load("partners", layoffs="after_meld", target=300)]
 )
 @pytest.mark.parametrize("seed", range(4))
 def test_two_games_that_look_alike_to_the_seat_send_the_same_bytes(sit, rules, seed):
-    game, rng, sent = Game(rules.replace(reshuffles=0), seed), random.Random(seed), []
+    game, rng, sent = Game(rules, seed), random.Random(seed), []
     while len(game.moves) < 10 + 7 * seed or game.to_play != 1:
         game.play(rng.choice(game.legal_moves()))
     twin = game.view(1).sample_game(seed, history=True)
@@ -146,7 +146,7 @@ def test_a_layoff_goes_on_the_meld_that_was_chosen(sit):
         ({"against": ["os:getcwd"]}, "built in, or named on the command line"),
         ({"against": ["search:./run"]}, "built in"),
         ({"preset": "own.toml"}, "one of the presets"),
-        ({"changes": {"teams": True}}, "teams need players"),
+        ({"changes": {"teams": True, "players": 3}}, "teams need players"),
         ({"changes": {"source": "own.toml"}}, "unknown rule"),
         ({"seat": 2}, "seat must be"),
         ({"against": "greedy"}, "Expected `array`"),

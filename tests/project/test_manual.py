@@ -79,6 +79,7 @@ def test_the_familys_rules_work_in_hint_train_and_play(tmp_path, monkeypatch, ca
     assert cli.main(hint) == 0 and "take 1" in capsys.readouterr().out
     brief = "steps=300", "games=16", "evaluations=1", "evaluation_deals=2", "threads=1"
     assert cli.main([*train[:3], *train[5:], *(f"--set={each}" for each in brief)]) == 0
+    assert "To measure it: rummy eval runs" in capsys.readouterr().out  # the score has other rules
     monkeypatch.setattr("sys.stdin", io.StringIO("1\n" * 12))
     assert cli.main([*play[:3], "--against", "runs/family"]) == 0
     game = load_game("rummy-1.json")

@@ -177,6 +177,12 @@ class _Contest:
         self._agents, self._schedule, self._precision = agents, schedule, precision
         self._lineups = [(agent, *opponents, *partners) for agent in agents]
         self._opponent = " + ".join(each.name for each in opponents)
+        # The others' names, clockwise. At a mixed table their order changes with each deal.
+        other, own = opponents[0].name * (len(opponents) == 1), (*partners, *agents)[0].name
+        rules = schedule.conditions.rules
+        self._others = [
+            own if rules.teams and k % 2 == 0 else other for k in range(1, rules.players)
+        ]
         self._blocks: list[tuple[Outcome, ...]] = []  # each has every agent's outcome
         self.played = 0
 
@@ -202,7 +208,7 @@ class _Contest:
         outcomes = self._outcomes(conditions.keep_games)
         reached = None if self._precision is None else _reach(outcomes) <= self._precision
         results = [
-            _result(agent, self._opponent, outcome, conditions, reached)
+            _result(agent, self._opponent, self._others, outcome, conditions, reached)
             for agent, outcome in zip(self._agents, outcomes, strict=True)
         ]
         return results, _difference(results, *outcomes) if len(results) > 1 else None
@@ -227,7 +233,12 @@ def _reach(outcomes: list[Outcome]) -> float:
 
 
 def _result(
-    agent: Entrant, opponent: str, outcome: Outcome, conditions: Conditions, reached: bool | None
+    agent: Entrant,
+    opponent: str,
+    others: list[str],
+    outcome: Outcome,
+    conditions: Conditions,
+    reached: bool | None,
 ) -> Result:
     duel = outcome.duel()
     return Result(
@@ -241,7 +252,8 @@ def _result(
         raw_margins=duel.margins.mean(axis=1),
         wins=outcome.wins.mean(axis=1),
         worst_games=tuple(
-            game.saved(conditions.rules, conditions.seed) for game in outcome.worst_games
+            game.saved(conditions.rules, conditions.seed, [agent.name, *others])
+            for game in outcome.worst_games
         ),
         retried=outcome.tally["retries"],
         precision_reached=reached,

@@ -28,8 +28,11 @@ class KeptGame(NamedTuple):
     seat: int
     actions: list[int]
 
-    def saved(self, rules: Rules, seed: int) -> SavedGame:
+    def saved(self, rules: Rules, seed: int, names: Sequence[str]) -> SavedGame:
+        """`names` are clockwise from the agent."""
         game = Game(rules, deal_seed(seed, self.deal))
+        game.names = [names[seat - self.seat] for seat in range(rules.players)]
+        game.notes["evaluated_seat"] = self.seat
         for action in self.actions:
             game.forfeit() if action == FORFEIT else game.play(game.move(action))
         return SavedGame(self.margin, self.deal, self.seat, game.to_json())

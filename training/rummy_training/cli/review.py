@@ -33,7 +33,7 @@ def review(
     record
         A record from `rummy play`, `rummy eval --save-games` or Game.to_json().
     seat
-        Whose moves. By default yours in a record from `rummy play`, and otherwise seat 0's.
+        Whose moves. By default yours from `rummy play`, the agent's from `eval`, else seat 0's.
     round_number
         Review only this round, from 1.
     samples

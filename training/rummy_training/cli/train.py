@@ -77,7 +77,9 @@ def sb3(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -> None
 
 
 def _train(trainer: str, config: str | None, options: Options, ranks: Any = None) -> None:
+    from rummy_env import Rules
     from rummy_env.files import shell_quote
+    from rummy_training.arena.entrants import choose_rules
     from rummy_training.runs.config import parse_changes
     from rummy_training.runs.monitor import Watch
     from rummy_training.runs.process import tune_allocator
@@ -93,5 +95,8 @@ def _train(trainer: str, config: str | None, options: Options, ranks: Any = None
     where = options.out, options.resume, options.overwrite
     folder = launch(trainer, config, settings, *where, Watch(), options.seeds, ranks=ranks)
     if not ranks or ranks.rank == 0:
-        what = "the set of runs" if seed_folders(folder) else "the run"
-        print(f"Saved {what} in {folder}. To measure it: rummy score {shell_quote(folder)}")
+        seeds = seed_folders(folder)
+        what, command = ("the set of runs", "compare") if seeds else ("the run", "eval")
+        if choose_rules(None, seeds or [folder]) == Rules():  # those of the score
+            command = "score"
+        print(f"Saved {what} in {folder}. To measure it: rummy {command} {shell_quote(folder)}")

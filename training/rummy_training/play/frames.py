@@ -18,13 +18,15 @@ class Frame:
     move: Move | None = None  # None with a mover: a forfeit
     gained: tuple[str, ...] = ()  # the cards that the move put in the mover's hand
     opinion: Opinion | None = None  # of the decision to come
+    reshuffled: bool = False
 
     def action(self, viewer: int | None) -> str:
         """The move, with the cards that the viewer saw go into the hand. None sees all."""
         if self.move is None:
             return "forfeit"
         seen = self.gained and (self.move.kind == "take" or viewer in (None, self.mover))
-        return f"{self.move} ({' '.join(self.gained)})" if seen else str(self.move)
+        move = move_text(self.move, self.reshuffled)
+        return f"{move} ({' '.join(self.gained)})" if seen else move
 
     def caption(self, viewer: int | None) -> str:
         if self.mover is None:
@@ -36,14 +38,24 @@ class Frame:
         return self.opinion if viewer in (None, self.scene.to_play) else None
 
 
+def reshuffles(game: Game, move: Move) -> bool:
+    """Whether this move would shuffle the pile into a new stock."""
+    return move.kind == "draw" and not (game.stock_size or game.draw_ends_round)
+
+
+def move_text(move: Move, reshuffled: bool) -> str:
+    return "reshuffle the pile and " * reshuffled + str(move)
+
+
 def advance(game: Game, move: Move, number: int = 0) -> list[Frame]:
     """Play a move. Return its frame, and the next deal's too if the move ended a round."""
     mover, round_number = game.to_play, game.round_number
     gained, hand = game.pile[len(game.pile) - move.depth :], Counter(game.hands[mover])
     is_drawn = move.kind == "draw" and not game.draw_ends_round
+    reshuffled = reshuffles(game, move)
     game.play(move)
     gained = tuple(Counter(game.hands[mover]) - hand) if is_drawn else gained
-    frame = Frame(scene_of(game), number, mover, move, gained)
+    frame = Frame(scene_of(game), number, mover, move, gained, reshuffled=reshuffled)
     if game.round_number == round_number:
         return [frame]
     ending = replace(scene_of(game.round_end(round_number)), winners=())

@@ -51,17 +51,19 @@ class LiveGame(ExitStack):
         seat = self.game.to_play
         return self._advance([self._opponents[seat].choose(self.game.view(seat))])
 
-    def take_back(self) -> None:
-        """Go back to before the person's last line in this round."""
+    def take_back(self) -> list[str]:
+        """Go back to before the person's last line in this round. Return the moves undone."""
         kept = self._line_starts[-1] if self._line_starts else self._last_own_move()
         assert kept is not None
         game, earlier = self.game.rewind(kept), self.game.notes.get(TAKEN_BACK)
-        undone = {"from_move": kept + 1, "moves": [str(move) for move in self.game.moves[kept:]]}
+        moves = [str(move) for move in self.game.moves[kept:]]
+        undone = {"from_move": kept + 1, "moves": moves}
         game.notes[TAKEN_BACK] = [*(earlier if isinstance(earlier, list) else ()), undone]
         # Afresh, so that none remembers moves that were never made.
         self._opponents, self.game = self._seating.take_seats(game), game
         del self._line_starts[-1:]
         self._advance([])
+        return moves
 
     def save(self) -> None:
         save_game(self.game, self.path)

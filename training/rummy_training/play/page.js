@@ -22,13 +22,13 @@ function drawTable(frame) {
   byId("heading").textContent = frame.heading;
   const caption = sees(frame.mover) ? frame.caption : frame.public_caption;
   byId("caption").textContent = frame.to_play === null ? `${caption}. ${frame.status}` : caption;
-  byId("status").textContent = frame.status;
+  byId("status").textContent = `${frame.status} ${frame.sums}`.trim();
   byId("seats").replaceChildren(...frame.seats.map((seat, number) => drawPlayer(frame, seat, number)));
   byId("stock-label").textContent = `Stock: ${frame.stock}`;
   byId("stock").replaceChildren(...(frame.stock ? [drawCard(null)] : []));
   byId("pile-label").textContent = pile.length ? `Pile: ${pile.length}, top card last` : "Pile: empty";
   byId("pile").replaceChildren(...pile.map((card) => drawCard(card)));
-  byId("melds-label").textContent = frame.melds.length ? "Melds, underlined in the scorer's colour" : "Melds: none";
+  byId("melds-label").textContent = frame.melds.length ? "Melds, underlined in the player's colour" : "Melds: none";
   byId("melds").replaceChildren(...frame.melds.map((meld) => drawMeld(frame, meld)));
 }
 

@@ -27,6 +27,8 @@ def table_data(scene: Scene) -> dict[str, Any]:
         "round": scene.round_number,
         "heading": scene.heading(),
         "status": scene.status(),
+        "sums": scene.sums(),
+        "counts_melds": scene.counts_melds,
         "to_play": scene.to_play,
         "owed": scene.owed,
         "seats": seats,

@@ -45,6 +45,10 @@ def typed_position(
     turn: dict[str, Any] = {"phase": "play" if drawn else "draw", "owed": owed, "taken": taken}
     if melded is not None and chosen.layoffs != "after_meld":
         raise ValueError("--melded and --no-melded matter only under layoffs='after_meld'")
+    if melded and not melds:
+        raise ValueError("--melded says that you have made a meld, but no --meld is on the table")
+    if melded is False and points and points[0]:
+        raise ValueError("--no-melded does not fit --points: you cannot score before a first meld")
     if melded is not None:
         turn["yet_to_meld"] = [0] * (not melded)
     elif chosen.layoffs == "after_meld" and melds and not any(points or ()):

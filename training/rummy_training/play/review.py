@@ -83,7 +83,9 @@ class Review:
             heading = style.bold(f"Move {move.number} ".ljust(COLUMNS, "-"))
             table = table_text(move.view, style.colour, style.unicode).rpartition("\n\n")[0]
             lines += [heading, table, "", style.paragraph(move.verdict()), ""]
-        who = f"Seat {self.seat}" + f" ({self.player})" * (self.player != f"seat {self.seat}")
+        who = f"Seat {self.seat}" + f" ({self.player})" * (
+            self.player.split()[:2] != ["seat", str(self.seat)]
+        )
         kinds = ", ".join(f"{kind} {loss:.1f}" for kind, loss in self.loss_by_kind.items())
         lost = f"lost {self.total_loss:.1f} points by {count_of(len(self.mistakes), 'mistake')}"
         lost = lost if self.mistakes else "made no clear mistake"

@@ -92,7 +92,10 @@ def opponents_in(game: Game, path: Path) -> list[str]:
 
 
 def persons_seat(game: Game, path: Path) -> int:
-    """In a record that `rummy play` did not write, 0."""
+    """The person's, or else the evaluated agent's, or else 0."""
+    seat = game.notes.get("evaluated_seat", -1)
+    if not was_played(game) and seat in range(game.rules.players):
+        return int(seat)
     return _noted(game, path)[0]
 
 

@@ -85,6 +85,11 @@ function mark(within, cards, name) {
   }
 }
 
+function drawPoints(table, seat) {
+  const points = [...(table.counts_melds ? [`melded ${seat.melded}`] : []), `total ${seat.total}`];
+  return html("span", { class: "note points" }, ...points.map((text) => html("span", {}, text)));
+}
+
 function drawSeat(table, number, shown) {
   const seat = table.seats[number];
   const hand = [...Array(seat.size - shown.length).fill(null), ...shown];
@@ -92,7 +97,7 @@ function drawSeat(table, number, shown) {
     "section",
     { class: number === table.to_play ? "seat to-play" : "seat", style: `--seat: ${colours[number]}` },
     html("p", {}, html("b", { class: "name" }, seat.name),
-      html("span", { class: "note" }, html("span", {}, `melded ${seat.melded}`), html("span", {}, `total ${seat.total}`))),
+      drawPoints(table, seat)),
     html("div", { class: "fan" }, ...hand.map((card) => drawCard(card))),
   );
   if (number === table.to_play && table.owed) mark(node, [table.owed], "owed");
@@ -100,7 +105,7 @@ function drawSeat(table, number, shown) {
 }
 
 function drawMeld(table, meld, tag = "div") {
-  const scored = (seat) => ({ style: `--seat: ${colours[seat]}`, title: `Scored by ${table.seats[seat].name}` });
+  const scored = (seat) => ({ style: `--seat: ${colours[seat]}`, title: `Played by ${table.seats[seat].name}` });
   return html(tag, { class: "fan" }, ...meld.map(([card, seat]) => fill(drawCard(card), seat === null ? {} : scored(seat), [])));
 }
 

@@ -91,6 +91,7 @@ class TerminalGame:
             self._say(self._live.unsaved)
         if moves[-1].scene.to_play is None:
             self._show(moves[-1].scene)
+            self._say(moves[-1].scene.sums())
             scores = zip(moves[-1].scene.seats, self._game.round_scores[-1], strict=True)
             self._say("This round: " + ", ".join(f"{s.name} {score:+}" for s, score in scores))
             print("=" * COLUMNS)
@@ -109,9 +110,9 @@ class TerminalGame:
                 self._hint(view)
             elif word == "prices":
                 print(price_list(view, self._style))
-            elif word == "undo":
+            elif word in ("undo", "u"):
                 if self._live.can_take_back:
-                    self._live.take_back()
+                    self._say(f"Taken back: {', '.join(self._live.take_back())}.")
                     return []
                 self._say("You have made no move in this round.")
             elif word == "moves":

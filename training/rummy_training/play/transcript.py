@@ -36,6 +36,8 @@ def transcript(
         opinion, unshown = frame.opinion_for(viewer), frame
         if frame.mover is None or frame.scene.to_play is None or (tables and not frame.scene.drawn):
             yield f"\n{scene_text(frame.scene.seen_by(viewer), style)}\n"
+            if sums := frame.scene.sums():
+                yield f"{style.paragraph(sums)}\n"
             unshown = None
     if unshown:
         yield f"\n{scene_text(unshown.scene.seen_by(viewer), style)}\n"

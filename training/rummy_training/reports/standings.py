@@ -81,6 +81,8 @@ class Standings:
         """What a reader must know beside the figures."""
         sampled = [each.label for each in self.ratings if each.sampled]
         yield from shared_notes(self.partial, self.mismatches, sampled)
+        if self.rules.teams:
+            yield "Each agent holds every seat of a team, and the margins and wins are the team's."
         if self.adjust_luck and any(p.margin == p.raw_margin != 0 for p in self.pairings):
             yield "Some pairs played too few deals to adjust for luck."
         for each in self.pairings:

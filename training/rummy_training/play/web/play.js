@@ -104,6 +104,11 @@ function cardButton(card, key, enabled, onclick) {
   return Object.assign(fill(drawCard(card, "button"), { type: "button", "data-key": key }, []), { disabled: !enabled, onclick });
 }
 
+function drawOther(table, seat) {
+  const tag = state.partners.includes(seat) ? [html("b", { class: "partner" }, "partner")] : [];
+  return fill(drawSeat(table, seat, cardsOf(table.seats[seat].cards)), {}, tag);
+}
+
 function drawPile(table, isLive) {
   const choosing = isLive && state.kinds.includes("draw");
   const pile = cardsOf(table.pile);
@@ -129,7 +134,7 @@ function drawHand(table, isLive) {
   const seat = table.seats[state.seat];
   byId("own").className = isLive && isOurs() ? "to-play" : "";
   byId("own-label").style.setProperty("--seat", colours[state.seat]);
-  byId("own-label").replaceChildren(html("b", {}, seat.name), html("span", { class: "note" }, `melded ${seat.melded} \u2003 total ${seat.total}`));
+  byId("own-label").replaceChildren(html("b", {}, seat.name), drawPoints(table, seat));
   byId("hand").replaceChildren(...ownCards(table, state.seat).map((card, place) => {
     const node = cardButton(card, `hand ${place}`, isLive, () => pick(place));
     node.ariaPressed = node.classList.toggle("picked", isLive && picked.has(place));
@@ -175,7 +180,8 @@ function statusText() {
   if (complaint) return complaint[0].toUpperCase() + complaint.slice(1);
   if (mistake) return `Move ${mistake.number}: ${mistake.verdict}`;
   const last = state.log.at(-1);
-  if (!isInPlay() || isOurs()) return state.table.status;
+  if (!isInPlay()) return `${state.table.status}\n${state.table.sums}`;
+  if (isOurs()) return state.table.status;
   const name = state.table.seats[state.table.to_play].name;
   return last?.seat === state.table.to_play ? `${name}: ${last.text}` : `${name} is to play.`;
 }
@@ -187,7 +193,7 @@ function draw(isNew = false) {
   const focused = document.activeElement.dataset.key;
   byId("heading").textContent = table.heading;
   byId("seats").className = table.seats.length > 3 ? "many" : "";
-  byId("seats").replaceChildren(...seatsAfterOurs().map((seat) => drawSeat(table, seat, cardsOf(table.seats[seat].cards))));
+  byId("seats").replaceChildren(...seatsAfterOurs().map((seat) => drawOther(table, seat)));
   drawPile(table, isLive);
   const isTarget = isLive && isOurs() && picked.size > 0;
   byId("melds-label").textContent = !table.melds.length ? "Melds: none" : isTarget && state.kinds.includes("layoff") ? "Melds: choose one to lay off there" : "Melds";
@@ -236,7 +242,7 @@ document.addEventListener("keydown", (event) => {
   const isElsewhere = byId("game").hidden || byId("ask").open || event.target.closest("select");
   if (!action || isElsewhere || event.ctrlKey || event.altKey || event.metaKey) return;
   event.preventDefault();
-  if (mistake && event.key !== "Escape") return;
+  if ((mistake || !isInPlay()) && event.key !== "Escape") return;
   if (!event.repeat || event.key.startsWith("Arrow")) action();
 });
 byId("never-mind").onclick = () => byId("ask").close();

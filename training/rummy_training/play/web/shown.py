@@ -1,11 +1,13 @@
 """All that the browser is sent of a game. A round in play is read only from the seat's view."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from rummy_env import Game, Move, View
 from rummy_env.render.scene import scene_of
 from rummy_env.render.text import TextStyle
+from rummy_training.play.frames import move_text, reshuffles
 from rummy_training.play.live_game import LiveGame
 from rummy_training.play.page_data import table_data
 from rummy_training.play.web.choices import Way
@@ -35,20 +37,26 @@ def game_data(live: LiveGame, is_paused: bool) -> Data:
         table = table_data(replace(scene_of(game.round_end(number)), winners=()))
     else:
         table = table_data(scene_of(game)) if game.is_over else view_data(view, game)
+    reshuffling = set(_reshuffling(game))
     legal = [] if is_paused else view.legal_moves()
     return {
         "table": table,
         "seat": live.seat,
         "teams": game.rules.teams,
+        "partners": [*range(live.seat % 2, game.rules.players, 2)] * game.rules.teams,
         "is_over": game.is_over,
         "record": live.path.name,
         "rules": game.rules.describe(),
         "sheet": list(zip(finished_rounds(game), game.round_scores, strict=True)),
         "log": [
-            {"seat": event.seat, "kind": event.move.kind, "text": spell(str(event.move))}
+            {
+                "seat": event.seat,
+                "kind": event.move.kind,
+                "text": spell(move_text(event.move, place in reshuffling)),
+            }
             | {"cards": event.move.cards, "gained": event.cards}
             | {"gained_text": spell(" ".join(event.cards))}
-            for event in view.history
+            for place, event in enumerate(event for event in view.history if event.move)
             if event.move and event.round_number == number
         ],
         "kinds": sorted({move.kind for move in legal}),
@@ -56,6 +64,15 @@ def game_data(live: LiveGame, is_paused: bool) -> Data:
         "draw_ends_round": bool(legal) and view.draw_ends_round,
         "can_take_back": not is_paused and live.can_take_back,
     }
+
+
+def _reshuffling(record: Game) -> Iterator[int]:
+    """The places of the moves that shuffled the pile, as everyone saw."""
+    game = record.rewind()
+    for place, move in enumerate(record.moves if record.rules.reshuffles else ()):
+        if reshuffles(game, move):
+            yield place
+        game.play(move)
 
 
 def _pickup(view: View, move: Move) -> Data:

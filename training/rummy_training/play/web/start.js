@@ -3,6 +3,7 @@
 const BASICS = ["players", "target", "teams"];
 let setup = { preset: "", changes: {} };
 let seating = null;
+let typing = null; // the field whose text the server has not been sent yet
 
 const labelled = (text, control) => html("label", {}, text, control);
 
@@ -38,7 +39,7 @@ function update(parent, labels) {
     const [old, next] = [parent.children[place], label.lastChild];
     if (old?.firstChild.data !== label.firstChild.data || old.lastChild.length !== next.length) return old ? old.replaceWith(label) : parent.append(label);
     if (next.type === "checkbox") old.lastChild.checked = next.checked;
-    else if (old.lastChild !== document.activeElement) old.lastChild.value = next.value;
+    else if (old.lastChild !== typing) old.lastChild.value = next.value;
   });
   while (parent.children.length > labels.length) parent.lastChild.remove();
 }
@@ -79,6 +80,8 @@ byId("start").onsubmit = async (event) => {
   await queue; // for the answer to a field that has just been left
   begin("start", { at, ...setup, ...seating });
 };
+byId("start").oninput = (event) => (typing = event.target);
+byId("start").onchange = () => (typing = null);
 byId("new").onclick = showStart;
 byId("cancel").onclick = showGame;
 

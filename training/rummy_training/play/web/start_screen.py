@@ -99,7 +99,8 @@ class StartScreen:
     def _rules(self, setup: Setup) -> Rules:
         if (source := self._presets.get(setup.preset or self._preset)) is None:
             raise ValueError("the rules must be one of the presets")
-        return Rules.load(source, **setup.changes)
+        wants_four = setup.changes.get("teams") and Rules.load(source).players < 4
+        return Rules.load(source, **({"players": 4} if wants_four else {}) | setup.changes)
 
     def _unfinished(self) -> dict[str, Game]:
         """The working folder's latest games that nobody is playing, against agents on offer."""
