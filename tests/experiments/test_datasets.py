@@ -96,6 +96,8 @@ def test_a_seed_repeats_the_stored_sample(tmp_path, capsys):
         assert np.allclose(ours[name], array, atol=1e-5)
     paths = tmp_path / "dataset.json", SAMPLE.with_name("dataset-1b.json"), SAMPLE / "dataset.json"
     now, later, first = (json.loads(path.read_text()) | {"versions": None} for path in paths)
+    for facts in now, later, first:  # a file leaves out the options that came after it
+        facts["rules"] = Rules.from_dict(facts["rules"])
     assert now == later
     for agent in now["agents"]:
         del agent["identity"], agent["sampled"]

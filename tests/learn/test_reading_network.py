@@ -31,8 +31,9 @@ def test_champion_v2_is_frozen_small_and_from_its_preset():
     config, found = runs.load_config(Config, "champion-v2"), checkpoint.read_header(CHAMPION_V2)
     assert found["shape"] == vars(config.shape) and found["players"] == list(range(2, 9))
     assert [*map(Rules.from_dict, found["mixed_rules"])] == [*config.games_by_rules]
-    for option, default in Rules().to_dict().items():
-        varies = any(rules[option] != default for rules in found["mixed_rules"])
+    assert not any(rules.house_rules for rules in config.games_by_rules)
+    for option in found["rules"]:
+        varies = any(rules[option] != getattr(Rules(), option) for rules in found["mixed_rules"])
         assert varies or option == "max_rounds"
 
 
