@@ -42,7 +42,7 @@ def test_seeds_in_threads_are_the_runs_that_each_seed_gives(tmp_path, threads, t
 def test_the_command_trains_seeds_in_processes(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("rummy_training.runs.seeds.usable_cores", lambda: 1)
     assert command("selfplay", tmp_path / "a", "--seeds=2") == 0
-    assert "rummy score" in capsys.readouterr().out
+    assert "rummy compare" in capsys.readouterr().out  # its short rounds are not the score's
     assert are_as_single_runs("selfplay", tmp_path / "a", (0, 1))
 
 
