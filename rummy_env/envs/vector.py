@@ -99,7 +99,8 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         self._set_for_all(name, values)
 
     def close_extras(self, **keywords: Any) -> None:
-        self._seated.slots.holding.clear()
+        if hasattr(self, "_seated"):  # older Gymnasium also closes one whose making failed
+            self._seated.slots.holding.clear()
 
     def reset(
         self,

@@ -12,6 +12,7 @@ from manual import api
 import rummy_env
 import rummy_training
 from rummy_env import Batch, Rules, spec
+from rummy_training import cli
 
 
 def page(name):
@@ -22,6 +23,14 @@ def test_the_generated_parts_are_current():
     pages = write_reference.pages()
     stale = [path.name for path, text in pages.items() if page(path.name) != text]
     assert not stale, "run `make reference`"
+
+
+@pytest.mark.parametrize("earlier", [["--nope"], ["--help"], ["--nope", "--help"], []])
+def test_an_earlier_call_leaves_a_commands_help_whole(earlier, capsys):
+    cli.main(earlier)
+    capsys.readouterr()
+    cli.main(["train", "--help"])
+    assert "rummy train --minutes" in capsys.readouterr().out
 
 
 def test_every_public_name_has_a_docstring():

@@ -71,9 +71,10 @@ def _app(words: list[str]) -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
+    # A summary saves importing a command to list it, but replaces the help of one that is imported.
+    only_lists = set(words) <= {"-h", "--help"}
     for place, (name, (target, summary)) in enumerate(_COMMANDS.items()):
-        # A summary saves importing the command to list it, but would replace its own help.
-        brief = None if name in words else summary
+        brief = summary if only_lists else None
         app.command(f"{__package__}.{target}", name=name, help=brief, sort_key=place)
     return app
 
