@@ -1,5 +1,6 @@
 """Seven-card Rummy as a reinforcement-learning environment."""
 
+from rummy_env._support import old_names
 from rummy_env.agents.models import as_agent
 from rummy_env.batch import Batch
 from rummy_env.cards import Meld
@@ -10,7 +11,6 @@ from rummy_env.errors import AgentUnavailableError, IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.game.moves import Move
 from rummy_env.game.view import Event, View
-from rummy_env.pickles import answer_to_old_names
 from rummy_env.rules import Rules
 
 __version__ = "0.1.0"
@@ -19,4 +19,4 @@ __all__ = [
     "Rules", "Spec", "View", "as_agent", "env", "parallel_env", "raw_env", "sb3_vec_env", "spec",
 ]  # fmt: skip
 
-answer_to_old_names()
+old_names.install()

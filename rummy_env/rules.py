@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from rummy_env import files
+from rummy_env._support import files
 from rummy_env.rules_text import in_words
 
 __all__ = ["Rules"]
@@ -217,3 +217,12 @@ def _checked(name: str, value: Any) -> Any:
     if isinstance(value, int) and value.bit_length() > 128:  # Python refuses to print the largest
         raise ValueError(f"{name} must be {expected}, not a number so large")
     raise ValueError(f"{name} must be {expected}, not {reprlib.repr(value)}")
+
+
+def checked_rules(rules: Any) -> Rules:
+    """Return the argument if it is a `Rules`, and otherwise raise TypeError."""
+    if not isinstance(rules, Rules):
+        raise TypeError(
+            f"rules must be a Rules, such as Rules.load('match500'), not {reprlib.repr(rules)}"
+        )
+    return rules

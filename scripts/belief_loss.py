@@ -10,9 +10,9 @@ import argparse
 import numpy as np
 
 from rummy_env import Batch, Rules, spec
+from rummy_env._compiler.compiled import kernel
 from rummy_env.agents import Driver
 from rummy_env.cards import FACES, JOKER
-from rummy_env.engine.compiled import kernel
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.estimates import (
     HELD,

@@ -91,7 +91,7 @@ def main() -> None:
     results.mkdir(parents=True, exist_ok=True)
 
     if args.only:
-        from rummy_env.files import write_atomic
+        from rummy_env._support.files import write_atomic
 
         write_atomic(results / f"{args.only}.json", json.dumps(measure(args.only)).encode())
         return

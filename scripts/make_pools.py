@@ -2,7 +2,7 @@
 
     python scripts/make_pools.py runs/pools
 
-It goes on where it stopped. The shipped weights, in rummy_env/agents/network/, are frozen, and
+It goes on where it stopped. The shipped weights, in rummy_env/agents/networks/, are frozen, and
 another processor rounds differently, so a repeat gives players of the same kind and not the same.
 """
 

@@ -17,8 +17,8 @@ import cyclopts
 from scipy.stats import spearmanr
 
 import rummy_training
+from rummy_env._support.files import check_keys, write_atomic
 from rummy_env.agents import POOLS
-from rummy_env.files import check_keys, write_atomic
 from rummy_training import Card
 from rummy_training.outputs import claim
 from rummy_training.scoring.card import as_seeds

@@ -15,9 +15,9 @@ import numba
 import numpy as np
 
 from rummy_env import Rules
-from rummy_env.agents.expert.ratings import expert_move
-from rummy_env.agents.expert.weights import WEIGHTS, from_table, to_json
-from rummy_env.agents.greedy import greedy_move
+from rummy_env.agents.scripts.expert.ratings import expert_move
+from rummy_env.agents.scripts.expert.weights import WEIGHTS, from_table, to_json
+from rummy_env.agents.scripts.greedy import greedy_move
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.deal import start
 from rummy_env.engine.legal import WORDS, count_legal, find_legal, nth_legal, write_mask

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from manual import api, commands, tables
 
-from rummy_env.files import write_atomic
+from rummy_env._support.files import write_atomic
 
 REFERENCE = Path(__file__).parents[1] / "docs" / "reference"
 

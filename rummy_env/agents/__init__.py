@@ -19,10 +19,10 @@ from rummy_env.agents.protocol import (
 from rummy_env.agents.registry import SCRIPTED, is_built_in, is_scripted, scripted_agent
 
 if TYPE_CHECKING:
-    from rummy_env.agents.network.agent import CompiledNetwork
-    from rummy_env.agents.network.agent_with_beliefs import CompiledReadingNetwork
-    from rummy_env.agents.network.beliefs import Beliefs
-    from rummy_env.agents.network.shipped import CHAMPION, CHAMPION_V2, is_champions_game
+    from rummy_env.agents.networks.agent import CompiledNetwork
+    from rummy_env.agents.networks.agent_with_beliefs import CompiledReadingNetwork
+    from rummy_env.agents.networks.beliefs import Beliefs
+    from rummy_env.agents.networks.shipped import CHAMPION, CHAMPION_V2, is_champions_game
     from rummy_env.agents.pricing import Price, Pricer, gains_on_guide
 
 __all__ = [
@@ -34,12 +34,12 @@ __all__ = [
 
 # Imported on first use, so that the networks' kernels are set up only for those who use them.
 _HOMES = {
-    "CHAMPION": "network.shipped",
-    "CompiledNetwork": "network.agent",
-    "is_champions_game": "network.shipped",
-    "Beliefs": "network.beliefs",
-    "CHAMPION_V2": "network.shipped",
-    "CompiledReadingNetwork": "network.agent_with_beliefs",
+    "CHAMPION": "networks.shipped",
+    "CompiledNetwork": "networks.agent",
+    "is_champions_game": "networks.shipped",
+    "Beliefs": "networks.beliefs",
+    "CHAMPION_V2": "networks.shipped",
+    "CompiledReadingNetwork": "networks.agent_with_beliefs",
     "Price": "pricing",
     "Pricer": "pricing",
     "gains_on_guide": "pricing",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rummy_env.checks import checked_rows
+from rummy_env._support.checks import checked_rows
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.house import house_of
 from rummy_env.engine.state import NONE, Array

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rummy_env._support.checks import read_only, whole
+from rummy_env._support.pickles import Pickled
 from rummy_env.agents.base import BadAnswer, is_stateless
 from rummy_env.agents.mixture import Mixture, check_agent
 from rummy_env.agents.models import ModelAgent, as_agent
 from rummy_env.batch import Batch
-from rummy_env.checks import read_only, whole
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.rng import agent_seeds
 from rummy_env.engine.state import NONE, Array
@@ -24,7 +25,6 @@ from rummy_env.game.view import View
 from rummy_env.observation.history_v0 import MOST_EVENTS
 from rummy_env.observation.planes_v0.layout import observation_size
 from rummy_env.observation.planes_v0.write import observe_with_mask
-from rummy_env.pickles import Pickled
 from rummy_env.rules import Rules
 
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from rummy_env._compiler.compiled import kernel
+from rummy_env._support.checks import MAX_SEED, whole
 from rummy_env.agents.base import check_turn
 from rummy_env.agents.driver import Driver
 from rummy_env.agents.registry import scripted_agent
@@ -15,8 +17,6 @@ from rummy_env.agents.search.believing import BeliefSearch
 from rummy_env.agents.search.racing import SQUARES, race, stream_of
 from rummy_env.agents.search.rollouts import batch_of, play_out
 from rummy_env.batch import Batch
-from rummy_env.checks import MAX_SEED, whole
-from rummy_env.engine.compiled import kernel
 from rummy_env.engine.deal import shuffle_between
 from rummy_env.engine.rng import mix
 from rummy_env.engine.state import CARDS, STATE, Array

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from rummy_env.pickles import forms
+from rummy_env._support.pickles import forms
 
 _Maker = TypeVar("_Maker", bound=Callable[..., Any])
 

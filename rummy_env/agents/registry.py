@@ -3,14 +3,14 @@
 import re
 from typing import Any, cast
 
+from rummy_env._support.checks import MAX_SEED, whole
+from rummy_env._support.files import nearest
 from rummy_env.agents.mixture import Mixture
 from rummy_env.agents.models.identity import digest
 from rummy_env.agents.pools import POOLS, shares
 from rummy_env.agents.protocol import Agent, BatchAgent
 from rummy_env.agents.recipes import with_recipe
-from rummy_env.checks import MAX_SEED, checked_rules, whole
-from rummy_env.files import nearest
-from rummy_env.rules import Rules
+from rummy_env.rules import Rules, checked_rules
 
 SCRIPTED = ("random", "greedy", "expert", "search")
 """The names of the four first baselines."""
@@ -68,18 +68,18 @@ def scripted_agent(
 def _player(kind: str, version: str, rules: Rules, seed: int) -> Agent:
     # Each is imported when asked for, so that nobody loads kernels they do not use.
     if kind == "random":
-        from rummy_env.agents.uniform import Random
+        from rummy_env.agents.scripts.uniform import Random
 
         return Random(rules, seed)
     if kind == "greedy":
-        from rummy_env.agents.greedy import Greedy
+        from rummy_env.agents.scripts.greedy import Greedy
 
         return Greedy(rules)
     if kind == "expert" or f"{kind}-v{version}" in _STYLES:
-        from rummy_env.agents.expert.agent import Expert
+        from rummy_env.agents.scripts.expert.agent import Expert
 
         return Expert(rules, f"{kind}-v{version}")
-    from rummy_env.agents.network.shipped import shipped_network
+    from rummy_env.agents.networks.shipped import shipped_network
 
     return shipped_network(f"{kind}-v{version}", rules)
 
@@ -104,7 +104,7 @@ def _search(
 ) -> Agent:
     rollouts = None if budget is None else _checked_budget(budget)
     if version == "2":
-        from rummy_env.agents.network.shipped import shipped_network
+        from rummy_env.agents.networks.shipped import shipped_network
         from rummy_env.agents.search.believing import BeliefSearch
 
         guide = shipped_network("champion-v2", rules) if guide is None else guide

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from rummy_env._compiler.compiled import kernel
+from rummy_env._support.checks import read_only
 from rummy_env.agents.driver import Driver
-from rummy_env.agents.expert.agent import Expert
-from rummy_env.agents.expert.ratings import expert_moves
-from rummy_env.agents.greedy import Greedy
-from rummy_env.agents.network.choosing import choose, rooms
+from rummy_env.agents.networks.choosing import choose, rooms
+from rummy_env.agents.scripts.expert.agent import Expert
+from rummy_env.agents.scripts.expert.ratings import expert_moves
+from rummy_env.agents.scripts.greedy import Greedy
 from rummy_env.agents.turns import turns_in_batch
 from rummy_env.batch import Batch
-from rummy_env.checks import read_only
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.compiled import kernel
 from rummy_env.engine.state import Array
 from rummy_env.observation.history_v0 import COLUMNS
 

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from rummy_env.engine.compiled import inline, kernel
+from rummy_env._compiler.compiled import inline, kernel
 from rummy_env.engine.rng import mix
 from rummy_env.engine.state import NONE, Array
 

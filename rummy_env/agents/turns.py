@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env.agents.greedy import greedy_move
+from rummy_env._compiler.compiled import inline, kernel
+from rummy_env._compiler.intrinsics import on_stack, short_loop
+from rummy_env.agents.scripts.greedy import greedy_move
 from rummy_env.batch.kernels import decks_at, fetch_early
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.compiled import inline, kernel
-from rummy_env.engine.intrinsics import on_stack, short_loop
 from rummy_env.engine.legal import find_legal, is_legal, used_words, write_mask
 from rummy_env.engine.play import GIVE_UP, advance
 from rummy_env.engine.state import OVER, SEATS, Array, State, mover

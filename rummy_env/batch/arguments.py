@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rummy_env.checks import whole
+from rummy_env._support.checks import whole
 from rummy_env.engine.state import Array
 
 

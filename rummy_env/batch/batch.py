@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rummy_env._support.checks import MAX_SEED, fresh_seed, listed, read_only, switch, whole
+from rummy_env._support.pickles import Pickled
+from rummy_env._support.threads import in_parts
 from rummy_env.batch import kernels
 from rummy_env.batch.arguments import booleans, each, integers
 from rummy_env.batch.claims import SAMPLE
 from rummy_env.batch.crew import LEAST_SHARE, Crew
 from rummy_env.batch.logs import MoveLogs, events_in
-from rummy_env.checks import MAX_SEED, checked_rules, fresh_seed, listed, read_only, switch, whole
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
 from rummy_env.engine.reward import REWARDS, reward_mode
@@ -23,9 +25,7 @@ from rummy_env.game.public_state import why_masked
 from rummy_env.game.view import View
 from rummy_env.observation import history_v0
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.pickles import Pickled
-from rummy_env.rules import Rules
-from rummy_env.threads import in_parts
+from rummy_env.rules import Rules, checked_rules
 
 MAX_GAMES = 4_000_000
 MAX_THREADS = 1024

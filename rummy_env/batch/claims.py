@@ -12,9 +12,9 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from rummy_env._compiler.compiled import helper, kernel
+from rummy_env._compiler.intrinsics import WORD, address
 from rummy_env.batch.kernels import STEP, first_refused, sample_games, step_games
-from rummy_env.engine.compiled import helper, kernel
-from rummy_env.engine.intrinsics import WORD, address
 from rummy_env.engine.state import Array
 
 # Tasks beside those of `step_games`.

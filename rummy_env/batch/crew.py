@@ -4,8 +4,8 @@ import os
 from concurrent.futures import Future
 from typing import Any
 
+from rummy_env._support.threads import pool
 from rummy_env.batch.claims import new_board, take_part
-from rummy_env.threads import pool
 
 # The fewest games that repay a thread.
 LEAST_SHARE = 256

@@ -1,9 +1,9 @@
 """Kernels for a batch. Those that take `first` and `last` work on that range of games."""
 
+from rummy_env._compiler.compiled import inline, kernel
+from rummy_env._compiler.intrinsics import prefetch, short_loop, unsigned
 from rummy_env.engine.actions import ACTIONS, DRAW_AT
-from rummy_env.engine.compiled import inline, kernel
 from rummy_env.engine.deal import BATCH, NEXT_EPISODE, SAMPLING, start
-from rummy_env.engine.intrinsics import prefetch, short_loop, unsigned
 from rummy_env.engine.legal import (
     count_legal,
     find_legal,

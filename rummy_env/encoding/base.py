@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from rummy_env._compiler.compiled import kernel
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.compiled import kernel
 from rummy_env.engine.legal import write_mask
 from rummy_env.engine.state import Array
 from rummy_env.observation.entry import Entry

@@ -3,8 +3,8 @@
 import reprlib
 from importlib import import_module
 
+from rummy_env._support.files import nearest
 from rummy_env.encoding.base import Encoder
-from rummy_env.files import nearest
 
 ENCODINGS = {
     "planes-v0": ("base", "Encoder"),

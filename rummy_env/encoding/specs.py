@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rummy_env._support.checks import read_only
+from rummy_env._support.pickles import by_arguments
 from rummy_env.cards import FACES
-from rummy_env.checks import checked_rules, read_only
 from rummy_env.encoding.registry import find_encoding
 from rummy_env.engine import actions
 from rummy_env.observation.entry import Entry, offsets
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.pickles import by_arguments
-from rummy_env.rules import Rules
+from rummy_env.rules import Rules, checked_rules
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Spec:
         return low.copy(), high.copy()
 
 
-by_arguments(Field, "rummy_env.specs:Field", astuple)
+by_arguments(Field, "rummy_env.encoding.specs:Field", astuple)
 by_arguments(
     Spec, "rummy_env:spec", lambda s: [Rules(players=s.players), f"{s.encoding}-{s.version}"]
 )

@@ -4,7 +4,7 @@ A rank is four adjacent bits, so a step along a run is a shift by four. Runs are
 fourteen ranks of *spots*, the ace standing at both ends.
 """
 
-from rummy_env.engine.compiled import inline
+from rummy_env._compiler.compiled import inline
 
 NATURALS = (1 << 52) - 1
 SPOTS = (1 << 56) - 1

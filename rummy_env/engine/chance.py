@@ -1,6 +1,6 @@
 """Chance decided from outside the engine, a card at a time. Nothing is checked."""
 
-from rummy_env.engine.compiled import kernel
+from rummy_env._compiler.compiled import kernel
 from rummy_env.engine.deal import deal
 from rummy_env.engine.state import Array
 

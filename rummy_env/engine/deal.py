@@ -1,7 +1,7 @@
 """Shuffling and dealing. Their chance comes from the game's seed and the round alone."""
 
+from rummy_env._compiler.compiled import helper, inline, kernel
 from rummy_env.cards import JOKER
-from rummy_env.engine.compiled import helper, inline, kernel
 from rummy_env.engine.house import AFTER_MELD, reshuffles
 from rummy_env.engine.rng import below, mix
 from rummy_env.engine.state import CARDS, DRAWING, NONE, SEATS, Array, State, give

@@ -3,11 +3,11 @@
 All but `meld_ends`, `can_play` and `can_play_after_meld` also take lanes.
 """
 
+from rummy_env._compiler.compiled import helper, inline
+from rummy_env._compiler.lanes import anywhere, where
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
-from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.house import run_spots
-from rummy_env.engine.lanes import anywhere, where
 
 
 @inline

@@ -1,11 +1,11 @@
 """Removing the cards that a seat has not seen, and dealing them out again at random."""
 
+from rummy_env._compiler.compiled import helper, inline, kernel
+from rummy_env._compiler.intrinsics import as_int, lowest
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.compiled import helper, inline, kernel
 from rummy_env.engine.deal import shuffle_between
 from rummy_env.engine.fits import can_play, can_play_after_meld
-from rummy_env.engine.intrinsics import as_int, lowest
 from rummy_env.engine.rng import mix
 from rummy_env.engine.state import (
     CARDS,

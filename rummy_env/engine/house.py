@@ -8,11 +8,11 @@ import functools
 
 import numpy as np
 
+from rummy_env._compiler.compiled import helper, inline
+from rummy_env._compiler.intrinsics import as_int, count
 from rummy_env.cards import JOKER
 from rummy_env.engine.actions import ACTION_CARDS, FOURTH, KIND, POINTS, SET, SPOT, WORTH
 from rummy_env.engine.bitboards import NATURALS, SPOTS
-from rummy_env.engine.compiled import helper, inline
-from rummy_env.engine.intrinsics import as_int, count
 from rummy_env.engine.kinds import cards_laid
 from rummy_env.rules import Rules
 

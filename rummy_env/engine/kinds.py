@@ -1,7 +1,7 @@
 """What kind of move an action is. Only these lean on the order of the ids, which is the fastest."""
 
+from rummy_env._compiler.compiled import inline
 from rummy_env.engine.actions import DRAW_AT, LOW_AT, RUN_AT, TAKE_AT
-from rummy_env.engine.compiled import inline
 
 
 @inline

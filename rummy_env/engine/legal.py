@@ -2,14 +2,8 @@
 
 import numpy as np
 
-from rummy_env.cards import FACES, JOKER
-from rummy_env.engine import actions
-from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, RUN_STARTS
-from rummy_env.engine.bitboards import NATURALS, other_suits, spots
-from rummy_env.engine.compiled import helper, inline
-from rummy_env.engine.fits import can_play, can_play_after_meld, completing
-from rummy_env.engine.house import TOP_ONLY, run_spots
-from rummy_env.engine.intrinsics import (
+from rummy_env._compiler.compiled import helper, inline
+from rummy_env._compiler.intrinsics import (
     as_int,
     count,
     lowest,
@@ -19,6 +13,12 @@ from rummy_env.engine.intrinsics import (
     spread_word,
     unsigned,
 )
+from rummy_env.cards import FACES, JOKER
+from rummy_env.engine import actions
+from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, RUN_STARTS
+from rummy_env.engine.bitboards import NATURALS, other_suits, spots
+from rummy_env.engine.fits import can_play, can_play_after_meld, completing
+from rummy_env.engine.house import TOP_ONLY, run_spots
 from rummy_env.engine.kinds import cards_laid
 from rummy_env.engine.rng import below
 from rummy_env.engine.state import (

@@ -1,11 +1,11 @@
 """Making a move that is known to be legal."""
 
+from rummy_env._compiler.compiled import inline
+from rummy_env._compiler.intrinsics import as_int, short_loop
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_CARDS, DETAIL, SPOT
-from rummy_env.engine.compiled import inline
 from rummy_env.engine.deal import can_reshuffle, deal, reshuffle
 from rummy_env.engine.house import COUNTS_HANDS, laid_points
-from rummy_env.engine.intrinsics import as_int, short_loop
 from rummy_env.engine.kinds import cards_laid, is_discard, is_pickup, lays_cards
 from rummy_env.engine.reward import pay, pay_round
 from rummy_env.engine.score import end_round

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from rummy_env._compiler.compiled import kernel
 from rummy_env.cards import FACES, JOKER
-from rummy_env.engine.compiled import kernel
 from rummy_env.engine.fits import meld_ends
 from rummy_env.engine.house import COUNTS_HANDS, run_spots, table_points
 from rummy_env.engine.state import CARDS, SEATS, Array, State

@@ -1,8 +1,8 @@
 """Turning points into rewards."""
 
-from rummy_env.engine.compiled import inline
+from rummy_env._compiler.compiled import inline
+from rummy_env._compiler.intrinsics import count, short_loop
 from rummy_env.engine.house import TEAMS, are_partners
-from rummy_env.engine.intrinsics import count, short_loop
 from rummy_env.engine.score import leaders
 from rummy_env.engine.state import OVER, Array, State
 

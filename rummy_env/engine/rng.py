@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rummy_env.engine.compiled import inline, kernel
+from rummy_env._compiler.compiled import inline, kernel
 from rummy_env.engine.state import NONE, Array
 
 # Counters in the stream of an episode's seed, apart from those of its deals.

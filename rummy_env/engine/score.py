@@ -1,6 +1,7 @@
 """Scoring a round, and who has won."""
 
-from rummy_env.engine.compiled import helper, inline
+from rummy_env._compiler.compiled import helper, inline
+from rummy_env._compiler.intrinsics import as_int, count, short_loop
 from rummy_env.engine.house import (
     COUNTS_HANDS,
     TEAMS,
@@ -10,7 +11,6 @@ from rummy_env.engine.house import (
     most_points,
     worth,
 )
-from rummy_env.engine.intrinsics import as_int, count, short_loop
 from rummy_env.engine.state import BETWEEN, FORFEIT, NONE, OVER, WENT_OUT, State, house_in
 
 

@@ -1,6 +1,6 @@
 """Kernels for one game, held in an array of one record. `legal` is a row of WORDS int64."""
 
-from rummy_env.engine.compiled import kernel
+from rummy_env._compiler.compiled import kernel
 from rummy_env.engine.deal import can_reshuffle, reshuffle, start
 from rummy_env.engine.legal import find_legal, list_legal, write_mask
 from rummy_env.engine.play import advance

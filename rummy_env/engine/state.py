@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rummy_env._compiler.compiled import inline
 from rummy_env.cards import JOKER
-from rummy_env.engine.compiled import inline
 from rummy_env.engine.house import house_of, with_pips
 from rummy_env.rules import Rules
 
@@ -31,7 +31,7 @@ class Ending(IntEnum):
 
 WENT_OUT, NO_STOCK, TURN_CAP, FORFEIT = map(int, Ending)
 
-# Pickles hold these bytes, so another layout needs a new version in `rummy_env.pickles`.
+# Pickles hold these bytes, so another layout needs a new version in `rummy_env._support.pickles`.
 STATE = np.dtype(
     [
         ("seed", "i8"),

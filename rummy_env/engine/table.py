@@ -1,11 +1,11 @@
 """The melds on the table: which takes a lay-off, and what is open afterwards."""
 
+from rummy_env._compiler.compiled import inline
+from rummy_env._compiler.intrinsics import as_int, short_loop, unsigned
 from rummy_env.cards import JOKER
 from rummy_env.engine.actions import ACTION_CARDS, DETAIL, FOURTH, KIND, LOW, SPOT
-from rummy_env.engine.compiled import inline
 from rummy_env.engine.fits import meld_ends
 from rummy_env.engine.house import run_spots
-from rummy_env.engine.intrinsics import as_int, short_loop, unsigned
 from rummy_env.engine.kinds import cards_laid, is_new_meld
 from rummy_env.engine.state import NONE, State
 

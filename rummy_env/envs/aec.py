@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
-from rummy_env.checks import switch
+from rummy_env._support.checks import switch
 from rummy_env.engine.state import Array
 from rummy_env.envs import common
 from rummy_env.envs.keywords import HasKeywords

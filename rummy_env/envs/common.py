@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from gymnasium import logger, spaces
 
-from rummy_env import files
-from rummy_env.checks import MAX_SEED, fresh_seed, switch, whole
+from rummy_env._support import files
+from rummy_env._support.checks import MAX_SEED, fresh_seed, switch, whole
 from rummy_env.encoding import Encoder, find_encoding
 from rummy_env.encoding.specs import spec
 from rummy_env.engine.deal import next_seed

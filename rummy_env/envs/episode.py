@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from rummy_env.agents import Driver
-from rummy_env.agents.greedy import Greedy
+from rummy_env.agents.scripts.greedy import Greedy
 from rummy_env.agents.turns import NO_ACTION, turns_in_game
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.rng import draw_seating

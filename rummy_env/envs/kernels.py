@@ -1,6 +1,6 @@
 """The compiled parts of the vector environments."""
 
-from rummy_env.engine.compiled import kernel
+from rummy_env._compiler.compiled import kernel
 from rummy_env.engine.rng import draw_seating
 from rummy_env.engine.state import NONE, OVER, Array
 from rummy_env.observation.planes_v0.write import observe

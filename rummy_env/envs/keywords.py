@@ -2,8 +2,8 @@
 
 from typing import Any, Self
 
+from rummy_env._support.pickles import Pickled, name_of
 from rummy_env.envs.common import Options
-from rummy_env.pickles import Pickled, name_of
 from rummy_env.rules import Rules
 
 KEYWORDS = "rules", "reward", "dense", "on_illegal", "encoding", *Rules().to_dict()

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rummy_env.checks import whole
+from rummy_env._support.checks import whole
 from rummy_env.encoding import NO_MOVE
 from rummy_env.engine.play import GIVE_UP
 from rummy_env.engine.state import NONE, Array

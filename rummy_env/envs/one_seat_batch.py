@@ -7,19 +7,19 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from rummy_env._support.checks import MAX_SEED, fresh_seed, listed, read_only, whole
+from rummy_env._support.threads import share_out, split
 from rummy_env.agents import Driver
 from rummy_env.agents.base import PolicyValueAgent
 from rummy_env.agents.turns import NO_ACTION
 from rummy_env.batch import Batch, kernels
 from rummy_env.batch.batch import MAX_GAMES, MAX_THREADS
-from rummy_env.checks import MAX_SEED, fresh_seed, listed, read_only, whole
 from rummy_env.encoding import NO_MOVE
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common, opponents
 from rummy_env.envs.kernels import group_by_agent, observe_chosen, read_outcomes, take_seats
 from rummy_env.envs.slots import Slots
 from rummy_env.game import Game
-from rummy_env.threads import share_out, split
 
 _LEAST_PART = 64  # the fewest games against a network that repay a thread
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from rummy_env._support.checks import whole
 from rummy_env.agents import Agent, Driver, Mixture, scripted_agent, shares
-from rummy_env.checks import whole
 from rummy_env.engine.state import NONE
 from rummy_env.rules import Rules
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rummy_env._compiler.compiled import inline, kernel
 from rummy_env.agents import Beliefs, is_built_in, shares
 from rummy_env.agents.streams import Streams
 from rummy_env.batch import kernels
 from rummy_env.batch.logs import MoveLogs
 from rummy_env.encoding import NO_MOVE
-from rummy_env.engine.compiled import inline, kernel
 from rummy_env.engine.state import Array, new_states
 from rummy_env.envs import common, opponents
 from rummy_env.envs.one_seat_batch import OneSeatBatch

@@ -7,8 +7,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from rummy_env._support.checks import MAX_SEED, fresh_seed, whole
 from rummy_env.cards import texts
-from rummy_env.checks import MAX_SEED, checked_rules, fresh_seed, whole
 from rummy_env.engine import chance, single
 from rummy_env.engine.actions import DRAW_AT
 from rummy_env.engine.legal import WORDS
@@ -24,7 +24,7 @@ from rummy_env.game.moves import Move
 from rummy_env.game.numbering import MOVES
 from rummy_env.game.positions import Cards
 from rummy_env.game.public_state import CARDS_AT, OFFSET, TO_PLAY, Phase, PublicState
-from rummy_env.rules import Rules
+from rummy_env.rules import Rules, checked_rules
 
 _STOCK_SIZE = OFFSET["stock_size"]
 

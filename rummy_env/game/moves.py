@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, get_args
 
+from rummy_env._support.files import nearest
 from rummy_env.cards import RANKS, SUITS, face
 from rummy_env.engine.melds import NEW_MELDS, melds_of
 from rummy_env.errors import IllegalMoveError
-from rummy_env.files import nearest
 from rummy_env.game.card_text import (
     Reading,
     card_readings,

@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rummy_env._support.checks import MAX_SEED, listed, whole
 from rummy_env.cards import CARD_TEXTS, FACES, JOKER, RANKS, face, texts
-from rummy_env.checks import MAX_SEED, listed, whole
 from rummy_env.engine import house
 from rummy_env.engine import position as engine
 from rummy_env.engine.ending import ending_of, is_decided

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Literal, SupportsIndex
 
 import numpy as np
 
+from rummy_env._support.checks import whole
+from rummy_env._support.pickles import Pickled, by_arguments
 from rummy_env.cards import CARD_TEXTS, Meld, face, texts
-from rummy_env.checks import whole
 from rummy_env.engine import single
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.ending import ending_of
@@ -23,7 +24,6 @@ from rummy_env.game.events import Earlier, latest_events, latest_of
 from rummy_env.game.moves import Move
 from rummy_env.game.numbering import DEPTHS, IDS, MOVES, TAKES, pickup_depth, pickup_id, written
 from rummy_env.observation.history_v0 import MOST_EVENTS
-from rummy_env.pickles import Pickled, by_arguments
 from rummy_env.rules import Rules
 
 Phase = Literal["draw", "play", "over"]

@@ -6,8 +6,8 @@ import re
 import reprlib
 from typing import Any
 
-from rummy_env import files
-from rummy_env.checks import listed, whole
+from rummy_env._support import files
+from rummy_env._support.checks import listed, whole
 from rummy_env.game import positions
 from rummy_env.game.full_state import FullState, GameT
 from rummy_env.rules import Rules

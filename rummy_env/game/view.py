@@ -7,8 +7,9 @@ from typing import Any, Generic, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rummy_env._support.checks import MAX_SEED, whole
+from rummy_env._support.pickles import by_arguments, name_of, named
 from rummy_env.cards import texts
-from rummy_env.checks import MAX_SEED, whole
 from rummy_env.engine import hidden_cards, single
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
@@ -26,7 +27,6 @@ from rummy_env.game.sampled_history import Recall, determinize
 from rummy_env.observation import history_v0
 from rummy_env.observation.planes_v0.layout import observation_size
 from rummy_env.observation.planes_v0.write import observe_game
-from rummy_env.pickles import by_arguments, name_of, named
 from rummy_env.render.text import table_text
 
 _MOST_WAYS = 64  # to lay off the cards of one line; jokers multiply them

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rummy_env.checks import MAX_SEED, switch
+from rummy_env._support.checks import MAX_SEED, switch
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
 from rummy_env.envs.packed import FACTS, PackedGames

@@ -6,8 +6,8 @@ from typing import Any
 
 import pyspiel
 
+from rummy_env._support.checks import MAX_SEED, whole
 from rummy_env.agents import Driver, scripted_agent
-from rummy_env.checks import MAX_SEED, whole
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
 from rummy_env.openspiel.game import RummyGame

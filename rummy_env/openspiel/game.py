@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pyspiel
 
+from rummy_env._support.pickles import forms
 from rummy_env.cards import FACES
 from rummy_env.encoding.specs import spec
 from rummy_env.engine.actions import ACTIONS
@@ -14,7 +15,6 @@ from rummy_env.engine.state import Array
 from rummy_env.game import Game
 from rummy_env.game.positions import deck_points
 from rummy_env.openspiel.state import NO_TENSOR, RummyState
-from rummy_env.pickles import forms
 from rummy_env.rules import Rules
 
 _NAME = "python_rummy"

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pyspiel
 
+from rummy_env._support.pickles import forms
 from rummy_env.cards import CARD_TEXTS, texts
 from rummy_env.engine import single
 from rummy_env.engine.actions import ACTIONS, DRAW_AT
@@ -20,7 +21,6 @@ from rummy_env.game.chains import in_order
 from rummy_env.game.numbering import PICKUPS
 from rummy_env.game.positions import full_deck
 from rummy_env.game.view import View
-from rummy_env.pickles import forms
 from rummy_env.render.text import table_text
 
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)

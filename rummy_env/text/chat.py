@@ -6,7 +6,7 @@ import os
 from typing import Any
 from urllib.parse import urlsplit
 
-from rummy_env.checks import whole
+from rummy_env._support.checks import whole
 from rummy_env.errors import AgentUnavailableError
 from rummy_env.text.exchanges import Reply
 

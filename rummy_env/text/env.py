@@ -7,7 +7,7 @@ from typing import Any
 from gymnasium.error import ResetNeeded
 
 from rummy_env import agents
-from rummy_env.checks import whole
+from rummy_env._support.checks import whole
 from rummy_env.envs.common import RulesSource
 from rummy_env.envs.one_seat import RummyEnv
 from rummy_env.envs.opponents import MOST_DEALS, Opponent, no_first_move

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from rummy_env._support.checks import switch
 from rummy_env.agents.base import check_turn
 from rummy_env.cards import count_of
-from rummy_env.checks import switch
 from rummy_env.game.view import Event, View
 from rummy_env.rules import Rules
 

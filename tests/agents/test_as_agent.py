@@ -27,8 +27,8 @@ from rummy_env import Batch, Game, IllegalMoveError, Rules, as_agent, spec
 from rummy_env.agents import scripted_agent
 from rummy_training import load_agent
 from rummy_training.models.network import Network, Shape
-from rummy_training.models.network_agent import NetworkAgent
 from rummy_training.models.reading_network import ReadingNetwork
+from rummy_training.models.selfplay_agent import NetworkAgent
 
 
 class Negating(VecNormalize):

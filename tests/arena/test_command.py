@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import arena_agents
-from rummy_env import Game, Rules, files
+from rummy_env import Game, Rules
+from rummy_env._support import files
 from rummy_training import cli, evaluate, load_agent, tournament
 from rummy_training.arena import ratings, workers
 from rummy_training.outputs import claim

@@ -81,13 +81,13 @@ def test_a_bad_action_in_any_thread_s_share_changes_no_game(bad):
 
 BITS = """
 import numba
-from rummy_env.engine.intrinsics import nth_bit
+from rummy_env._compiler.intrinsics import nth_bit
 find = numba.njit(lambda board, n: nth_bit(board, n))
 assert [find(-2**63 + 2**40 + 9, n) for n in range(4)] == [0, 3, 40, 63]
 
 import numpy as np
-from rummy_env.agents.network.layers import bits_at, dot
-from rummy_env.engine.intrinsics import spread_plane
+from rummy_env.agents.networks.layers import bits_at, dot
+from rummy_env._compiler.intrinsics import spread_plane
 
 plane, boards = np.zeros(53, np.int8), np.arange(32) * 0x1234567_89ABCDE
 floats = np.arange(64, dtype=np.float32)

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import rummy_env
-from rummy_env import Rules, threads
+from rummy_env import Rules
+from rummy_env._support import threads
 from rummy_env.agents import replies, scripted_agent
 
 ID = "rummy_env/Rummy-v0"

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rummy_env import Game, Rules, files
+from rummy_env import Game, Rules
+from rummy_env._support import files
 from rummy_env.record import load_game, save_game
 
 SAMPLES = Path(__file__).parents[1] / "samples"

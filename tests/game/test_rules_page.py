@@ -4,8 +4,9 @@ import ast
 import re
 from pathlib import Path
 
-from rummy_env import Game, Move, Rules, files
+from rummy_env import Game, Move, Rules
 from rummy_env import rules as rules_module
+from rummy_env._support import files
 from rummy_env.game import moves, positions, records
 from rummy_env.game.card_text import read_cards
 

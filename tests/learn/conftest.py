@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from rummy_env import files
+from rummy_env._support import files
 from rummy_training.learn import exploit
 from rummy_training.learn.config import Config
 from rummy_training.runs import monitor

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from rummy_env import Batch, Game, Rules
-from rummy_env.agents import CompiledNetwork, scripted_agent
+from rummy_env.agents import CHAMPION, CompiledNetwork, scripted_agent
 from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
 from rummy_training.learn.config import Config
+from rummy_training.loading import load_network_agent
 from rummy_training.models.network import Network, Shape
-from rummy_training.models.network_agent import CHAMPION, NetworkAgent, load_network_agent
+from rummy_training.models.selfplay_agent import NetworkAgent
 
 # The first moves of seed 7, played by the champion in both seats.
 OPENING = """\

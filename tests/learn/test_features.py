@@ -7,7 +7,7 @@ from rummy_env.features import features_v1 as features
 from rummy_env.features.features_v1 import describe, describe_draws, describe_hidden
 from rummy_training import load_agent
 from rummy_training.models.network import Network, Shape, best_moves
-from rummy_training.models.network_agent import NetworkAgent
+from rummy_training.models.selfplay_agent import NetworkAgent
 
 TABLES = [
     Rules(),

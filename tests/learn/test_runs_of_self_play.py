@@ -15,7 +15,7 @@ from rummy_training.cli import main
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.train import Learner, train
-from rummy_training.models.network_agent import NetworkAgent
+from rummy_training.models.selfplay_agent import NetworkAgent
 from rummy_training.outputs import claim
 from rummy_training.runs import harness, monitor, state
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from rummy_env.engine import compiled, fingerprint, lean_numba
+from rummy_env._compiler import compiled, fingerprint, lean_numba
 
 ROOT = Path(__file__).parents[2]
-IMPORT = "from rummy_env.engine.compiled import helper, kernel\n"
+IMPORT = "from rummy_env._compiler.compiled import helper, kernel\n"
 FILES = {
     "rummy_env/__init__.py": "",
     "rummy_env/cards.py": "JOKER = 1\n",
@@ -54,8 +54,9 @@ def package(tmp_path):
     for name, text in FILES.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
+    (tmp_path / "rummy_env/_compiler").mkdir()
     for module in (compiled, fingerprint, lean_numba):
-        shutil.copy(module.__file__, tmp_path / "rummy_env/engine")
+        shutil.copy(module.__file__, tmp_path / "rummy_env/_compiler")
     return tmp_path
 
 
@@ -187,7 +188,7 @@ import worker; worker.report()
 
 def test_an_untested_numba_gets_its_own_pipeline_and_cache(package):
     later = "import sys, numba; numba.__version__ = '0.99.0'; import worker; worker.report(); "
-    later += "print('rummy_env.engine.lean_numba' in sys.modules)"
+    later += "print('rummy_env._compiler.lean_numba' in sys.modules)"
     reports = [run(package, "-c", later).stdout for _ in "12"]
     assert reports == ["1111 compiled\nFalse\n", "1111 loaded\nFalse\n"]
 
@@ -210,7 +211,7 @@ def test_a_zipped_package_is_refused_in_one_line(package, tmp_path_factory):
     (package / "rummy_env/engine/__init__.py").touch()
     elsewhere = tmp_path_factory.mktemp("zipped")
     shutil.make_archive(str(elsewhere / "site"), "zip", package)
-    code = "import sys; sys.path.insert(0, 'site.zip')\ntry: import rummy_env.engine.compiled\n"
+    code = "import sys; sys.path.insert(0, 'site.zip')\ntry: import rummy_env._compiler.compiled\n"
     done = run(elsewhere, "-c", code + "except ImportError as error: print(error)")
     assert done.stdout.count("\n") == 1 and "cannot run from a zip" in done.stdout
 

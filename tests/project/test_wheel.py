@@ -49,6 +49,6 @@ def test_shipped_weights_stay_small(wheel):
 
 def test_presets_are_found_in_the_unpacked_wheel(wheel, tmp_path):
     wheel.extractall(tmp_path)
-    script = "from rummy_env import files; print(files.preset_path('rules', 'match500'))"
+    script = "from rummy_env._support import files; print(files.preset_path('rules', 'match500'))"
     found = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert Path(found.strip()).samefile(tmp_path / "rummy_env/configs/rules/match500.toml")

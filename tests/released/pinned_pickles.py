@@ -14,9 +14,8 @@ import gymnasium
 import numpy as np
 
 import rummy_env
-from rummy_env import Batch, Game, Move, Rules
+from rummy_env import Batch, Event, Game, Meld, Move, Rules
 from rummy_env.agents import scripted_agent
-from rummy_env.view import Event, Meld
 
 ID = "rummy_env/Rummy-v0"
 SHORT = Rules(max_turns=8)
@@ -147,7 +146,7 @@ def after(made, go_on, steps, later):
 
 def small_weights(reads):
     """Of the self-play network, four wide. They take few values, so that they compress."""
-    from rummy_env.encoding import clues_v1, features_v1, features_v2
+    from rummy_env.features import clues_v1, features_v1, features_v2
 
     features, dice = features_v2 if reads else features_v1, np.random.default_rng(0)
     shapes = dict.fromkeys(("context", "move_context", "compare"), (4, 4))

@@ -18,8 +18,8 @@ from pinned_pickles import ID, SHORT, digest
 
 import rummy_env
 from rummy_env import Batch, Game
+from rummy_env._support.pickles import forms
 from rummy_env.agents import POOLS, SCRIPTED, scripted_agent
-from rummy_env.pickles import forms
 
 FILES = {
     path.parent.name: zipfile.Path(path) for path in Path(__file__).parent.glob("*/pickles.zip")
@@ -31,7 +31,7 @@ FILES |= {
 DIGESTS = {name: json.loads((file / "digests.json").read_text()) for name, file in FILES.items()}
 MAKERS = pinned_pickles.makers(later=True)
 # SB3's zips name the last.
-STABLE = {"rummy_env.pickles.forms", "rummy_env.rules", "rummy_env.envs.sb3"}
+STABLE = {"rummy_env._support.pickles.forms", "rummy_env.rules", "rummy_env.envs.sb3"}
 # What Gymnasium, PettingZoo and SB3 keep in an environment.
 LIBRARIES = {
     "_np_random", "_np_random_seed", "_cumulative_rewards", "_skip_agent_selection", "_seeds",

@@ -14,7 +14,8 @@ import msgspec
 import safetensors
 
 import rummy_env
-from rummy_env import Rules, files
+from rummy_env import Rules
+from rummy_env._support import files
 
 if TYPE_CHECKING:
     import torch

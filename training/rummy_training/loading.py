@@ -22,8 +22,9 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from rummy_env import Rules, agents, as_agent
+from rummy_env._support.checks import switch
 from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_built_in, is_scripted, scripted_agent
-from rummy_env.checks import checked_rules, switch
+from rummy_env.rules import checked_rules
 from rummy_env.text import ChatModel, TextAgent
 from rummy_training import checkpoint
 

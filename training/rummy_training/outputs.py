@@ -9,7 +9,7 @@ from pathlib import Path
 
 import filelock
 
-from rummy_env.files import check_writable, expand_path
+from rummy_env._support.files import check_writable, expand_path
 
 _LOCK = ".rummy.lock"
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)

@@ -4,7 +4,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-from rummy_env import files
+from rummy_env._support import files
 from rummy_training.runs import harness
 from rummy_training.runs.config import Source, build_config
 from rummy_training.runs.folder import Out, saved_config

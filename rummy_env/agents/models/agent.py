@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from rummy_env._support.checks import checked_rows
 from rummy_env.agents.base import check_turn
 from rummy_env.agents.models.answers import best, checked, drawn
 from rummy_env.agents.models.fitting import check_table, fit, try_model
@@ -14,7 +15,6 @@ from rummy_env.agents.models.inputs import Inputs
 from rummy_env.agents.models.scorer import Question, Scorer
 from rummy_env.agents.models.trial import TABLES
 from rummy_env.agents.streams import Streams
-from rummy_env.checks import checked_rows
 from rummy_env.encoding import NO_MOVE, find_encoding
 from rummy_env.encoding.specs import spec
 from rummy_env.engine.actions import ACTIONS

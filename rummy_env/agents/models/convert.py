@@ -6,6 +6,7 @@ import reprlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from rummy_env._support.checks import MAX_SEED, switch, whole
 from rummy_env.agents.models.agent import ModelAgent, ViewAgent
 from rummy_env.agents.models.callables import (
     BatchScorer,
@@ -18,7 +19,6 @@ from rummy_env.agents.models.modules import module_scorer, unwrapped
 from rummy_env.agents.models.sb3 import SB3Scorer, is_sb3
 from rummy_env.agents.models.scorer import Scorer, no_probabilities
 from rummy_env.agents.models.trial import check_act
-from rummy_env.checks import MAX_SEED, switch, whole
 from rummy_env.encoding import find_encoding
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rummy_env.agents.network.beliefs import Beliefs
+from rummy_env.agents.networks.beliefs import Beliefs
 from rummy_env.agents.search.guided import GuidedSearch
 from rummy_env.engine.state import STATE, Array
 from rummy_env.features.features_v2 import match_bonus

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rummy_env._compiler.compiled import kernel
 from rummy_env.agents.driver import Driver
 from rummy_env.agents.search.likely_hands import sample
 from rummy_env.agents.search.plain import copies_of, expert_order
 from rummy_env.agents.search.racing import Searcher, race
 from rummy_env.agents.search.rollouts import batch_of, play_out
 from rummy_env.batch import Batch
-from rummy_env.engine.compiled import kernel
 from rummy_env.engine.rng import mix
 from rummy_env.engine.state import Array
 from rummy_env.observation import history_v0

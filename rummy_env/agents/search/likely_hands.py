@@ -1,11 +1,11 @@
 """Whole games for rollouts, made from a view's record, in which unseen cards are blank."""
 
+from rummy_env._compiler.compiled import helper
+from rummy_env._compiler.intrinsics import as_int, count, lowest
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, pairing
 from rummy_env.engine.hidden_cards import is_stock_known, sample_hidden
-from rummy_env.engine.intrinsics import as_int, count, lowest
 from rummy_env.engine.kinds import is_pickup
 from rummy_env.engine.rng import below, mix
 from rummy_env.engine.state import CARDS, State, give, mover

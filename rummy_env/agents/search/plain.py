@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rummy_env.agents.expert.agent import rate
-from rummy_env.agents.expert.ratings import expert_move
-from rummy_env.agents.expert.weights import weights_for
+from rummy_env._compiler.compiled import helper, kernel
+from rummy_env._compiler.intrinsics import count
+from rummy_env.agents.scripts.expert.agent import rate
+from rummy_env.agents.scripts.expert.ratings import expert_move
+from rummy_env.agents.scripts.expert.weights import weights_for
 from rummy_env.agents.search.likely_hands import align_stock, sample
 from rummy_env.agents.search.racing import Searcher, race
 from rummy_env.engine.actions import ACTIONS, DISCARD, KIND
-from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.house import TEAMS, are_partners
-from rummy_env.engine.intrinsics import count
 from rummy_env.engine.legal import WORDS, count_legal, find_legal, nth_legal, write_mask
 from rummy_env.engine.play import play
 from rummy_env.engine.rng import mix

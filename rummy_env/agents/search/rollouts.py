@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rummy_env._compiler.compiled import kernel
 from rummy_env.agents.driver import Driver
 from rummy_env.agents.search.likely_hands import align_stock
 from rummy_env.batch import Batch
-from rummy_env.engine.compiled import kernel
 from rummy_env.engine.state import Array
 from rummy_env.rules import Rules
 

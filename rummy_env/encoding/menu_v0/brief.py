@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from rummy_env._compiler.compiled import kernel
+from rummy_env._compiler.intrinsics import on_stack, prefetch, short_loop, unsigned
+from rummy_env._compiler.lanes import LANES, write
 from rummy_env.encoding.menu_v0.pages import ORDER, choose_page, copy_clipped, new_order
 from rummy_env.engine.actions import ACTIONS, DISCARD, TAKE
-from rummy_env.engine.compiled import kernel
-from rummy_env.engine.intrinsics import on_stack, prefetch, short_loop, unsigned
-from rummy_env.engine.lanes import LANES, write
 from rummy_env.engine.state import DRAWING, NONE, Array
 from rummy_env.features.features_v1.estimates import (
     copy_lanes,

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from rummy_env._support.threads import in_parts
 from rummy_env.encoding.base import NO_MOVE, Encoder
 from rummy_env.encoding.menu_v0 import brief
 from rummy_env.encoding.menu_v0.pages import LIMIT, fill_full_menus, take_slots
@@ -20,7 +21,6 @@ from rummy_env.features.features_v1.describing import (
 )
 from rummy_env.observation.entry import Entry
 from rummy_env.rules import Rules
-from rummy_env.threads import in_parts
 
 _TO_PLAY = STATE.fields["to_play"][1]  # type: ignore[index]
 _PAGE = (

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rummy_env._compiler.compiled import inline, kernel
+from rummy_env._compiler.intrinsics import on_stack, short_loop, unsigned
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.compiled import inline, kernel
-from rummy_env.engine.intrinsics import on_stack, short_loop, unsigned
 from rummy_env.engine.state import NONE, Array
 from rummy_env.features.features_v1 import names
 

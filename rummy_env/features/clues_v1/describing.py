@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rummy_env._support.checks import MAX_SEED, whole
 from rummy_env.cards import FACES
-from rummy_env.checks import MAX_SEED, whole
 from rummy_env.engine.state import Array
 from rummy_env.features.clues_v1.examples import fill_examples
 from rummy_env.features.clues_v1.names import CARD, OF_CARD, OF_HAND, SEAT

@@ -1,10 +1,10 @@
 """Clues with the right answers, which come from the hidden hands and so serve training alone."""
 
+from rummy_env._compiler.compiled import kernel
+from rummy_env._compiler.intrinsics import as_int
+from rummy_env._compiler.lanes import write
 from rummy_env.cards import FACES, JOKER
-from rummy_env.engine.compiled import kernel
 from rummy_env.engine.fits import completing, playable
-from rummy_env.engine.intrinsics import as_int
-from rummy_env.engine.lanes import write
 from rummy_env.engine.rng import below, mix
 from rummy_env.engine.state import Array
 from rummy_env.features.clues_v1.rows import fill_clues

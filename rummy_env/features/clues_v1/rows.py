@@ -1,12 +1,12 @@
 """The clues to one seat's hand: a board for each clue about cards, and a row about the seat."""
 
+from rummy_env._compiler.compiled import helper
+from rummy_env._compiler.intrinsics import lowest
+from rummy_env._compiler.lanes import write
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
-from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, pairing, playable
 from rummy_env.engine.house import PIPS, card_points, run_spots
-from rummy_env.engine.intrinsics import lowest
-from rummy_env.engine.lanes import write
 from rummy_env.engine.state import PLAYING, Array
 from rummy_env.features.clues_v1.trail import Trail
 from rummy_env.features.clues_v1.unseen import Unseen, hidden_count, total

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from rummy_env._compiler.compiled import helper
+from rummy_env._compiler.intrinsics import as_int
 from rummy_env.cards import JOKER
 from rummy_env.engine import actions
-from rummy_env.engine.compiled import helper
-from rummy_env.engine.intrinsics import as_int
 from rummy_env.engine.state import NONE, Array
 
 _DEAL = len(actions.KINDS)

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from rummy_env._compiler.compiled import helper
+from rummy_env._compiler.intrinsics import as_int, count
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.compiled import helper
-from rummy_env.engine.intrinsics import as_int, count
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.estimates import read_hand
 from rummy_env.observation.planes_v0 import layout

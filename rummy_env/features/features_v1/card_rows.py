@@ -1,12 +1,12 @@
 """The row of each card in the hand or the pile."""
 
+from rummy_env._compiler.compiled import helper, inline
+from rummy_env._compiler.intrinsics import count, lowest
+from rummy_env._compiler.lanes import LANES, Lanes, lane, lane_numbers, spread, where, write
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
-from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import completing, pairing
 from rummy_env.engine.house import run_spots
-from rummy_env.engine.intrinsics import count, lowest
-from rummy_env.engine.lanes import LANES, Lanes, lane, lane_numbers, spread, where, write
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.estimates import (
     DANGER,

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rummy_env._compiler.compiled import kernel
+from rummy_env._support.checks import checked_rows, read_only
 from rummy_env.cards import FACES
-from rummy_env.checks import checked_rows, checked_rules, read_only
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.compiled import kernel
 from rummy_env.engine.house import house_of
 from rummy_env.engine.state import CARDS, SEATS, Array
 from rummy_env.features.features_v1.hidden import fill_draws, fill_hidden
@@ -17,7 +17,7 @@ from rummy_env.features.features_v1.names import CARD, DRAWER, DRAWN, HIDDEN, MO
 from rummy_env.features.features_v1.rows import count_rows, fill_rows
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.write import observe_with_mask
-from rummy_env.rules import Rules
+from rummy_env.rules import Rules, checked_rules
 
 VERSION = 1
 """The version of these features, which checkpoints store."""

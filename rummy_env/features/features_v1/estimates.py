@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rummy_env._compiler.compiled import helper, inline
+from rummy_env._compiler.intrinsics import as_int, count, gather, lowest, on_stack, short_loop
+from rummy_env._compiler.lanes import LANES, Lanes, anywhere, spread, transpose, union, where, write
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.actions import TAKES
 from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
-from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import can_play_joker, completing, holds_meld, pairing, playable
 from rummy_env.engine.house import AFTER_MELD, TOP_ONLY, joker_points, run_spots, with_pips, worth
-from rummy_env.engine.intrinsics import as_int, count, gather, lowest, on_stack, short_loop
-from rummy_env.engine.lanes import LANES, Lanes, anywhere, spread, transpose, union, where, write
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1 import names
 from rummy_env.observation.planes_v0 import layout

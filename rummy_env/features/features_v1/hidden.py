@@ -1,11 +1,11 @@
 """What only training sees: the other hands and the stock."""
 
+from rummy_env._compiler.compiled import helper, kernel
+from rummy_env._compiler.intrinsics import as_int, count
+from rummy_env._compiler.lanes import LANES, lane_numbers, spread, union, where, write
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.fits import completing, pairing, playable
-from rummy_env.engine.intrinsics import as_int, count
-from rummy_env.engine.lanes import LANES, lane_numbers, spread, union, where, write
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.estimates import (

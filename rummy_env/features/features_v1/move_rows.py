@@ -1,10 +1,10 @@
 """The row of each legal move."""
 
+from rummy_env._compiler.compiled import helper, inline
+from rummy_env._compiler.intrinsics import count, lowest
+from rummy_env._compiler.lanes import Lanes, spread, union, where, write
 from rummy_env.engine import actions
 from rummy_env.engine.bitboards import cards_at
-from rummy_env.engine.compiled import helper, inline
-from rummy_env.engine.intrinsics import count, lowest
-from rummy_env.engine.lanes import Lanes, spread, union, where, write
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.estimates import (
     DANGER,

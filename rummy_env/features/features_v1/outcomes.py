@@ -4,6 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rummy_env._compiler.compiled import helper, inline
+from rummy_env._compiler.intrinsics import as_int, count, lowest, on_stack
+from rummy_env._compiler.lanes import Lanes, anywhere, lane_numbers, spread, where
 from rummy_env.engine import actions
 from rummy_env.engine.actions import (
     ACTION_BOARD,
@@ -13,12 +16,9 @@ from rummy_env.engine.actions import (
     KIND,
     SPOT,
 )
-from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import completing, meld_ends
 from rummy_env.engine.house import COUNTS_HANDS, joker_points, laid_points, run_spots, worth
-from rummy_env.engine.intrinsics import as_int, count, lowest, on_stack
 from rummy_env.engine.kinds import is_discard, is_pickup, lays_cards
-from rummy_env.engine.lanes import Lanes, anywhere, lane_numbers, spread, where
 from rummy_env.engine.state import NONE, Array
 from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.estimates import (

@@ -1,12 +1,12 @@
 """What the next card could do for a hand: sums over the unseen cards, were each the one to come."""
 
+from rummy_env._compiler.compiled import helper
+from rummy_env._compiler.intrinsics import count, lowest
+from rummy_env._compiler.lanes import Lanes, anywhere, spread, union, where, write
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.compiled import helper
 from rummy_env.engine.fits import completing, playable
 from rummy_env.engine.house import card_points
-from rummy_env.engine.intrinsics import count, lowest
-from rummy_env.engine.lanes import Lanes, anywhere, spread, union, where, write
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.estimates import (
     HELD,

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from rummy_env._compiler.compiled import helper, inline
+from rummy_env._compiler.intrinsics import count, lowest
+from rummy_env._compiler.lanes import LANES, Lanes, lane, lane_numbers, spread, where
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
-from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import completing, pairing, playable
 from rummy_env.engine.house import ACE_LOW_ONLY, run_spots
-from rummy_env.engine.intrinsics import count, lowest
-from rummy_env.engine.lanes import LANES, Lanes, lane, lane_numbers, spread, where
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.estimates import (
     FREE,

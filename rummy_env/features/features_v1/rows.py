@@ -4,13 +4,13 @@ No number names a suit, and ranks show only as points and neighbours, so the sam
 every card. Suit order only breaks ties, as in which card stands for a set.
 """
 
+from rummy_env._compiler.compiled import helper, kernel
+from rummy_env._compiler.intrinsics import as_float, count, gather, lowest
+from rummy_env._compiler.lanes import LANES
 from rummy_env.cards import JOKER
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_BOARD, ACTIONS, KIND
 from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.compiled import helper, kernel
-from rummy_env.engine.intrinsics import as_float, count, gather, lowest
-from rummy_env.engine.lanes import LANES
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.card_rows import fill_cards

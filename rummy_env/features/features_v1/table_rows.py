@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from rummy_env._compiler.compiled import helper, inline
+from rummy_env._compiler.intrinsics import as_float, as_int, count, gather, short_loop
+from rummy_env._compiler.lanes import write
 from rummy_env.cards import JOKER
-from rummy_env.engine.compiled import helper, inline
 from rummy_env.engine.fits import pairing
 from rummy_env.engine.house import PIPS, TEAMS, worth
-from rummy_env.engine.intrinsics import as_float, as_int, count, gather, short_loop
-from rummy_env.engine.lanes import write
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.estimates import (

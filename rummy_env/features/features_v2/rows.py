@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from rummy_env._compiler.compiled import helper, kernel
+from rummy_env._compiler.intrinsics import as_float, as_int, count, lowest, on_stack
+from rummy_env._compiler.lanes import write
 from rummy_env.cards import JOKER
-from rummy_env.engine.compiled import helper, kernel
 from rummy_env.engine.fits import pairing
 from rummy_env.engine.house import COUNTS_HANDS, TEAMS, going_out_bonus
-from rummy_env.engine.intrinsics import as_float, as_int, count, lowest, on_stack
-from rummy_env.engine.lanes import write
 from rummy_env.engine.state import SEATS, Array
 from rummy_env.features.clues_v1.names import OF_CARD, OF_HAND
 from rummy_env.features.features_v1 import names

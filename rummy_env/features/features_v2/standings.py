@@ -7,7 +7,7 @@ margin is worth about a point. The rest is its margin, which guides play once a 
 
 import math
 
-from rummy_env.engine.compiled import helper, kernel
+from rummy_env._compiler.compiled import helper, kernel
 from rummy_env.engine.state import Array
 
 _FOR_THE_MATCH = 0.8

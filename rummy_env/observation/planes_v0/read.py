@@ -1,10 +1,10 @@
 """Reading observations and masks as boards. Safe for any bytes, given rows of the right length."""
 
+from rummy_env._compiler.compiled import helper
+from rummy_env._compiler.intrinsics import gather, lowest
 from rummy_env.cards import FACES
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.compiled import helper
-from rummy_env.engine.intrinsics import gather, lowest
 from rummy_env.engine.state import NONE, Array
 from rummy_env.observation.planes_v0 import layout
 

@@ -1,10 +1,10 @@
 """Writing what one seat may know, and the state for critics. Rows must be contiguous."""
 
+from rummy_env._compiler.compiled import inline, kernel
+from rummy_env._compiler.intrinsics import short_loop, spread_plane, unsigned
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.bitboards import cards_at
-from rummy_env.engine.compiled import inline, kernel
 from rummy_env.engine.house import AFTER_MELD
-from rummy_env.engine.intrinsics import short_loop, spread_plane, unsigned
 from rummy_env.engine.kinds import is_discard, is_pickup, lays_cards
 from rummy_env.engine.legal import write_mask
 from rummy_env.engine.state import CARDS, NONE, Array, State, mover, must_meld_first

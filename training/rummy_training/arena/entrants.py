@@ -15,9 +15,9 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from rummy_env import Rules, as_agent
+from rummy_env._support.checks import switch
+from rummy_env._support.files import expand_path
 from rummy_env.agents import POOLS, Driver
-from rummy_env.checks import switch
-from rummy_env.files import expand_path
 from rummy_training import checkpoint
 from rummy_training.arena.identity import identity_of, identity_of_name, is_sampled, sha256
 from rummy_training.loading import (

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from rummy_env import Rules
-from rummy_env.checks import switch
+from rummy_env._support.checks import switch
 from rummy_training.arena import intervals
 from rummy_training.arena.blocks import Conditions
 from rummy_training.arena.entrants import (

@@ -22,7 +22,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from rummy_env import Rules, files
+from rummy_env import Rules
+from rummy_env._support import files
 from rummy_env.agents import digest, is_built_in
 from rummy_env.text import Exchange
 from rummy_training import checkpoint

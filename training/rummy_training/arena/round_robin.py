@@ -12,9 +12,9 @@ from contextlib import closing
 from itertools import combinations
 
 from rummy_env import Rules
+from rummy_env._support.checks import switch
+from rummy_env._support.files import expand_path
 from rummy_env.agents import is_built_in
-from rummy_env.checks import switch
-from rummy_env.files import expand_path
 from rummy_training.arena import intervals
 from rummy_training.arena.entrants import (
     AgentOrName,

@@ -11,7 +11,7 @@ from typing import Any
 
 import rummy_env
 from rummy_env import Rules
-from rummy_env.checks import MAX_SEED, switch, whole
+from rummy_env._support.checks import MAX_SEED, switch, whole
 from rummy_training.arena.blocks import Block, Conditions
 from rummy_training.arena.entrants import Entrant
 

@@ -21,7 +21,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from rummy_env.checks import whole
+from rummy_env._support.checks import whole
 from rummy_env.text.exchanges import record
 from rummy_training.arena.blocks import Block, Stop, one_torch_thread, play_block
 from rummy_training.arena.entrants import Entrant

@@ -67,7 +67,7 @@ class Playing:
     @contextmanager
     def transcribing(self) -> Iterator[None]:
         """Write the transcript of what is played meanwhile, however that ends."""
-        from rummy_env.files import write_atomic
+        from rummy_env._support.files import write_atomic
         from rummy_env.text import recording
         from rummy_training.outputs import claim
 
@@ -127,7 +127,7 @@ class Playing:
     def _executor(self) -> Iterator[Executor | None]:
         from concurrent.futures import ThreadPoolExecutor
 
-        from rummy_env.checks import whole
+        from rummy_env._support.checks import whole
         from rummy_training.arena.workers import MAX_WORKERS
 
         if self.threads is not None and (self.workers, self.dask) != (None, None):
@@ -198,7 +198,7 @@ def playing() -> Iterator[schedule.Progress]:
 
     SIGTERM counts as Ctrl-C meanwhile.
     """
-    from rummy_env.files import shell_quote
+    from rummy_env._support.files import shell_quote
     from rummy_training.arena.faults import AgentFaultError
     from rummy_training.reports.files import write_fault
     from rummy_training.reports.wording import printable

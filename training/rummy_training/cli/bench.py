@@ -42,7 +42,7 @@ def bench(
     repeats
         How many times each speed is taken; start-up times, at most five.
     """
-    from rummy_env.files import write_atomic
+    from rummy_env._support.files import write_atomic
     from rummy_training.bench import suite
     from rummy_training.bench.report import as_json, as_markdown, show
     from rummy_training.reports.files import claim_report

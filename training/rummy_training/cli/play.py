@@ -8,7 +8,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from rummy_env.files import expand_path
+from rummy_env._support.files import expand_path
 from rummy_env.game import Game
 from rummy_env.record import load_game
 from rummy_env.rules import Rules

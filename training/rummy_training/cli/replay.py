@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from rummy_env.files import expand_path, write_atomic
+from rummy_env._support.files import expand_path, write_atomic
 from rummy_env.record import load_game
 from rummy_training.outputs import claim
 from rummy_training.play.advice import Adviser

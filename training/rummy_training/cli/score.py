@@ -55,7 +55,7 @@ def score(
     json
         Print only JSON, which is the result to keep.
     """
-    from rummy_env import files
+    from rummy_env._support import files
     from rummy_training.reports.files import claim_report
     from rummy_training.scoring import card, playing
     from rummy_training.scoring.report import (

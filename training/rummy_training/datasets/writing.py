@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from rummy_env import Batch, Rules
+from rummy_env._support.checks import MAX_SEED, switch, whole
+from rummy_env._support.files import write_atomic
 from rummy_env.agents import Driver
-from rummy_env.checks import MAX_SEED, switch, whole
 from rummy_env.encoding import Encoder, find_encoding
-from rummy_env.files import write_atomic
 from rummy_training.arena.entrants import AgentOrName, choose_rules, derived_seed, enter
 from rummy_training.arena.schedule import Progress
 from rummy_training.datasets.playing import Arrays, Block, play_block

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rummy_env import Rules
-from rummy_env.checks import switch
+from rummy_env._support.checks import switch
 from rummy_training.arena.entrants import AgentOrName, choose_rules, enter, told_apart
 from rummy_training.arena.evaluation import evaluate
 from rummy_training.arena.faults import Interrupted

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rummy_env import files
+from rummy_env._support import files
 from rummy_training import checkpoint
 from rummy_training.arena.entrants import Entrant
 from rummy_training.runs import read_facts

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rummy_env import Rules, files
+from rummy_env import Rules
+from rummy_env._support import files
 from rummy_env.agents import is_built_in, shares
 from rummy_training import checkpoint
 from rummy_training.loading import files_of, split_search

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from pathlib import Path
 
-from rummy_env.files import write_atomic
+from rummy_env._support.files import write_atomic
 from rummy_training.experiments.claims import sentences, tables
 from rummy_training.experiments.findings import Findings
 from rummy_training.reports.page import render_page

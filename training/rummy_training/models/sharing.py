@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from rummy_env.threads import share_out
+from rummy_env._support.threads import share_out
 
 
 def share_torch(threads: int, work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:

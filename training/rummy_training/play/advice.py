@@ -5,13 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
-from rummy_env import IllegalMoveError, agents
+from rummy_env import IllegalMoveError, Move, View, agents
 from rummy_env.agents import Driver
-from rummy_env.moves import Move
 from rummy_env.render.scene import Scene, short_name
 from rummy_env.render.text import TextStyle
 from rummy_env.rules import Rules
-from rummy_env.view import View
 from rummy_training.loading import is_script, load_agent
 
 _CARDS_LISTED = 7

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from rummy_env import Move
 from rummy_env.game import Game
-from rummy_env.moves import Move
 from rummy_env.render.scene import Scene, scene_of
 from rummy_training.play.advice import Adviser, Opinion
 

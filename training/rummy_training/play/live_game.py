@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from rummy_env import Game, Move, View
-from rummy_env.files import shell_quote
+from rummy_env._support.files import shell_quote
 from rummy_env.record import save_game
 from rummy_training.outputs import claim
 from rummy_training.play.advice import Adviser

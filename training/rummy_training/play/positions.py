@@ -5,8 +5,8 @@ import reprlib
 from collections.abc import Sequence
 from typing import Any
 
+from rummy_env import Move
 from rummy_env.game import Game
-from rummy_env.moves import Move
 from rummy_env.rules import Rules
 
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from rummy_env import Game, Move, Rules, View, agents
+from rummy_env._support.checks import whole
+from rummy_env._support.threads import share_out
 from rummy_env.cards import count_of
-from rummy_env.checks import whole
 from rummy_env.render.scene import scene_of
 from rummy_env.render.text import COLUMNS, TextStyle, table_text
-from rummy_env.threads import share_out
 from rummy_training import checkpoint
 from rummy_training.arena.workers import MAX_WORKERS, usable_cores
 from rummy_training.play.frames import check_round

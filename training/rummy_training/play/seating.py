@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rummy_env.files import shell_quote
+from rummy_env._support.files import shell_quote
 from rummy_env.game import Game
 from rummy_training.loading import is_script
 from rummy_training.play.advice import Adviser

@@ -5,12 +5,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
+from rummy_env import Move, View
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
-from rummy_env.moves import Move
 from rummy_env.render.scene import Scene, scene_of
 from rummy_env.render.text import COLUMNS, TextStyle, scene_text
-from rummy_env.view import View
 from rummy_training.play.frames import Frame
 from rummy_training.play.live_game import LiveGame
 from rummy_training.play.progress import review_with_a_bar

@@ -12,7 +12,7 @@ from dataclasses import MISSING, asdict, fields
 from pathlib import Path
 from typing import Any
 
-from rummy_env.files import write_atomic
+from rummy_env._support.files import write_atomic
 from rummy_training.outputs import claim
 from rummy_training.reports.results import Evaluation
 from rummy_training.reports.standings import Standings

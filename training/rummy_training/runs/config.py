@@ -11,7 +11,8 @@ import msgspec.inspect
 import numpy as np
 import tomli_w
 
-from rummy_env import Rules, files
+from rummy_env import Rules
+from rummy_env._support import files
 from rummy_training.checkpoint import WEIGHTED
 
 Config = TypeVar("Config")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rummy_env import files
+from rummy_env._support import files
 
 
 def draw_curve(rows: list[dict[str, float]], path: Path) -> None:

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import rummy_env
-from rummy_env import Rules, files
+from rummy_env import Rules
+from rummy_env._support import files
 from rummy_training.loading import files_of
 from rummy_training.outputs import claim, is_empty
 from rummy_training.reports.summary import exact

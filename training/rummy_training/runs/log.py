@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
-from rummy_env import files
+from rummy_env._support import files
 from rummy_training.runs.log_table import Notes, read_rows_and_notes
 
 

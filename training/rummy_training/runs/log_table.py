@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from rummy_env import files
+from rummy_env._support import files
 
 Notes = dict[float, dict[str, str]]
 

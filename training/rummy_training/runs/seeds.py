@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rummy_env import files
-from rummy_env.checks import whole
+from rummy_env._support import files
+from rummy_env._support.checks import whole
 from rummy_training.arena.workers import check_executor, process_pool, usable_cores
 from rummy_training.outputs import claim
 from rummy_training.runs import harness, state

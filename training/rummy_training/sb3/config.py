@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from rummy_env import Rules, files
+from rummy_env import Rules
+from rummy_env._support import files
 from rummy_env.agents import is_built_in, shares
 from rummy_training.runs.config import Source, build_config
 

@@ -11,7 +11,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import rummy_env
-from rummy_env.checks import whole
+from rummy_env._support.checks import whole
 
 
 class SelfPlay(BaseCallback):

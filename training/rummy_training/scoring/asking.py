@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from rummy_env import Rules
+from rummy_env._support.checks import whole
 from rummy_env.cards import count_of
-from rummy_env.checks import whole
 from rummy_training.arena.blocks import Block, Games
 from rummy_training.arena.entrants import derived_seed, enter, told_apart
 from rummy_training.arena.journal import open_journal

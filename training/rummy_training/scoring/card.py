@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from scipy.special import stdtrit
 
-from rummy_env import files
+from rummy_env._support import files
 from rummy_env.text.exchanges import USAGE
 from rummy_training.arena.intervals import TAIL
 from rummy_training.experiments.intervals import (

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from rummy_env import Game, Rules, agents
-from rummy_env.checks import whole
-from rummy_env.threads import share_out
+from rummy_env._support.checks import whole
+from rummy_env._support.threads import share_out
 from rummy_training.arena.entrants import derived_seed
 from rummy_training.arena.workers import MAX_WORKERS, usable_cores
 from rummy_training.outputs import claim

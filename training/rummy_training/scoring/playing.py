@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from rummy_env import Rules, as_agent
+from rummy_env._support.checks import whole
 from rummy_env.agents import is_built_in, is_scripted
-from rummy_env.checks import whole
 from rummy_env.text import TextAgent
 from rummy_training.arena.entrants import AgentOrName, derived_seed
 from rummy_training.arena.schedule import Progress

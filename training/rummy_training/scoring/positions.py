@@ -13,7 +13,8 @@ from typing import Any
 
 import msgspec
 
-from rummy_env import Game, Move, Rules, View, files
+from rummy_env import Game, Move, Rules, View
+from rummy_env._support import files
 
 FORMAT, VERSION = "rummy-positions", 1
 FROZEN = Path(__file__).with_name("positions-v1.json")

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from rummy_env.files import read_text, write_atomic
+from rummy_env._support.files import read_text, write_atomic
 from rummy_training.experiments.claims import Table
 from rummy_training.reports.page import render_page
 from rummy_training.reports.tables import print_line, print_table

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rummy_env import Rules
+from rummy_env._support.files import check_keys
 from rummy_env.agents import POOLS
-from rummy_env.files import check_keys
 from rummy_training.experiments.findings import Run
 
 CHAMPION, TRANSFER = "champion-v2", "transfer-v1"

@@ -13,7 +13,7 @@ from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from rummy_env.checks import whole
+from rummy_env._support.checks import whole
 from rummy_training.play.page_data import render
 from rummy_training.play.web.host import Host
 

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from rummy_env import Game, Rules, files
+from rummy_env import Game, Rules
+from rummy_env._support import files
 from rummy_env.record import load_game
 from rummy_training.loading import is_script
 from rummy_training.outputs import claim

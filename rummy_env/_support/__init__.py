@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of Rummy: argument checks, files, threads and pickles."""

@@ -1,0 +1,66 @@
+"""The self-play network that reads the other hands, as an agent."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rummy_env.agents.base import PolicyValueAgent
+from rummy_env.agents.networks.agent import CompiledNetwork, Rows
+from rummy_env.agents.networks.beliefs import Beliefs
+from rummy_env.agents.networks.forward import play_forced
+from rummy_env.engine.state import Array
+from rummy_env.features import features_v2
+from rummy_env.features.features_v1.describing import checked_with_masks, in_cached_parts
+from rummy_env.features.features_v2.describing import rows_with_readings
+from rummy_env.game.moves import Move
+from rummy_env.game.view import View
+from rummy_env.rules import Rules
+
+
+class CompiledReadingNetwork(CompiledNetwork):
+    """A `CompiledNetwork` whose weights include `beliefs`. It needs the latest events."""
+
+    _features, reads_events = features_v2, Beliefs.reads_events
+    _stateless = True
+    _public_name = "rummy_env.agents:CompiledReadingNetwork"
+
+    def __init__(self, weights: Mapping[str, Array], rules: Rules, name: str = "network") -> None:
+        super().__init__(weights, rules, name)
+        self.beliefs = Beliefs(weights, name)
+
+    def _restore(self, form: dict[str, Any]) -> None:
+        CompiledReadingNetwork.__init__(self, form["weights"], form["rules"], form["name"])
+
+    def _all_layers(self) -> Rows:
+        return *self._layers, *self.beliefs._layers
+
+    def act(self, view: View) -> Move:
+        """Return a legal move for the seat whose view this is."""
+        return PolicyValueAgent.act(self, view)
+
+    def policy(self, observations: Array, masks: Array, history: Any = None) -> tuple[Array, Array]:
+        return self._by_action(self._described(observations, masks, history, None))
+
+    def _described(self, observations: Array, masks: Array, history: Any, chosen: Any) -> Rows:
+        observations, masks, chosen = checked_with_masks(observations, masks, chosen)
+        return self._rows(observations, masks, self._events(history, len(masks))[0], chosen)
+
+    def _choose_by_history(self, observations: Array, masks: Array, history: Array) -> Array:
+        out = np.empty(len(masks), np.int64)
+        checked = checked_with_masks(observations, masks, None)
+        self._check_movable(self._choose_checked(*checked, out, history))
+        return out
+
+    def _choose_in(
+        self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
+    ) -> None:
+        choices = np.empty_like(rows)
+        for _, part in in_cached_parts(choices[: play_forced(masks, rows, out, choices)]):
+            out[part] = self._forward(self._rows(observations, masks, history, part)).best
+
+    def _rows(self, observations: Array, masks: Array, history: Array, chosen: Array) -> Rows:
+        readings = self.beliefs._readings(
+            observations, history, chosen, self._house, every_card=False
+        )
+        return rows_with_readings(observations, masks, chosen, self._house, readings)

@@ -1,0 +1,1 @@
+"""The scripted players: `random`, `greedy`, and `expert` with its variants."""

@@ -1,0 +1,166 @@
+"""A quick guess at what a hand can put down. It only ranks moves; the mask says which are legal."""
+
+from typing import NamedTuple
+
+from rummy_env._compiler.compiled import helper
+from rummy_env._compiler.intrinsics import as_int, count, lowest
+from rummy_env.agents.scripts.expert.card_count import CardCount
+from rummy_env.engine import actions
+from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, DETAIL, KIND, SPOT
+from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
+from rummy_env.engine.fits import meld_ends, pairing
+from rummy_env.engine.house import joker_points, laid_points, run_spots, worth
+from rummy_env.engine.kinds import cards_laid, is_new_meld
+
+# The spots of a run of three that starts at spot 0.
+_RUN = 0x111
+
+
+class Plan(NamedTuple):
+    """A hand and the open ends of the table, after some cards have been put down."""
+
+    cards: int
+    jokers: int
+    size: int
+    low: int
+    high: int
+    sets: int
+    gained: int
+
+
+@helper
+def fitting(plan: Plan) -> int:
+    """The natural cards that could be laid off at once."""
+    return cards_at(plan.low | plan.high) | plan.sets
+
+
+@helper
+def _may_lay_off(plan: Plan, seen: CardCount) -> bool:
+    return plan.gained > 0 or not seen.shut  # a meld has a natural card, which counts
+
+
+@helper
+def _put(plan: Plan, cards: int, jokers: int, ends: tuple[int, int, int], seen: CardCount) -> Plan:
+    # A twin stays behind, but is left out of the rest of this plan. It still counts in `size`.
+    return Plan(
+        plan.cards & ~cards,
+        plan.jokers - jokers,
+        plan.size - count(cards) - jokers,
+        ends[0],
+        ends[1] & run_spots(seen.house),
+        ends[2],
+        plan.gained + worth(cards, seen.house) + joker_points(seen.house) * jokers,
+    )
+
+
+@helper
+def _with_meld(plan: Plan, start: int, suits: int) -> tuple[int, int, int]:
+    low, high, sets = meld_ends(start, 3, suits)
+    return plan.low | low, plan.high | high, plan.sets | sets
+
+
+@helper
+def _with_layoff(plan: Plan, low: int, high: int, sets: int) -> tuple[int, int, int]:
+    return plan.low & ~low | low >> 4, plan.high & ~high | high << 4 & SPOTS, plan.sets & ~sets
+
+
+@helper
+def after(plan: Plan, action: int, seen: CardCount) -> Plan:
+    """The plan once a meld or lay-off has been made."""
+    kind, spot = KIND[action], as_int(SPOT[action])
+    if is_new_meld(action):
+        ends = _with_meld(plan, spot, as_int(DETAIL[action]))
+    else:
+        low, high = (kind == actions.LOW) << spot, (kind == actions.HIGH) << spot
+        ends = _with_layoff(plan, low, high, (kind == actions.FOURTH) * 15 << spot)
+    laid = _put(plan, ACTION_BOARD[action] & ~seen.twins, as_int(ACTION_JOKERS[action]), ends, seen)
+    size = plan.size - cards_laid(action)
+    gained = plan.gained + laid_points(action, seen.house)
+    return Plan(laid.cards, laid.jokers, size, laid.low, laid.high, laid.sets, gained)
+
+
+@helper
+def _lay_naturals(plan: Plan, seen: CardCount, sets_first: bool) -> Plan:
+    while plan.size > seen.keep:
+        held = spots(plan.cards) & run_spots(seen.house)
+        a, b, c = other_suits(plan.cards)
+        room = plan.size - seen.keep >= 3
+        starts = (held & held >> 4 & held >> 8) * room
+        threes = (plan.cards & (a & (b | c) | b & c)) * room
+        fits = plan.cards & fitting(plan) * _may_lay_off(plan, seen)
+        if threes and (sets_first or not starts):
+            rank = lowest(threes) & ~3
+            cards = threes & 15 << rank
+            if count(cards) == 4:
+                # The fourth can still be laid off, so leave the one that a run might want.
+                in_runs = cards & cards_at(starts | starts << 4 | starts << 8)
+                cards ^= 1 << lowest(in_runs or cards)
+            plan = _put(plan, cards, 0, _with_meld(plan, rank, cards >> rank), seen)
+        elif starts:
+            start = lowest(starts)
+            plan = _put(plan, cards_at(_RUN << start), 0, _with_meld(plan, start, 0), seen)
+        elif fits:
+            card = 1 << lowest(fits)
+            high = plan.high & spots(card)
+            low = 0 if high else plan.low & card
+            ends = _with_layoff(plan, low, high, 0 if low | high else 15 << (lowest(card) & ~3))
+            plan = _put(plan, card, 0, ends, seen)
+        else:
+            break
+    return plan
+
+
+@helper
+def lay_naturals(plan: Plan, seen: CardCount) -> Plan:
+    """Put down all that needs no joker: runs first, or sets if they clash and sets pay more."""
+    held = spots(plan.cards) & run_spots(seen.house)
+    a, b, c = other_suits(plan.cards)
+    clash = held & held >> 4 & held >> 8 and plan.cards & (a & (b | c) | b & c)
+    best = plan
+    for order in range(2 if clash else 1):
+        laid = _lay_naturals(plan, seen, order == 1)
+        if laid.gained > best.gained:
+            best = laid
+    return best
+
+
+@helper
+def spend_joker(plan: Plan, wanted: int, seen: CardCount) -> Plan:
+    """Play a joker, if possible so as to get one of the `wanted` cards down."""
+    room = plan.size - seen.keep
+    paired = wanted & pairing(plan.cards, seen.house)
+    if room >= 3 and paired:
+        card = lowest(paired)
+        partner = lowest(plan.cards & pairing(1 << card, seen.house))
+        if card >> 2 == partner >> 2:
+            ends = _with_meld(plan, card & ~3, 1 << card % 4 | 1 << partner % 4)
+        else:
+            # Cards more than two ranks apart can only be a high ace and its partner.
+            start = min(card, partner) if abs(card - partner) <= 8 else 44 + card % 4
+            ends = _with_meld(
+                plan, min(start, (44 if run_spots(seen.house) == SPOTS else 40) + card % 4), 0
+            )
+        return _put(plan, 1 << card | 1 << partner, 1, ends, seen)
+    low, high = plan.low & spots(wanted) << 4, plan.high & spots(wanted) >> 4
+    if room >= 3 and plan.jokers >= 2 and wanted and not low | high:
+        card = lowest(wanted)
+        return _put(plan, 1 << card, 2, _with_meld(plan, card & ~3, 1 << card % 4), seen)
+    if not low | high:
+        low, high = plan.low, plan.high
+    if room < 1 or not _may_lay_off(plan, seen) or not low | high | plan.sets:
+        return plan
+    high &= -high
+    low = 0 if high else low & -low
+    sets = 0 if low | high else 15 << (lowest(plan.sets) & ~3) & NATURALS
+    return _put(plan, 0, 1, _with_layoff(plan, low, high, sets), seen)
+
+
+@helper
+def lay_all(plan: Plan, seen: CardCount) -> Plan:
+    """Go on from `lay_naturals`, spending every joker."""
+    while plan.jokers > 0:
+        laid = spend_joker(plan, plan.cards, seen)
+        if laid.jokers == plan.jokers:
+            break
+        plan = lay_naturals(laid, seen)
+    return plan

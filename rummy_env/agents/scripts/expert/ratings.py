@@ -1,0 +1,241 @@
+"""The rating of each legal move, and the move that follows from them."""
+
+import numpy as np
+
+from rummy_env._compiler.compiled import helper, kernel
+from rummy_env._compiler.intrinsics import as_int, count, lowest
+from rummy_env.agents.scripts.expert.card_count import CardCount, count_cards
+from rummy_env.agents.scripts.expert.heuristics import (
+    DEEP,
+    Pile,
+    discard_threat,
+    hand_value,
+    haste,
+    pile_threat,
+)
+from rummy_env.agents.scripts.expert.planning import (
+    Plan,
+    after,
+    fitting,
+    lay_all,
+    lay_naturals,
+    spend_joker,
+)
+from rummy_env.agents.scripts.expert.weights import Weights
+from rummy_env.cards import FACES, JOKER
+from rummy_env.engine import actions
+from rummy_env.engine.actions import ACTIONS, SPOT
+from rummy_env.engine.house import TOP_ONLY, card_points
+from rummy_env.engine.state import DRAWING, NONE, Array
+from rummy_env.observation.planes_v0 import layout
+from rummy_env.observation.planes_v0.read import STRIDE, allowed, first_allowed, open_ends, plane
+
+# The cost of a move that it makes only when it has no other.
+_RELUCTANT = 100.0
+# Where the observation has the depths of the four jokers that a pile may hold.
+_PILE_JOKERS = tuple(layout.PILE + at for at in (JOKER, FACES + JOKER, 2 * FACES, 2 * FACES + 1))
+
+
+@helper
+def _pile_under(observation: Array, taken: int, house: int) -> Pile:
+    """The pile once `taken` cards have left its top, as far as it can be taken after a discard."""
+    if house & TOP_ONLY:
+        return Pile(0, 0, 0)
+    lower = layout.PILE + FACES
+    cards = plane(observation, layout.PILE, taken + 1) | plane(observation, lower, taken + 1)
+    deep = plane(observation, layout.PILE, taken + DEEP) | plane(observation, lower, taken + DEEP)
+    return Pile(cards, deep, observation[layout.PILE_SIZE] - taken)
+
+
+@helper
+def _discard_value(
+    plan: Plan, table: Plan, card: int, pile: Pile, seen: CardCount, w: Weights
+) -> float:
+    left = Pile(pile.cards | 1 << card, pile.deep, pile.size + 1)
+    kept = plan.cards & ~(1 << card & ~seen.twins)
+    value = hand_value(plan, kept, plan.size - 1, left, seen, w)
+    return value - pile_threat(table, left, seen, w) - discard_threat(card, seen, w)
+
+
+@helper
+def _out_value(plan: Plan, seen: CardCount) -> float:
+    """What going out from here would bring, spending any jokers; -inf if it cannot."""
+    if 0 < plan.size - seen.keep <= 4 * plan.jokers:
+        plan = lay_all(plan, seen)
+    return plan.gained + seen.out if plan.size <= seen.last_card else -np.inf
+
+
+@helper
+def _take_value(observation: Array, now: Plan, action: int, seen: CardCount, w: Weights) -> float:
+    depth = as_int(observation[layout.PILE + action - actions.TAKE_AT])
+    pile = _pile_under(observation, depth, seen.house)
+    taken = plane(observation, layout.PILE) & ~plane(observation, layout.PILE, depth + 1)
+    jokers = now.jokers
+    for at in _PILE_JOKERS:
+        jokers += 0 < observation[at] <= depth
+    hand = Plan(now.cards | taken, jokers, now.size + depth, now.low, now.high, now.sets, 0)
+    plan = lay_naturals(hand, seen)
+    deepest = 1 << SPOT[action]
+    if depth > 1 or observation[layout.MUST_PLAY]:
+        if plan.jokers > 0 and (plan.cards & deepest or SPOT[action] == JOKER):
+            plan = lay_naturals(spend_joker(plan, plan.cards & deepest or plan.cards, seen), seen)
+    # With no stock, a pickup that scores nothing only stalls.
+    if seen.stock == 0 and plan.cards & deepest:
+        return -_RELUCTANT - 15.0 * hand.size
+    best = _out_value(plan, seen)
+    if plan.size > seen.last_card:
+        cards = plan.cards & ~deepest
+        if not cards:
+            best = max(best, plan.gained + hand_value(plan, 0, plan.size - 1, pile, seen, w))
+        while cards:
+            value = _discard_value(plan, plan, lowest(cards), pile, seen, w)
+            best = max(best, plan.gained + value)
+            cards &= cards - 1
+    return best
+
+
+@helper
+def _draw_value(observation: Array, now: Plan, seen: CardCount, w: Weights) -> float:
+    pile, plan = _pile_under(observation, 0, seen.house), lay_naturals(now, seen)
+    value = plan.gained + hand_value(plan, plan.cards, plan.size, pile, seen, w)
+    if seen.stock == 0:
+        # This ends the round, with any melds still in hand.
+        return value - 2 * plan.gained
+    value += seen.draw + w.draw_fit * count(fitting(plan) & seen.unseen)
+    # A new card may be all that a hand of melds needs to go out.
+    drawn = Plan(now.cards, now.jokers, now.size + 1, now.low, now.high, now.sets, 0)
+    if plan.size <= 1 + 4 * plan.jokers:
+        value = max(value, _out_value(lay_naturals(drawn, seen), seen))
+    return value - pile_threat(now, pile, seen, w)
+
+
+@helper
+def _lay_value(plan: Plan, pile: Pile, seen: CardCount, w: Weights) -> float:
+    """The better of going out from here and waiting with what is left of the plan."""
+    out = _out_value(plan, seen)
+    if plan.size <= seen.last_card:
+        return out
+    return max(out, plan.gained + hand_value(plan, plan.cards, plan.size - 1, pile, seen, w))
+
+
+@helper
+def _rate_pickups(
+    observation: Array, mask: Array, now: Plan, seen: CardCount, w: Weights, ratings: Array
+) -> int:
+    best = actions.DRAW_AT
+    ratings[best] = _draw_value(observation, now, seen, w)
+    for at in (0, STRIDE):
+        takes = allowed(mask, actions.TAKE_AT + at, min(STRIDE, actions.TAKES - at))
+        while takes:
+            action = actions.TAKE_AT + at + lowest(takes)
+            takes &= takes - 1
+            ratings[action] = _take_value(observation, now, action, seen, w)
+            best = action if ratings[action] > ratings[best] else best
+    return best
+
+
+@helper
+def _rate_lays(
+    observation: Array,
+    mask: Array,
+    now: Plan,
+    plan: Plan,
+    seen: CardCount,
+    w: Weights,
+    ratings: Array,
+) -> int:
+    """Rate each meld and lay-off against making none, which is 0."""
+    best, pile = NONE, _pile_under(observation, 0, seen.house)
+    holding = leaving = 0.0
+    for at in range(actions.LOW_AT, ACTIONS, STRIDE):
+        lays = allowed(mask, at, STRIDE)
+        while lays:
+            action = at + lowest(lays)
+            lays &= lays - 1
+            if best == NONE:
+                holding = _lay_value(plan, pile, seen, w)
+                leaving = _out_value(plan, seen)
+            laid = after(now, action, seen)
+            rating = _lay_value(lay_naturals(laid, seen), pile, seen, w) - holding
+            if laid.size < seen.keep:
+                rating = -_RELUCTANT
+            elif holding == leaving or seen.last_turn:
+                rating += _RELUCTANT * (rating > -15) + laid.gained / 100
+            elif laid.size == now.size - 1 and observation[layout.NO_LAYOFFS]:
+                rating += 1
+            else:
+                rating += haste(now, laid, pile, seen, w)
+            ratings[action] = rating
+            best = action if best == NONE or rating > ratings[best] else best
+    return best
+
+
+@helper
+def _rate_discards(
+    observation: Array,
+    mask: Array,
+    now: Plan,
+    plan: Plan,
+    seen: CardCount,
+    w: Weights,
+    ratings: Array,
+) -> int:
+    """Rate each discard against the best of them, which is 0."""
+    best, pile = NONE, _pile_under(observation, 0, seen.house)
+    cards = legal = allowed(mask, 0, FACES)
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        if card != JOKER and (plan.cards | seen.twins) >> card & 1:
+            ratings[card] = _discard_value(plan, now, card, pile, seen, w)
+        else:
+            ratings[card] = -3 * _RELUCTANT - card_points(card, seen.house) - (card == JOKER)
+        best = card if best == NONE or ratings[card] > ratings[best] else best
+    top = ratings[max(best, 0)]
+    while legal:
+        ratings[lowest(legal)] -= top
+        legal &= legal - 1
+    return best
+
+
+@helper
+def expert_move(
+    observation: Array, mask: Array, w: Weights, ratings: Array, every: bool, house: int
+) -> int:
+    """Expert's action, or NONE if the mask allows none.
+
+    `ratings` has a float for each action. Those of all legal moves are set if `every` is true.
+    """
+    seen = count_cards(observation, w, house)
+    low, high, sets = open_ends(observation)
+    hand, jokers = plane(observation, layout.HAND), as_int(observation[layout.HAND + JOKER])
+    size = as_int(observation[layout.COMMON_SIZE + layout.HAND_SIZE])
+    now = Plan(hand, jokers, size, low, high, sets, 0)
+    if observation[layout.PHASE] == DRAWING:
+        action = _rate_pickups(observation, mask, now, seen, w, ratings)
+    else:
+        plan = lay_naturals(now, seen)
+        action = _rate_lays(observation, mask, now, plan, seen, w, ratings)
+        lays = action != NONE and ratings[action] > 0
+        if every or not lays:
+            discard = _rate_discards(observation, mask, now, plan, seen, w, ratings)
+            action = action if lays or discard == NONE else discard
+    return action if action != NONE and mask[action] > 0 else first_allowed(mask)
+
+
+@kernel
+def expert_moves(
+    observations: Array,
+    masks: Array,
+    rows: Array,
+    weights: Array,
+    ratings: Array,
+    every: bool,
+    out: Array,
+    house: int,
+) -> int:
+    for i in rows:
+        out[i] = expert_move(observations[i], masks[i], weights[0], ratings, every, house)
+        if out[i] == NONE:
+            return i
+    return NONE
