@@ -16,7 +16,7 @@ from torch import nn
 
 from rummy_env import Batch, Rules, spec
 from rummy_training import load_agent
-from rummy_training.arena.luck import describe
+from rummy_training.measure.luck import describe
 
 GAMES = 1024
 KINDS = ["champion", "expert", "greedy", "random"]

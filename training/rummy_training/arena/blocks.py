@@ -17,10 +17,10 @@ from rummy_env.agents import Fault
 from rummy_env.text.exchanges import Exchange, recording, usage_of
 from rummy_training.arena.entrants import Entrant, deal_seed, derived_seed
 from rummy_training.arena.faults import AgentFaultError
-from rummy_training.arena.luck import LuckCounter
 from rummy_training.arena.outcome import FORFEIT, KeptGame, Outcome, margins_of
 from rummy_training.arena.prices import PriceCounter
 from rummy_training.arena.style import StyleCounter
+from rummy_training.measure.luck import LuckCounter
 
 
 @dataclass(frozen=True)
