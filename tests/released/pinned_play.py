@@ -10,7 +10,8 @@ from safetensors.numpy import load_file
 
 import rummy_env
 from rummy_env import Batch, Game, Rules, agents
-from rummy_env.encoding import NO_MOVE, clues_v1, features_v1, features_v2, find_encoding
+from rummy_env.encoding import NO_MOVE, find_encoding
+from rummy_env.features import clues_v1, features_v1, features_v2
 from rummy_training import evaluate, load_agent
 
 TABLES = {name: Rules.load(name) for name in ("round", "match300", "match500", "pagat", "bicycle")}
