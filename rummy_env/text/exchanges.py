@@ -5,16 +5,23 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from rummy_env.errors import AgentUnavailableError
+
 USAGE = "calls", "prompt_tokens", "reply_tokens", "refused"
 
 
 class Reply(NamedTuple):
-    """What a model said. `cut_off` means that it ran out of tokens, and so chose nothing."""
+    """What a model said.
+
+    `cut_off` means that it ran out of tokens, and so chose nothing. `model` is the name under which
+    the server answered, if it gave one.
+    """
 
     text: str
     prompt_tokens: int = 0
     reply_tokens: int = 0
     cut_off: bool = False
+    model: str = ""
 
 
 class Exchange(NamedTuple):
@@ -27,6 +34,7 @@ class Exchange(NamedTuple):
     refusal: str | None
     prompt_tokens: int
     reply_tokens: int
+    model: str = ""
 
 
 _recorder: ContextVar[list[Exchange] | None] = ContextVar("recorder", default=None)
@@ -55,3 +63,13 @@ def usage_of(exchanges: Iterable[Exchange]) -> dict[str, int]:
     """The calls, tokens and refused answers; empty if there was no call."""
     rows = [(1, e.prompt_tokens, e.reply_tokens, e.refusal is not None) for e in exchanges]
     return dict(zip(USAGE, map(sum, zip(*rows, strict=True)), strict=False))
+
+
+def check_models(served: dict[str, str], exchanges: Iterable[Exchange]) -> None:
+    """Note in `served` the model that first answered for each agent, and refuse any other."""
+    for each in exchanges:
+        if each.model and (first := served.setdefault(each.agent, each.model)) != each.model:
+            raise AgentUnavailableError(
+                f"{each.agent} has changed: its server answered as {first!r}, and then as "
+                f"{each.model!r}. Serve {first!r} again, or start a new job"
+            )
