@@ -4,58 +4,32 @@ from __future__ import annotations
 
 import multiprocessing
 import multiprocessing.connection
-import os
-import signal
-import sys
 import tempfile
-import threading
 import time
 import uuid
 from collections import deque
 from collections.abc import Generator, Iterable
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
 
 from rummy_env._support.checks import whole
 from rummy_env.text.exchanges import record
 from rummy_training.arena.blocks import Block, Stop, one_torch_thread, play_block
-from rummy_training.arena.entrants import Entrant
 from rummy_training.arena.journal import Journal
 from rummy_training.arena.outcome import Outcome
+from rummy_training.processes import MAX_WORKERS as MAX_WORKERS
+from rummy_training.processes import check_executor as check_executor
+from rummy_training.processes import process_pool as process_pool
+from rummy_training.processes import usable_cores as usable_cores
 
-MAX_WORKERS = 1024
-_MOST_ON_WINDOWS = 61  # it waits on at most 63 handles, and the pool needs two
 # Starting a worker costs about this much, so a shorter job is done before it would help.
 _SECONDS_ALONE = 1.5
 # An executor does not say how large it is. This keeps 32 threads busy behind one long deal.
 _LEAST_SUBMITTED = 128
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def process_pool(count: int, lifeline: Any = None, scratch: str | None = None) -> Executor:
-    """Processes that end with this one, or when the other end of the pipe `lifeline` closes."""
-    count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
-    # Not forked: a child would inherit the locks of torch's and the progress bar's threads.
-    context = multiprocessing.get_context("spawn")
-    return ProcessPoolExecutor(count, context, _prepare_worker, (lifeline, scratch))
-
-
-def check_executor(executor: object) -> None:
-    if executor is not None and not isinstance(executor, Executor):
-        hint = "; for Dask, client.get_executor()" * hasattr(executor, "get_executor")
-        raise TypeError(
-            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}{hint}"
-        )
 
 
 class Processes(ExitStack):
@@ -178,18 +152,3 @@ def _keep(journal: Journal, block: Block, future: Future[Outcome]) -> None:
     if not future.cancelled() and future.exception() is None:
         with suppress(OSError):
             journal.add(block, future.result())
-
-
-def _prepare_worker(lifeline: Any, scratch: str | None) -> None:
-    os.environ["OMP_NUM_THREADS"] = "1"
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
-    os.dup2(2, 1)  # an agent's prints must not land in --json
-    Entrant.scratch = scratch
-    threading.Thread(target=_end_with_parent, args=[lifeline], daemon=True).start()
-
-
-def _end_with_parent(lifeline: Any) -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    multiprocessing.connection.wait([parent.sentinel if lifeline is None else lifeline])
-    os._exit(1)

@@ -7,6 +7,7 @@ from typing import Any
 
 from rummy_env import Rules
 from rummy_training.checkpoint import differing_rules
+from rummy_training.terminal import printable as printable
 
 Interval = tuple[float, float]
 
@@ -48,8 +49,3 @@ def shared_notes(
     for agent, trained in mismatches.items():
         rules = ", ".join(f"{rule}={value}" for rule, value in trained.items())
         yield f"{printable(agent)} trained on other rules: {rules}."
-
-
-def printable(name: str) -> str:
-    """A user's text, with control characters spelt out."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in name)

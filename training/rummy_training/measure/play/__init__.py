@@ -1,0 +1,1 @@
+"""Playing deals, which gives a table of results."""

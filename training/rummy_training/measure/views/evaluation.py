@@ -1,0 +1,3 @@
+"""Being moved here."""
+
+from rummy_training.arena.evaluation import evaluate as evaluate
