@@ -13,7 +13,9 @@ import tomli_w
 
 from rummy_env import Rules
 from rummy_env._support import files
+from rummy_training import upgrade
 from rummy_training.checkpoint import WEIGHTED
+from rummy_training.run_files import is_run, read_settings
 
 Config = TypeVar("Config")
 Source = str | os.PathLike[str]
@@ -50,8 +52,10 @@ def build_config(
     has_rules = getattr(fields.get("rules"), "cls", None) is Rules
     rule_names = [name for name in Rules().to_dict() if has_rules and name not in fields]
 
-    read = files.read_toml(path, WEIGHTED)
-    settings = {OLD_KEYS.get(key, key): value for key, value in read.items()}
+    if path.name == "config.toml" and is_run(path.parent):
+        settings = read_settings(path.parent)
+    else:
+        settings = upgrade.setting_names(files.read_toml(path, WEIGHTED))
     for table in (settings, *(mix if isinstance(mix := settings.get("mix"), list) else ())):
         beside = table.get("rules") if isinstance(table, dict) else None
         if isinstance(beside, str) and beside.lower().endswith(".toml"):

@@ -17,9 +17,9 @@ from rummy_env._support import files
 from rummy_training.loading import files_of
 from rummy_training.outputs import claim, is_empty
 from rummy_training.reports.summary import exact
+from rummy_training.run_files import FORMAT, is_run, read_facts
 from rummy_training.runs.config import write_config
 
-FORMAT = 1
 Out = str | os.PathLike[str] | None
 
 _PACKAGES = ("rummy-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
@@ -83,14 +83,6 @@ def check_spared(agents: Iterable[str], folders: Sequence[Path]) -> None:
             raise ValueError(f"--overwrite would delete {name}, which the new run needs")
 
 
-def is_run(folder: Path) -> bool:
-    """Whether the folder has a run.json of ours. Other tools use that name too."""
-    try:
-        return read_facts(folder).keys() >= {"kind", "observation_version", "versions"}
-    except (ValueError, FileNotFoundError, NotADirectoryError, IsADirectoryError):
-        return False
-
-
 def saved_config(out: Out, kind: str) -> Path:
     """The settings file of the run in a folder, which must be this trainer's."""
     if out is None:
@@ -102,16 +94,6 @@ def saved_config(out: Out, kind: str) -> Path:
         command = "rummy train sb3" if found == "sb3" else "rummy train"
         raise ValueError(f"{folder} holds a run of kind {found!r}, which `{command}` resumes")
     return folder / "config.toml"
-
-
-def read_facts(folder: Path) -> dict[str, Any]:
-    """Return a run's run.json, unless a later release wrote it."""
-    path = files.expand_path(folder) / "run.json"
-    facts = files.parse_json(files.read_text(path), str(path))
-    found = facts.get("format") if isinstance(facts, dict) else None
-    if found != FORMAT:
-        raise ValueError(f"{path} has run format {found!r}, but this release reads {FORMAT}")
-    return dict(facts)
 
 
 def write_facts(folder: Path, facts: dict[str, Any]) -> None:

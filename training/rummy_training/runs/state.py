@@ -7,8 +7,9 @@ from typing import Any
 
 import msgspec
 
-from rummy_training import checkpoint
-from rummy_training.runs.config import changed, differences, load_config, settings_of
+from rummy_training import checkpoint, upgrade
+from rummy_training.run_files import is_run, read_facts, read_settings
+from rummy_training.runs.config import changed, differences, settings_of
 from rummy_training.runs.trainer import Tally, Tensors, Trainer
 
 RESUME, LATEST, BEST = "resume.safetensors", "latest.safetensors", "best.safetensors"
@@ -62,14 +63,10 @@ def with_true_budget(folder: Path, config: Any, tally: Tally) -> Any:
 
 
 def _trained_with(folder: Path, header: dict[str, Any], config: Any) -> Any:
-    """The header is the record, since config.toml may have been edited. Older ones hold less."""
-    settings = header.get("settings")
-    if settings is None:
-        settings = settings_of(load_config(type(config), folder / "config.toml"))
-        settings["rules"] = header["rules"]
-        if set(header["players"]) != {header["rules"]["players"], *settings["tables"]}:
-            settings["tables"] = header["players"]
-    return msgspec.convert(settings, type(config))
+    """The header is the record, since config.toml may have been edited."""
+    kind = read_facts(folder)["kind"] if is_run(folder) else ""
+    stored = read_settings(folder) if "settings" not in header else {}
+    return msgspec.convert(upgrade.resume_settings(kind, header, stored), type(config))
 
 
 def restore(trainer: Trainer, tally: dict[str, Any], tensors: Tensors) -> None:
