@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -14,16 +15,19 @@ from rummy_env.agents.base import check_turn
 from rummy_env.agents.driver import Driver
 from rummy_env.agents.registry import scripted_agent
 from rummy_env.agents.search.believing import BeliefSearch
+from rummy_env.agents.search.guided import GuidedSearch
 from rummy_env.agents.search.racing import SQUARES, race, stream_of
 from rummy_env.agents.search.rollouts import batch_of, play_out
 from rummy_env.batch import Batch
 from rummy_env.engine.deal import shuffle_between
 from rummy_env.engine.rng import mix
 from rummy_env.engine.state import CARDS, STATE, Array
+from rummy_env.game import Game
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
 from rummy_env.rules import Rules
 
+_CHAMPION, _SCRIPT = "champion-v2", "expert-v2"
 _ROLLOUTS_AT_ONCE = 2048
 _MOST_SAMPLES = 1_000_000
 # Before any rollout, a move is believed to lose a point for each unit of log odds, give or take.
@@ -46,8 +50,20 @@ class Price(NamedTuple):
         return self.loss_ci[0] > 0
 
 
+def guide_for(rules: Rules) -> str:
+    """The name of the strongest built-in agent under these rules, searches aside.
+
+    The champion counts on deep pickups, on points for melds and on time to collect them. Where
+    the rules take one of those away, it is no better than the script, and may be far worse.
+    """
+    is_short = rules.max_turns < 16 + 2 * rules.players
+    return _SCRIPT if rules.pickup == "top" or rules.counting == "hands" or is_short else _CHAMPION
+
+
 class Pricer:
-    """Values moves from a view alone, by the rollouts of `search-v2`. Threads may share one.
+    """Values moves from a view alone, by rollouts of a guide. Threads may share one.
+
+    The guide is `champion-v2`, or `expert-v2` under rules where that is the stronger.
 
     Args:
         samples: Deals of the unseen cards on which each move is played out. By default 512 for
@@ -55,24 +71,30 @@ class Pricer:
         seed: With the position, it decides those deals.
     """
 
-    GUIDE = "champion-v2"
+    GUIDE = _CHAMPION
 
     def __init__(self, rules: Rules, samples: int | None = None, seed: int = 0) -> None:
-        self.guide = scripted_agent(self.GUIDE, rules)
+        self.guide = scripted_agent(guide_for(rules), rules)
         usual = max(512 * 14 // max(rules.players * rules.hand_size, 14), 128)
         self.samples = usual if samples is None else whole("samples", samples, 2, _MOST_SAMPLES)
         self._rules, self._seed = rules, whole("seed", seed, 0, MAX_SEED)
+        self._rollouts_at_once, self._is_cancelled = 2 * usual, False
+
+    def cancel(self) -> None:
+        """Make all pricing, on every thread, raise `concurrent.futures.CancelledError` soon."""
+        self._is_cancelled = True
+
+    def deals(self, view: View, count: int) -> list[Game]:
+        """Games at this position, with the unseen cards dealt as they are for the rollouts."""
+        states = self._search(view)._sample(view, stream_of(view, self._seed), 0, count, 1)
+        return [view._game_from(row.tobytes()) for row in states.view(np.uint8).reshape(count, -1)]
 
     def margins(self, view: View, moves: Sequence[Move | str]) -> Array:
         """(moves, samples): the points of margin still to come after each move, on common cards."""
         search = self._search(view)
         actions = np.array([view._legal_id(move) for move in moves], np.int64)
-        stream, out = stream_of(view, self._seed, _FRESH), np.empty((len(moves), self.samples))
-        step = max(_ROLLOUTS_AT_ONCE // max(len(moves), 1), 1)
-        for first in range(0, self.samples if moves else 0, step):
-            some = min(step, self.samples - first)
-            out[:, first : first + some] = search._margins(view, stream, actions, first, some)
-        return out
+        stream = stream_of(view, self._seed, _FRESH)
+        return self._play_out(search, view, stream, actions, 0, self.samples)
 
     def prices(self, view: View, moves: Sequence[Move | str] | None = None) -> list[Price]:
         """These moves, or all the legal ones, each against the best that rollouts find.
@@ -87,25 +109,39 @@ class Pricer:
             margins = self.margins(view, [best, *others])
             for move, losses in zip(others, margins[0] - margins[1:], strict=True):
                 loss, squares = float(losses.mean()), float(losses.var()) * self.samples
-                reach = 1.96 * (squares + SQUARES) ** 0.5 / self.samples
-                found[move] = Price(move, best, loss, (loss - reach, loss + reach))
+                half_width = 1.96 * (squares + SQUARES) ** 0.5 / self.samples
+                found[move] = Price(move, best, loss, (loss - half_width, loss + half_width))
         return [found[move] for move in asked]
 
     def _best(self, view: View) -> Move:
-        """Unlike search, this also tries moves that the guide scorns, in case it is wrong."""
+        """Unlike search, this also tries moves that the guide thinks poor, in case it is wrong."""
         search = self._search(view)
         ranked = search._propose(view, np.flatnonzero(view.action_mask))
         actions, odds = (each[:_CANDIDATES] for each in ranked)
         expected, spreads = np.log(np.maximum(odds, _LEAST_ODDS)), np.full(len(odds), _SPREAD)
-        margins = partial(search._margins, view, stream_of(view, self._seed))
+        margins = partial(self._play_out, search, view, stream_of(view, self._seed))
         gains = race(actions, expected, spreads, 2 * self.samples, margins)
         return view.move(int(actions[gains.argmax()]))
 
-    def _search(self, view: View) -> BeliefSearch:
+    def _play_out(
+        self, search: GuidedSearch, view: View, stream: int, actions: Array, first: int, count: int
+    ) -> Array:
+        """In parts, which bound the memory and the wait after `cancel`."""
+        margins = np.empty((len(actions), count))
+        step = max(self._rollouts_at_once // max(len(actions), 1), 1)
+        for start in range(0, count if len(actions) else 0, step):
+            if self._is_cancelled:
+                raise CancelledError
+            part = margins[:, start : start + step]
+            part[:] = search._margins(view, stream, actions, first + start, part.shape[1])
+        return margins
+
+    def _search(self, view: View) -> GuidedSearch:
         check_turn(view, self._rules)
         if view.rules != self._rules:
             raise ValueError(f"the view has {view.rules}, but the pricer has {self._rules}")
-        return BeliefSearch(self._rules, self._seed, None, cast(Any, self.guide))
+        search = BeliefSearch if guide_for(self._rules) == _CHAMPION else GuidedSearch
+        return search(self._rules, self._seed, None, cast(Any, self.guide))
 
 
 @kernel
