@@ -72,6 +72,16 @@ def write_dataset(folder):
     return rummy_training.write_dataset(["expert", "greedy"], folder, 2, **options)
 
 
+def score_card(journals):
+    return rummy_training.score("seeds", deals=2, resume=journals)
+
+
+def review():
+    game = Game.from_position(Rules(), ["AS 2H 2S", 2], "KD AH 5D 4H AD", phase="play", seed=1)
+    game.play("discard AS")
+    return rummy_training.review(game, seat=0, samples=64)
+
+
 def write_bench(folder):
     words = ["bench", "--only=players", "--seconds=0.001", "--repeats=2", f"--report={folder}"]
     assert cli.main(words) == 0
@@ -110,6 +120,9 @@ def write_files():
         algorithm(policy, env, seed=0, n_steps=16, policy_kwargs=keywords).learn(64).save(name)
     for name, results in RESULTS.items():
         Path(f"{name}.json").write_text(results(f"{name}.jsonl").to_json())
+    Path("card.json").write_text(score_card("card-journals").to_json())
+    Path("positions-card.json").write_text(rummy_training.score("greedy", "positions", 5).to_json())
+    assert cli.main(["positions", "--seed=3", "--count=1", "--out=positions.json"]) == 0
     write_dataset("dataset")
     write_bench("bench")
     game, expert = Game(TABLES["match300"], 14), rummy_training.load_agent("expert")
@@ -117,6 +130,7 @@ def write_files():
         game.play(expert.act(game.view(game.to_play)))
     game.forfeit()
     save_game(game, "record.json")
+    Path("review.json").write_text(review().to_json())
 
     # Nothing reads these again, or they are large and repeat another file.
     unread = "**/tensorboard", "**/*.png", "**/.lock", "**/*.lock", "bench/*.md"

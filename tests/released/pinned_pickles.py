@@ -18,6 +18,7 @@ from rummy_env import Batch, Event, Game, Meld, Move, Rules
 from rummy_env.agents import scripted_agent
 
 ID = "rummy_env/Rummy-v0"
+INT8 = {"dtype": "int8"}  # the default when the samples were made
 SHORT = Rules(max_turns=8)
 MATCH = Rules(players=3, target=300, max_rounds=3, max_turns=6)
 CARDS = [rank + suit for suit in "CDHS" for rank in "A23456789TJQK"] + ["X", "X"]
@@ -169,6 +170,7 @@ def makers(later):
     `later` is whether to use what came after the first release.
     """
     history = {"history": 8} if later else {}
+    planes = history | INT8
 
     def played(rules, steps, decks=None):
         return after(Game(rules, 1, decks), in_game, steps, later)[0]
@@ -201,15 +203,16 @@ def makers(later):
         return after(env, go_on, steps, later)
 
     def one_seat(opponent, rules=SHORT, steps=3, **keywords):
-        env = gymnasium.make(ID, rules=rules, opponent=opponent, **history, **keywords)
+        env = gymnasium.make(ID, rules=rules, opponent=opponent, **planes, **keywords)
         return started(env, in_one_seat, steps)
 
     def vector(opponent, **keywords):
-        env = gymnasium.make_vec(ID, 3, rules=MATCH, opponent=opponent, **history, **keywords)
+        keywords |= history if "encoding" in keywords else planes
+        env = gymnasium.make_vec(ID, 3, rules=MATCH, opponent=opponent, **keywords)
         return started(env, in_vector, 7)
 
     def sb3():
-        env = rummy_env.sb3_vec_env(2, rules=SHORT, opponent=["random", "greedy"], **history)
+        env = rummy_env.sb3_vec_env(2, rules=SHORT, opponent=["random", "greedy"], **planes)
         env.seed(7)
         env.reset()
         return after(env, in_vector, 3, later)
@@ -257,7 +260,7 @@ def makers(later):
         ),
         "parallel": lambda: started(rummy_env.parallel_env(SHORT, dense=True), in_parallel, 5),
         "against greedy": lambda: started(
-            gymnasium.make(ID, rules=MATCH, dense=True).unwrapped, without_history, 7
+            gymnasium.make(ID, rules=MATCH, dense=True, **INT8).unwrapped, without_history, 7
         ),
         "against random": lambda: one_seat("random", MATCH, 7, max_episode_steps=20),
         "against expert": lambda: one_seat("expert", seat=1),
@@ -295,7 +298,9 @@ def house_makers():
     rules = Rules.load("partners", hand_size=12, reshuffles=2, layoffs="after_meld", max_turns=30)
 
     def with_partner():
-        env = gymnasium.make(ID, rules=rules, opponent="greedy", partner="random", history=8)
+        env = gymnasium.make(
+            ID, rules=rules, opponent="greedy", partner="random", history=8, **INT8
+        )
         env.reset(seed=6)
         return after(env, in_one_seat, 5, True)
 

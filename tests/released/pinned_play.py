@@ -57,7 +57,8 @@ def in_aec(rules):
 
 
 def in_one_seat(rules):
-    env = gymnasium.make("rummy_env/Rummy-v0", rules=rules, opponent=["greedy", "random", "expert"])
+    opponents = ["greedy", "random", "expert"]
+    env = gymnasium.make("rummy_env/Rummy-v0", rules=rules, opponent=opponents, dtype="int8")
     seen, info = env.reset(seed=4)
     for step in range(300):
         yield from (seen, info["action_mask"], info["seat"], info["scores"])
@@ -70,7 +71,7 @@ def in_one_seat(rules):
 
 def in_vectors(rules):
     for opponent in ("greedy", ["random", "expert"]):
-        envs = rummy_env.sb3_vec_env(4, rules=rules, opponent=opponent, dense=True)
+        envs = rummy_env.sb3_vec_env(4, rules=rules, opponent=opponent, dense=True, dtype="int8")
         envs.seed(6)
         yield envs.reset()
         for step in range(150):

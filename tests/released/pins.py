@@ -10,8 +10,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pinned_benchmark
 import pinned_files
-import pinned_names
+import pinned_flags
 import pinned_play as play
 
 HERE = Path(__file__).resolve().parent
@@ -48,12 +49,12 @@ def ties_key(name, table):
 def write(folder):
     (folder / "files").mkdir(parents=True)
     pins = {
-        "names": pinned_names.public_names(),
-        "flags": {command: pinned_names.flags(command) for command in pinned_names.COMMANDS},
+        "flags": {command: pinned_flags.flags(command) for command in pinned_flags.COMMANDS},
         "digests": {},
         "samples": pinned_files.hashes(SAMPLES),
     }
-    arrays = {}
+    makers = {f"benchmark/{name}": make for name, make in pinned_benchmark.MAKERS.items()}
+    arrays = {key: make() for key, make in makers.items() if key not in ARRAYS}
     for table, rules in play.TABLES.items():
         arrays |= new_arrays(table, rules)
         for name in (name for name in play.PLAYS if f"{name}/{table}" not in DIGESTS):

@@ -72,6 +72,7 @@ def test_a_released_pickle_plays_on_as_it_did(release, name):
 def test_every_release_has_its_samples():
     assert set(DIGESTS["7cf76ba"]) == set(pinned_pickles.makers(later=False))
     assert set(DIGESTS["18c44a1"]) == set(MAKERS)
+    assert set(DIGESTS["ad681b6"]) == {*MAKERS, *pinned_pickles.house_makers()}
 
 
 @pytest.mark.parametrize("name", [*map(case, MAKERS)])
@@ -120,9 +121,10 @@ def test_what_the_first_release_did_not_keep_is_worked_out_or_refused():
     assert infos[0]["caught"] == infos[1]["caught"] > 0
 
 
-def test_an_earlier_releases_model_is_refused():
+@pytest.mark.parametrize("release", ["18c44a1"])
+def test_an_earlier_releases_model_is_refused(release):
     with pytest.raises(pickle.UnpicklingError, match="give the model to as_agent again"):
-        pickle.loads((FILES["18c44a1"] / "against a model").read_bytes())
+        pickle.loads((FILES[release] / "against a model").read_bytes())
 
 
 @pytest.mark.parametrize("name", ["game", "values", "random", "against greedy"])

@@ -14,7 +14,7 @@ from sb3_contrib import MaskablePPO
 import rummy_env
 from rummy_env import Game, Rules
 from rummy_env.record import load_game
-from rummy_training import checkpoint, load_agent, runs
+from rummy_training import Card, checkpoint, load_agent, load_positions, runs
 
 
 @pytest.fixture(params=[name for name in PINS if "files" in PINS[name]])
@@ -142,3 +142,38 @@ def test_a_benchmark_has_the_same_keys(release):
     assert released["measurements"][0].keys() <= now["measurements"][0].keys()
     keys = [{each["key"] for each in document["measurements"]} for document in (released, now)]
     assert keys[0] <= keys[1]
+
+
+# The formats that ad681b6 was the first to write.
+since_cards = pytest.mark.parametrize("release", ["ad681b6"], indirect=True)
+
+
+@since_cards
+@pytest.mark.parametrize("name", ["card.json", "positions-card.json"])
+def test_a_card_opens_whole(release, name):
+    card = Card.from_json(Path(name).read_text(encoding="utf-8"))
+    assert_holds(json.loads(card.to_json()), read_json(name))
+
+
+@since_cards
+def test_a_scores_journals_give_the_stored_card(release):
+    now, released = files.score_card("card-journals"), read_json("card.json")
+    assert now.score == pytest.approx(released["score"], abs=1e-3)
+    assert [seed.identity for seed in now.seeds] == [seed["identity"] for seed in released["seeds"]]
+
+
+@since_cards
+def test_a_set_of_positions_opens(release):
+    (position,), (stored,) = (
+        load_positions("positions.json"),
+        read_json("positions.json")["positions"],
+    )
+    assert set(position.losses) == set(position.view.legal_moves())
+    assert sorted(position.losses.values()) == pytest.approx(sorted(stored["losses"].values()))
+
+
+@since_cards
+def test_a_review_has_the_same_keys_and_prices(release):
+    now, released = json.loads(files.review().to_json()), read_json("review.json")
+    assert leaves(released).keys() <= leaves(now).keys()
+    assert now["total_loss"] == pytest.approx(released["total_loss"], abs=0.05)
