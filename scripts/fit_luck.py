@@ -16,7 +16,7 @@ from torch import nn
 
 from rummy_env import Batch, Rules, spec
 from rummy_training import load_agent
-from rummy_training.measure.luck import describe
+from rummy_training.measure.luck import NARROW, WIDE, describe
 
 GAMES = 1024
 KINDS = ["champion", "expert", "greedy", "random"]
@@ -34,7 +34,7 @@ MIX = [
     (("champion", "expert"), Rules.load("pagat", target=None), 4),
     (("expert", "expert"), Rules.load("bicycle", target=None), 8),
 ]
-WIDE, NARROW, TERMS = 128, 64, 4
+TERMS = 4
 STEPS, GAMES_A_STEP, RATE, LAMBDA = 9000, 128, 3e-3, 0.6
 # About how much the worth of the main term differs from one player to another.
 SPREAD = 0.25
