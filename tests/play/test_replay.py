@@ -14,10 +14,23 @@ from rummy_training.outputs import claim
 from rummy_training.play.advice import Adviser, Opinion
 from rummy_training.play.frames import frames_of
 
+# Its ratings betray every hand that it has been shown.
+NOSY = """
+class Nosy:
+    def __init__(self, rules, seed):
+        self.seen = 0
+    def act(self, view):
+        return view.legal_moves()[0]
+    def preferences(self, view):
+        self.seen += sum(map(ord, "".join(view.hand)))
+        return dict.fromkeys(view.legal_moves(), self.seen)
+"""
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     save_game(played(), "game.json")
 
@@ -50,6 +63,20 @@ def test_a_seat_sees_only_its_own_draws_and_preferences(capsys):
     _, out, _ = rummy(capsys, "replay", "game.json", "--seat", 1, "--agent", "expert")
     assert set(re.findall(r"seat (\d): draw \(", out)) == {"1"}
     assert set(re.findall(r"seat (\d): .*\n +expert ", out)) == {"1"}
+
+
+def test_two_games_that_look_alike_to_a_seat_give_it_the_same_text_page_and_gif(capsys):
+    Path("nosy.py").write_text(NOSY, encoding="utf-8")
+    game, outputs = played().rewind(9), []
+    twin = game.view(0).sample_game(1, history=True)
+    assert twin.hands != game.hands and twin.stock != game.stock
+    for each in (game, twin):
+        save_game(each, "game.json")
+        replay = ["replay", "game.json", "--seat", 0, "--agent", "nosy:Nosy"]
+        assert rummy(capsys, *replay, "--html", "g.html", "--gif", "g.gif")[0] == 0
+        text = rummy(capsys, *replay, "--tables")[1]
+        outputs.append((text, Path("g.html").read_bytes(), Path("g.gif").read_bytes()))
+    assert outputs[0] == outputs[1] and "nosy:Nosy" in outputs[0][0]
 
 
 def test_the_marks_are_where_the_agent_would_have_played_otherwise(capsys):

@@ -83,7 +83,8 @@ def test_a_seat_sees_no_other_hand_draw_or_preference(show):
     tab.press("ArrowRight")
     assert hand(tab, 0) == ("",) * 8 and hand(tab, 1) == game.hands[1]
     assert tab.each("#caption") == ["seat 0: draw"] and not tab.each("#preferences li")
-    tab.press("v")
+    assert tab.each("#viewer option") == ["seen by seat 1"]
+    show(game, "--agent", "expert").press("ArrowRight")
     assert hand(tab, 0) == game.hands[0] and tab.each("#preferences li")
     assert tab.each(".fresh", "dataset.card") == [game.rewind().stock[0]]
 

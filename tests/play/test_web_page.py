@@ -25,7 +25,7 @@ class Table:
         self.server = subprocess.Popen(
             [*command, f"--port={port}", *map(str, options)], stdout=subprocess.PIPE, text=True
         )
-        self.address = re.search(r"http://127\.0\.0\.1:\d+/", self.server.stdout.readline())[0]
+        self.address = re.search(r"http://127\.0\.0\.1:\d+/\S+/", self.server.stdout.readline())[0]
 
     def stop(self):
         self.server.send_signal(signal.SIGTERM)
@@ -143,14 +143,16 @@ def test_keys_hints_and_taking_back(table):
     assert moves() == ["draw"] and load_game(RECORD).notes["taken_back"][0]["from_move"] == 2
 
 
-def test_the_page_goes_on_with_a_restarted_server(table):
+def test_a_restarted_server_goes_on_at_a_new_address(table):
     table.start("--seed", 1)
     table.open()
     table.click('[data-key="stock"]', times=2)
     assert f"--resume {RECORD}" in table.stop()
     table.tab.wait_for("!byId('offline').hidden")
-    table.start("--resume", RECORD, port=table.address.split(":")[2].strip("/"))
-    table.tab.wait_for("byId('offline').hidden")
+    before = table.address
+    table.start("--resume", RECORD, port=before.split(":")[2].split("/")[0])
+    assert table.address != before
+    table.open()
     table.play(load_game(RECORD).legal_moves()[0])
     assert moves()[0] == "draw" and moves()[1].startswith("discard")
 

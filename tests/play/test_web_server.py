@@ -20,11 +20,15 @@ class Page:
     """Asks as the page does, and keeps every byte that it is sent."""
 
     def __init__(self, host):
-        self.client, self.sent, self.state = make_app(host).test_client(), [], {"at": ""}
+        self.client, self.sent, self.state = (
+            make_app(host, "key", "once").test_client(),
+            [],
+            {"at": ""},
+        )
         self.ask("state")
 
     def ask(self, action, **fields):
-        response = self.client.post(f"/{action}", json={"at": self.state["at"], **fields})
+        response = self.client.post(f"/key/{action}", json={"at": self.state["at"], **fields})
         self.sent.append(response.data)
         self.state = response.json["state"]
         return response.json
@@ -170,11 +174,29 @@ def test_another_sites_requests_and_host_names_are_refused(sit):
         ({"json": draw, "headers": {"Host": "site.example"}}, 400),
         ({"data": json.dumps(draw), "content_type": "text/plain"}, 415),
     ):
-        response = page.client.post("/move", **how)
-        assert response.status_code == status and "state" not in response.json
-    assert page.client.get("/", headers={"Host": "site.example"}).status_code == 400
-    assert page.client.get("/state").status_code == 405 and saved_moves() == []
-    assert "frame-ancestors 'none'" in page.client.get("/").headers["Content-Security-Policy"]
+        response = page.client.post("/key/move", **how)
+        assert response.status_code == status and b"seats" not in response.data
+    assert page.client.get("/key/", headers={"Host": "site.example"}).status_code == 400
+    assert page.client.get("/key/state").status_code == 405 and saved_moves() == []
+    assert "frame-ancestors 'none'" in page.client.get("/key/").headers["Content-Security-Policy"]
+
+
+def test_every_request_needs_the_token(sit):
+    page = sit(Game(Rules(), 1))
+    draw = {"at": page.state["at"], "text": "draw"}
+    for start in ("", "/ke", "/keys", "/KEY", "/clé", "/other/key"):
+        for response in (
+            page.client.get(f"{start}/"),
+            page.client.post(f"{start}/state", json={}),
+            page.client.post(f"{start}/move", json=draw),
+        ):
+            assert response.status_code == 403 and b"key" not in response.data
+    assert saved_moves() == [] and "Set-Cookie" not in page.client.get("/key/").headers
+
+
+def test_the_address_on_a_browsers_command_line_works_once(sit):
+    client = sit().client
+    assert client.get("/once").location == "/key/" and client.get("/once").status_code == 403
 
 
 def test_a_port_that_is_taken_is_one_line_and_leaves_no_record(sit, capsys):

@@ -75,7 +75,7 @@ def replay(
     with ExitStack() as stack:
         _claim_outputs(record, [path for path in (html, gif) if path is not None], stack)
         adviser = None if agent is None else Adviser(agent, game.rules, sample=sample)
-        frames = frames_of(game, adviser, round_number)
+        frames = frames_of(game, adviser, round_number, seat)
         seats = range(game.rules.players) if seat is None else [seat]
         reviews = [review_with_a_bar(game, each, round_number) for each in seats if review]
         reviewed = (

@@ -1,5 +1,7 @@
 """A game as a series of frames: the position after each deal and each move, with what happened."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,13 +14,23 @@ from rummy_training.play.advice import Adviser, Opinion
 
 @dataclass(frozen=True)
 class Frame:
-    scene: Scene  # with every hand open
+    scene: Scene
     moves: int  # in a replay, how many have been played
     mover: int | None = None  # None: a deal, or the position that the game starts from
     move: Move | None = None  # None with a mover: a forfeit
     gained: tuple[str, ...] = ()  # the cards that the move put in the mover's hand
     opinion: Opinion | None = None  # of the decision to come
     reshuffled: bool = False
+
+    def seen_by(self, viewer: int | None) -> Frame:
+        """This frame without what the viewer could not see. None sees all."""
+        is_secret = self.move and self.move.kind == "draw" and viewer not in (None, self.mover)
+        return replace(
+            self,
+            scene=self.scene.seen_by(viewer),
+            gained=() if is_secret else self.gained,
+            opinion=self.opinion_for(viewer),
+        )
 
     def action(self, viewer: int | None) -> str:
         """The move, with the cards that the viewer saw go into the hand. None sees all."""
@@ -72,18 +84,25 @@ def check_round(record: Game, round_number: int | None) -> None:
 
 
 def frames_of(
-    record: Game, adviser: Adviser | None = None, round_number: int | None = None
+    record: Game,
+    adviser: Adviser | None = None,
+    round_number: int | None = None,
+    viewer: int | None = None,
 ) -> Iterator[Frame]:
-    """A whole game, or one round of it, with the adviser's opinion before every move."""
+    """A whole game, or one round of it, with the adviser's opinion before each move.
+
+    With a `viewer`, the frames hold only what that seat saw, and the adviser is shown no more.
+    """
     check_round(record, round_number)
     game = record.rewind()
     frames = [Frame(scene_of(game), 0)]
     for number, move in enumerate([*record.moves, None], 1):
         frames = [frame for frame in frames if round_number in (None, frame.scene.round_number)]
-        if adviser and frames and frames[-1].scene.to_play is not None:
-            opinion = adviser.opinion(game.view(game.to_play), played=move)
+        mover = frames[-1].scene.to_play if frames else None
+        if adviser and mover is not None and viewer in (None, mover):
+            opinion = adviser.opinion(game.view(mover), played=move)
             frames[-1] = replace(frames[-1], opinion=opinion)
-        yield from frames
+        yield from (frame.seen_by(viewer) for frame in frames)
         if move is not None:
             frames = advance(game, move, number)
     if record.forfeited != game.forfeited and round_number in (None, record.round_number):

@@ -168,7 +168,7 @@ const KEYS = {
   d: () => jumpToNext(differences()),
   m: () => jumpToNext(mistakes()),
   v() {
-    byId("viewer").selectedIndex = (byId("viewer").selectedIndex + 1) % (names.length + 1);
+    byId("viewer").selectedIndex = (byId("viewer").selectedIndex + 1) % byId("viewer").length;
     changeView();
   },
 };

@@ -18,7 +18,7 @@ def page(
     agent: str | None,
     reviewed: Mapping[int, ReviewedMove] | None = None,
 ) -> str:
-    """The page holds every hand; the viewer only sets the view that it opens with."""
+    """The page holds all that the frames do. Without a `viewer` it offers each seat's view."""
     names = [seat.name for seat in frames[0].scene.seats]
     replay = {
         "names": names,
