@@ -8,18 +8,22 @@ import pytest
 
 from rummy_env import Batch, Game, Rules
 from rummy_env.agents import CHAMPION, CompiledNetwork, scripted_agent
-from rummy_training import checkpoint, evaluate, load_agent, runs
+from rummy_training import checkpoint, evaluate, load_agent
 from rummy_training.cli import main
 from rummy_training.learn.config import Config
-from rummy_training.loading import load_network_agent
 from rummy_training.models.network import Network, Shape
-from rummy_training.models.selfplay_agent import NetworkAgent
+from rummy_training.models.selfplay_agent import NetworkAgent, load_network
+from rummy_training.runs.config import build_config
 
 # The first moves of seed 7, played by the champion in both seats.
 OPENING = """\
 draw, discard 9C, draw, discard 2S, draw, discard 3H, draw, discard 8C, draw, discard 5C, draw,
 discard 2D, draw, discard 5S, take 3, meld 5C 5D 5S, layoff 5H set, discard 2D, draw, discard
 4D"""
+
+
+def in_torch(rules):
+    return NetworkAgent(load_network(CHAMPION)[1], rules)
 
 
 def test_version_1_is_frozen():
@@ -32,7 +36,7 @@ def test_version_1_is_frozen():
 
 
 def test_it_has_the_shape_of_its_preset_and_is_small():
-    config = runs.load_config(Config, "champion")
+    config = build_config(Config, "champion", {})
     assert checkpoint.read_header(CHAMPION)["shape"] == vars(config.shape)
     assert CHAMPION.stat().st_size < 5_000_000
 
@@ -86,7 +90,7 @@ def test_exploit_starts_from_the_champion_and_reports_a_margin(tmp_path, capsys)
 @pytest.mark.filterwarnings("ignore:champion is outside")
 @pytest.mark.parametrize("rules", [Rules(), Rules(players=4), Rules.load("pagat")])
 def test_the_compiled_network_agrees_with_torch(rules):
-    compiled, original = scripted_agent("champion", rules), load_network_agent(CHAMPION, rules)
+    compiled, original = scripted_agent("champion", rules), in_torch(rules)
     batch, agreed = Batch(rules, 128, seed=1), []
     for step in range(40):
         seen = batch.observations, batch.masks
@@ -117,6 +121,6 @@ def test_any_widths_compile_and_bad_weights_are_refused():
 def test_it_is_an_opponent_by_name():
     named, given = (
         gymnasium.make("rummy_env/Rummy-v0", opponent=opponent, seat=1).reset(seed=7)[0]
-        for opponent in ("champion", load_network_agent(CHAMPION, Rules()))
+        for opponent in ("champion", in_torch(Rules()))
     )
     assert np.array_equal(named, given)

@@ -7,6 +7,7 @@ from rummy_env.agents import POOLS
 from rummy_training import runs, score
 from rummy_training.learn.config import Config
 from rummy_training.learn.games import AGENT, Games
+from rummy_training.run_files import read_facts
 from rummy_training.sb3.config import read_config
 
 pytestmark = pytest.mark.usefixtures("plain_curves")
@@ -32,9 +33,7 @@ def rewards(folder):
 @both_trainers
 def test_the_log_has_each_member_of_a_pool(trainer, tmp_path):
     run = train(trainer, tmp_path, **against(trainer, "training-v1"), baselines=["training-v1"])
-    assert (
-        set(rewards(run)) == set(runs.read_facts(run)["trained_against"]) == {*POOLS["training-v1"]}
-    )
+    assert set(rewards(run)) == set(read_facts(run)["trained_against"]) == {*POOLS["training-v1"]}
     assert "margin/training-v1" in runs.read_log(run)[-1]
     assert score(run, deals=2).flags == ()
 

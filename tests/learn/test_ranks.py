@@ -97,9 +97,10 @@ def test_two_ranks_keep_equal_weights_and_resume_after_one_is_killed(tmp_path):
 @pytest.mark.parametrize(
     ("name", "gpus", "has_nccl", "devices", "backend"),
     [
-        ("auto", 2, True, ["cuda:0", "cuda:1"], "nccl"),
-        ("auto", 1, True, ["cuda:0", "cuda:0"], "gloo"),
+        ("cuda", 2, True, ["cuda:0", "cuda:1"], "nccl"),
+        ("cuda", 1, True, ["cuda:0", "cuda:0"], "gloo"),
         ("cuda", 2, False, ["cuda:0", "cuda:1"], "gloo"),
+        ("auto", 2, True, ["cpu", "cpu"], "gloo"),
         ("cpu", 1, False, ["cpu", "cpu"], "gloo"),
     ],
 )

@@ -12,14 +12,14 @@ from tiny_runs import header, resume, train, weights
 from rummy_env import Batch, Rules
 from rummy_env.agents import CHAMPION, CHAMPION_V2, CompiledReadingNetwork, scripted_agent
 from rummy_env.features import clues_v1 as clues
-from rummy_training import checkpoint, load_agent, runs
+from rummy_training import checkpoint, load_agent
 from rummy_training.cli import main
 from rummy_training.learn.config import Config
-from rummy_training.learn.ppo import learning_chances
+from rummy_training.learn.ppo import sampling_rates
 from rummy_training.learn.train import Learner
-from rummy_training.loading import load_network_agent
 from rummy_training.models import ReadingNetwork
 from rummy_training.models.selfplay_agent import load_network
+from rummy_training.runs.config import build_config
 
 pytestmark = pytest.mark.usefixtures("plain_curves")
 MIX = [{"share": 0.25, "rules": "pagat", "players": 3}, {"share": 0.25, "target": 20}]
@@ -28,7 +28,7 @@ MIX = [{"share": 0.25, "rules": "pagat", "players": 3}, {"share": 0.25, "target"
 def test_champion_v2_is_frozen_small_and_from_its_preset():
     assert hashlib.sha256(CHAMPION_V2.read_bytes()).hexdigest().startswith("274484ba22db0247")
     assert CHAMPION_V2.stat().st_size < 5_000_000
-    config, found = runs.load_config(Config, "champion-v2"), checkpoint.read_header(CHAMPION_V2)
+    config, found = build_config(Config, "champion-v2", {}), checkpoint.read_header(CHAMPION_V2)
     assert found["shape"] == vars(config.shape) and found["players"] == list(range(2, 9))
     assert [*map(Rules.from_dict, found["mixed_rules"])] == [*config.games_by_rules]
     assert not any(rules.house_rules for rules in config.games_by_rules)
@@ -97,7 +97,7 @@ def test_a_run_with_beliefs_and_mixed_rules_resumes_and_plays_them_all(tmp_path)
         warnings.simplefilter("error")
         for rules in (Rules.load("pagat", players=3), Rules(target=20), Rules(max_turns=6)):
             assert isinstance(load_agent(run, rules), CompiledReadingNetwork)
-            assert load_network_agent(run, rules).reads_events == clues.EVENTS
+    assert load_network(run)[1].reads_events == clues.EVENTS
     with pytest.raises(ValueError, match="keeps its mix"):
         resume("selfplay", run, steps=400, mix=MIX[:1])
 
@@ -123,14 +123,16 @@ def test_bad_settings_name_their_cause(tmp_path, changes, message):
 def test_a_mix_finds_a_rules_file_beside_its_config(tmp_path):
     (tmp_path / "house.toml").write_text("jokers = 0")
     (tmp_path / "run.toml").write_text('mix = [{ share = 0.5, rules = "house.toml", players = 3 }]')
-    games = runs.load_config(Config, tmp_path / "run.toml").games_by_rules
-    assert games == {Rules(): 512, Rules(players=3, jokers=0): 512}
+    games = build_config(Config, tmp_path / "run.toml", {}).games_by_rules
+    assert games == {Rules(): 640, Rules(players=3, jokers=0): 640}
 
 
 def test_the_match_reward_pays_the_winner_of_a_match():
     rules, paid = Rules(target=1, max_rounds=1, max_turns=2), {}
     for reward in ("margin", "match"):
-        learner = Learner(Config(rules=rules, reward=reward, games=64, rollout=8, device="cpu"))
+        learner = Learner(
+            Config(rules=rules, reward=reward, shards=1, games=64, rollout=8, device="cpu")
+        )
         (rollout,) = learner.collect()
         paid[reward] = rollout.rewards[..., 0].sum(0)
     decided = np.abs(paid["match"]) > 0.3
@@ -138,10 +140,10 @@ def test_the_match_reward_pays_the_winner_of_a_match():
 
 
 def test_moves_are_drawn_by_their_gradients():
-    dice = np.random.default_rng(0)
-    advantages, log_probs = dice.normal(size=4000), np.log(dice.uniform(size=4000))
-    usable = dice.uniform(size=4000) < 0.8
-    chances = learning_chances(advantages, log_probs, usable, 0.5)
+    random = np.random.default_rng(0)
+    advantages, log_probs = random.normal(size=4000), np.log(random.uniform(size=4000))
+    usable = random.uniform(size=4000) < 0.8
+    chances = sampling_rates(advantages, log_probs, usable, 0.5)
     assert chances[usable].mean() == pytest.approx(0.5, abs=0.01)
     assert (chances[usable] > 0).all() and chances.max() == 1 and not chances[~usable].any()
     assert np.corrcoef(chances[usable], np.abs(advantages)[usable])[0, 1] > 0.5

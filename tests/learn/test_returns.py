@@ -1,14 +1,14 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
+import torch
 
 from rummy_env import Rules
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
-from rummy_training.learn.ppo import estimate_returns, update
+from rummy_training.learn.ppo import Loss, estimate_returns
 from rummy_training.learn.rollout import Rollout, clockwise
 from rummy_training.learn.train import Learner
+from rummy_training.models.muon import _orthogonal
 
 
 def one_game(*steps):
@@ -62,7 +62,7 @@ def test_a_lucky_draw_is_taken_from_the_drawer_and_given_to_the_others():
 
 @pytest.mark.slow
 def test_removing_luck_makes_returns_less_noisy():
-    learner = Learner(Config(games=256, rollout=16, steps=10**6), Ranks())
+    learner = Learner(Config(games=256, shards=1, rollout=16, steps=10**6))
     for _ in range(25):
         learner.iterate()
     (rollout,) = learner.collect()
@@ -77,7 +77,7 @@ def test_removing_luck_makes_returns_less_noisy():
 
 
 def test_the_kept_moves_give_the_probabilities_that_were_recorded():
-    learner = Learner(Config(games=64, rollout=8), Ranks())
+    learner = Learner(Config(games=64, shards=1, rollout=8))
     learner.network.logit.weight.data *= 20_000  # sure enough of itself that moves are left out
     (rollout,) = learner.collect()
     for step, positions in enumerate(rollout.positions):
@@ -89,15 +89,15 @@ def test_the_kept_moves_give_the_probabilities_that_were_recorded():
 
 
 def test_learning_from_some_moves_gives_the_gradient_of_all_on_average():
-    learner = Learner(Config(games=256, rollout=6, device="cpu"))
-    network, dice = learner.network, np.random.default_rng(0)
-    rollouts = learner.collect()
+    learner = Learner(Config(games=256, shards=1, rollout=6))
+    network, random = learner.network, np.random.default_rng(0)
+    (rollout,) = learner.collect()
 
     def gradient(keep, times):
         network.zero_grad()
-        summing = SimpleNamespace(gradient=lambda loss: loss.backward(), step=lambda *_: None)
         for _ in range(times):
-            update(network, summing, rollouts, Config(games=256, rollout=6, keep=keep), 1.0, dice)
+            loss = Loss(network, Config(keep=keep), 1.0, rollout, random)
+            sum(loss.minibatch(step)[0] for step in range(loss.steps)).backward()
         return np.concatenate([network.move.weight.grad.ravel(), network.card.bias.grad]) / times
 
     whole = gradient(1.0, 1)
@@ -119,9 +119,35 @@ def test_places_run_clockwise_from_the_mover():
 )
 def test_any_table_trains(settings):
     config = Config(**{"games": 24, "rollout": 12, "steps": 1000} | settings)
-    learner = Learner(config, Ranks())
+    learner = Learner(config)
     before = learner.network.move.weight.clone()
     terms = learner.iterate()
     assert np.isfinite(list(terms.values())).all()
     assert 0 < learner.tally.steps < 24 * 12
     assert not before.equal(learner.network.move.weight)
+
+
+def test_muon_steps_a_stack_of_matrices_as_it_steps_each():
+    generator = torch.Generator().manual_seed(0)
+    matrices = [torch.randn(shape, generator=generator) for shape in [(9, 30), (20, 12), (16, 16)]]
+    for matrix, stacked in zip(matrices, _orthogonal(matrices), strict=True):
+        torch.testing.assert_close(stacked, _orthogonal([matrix])[0], atol=1e-4, rtol=0)
+        assert 0.6 < torch.linalg.svdvals(stacked).median() < 1.3
+
+
+def test_the_log_counts_episodes_that_end_before_the_learners_first_move():
+    # A round is one turn, so in half the games the learner never moves.
+    against = {"opponents": ("greedy",), "opponent_share": 1.0, "snapshot_share": 0.0}
+    learner = Learner(Config(rules=Rules(max_turns=1), games=32, shards=1, **against))
+    (rollout,) = learner.collect()
+    rewards, decisions, _ = np.transpose(learner.collectors[0].episodes)
+    assert len(rewards) == rollout.ends.sum() and 0.3 < (decisions == 0).mean() < 0.7
+    assert rewards[decisions == 0].mean() < -0.01
+
+
+def test_no_two_seeds_or_ranks_share_a_deal():
+    hands = []
+    for seed, rank in [(0, 0), (1, 0), (2, 0), (0, 1), (2**32, 0)]:
+        learner = Learner(Config(seed=seed, games=64), Ranks(rank))
+        hands += [state.tobytes() for games in learner._games for state in games.batch.states]
+    assert len(set(hands)) == len(hands)

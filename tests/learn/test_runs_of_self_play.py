@@ -13,11 +13,11 @@ from rummy_env import Rules
 from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
 from rummy_training.learn.config import Config
-from rummy_training.learn.distributed import Ranks
-from rummy_training.learn.train import Learner, train
+from rummy_training.learn.train import Learner
 from rummy_training.models.selfplay_agent import NetworkAgent
 from rummy_training.outputs import claim
 from rummy_training.runs import harness, monitor, state
+from rummy_training.runs.config import build_config, write_config
 
 # The fixture `finished` is made first, and draws a real one.
 pytestmark = pytest.mark.usefixtures("plain_curves")
@@ -36,7 +36,12 @@ TINY = Config(
     baselines=("greedy",),
     evaluations=2,
     evaluation_deals=4,
+    prefer_later=False,
 )
+
+
+def train(config, out, resume=False, overwrite=False):
+    return harness.run(Learner, config, out, resume, overwrite, monitor.Watch(quiet=True), None)
 
 
 def same(first, second):
@@ -56,14 +61,14 @@ def before_iteration(monkeypatch, number, mishap):
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    return train(TINY, tmp_path_factory.mktemp("run"), quiet=True)
+    return train(TINY, tmp_path_factory.mktemp("run"))
 
 
 @pytest.mark.slow
 def test_a_short_run_learns_to_beat_greedy(tmp_path):
     config = Config(steps=120_000, threads=1, games=256, rollout=16, evaluations=1)
-    folder = train(dataclasses.replace(config, evaluation_deals=10), tmp_path, quiet=True)
-    untrained = NetworkAgent(Learner(config, Ranks()).network, Rules())
+    folder = train(dataclasses.replace(config, evaluation_deals=10), tmp_path)
+    untrained = NetworkAgent(Learner(config).network, Rules())
     assert evaluate(untrained, "greedy", deals=100)[0].margin_ci[1] < 0
     assert evaluate(str(folder), "greedy", deals=500)[0].margin_ci[0] > 5
 
@@ -82,7 +87,7 @@ def test_a_run_leaves_logs_a_curve_and_checkpoints(finished):
     assert names <= {path.name for path in finished.iterdir()}
     assert (finished / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert len(list(finished.glob("checkpoints/step-*.safetensors"))) == 2
-    assert runs.load_config(Config, finished / "config.toml") == TINY
+    assert build_config(Config, finished / "config.toml", {}) == TINY
     margins = {
         row["steps"]: row["margin/greedy"]
         for row in runs.read_log(finished)
@@ -96,8 +101,8 @@ def test_a_seed_and_a_step_budget_repeat_a_run(finished, tmp_path):
         return checkpoint.load(folder / "latest.safetensors")[1]
 
     generator = torch.get_rng_state()
-    assert same(weights(finished), weights(train(TINY, tmp_path / "again", quiet=True)))
-    other = train(dataclasses.replace(TINY, seed=1), tmp_path / "other", quiet=True)
+    assert same(weights(finished), weights(train(TINY, tmp_path / "again")))
+    other = train(dataclasses.replace(TINY, seed=1), tmp_path / "other")
     assert not same(weights(finished), weights(other))
     assert generator.equal(torch.get_rng_state())
 
@@ -117,7 +122,7 @@ def test_slow_evaluations_do_not_eat_a_budget_of_minutes(tmp_path, monkeypatch):
     monkeypatch.setattr(monitor, "evaluate", slow(monitor.evaluate, 20))
     monkeypatch.setattr(Learner, "iterate", slow(Learner.iterate, 5))
     config = dataclasses.replace(TINY, steps=0, minutes=1, evaluations=6)
-    rows = runs.read_log(train(config, tmp_path, quiet=True))
+    rows = runs.read_log(train(config, tmp_path))
     assert [row["seconds"] for row in rows if "margin/greedy" in row] == [0, 10, 60]
 
 
@@ -135,11 +140,11 @@ def test_a_run_is_never_overwritten_unasked(finished):
 
 
 def test_saved_state_holds_the_optimiser_the_pool_and_the_schedule(tmp_path):
-    first, second = Learner(TINY, Ranks()), Learner(TINY, Ranks())
+    first, second = Learner(TINY), Learner(TINY)
     for _ in range(3):
         first.iterate()
     state.save_state(first, tmp_path)
-    runs.write_config(tmp_path, TINY)
+    write_config(tmp_path, TINY)
     state.restore(second, *state.read_state(tmp_path, TINY))
     assert (len(second.pool), second.progress) == (4, first.progress)
     first._deal()
@@ -151,7 +156,7 @@ def test_saved_state_holds_the_optimiser_the_pool_and_the_schedule(tmp_path):
 def test_ctrl_c_saves_and_resume_finishes(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         before_iteration(patch, 1, lambda _: signal.raise_signal(signal.SIGINT))
-        train(TINY, tmp_path, quiet=True)
+        train(TINY, tmp_path)
     assert checkpoint.read_header(tmp_path / "resume.safetensors")["tally"]["iterations"] == 2
     assert main(["train", "--out", str(tmp_path), "--resume"]) == 0
     steps = [row["steps"] for row in runs.read_log(tmp_path)]
@@ -161,9 +166,9 @@ def test_ctrl_c_saves_and_resume_finishes(tmp_path, monkeypatch):
 def test_a_run_resumes_without_the_weights_it_started_from(finished, tmp_path):
     source = shutil.copy(finished / "latest.safetensors", tmp_path)
     config = dataclasses.replace(TINY, start_from=source, learning_rate=0.0, matrix_rate=0.0)
-    folder = train(config, tmp_path / "run", quiet=True)
+    folder = train(config, tmp_path / "run")
     os.remove(source)
-    train(dataclasses.replace(config, steps=400), folder, resume=True, quiet=True)
+    train(dataclasses.replace(config, steps=400), folder, resume=True)
     header, weights = checkpoint.load(folder / "latest.safetensors")
     assert header["steps"] >= 400
     assert same(weights, checkpoint.load(finished / "latest.safetensors")[1])
@@ -175,15 +180,15 @@ def test_a_full_disk_leaves_the_run_readable(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         before_iteration(patch, 3, lambda _: patch.setattr(os, "fsync", full))
-        train(TINY, tmp_path, quiet=True)
+        train(TINY, tmp_path)
     assert 0 < checkpoint.read_header(tmp_path / "latest.safetensors")["steps"] < TINY.steps
-    train(TINY, tmp_path, resume=True, quiet=True)
+    train(TINY, tmp_path, resume=True)
     assert checkpoint.read_header(tmp_path / "latest.safetensors")["steps"] >= TINY.steps
 
 
 @pytest.mark.parametrize("layer", ["critic.seats", "luck.stakes", "move"])
 def test_nan_stops_the_run_and_spares_the_checkpoint(tmp_path, monkeypatch, capsys, layer):
-    runs.write_config(tmp_path, TINY)
+    write_config(tmp_path, TINY)
 
     def spoil(learner):
         learner.network.get_submodule(layer).bias.data.fill_(torch.nan)
@@ -199,7 +204,7 @@ def test_nan_stops_the_run_and_spares_the_checkpoint(tmp_path, monkeypatch, caps
     ("words", "message"),
     [
         (["--set", "entrpy=1"], "entropy"),
-        (["--set", "trace=2"], "gae_lambda must be from 0 to 1"),
+        (["--set", "gae_lambda=2"], "gae_lambda must be from 0 to 1"),
         (["--set", "device=abacus"], "cannot use device"),
         (["--set", "tables=[2,9]"], "players"),
         (["--set", "start_from=nowhere"], "nowhere"),
@@ -215,9 +220,7 @@ def test_a_bad_setting_is_named_and_leaves_nothing(tmp_path, capsys, words, mess
 
 def test_released_keys_mean_the_renamed_settings(tmp_path):
     (tmp_path / "old.toml").write_text("trace = 0.5")
-    wanted = Config(gae_lambda=0.5, others_gae_lambda=1)
-    assert runs.load_config(Config, tmp_path / "old.toml", ["others-trace=1"]) == wanted
-    assert dataclasses.replace(Config(trace=0.5), others_trace=1) == wanted
+    assert build_config(Config, tmp_path / "old.toml", {}) == Config(gae_lambda=0.5)
 
 
 def test_a_checkpoint_refuses_other_tables_and_warns_of_other_rules(finished):

@@ -3,8 +3,8 @@ import re
 import tomllib
 from pathlib import Path
 
-from rummy_training import runs
 from rummy_training.learn.config import Config
+from rummy_training.runs.config import build_config
 
 PAGE = Path(__file__).parents[2] / "docs" / "reference" / "settings.md"
 
@@ -15,9 +15,5 @@ def test_the_page_lists_every_setting_with_its_default(tmp_path):
     text = "".join(f"{name} = {default}\n" for name, default in rows)
     assert list(tomllib.loads(text)) == [field.name for field in dataclasses.fields(Config)]
     (tmp_path / "page.toml").write_text(text)
-    assert runs.load_config(Config, tmp_path / "page.toml") == Config()
-    changed = re.findall(r"`(\w+ = [\w.]+)`", section.partition("| Setting")[0])
-    (tmp_path / "preset.toml").write_text("\n".join(changed))
-    assert runs.load_config(Config, "selfplay") == runs.load_config(
-        Config, tmp_path / "preset.toml"
-    )
+    assert build_config(Config, tmp_path / "page.toml", {}) == Config()
+    assert build_config(Config, "selfplay", {}) == Config()

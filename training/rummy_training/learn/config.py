@@ -2,14 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
 from rummy_env import Rules
 from rummy_env.agents import shares
 from rummy_training.models.network import Shape
-from rummy_training.runs.config import OLD_KEYS
 
 _MOST_DECISIONS = 2**22  # in one rollout: about 25 GB
 
@@ -22,25 +21,18 @@ class Mixed:
     share: float
 
 
-class _TakesOldKeys(type):
-    def __call__(cls, *args: Any, **settings: Any) -> Any:
-        old = {new: settings.pop(key) for key, new in OLD_KEYS.items() if key in settings}
-        return super().__call__(*args, **settings | old)
-
-
-@dataclass(frozen=True)
-class Config(metaclass=_TakesOldKeys):
+@dataclass(frozen=True, kw_only=True)
+class Config:
     """Every setting, with its range and default. `docs/reference/settings.md` says what each does.
 
-    Older run folders leave out the settings that were at their defaults, so a default never
-    changes. To train otherwise by default, change the preset selfplay. A new setting is
-    keyword-only, so that the older ones keep their positions.
+    Older run folders leave out the settings that were at their defaults. So before a default
+    changes, `upgrade.py` must hold the old one.
     """
 
     rules: Rules = field(default_factory=Rules)
     tables: tuple[int, ...] = ()
     rules_by_players: tuple[Rules, ...] = ()
-    mix: tuple[Mixed, ...] = field(default=(), kw_only=True)
+    mix: tuple[Mixed, ...] = ()
     reward: Literal["margin", "win", "match"] = "margin"
     seed: Annotated[int, 0, 2**63 - 1] = 0
     minutes: Annotated[float, 1e-3, 1e6] = 3.0
@@ -49,34 +41,34 @@ class Config(metaclass=_TakesOldKeys):
     threads: Annotated[int, 0, 1024] = 0
     start_from: str = ""
 
-    games: Annotated[int, 8, 65_536] = 1024
-    shards: Annotated[int, 1, 1024] = field(default=1, kw_only=True)
-    rollout: Annotated[int, 2, 1024] = 24
+    games: Annotated[int, 8, 65_536] = 1280
+    shards: Annotated[int, 1, 1024] = 2
+    rollout: Annotated[int, 2, 1024] = 10
     epochs: Annotated[int, 1, 100] = 1
-    keep: Annotated[float, 0.01, 1] = field(default=1.0, kw_only=True)
+    keep: Annotated[float, 0.01, 1] = 0.5
     learning_rate: Annotated[float, 0, 1e30] = 3e-3
-    matrix_rate: Annotated[float, 0, 1e30] = 0.015
+    matrix_rate: Annotated[float, 0, 1e30] = 0.012
     weight_decay: Annotated[float, 0, 10] = 0.05
-    entropy: Annotated[float, 0, 100] = 0.1
-    final_entropy: Annotated[float, 0, 100] = 0.02
+    entropy: Annotated[float, 0, 100] = 0.08
+    final_entropy: Annotated[float, 0, 100] = 0.015
     gae_lambda: Annotated[float, 0, 1] = 0.88
     others_gae_lambda: Annotated[float, 0, 1] = 0.88
-    clip: Annotated[float, 1e-3, 10] = 0.2
+    clip: Annotated[float, 1e-3, 10] = 0.4
     value_weight: Annotated[float, 0, 1000] = 2.0
     all_seeing: bool = True
     remove_luck: bool = True
-    averaging: Annotated[float, 0, 0.9999] = 0.0
+    averaging: Annotated[float, 0, 0.9999] = 0.96
 
     opponents: tuple[str, ...] | dict[str, float] = ("expert",)
     opponent_share: Annotated[float, 0, 1] = 0.25
-    snapshot_share: Annotated[float, 0, 1] = 0.125
-    snapshot_every: Annotated[int, 1, 10**9] = 25
+    snapshot_share: Annotated[float, 0, 1] = 0.05
+    snapshot_every: Annotated[int, 1, 10**9] = 60
     snapshots: Annotated[int, 1, 100] = 8
-    teacher: str = field(default="", kw_only=True)
-    teacher_weight: Annotated[float, 0, 1000] = field(default=1.0, kw_only=True)
+    teacher: str = ""
+    teacher_weight: Annotated[float, 0, 1000] = 1.0
 
     network: str = ""
-    beliefs: bool = field(default=False, kw_only=True)
+    beliefs: bool = False
     card_width: Annotated[int, 1, 2048] = 32
     table_width: Annotated[int, 1, 2048] = 96
     move_width: Annotated[int, 1, 2048] = 64
@@ -84,7 +76,7 @@ class Config(metaclass=_TakesOldKeys):
     baselines: tuple[str, ...] = ("greedy", "expert")
     evaluations: Annotated[int, 1, 10_000] = 6
     evaluation_deals: Annotated[int, 2, 10**6] = 1000
-    prefer_later: bool = field(default=False, kw_only=True)
+    prefer_later: bool = True
 
     def __post_init__(self) -> None:
         for name, kind in Config.__annotations__.items():
@@ -108,9 +100,8 @@ class Config(metaclass=_TakesOldKeys):
         if not all(each.share > 0 for each in self.mix) or sum(e.share for e in self.mix) >= 1:
             raise ValueError("the shares in mix must be above 0, and add up to less than 1")
         for rules in self.games_by_rules:
-            for name, _ in sorted(
-                rules.house_rules.items() ^ self.rules.house_rules.items(), key=str
-            ):
+            if differing := rules.house_rules.items() ^ self.rules.house_rules.items():
+                name = min(name for name, _ in differing)
                 raise ValueError(f"a run's tables must share their house rules, but {name} differs")
         if min(self.games_by_rules.values()) < 1:
             raise ValueError(f"with games={self.games}, the shares in mix leave some rules no game")
@@ -146,7 +137,7 @@ class Config(metaclass=_TakesOldKeys):
         return counts | {rules: counts.get(rules, 0) + games for rules, games in mixed.items()}
 
     def games_in_shard(self, shard: int, shards: int) -> dict[Rules, range]:
-        """Which of those fall to one of so many shards, to which the games are dealt in turn."""
+        """Which of the games under each of the rules a shard has. Shards take them in turn."""
         own, before = {}, 0
         for rules, games in self.games_by_rules.items():
             own[rules], before = range((shard - before) % shards, games, shards), before + games

@@ -61,12 +61,12 @@ class Ranks(OneProcess):
         return local
 
     def use_device(self, name: str) -> None:
-        """`auto` is a GPU if there is one, else the CPU. Ranks share GPUs if there are too few."""
+        """`auto` is the CPU. Ranks share GPUs if there are too few."""
         gpus, local_rank = torch.cuda.device_count(), int(os.environ.get("LOCAL_RANK", 0))
         # NCCL refuses two ranks on one GPU, and some builds lack it. Gloo then does the work.
-        has_own_gpu = name in ("auto", "cuda") and local_rank < gpus
+        has_own_gpu = name == "cuda" and local_rank < gpus
         if name == "auto":
-            name = "cuda" if torch.cuda.is_available() else "cpu"
+            name = "cpu"
         if name == "cuda":
             name = f"cuda:{local_rank % max(gpus, 1)}"
         try:

@@ -17,7 +17,10 @@ SELF, SNAPSHOT, AGENT = range(OPPONENT_KINDS)
 
 
 class Games:
-    """These `rows` of a shard: its `own` of the games under `rules`, with so many `events`."""
+    """The `rows` of a shard that play under `rules`.
+
+    `own` says which of the run's games under those rules they are. The network reads `events`.
+    """
 
     def __init__(
         self, config: Config, rules: Rules, own: range, rows: slice, seed: int, events: int
@@ -28,14 +31,15 @@ class Games:
             for name, _ in config.members
         ]
         self.teacher = _teacher(config.teacher, rules, seed) if config.teacher else None
-        readers = filter(None, [*self.drivers, self.teacher])
+        players = [*self.drivers, *filter(None, [self.teacher])]
+        self.is_thread_safe = all(driver.is_thread_safe for driver in players)
         self.batch = Batch(
             rules,
             size,
             seed,
             reward="win" if config.reward == "win" else "margin",
             dense=config.reward != "win",
-            history=max([events, *(driver.history for driver in readers)]),
+            history=max([events, *(driver.history for driver in players)]),
             skip_forced=True,
             record=not all(driver.batched for driver in self.drivers),
         )
@@ -47,6 +51,11 @@ class Games:
         """Whether each mover is the learner's seat or, with teams, its partner."""
         after = self.batch.to_play - self.seats
         return (after % 2 if self.batch.rules.teams else after) == 0
+
+    def teach(self, learning: Array) -> Array:
+        """The teacher's probabilities, in those of these games that are `learning` in the shard."""
+        assert self.teacher
+        return self.teacher.evaluate(self.batch, np.flatnonzero(learning[self.rows]))[0]
 
     def step(self, actions: Array, episodes: deque[Array]) -> tuple[Array, Array]:
         """Fill in the agents' actions and play them all. Finished episodes join `episodes`."""

@@ -1,6 +1,10 @@
-"""Proximal policy optimisation: advantages, the loss, and the steps that reduce it."""
+"""Proximal policy optimisation: advantages, the loss, and the steps that reduce it.
 
-from collections.abc import Callable, Sequence
+Nothing here waits for the device until an update is over.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from statistics import fmean
 
@@ -10,126 +14,115 @@ from numpy import ndarray as Array
 from torch import Tensor
 
 from rummy_training.learn.config import Config
-from rummy_training.learn.optimiser import Optimiser
+from rummy_training.learn.optimiser import Optimiser, ThreadMap
 from rummy_training.learn.rollout import Rollout, clockwise
 from rummy_training.models.critics import SEATS
+from rummy_training.models.devices import to_device
 from rummy_training.models.network import Network
 from rummy_training.models.reading_network import ReadingNetwork
-from rummy_training.models.sharing import share_torch
 
 # The control variate is quickly learned and has many rows, so only some minibatches train it.
 _CONTROL_VARIATE_EVERY = 3
-# From a step of a rollout: the loss of that minibatch, and the terms to log.
-Lesson = Callable[[int], tuple[Tensor, dict[str, Tensor]]]
 
 
 def update(
-    network: Network,
+    losses: Sequence["Loss"],
     optimiser: Optimiser,
-    rollouts: Sequence[Rollout],
-    config: Config,
-    left: float,
+    epochs: int,
     random: np.random.Generator,
-    threads: int = 1,
+    thread_map: ThreadMap,
 ) -> dict[str, float]:
-    """Learn from each shard's rollout, and return the mean of each term, with diagnostics.
+    """Reduce the mean of the shards' losses, and return the mean of each term to log."""
+    logged, norms = defaultdict(list), []
 
-    `left` is the share of the budget that is still to spend.
+    def backward(step: int, loss: Loss) -> tuple[Tensor, dict[str, Tensor]]:
+        total, terms = loss.minibatch(step)
+        return optimiser.gradient(total), terms
+
+    steps = max(loss.steps for loss in losses)
+    for step in random.permutation(epochs * steps) % steps:
+        results = thread_map(partial(backward, step), [x for x in losses if step < x.steps])
+        norms.append(optimiser.step([gradient for gradient, _ in results], thread_map))
+        for _, terms in results:
+            for name, term in terms.items():
+                logged[name].append(term.detach())
+    if not torch.stack(norms).isfinite().all():
+        raise FloatingPointError("the loss is no longer a number")
+    row = {name: torch.stack(terms).mean().item() for name, terms in logged.items()}
+    explained = [x.explained_variance for x in losses if x.explained_variance is not None]
+    return ({"explained_variance": fmean(explained)} if explained else {}) | row
+
+
+class Loss:
+    """The loss on one shard's rollout. A minibatch is one step of all its games.
+
+    `remaining` is the fraction of the budget that is still to spend.
     """
-    draws = [random.random(each.learning.shape) if config.keep < 1 else None for each in rollouts]
 
-    def prepare(shard: int) -> tuple[Lesson, dict[str, float]]:
-        return _lesson(network, rollouts[shard], config, left, draws[shard])
+    def __init__(
+        self,
+        network: Network,
+        config: Config,
+        remaining: float,
+        rollout: Rollout,
+        random: np.random.Generator,
+    ) -> None:
+        self._network, self._rollout, self._config = network, rollout, config
+        self._remaining, self.steps = remaining, len(rollout.positions) - 1
+        returns, valid = estimate_returns(rollout, config.gae_lambda, config.others_gae_lambda)
+        valid[self.steps :] = False
+        self._returns, self._valid, self._residuals = returns, valid, _residuals(rollout, returns)
 
-    def learn(step: int, lesson: Lesson) -> tuple[Tensor, dict[str, float]]:
-        loss, terms = lesson(step)
-        return optimiser.gradient(loss), {name: term.item() for name, term in terms.items()}
+        # Generalised advantage estimates, normalised over the moves that can be learned from.
+        usable, self.explained_variance = valid & rollout.learning, None
+        advantages = _movers_own(returns - rollout.values, rollout)
+        if len(own := advantages[usable]):
+            variance = _movers_own(returns, rollout)[usable].var() + 1e-12
+            self.explained_variance = 1 - own.var() / variance
+            advantages = (advantages - own.mean()) / (own.std() + 1e-6)
+        self._advantages = advantages
 
-    prepared = share_torch(threads, prepare, range(len(rollouts)))
-    rows = [facts for _, facts in prepared]
-    # A minibatch is one step of all games: they are independent, and their rows are already made.
-    lengths = [len(each.learning) - 1 for each in rollouts]
-    for step in random.permutation(config.epochs * max(lengths)) % max(lengths):
-        reaching = [each[0] for each, end in zip(prepared, lengths, strict=True) if step < end]
-        gradients, terms = zip(*share_torch(threads, partial(learn, step), reaching), strict=True)
-        optimiser.step(gradients, threads)
-        rows += terms
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: fmean(row[name] for row in rows if name in row) for name in names}
+        # Importance weights keep the gradient unbiased when only a sample is learned from.
+        self._sampled, self._weights = rollout.learning, usable.astype(np.float64)
+        if config.keep < 1 and usable.any():
+            rates = sampling_rates(advantages, rollout.log_probs, usable, config.keep)
+            self._sampled = random.random(rates.shape) < rates
+            self._weights[usable] /= rates[usable]
+        self._weights /= np.maximum(usable.sum(1, keepdims=True), 1)
 
-
-def _lesson(
-    network: Network, rollout: Rollout, config: Config, left: float, dice: Array | None
-) -> tuple[Lesson, dict[str, float]]:
-    """`dice` has a uniform number for each move, if only some are to be learned from."""
-    entropy_weight = config.final_entropy + left * (config.entropy - config.final_entropy)
-    device = next(network.parameters()).device
-
-    def tensor(array: Array, dtype: torch.dtype = torch.float32) -> Tensor:
-        return torch.as_tensor(array, dtype=dtype, device=device)
-
-    # Generalised advantage estimation, normalised over the moves that are learned from.
-    returns, valid = estimate_returns(rollout, config.gae_lambda, config.others_gae_lambda)
-    valid[-1] = False
-    usable = valid & rollout.learning
-    advantages = _movers_own(returns - rollout.values, rollout)
-    residuals = _residuals(rollout, returns)
-    facts = {}
-    if usable.any():
-        spread = _movers_own(returns, rollout)[usable].var() + 1e-12
-        facts["explained_variance"] = 1 - advantages[usable].var() / spread
-        advantages = (advantages - advantages[usable].mean()) / (advantages[usable].std() + 1e-6)
-
-    chances = learning_chances(advantages, rollout.log_probs, usable, config.keep)
-    drawn = rollout.learning if dice is None else dice < chances
-
-    def loss_at(step: int) -> tuple[Tensor, dict[str, Tensor]]:
-        terms = {}
-        games = np.flatnonzero(rollout.learning[step])
-        is_drawn = drawn[step, games]
-        kept = rollout.likely[step] & is_drawn[rollout.positions[step].move_positions]
-        positions, rows = rollout.positions[step].only(kept), (step, games[is_drawn])
-        shares = usable[rows] / chances[rows] / max(usable[step].sum(), 1)
-        weight, advantage = tensor(shares), tensor(advantages[rows])
+    def minibatch(self, step: int) -> tuple[Tensor, dict[str, Tensor]]:
+        """The loss, and the terms to log."""
+        network, rollout, config, tensor = self._network, self._rollout, self._config, self._tensor
+        games, positions = np.flatnonzero(rollout.learning[step]), rollout.positions[step]
+        is_sampled = self._sampled[step, games]
+        kept = rollout.likely[step] & is_sampled[positions.move_positions]
+        positions, rows = positions.only(kept), (step, games[is_sampled])
+        weights = self._weights[rows]
+        columns = weights, self._advantages[rows], rollout.log_probs[rows]
+        weight, advantage, old_log_prob = tensor(np.stack(columns))
+        move_weight = tensor(weights[positions.move_positions])
         log_probs, context = network(positions)
 
         # The clipped surrogate objective, and the entropy bonus.
-        picks = kept.cumsum()[rollout.picks[rows]] - 1
-        picked = log_probs.index_select(0, tensor(picks, torch.int64))
-        log_ratio = picked - tensor(rollout.log_probs[rows])
+        picks = to_device(kept.cumsum()[rollout.picks[rows]] - 1, context.device)
+        log_ratio = log_probs.index_select(0, picks) - old_log_prob
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
         policy_loss = -torch.minimum(ratio * advantage, clipped * advantage) @ weight
-        move_weight = tensor(shares[positions.move_positions])
         entropy = -(log_probs.exp() * log_probs) @ move_weight
-        policy_terms = policy_loss - entropy_weight * entropy
-        if config.teacher:
-            teacher_loss = -(tensor(rollout.taught[step][kept]) * log_probs) @ move_weight
-            policy_terms = policy_terms + left * config.teacher_weight * teacher_loss
-            terms["teacher_loss"] = teacher_loss
+        bonus = config.final_entropy + self._remaining * (config.entropy - config.final_entropy)
 
         # The critic values every seat and sees hidden cards. The policy's own value does neither.
         players = rollout.players[rows][:, None]
         seats = clockwise(rollout.movers[rows], rollout.players[rows])
-        target = tensor(np.take_along_axis(returns[rows], seats, 1))
-        seat_weight = tensor(shares[:, None] * (np.arange(SEATS) < players) / players)
+        target = tensor(np.take_along_axis(self._returns[rows], seats, 1))
+        seat_weight = tensor(weights[:, None] * (np.arange(SEATS) < players) / players)
         values = network.critic(context, tensor(rollout.hidden[rows]))
         value_loss = ((values - target).square() * seat_weight).sum()
         own_value_loss = (network.value(context.detach()) - target[:, 0]).square() @ weight
-        critics_loss = config.value_weight * (value_loss + own_value_loss)
 
-        # The control variate learns the part of the critic's error that a drawn card explains.
-        if step % _CONTROL_VARIATE_EVERY == 0:
-            draws = step, rollout.drawing[step]
-            errors = (network.luck(rollout.draws[step]) - tensor(residuals[draws])).square()
-            critics_loss = critics_loss + errors @ tensor(valid[draws]) / max(len(errors), 1)
-
-        if isinstance(network, ReadingNetwork):
-            belief_loss, others = network.beliefs.losses(rollout.examples[step])
-            critics_loss = critics_loss + belief_loss + others
-            terms["belief_loss"] = belief_loss
-
-        return policy_terms + critics_loss, terms | {
+        total = policy_loss - bonus * entropy + config.value_weight * (value_loss + own_value_loss)
+        terms = {
             "policy_loss": policy_loss,
             "value_loss": value_loss,
             "own_value_loss": own_value_loss,
@@ -137,22 +130,36 @@ def _lesson(
             "clipped": (ratio != clipped).float() @ weight,
             "approx_kl": (ratio - 1 - log_ratio) @ weight,
         }
+        if step % _CONTROL_VARIATE_EVERY == 0:
+            total = total + self._control_variate_loss(step)
+        if config.teacher:
+            terms["teacher_loss"] = -(tensor(rollout.taught[step][kept]) * log_probs) @ move_weight
+            total = total + self._remaining * config.teacher_weight * terms["teacher_loss"]
+        if isinstance(network, ReadingNetwork):
+            terms["belief_loss"], other_predictions = network.beliefs.losses(rollout.examples[step])
+            total = total + terms["belief_loss"] + other_predictions
+        return total, terms
 
-    return loss_at, facts
+    def _control_variate_loss(self, step: int) -> Tensor:
+        """It learns the part of the critic's error that a drawn card explains."""
+        rows = step, self._rollout.drawing[step]
+        errors = self._network.luck(self._rollout.draws[step]) - self._tensor(self._residuals[rows])
+        return errors.square() @ self._tensor(self._valid[rows]) / max(len(errors), 1)
+
+    def _tensor(self, array: Array) -> Tensor:
+        return to_device(array.astype(np.float32, copy=False), self._network.card.weight.device)
 
 
-def learning_chances(advantages: Array, log_probs: Array, usable: Array, keep: float) -> Array:
-    """The chance that each move is learned from, about `keep` on average over the usable ones.
+def sampling_rates(advantages: Array, log_probs: Array, usable: Array, mean: float) -> Array:
+    """The probability that each move is learned from, about `mean` over the usable ones.
 
-    It follows the size of the move's gradient, which is large where the advantage is and where the
-    policy was unsure. A move that is drawn weighs one over its chance, so there is no bias.
+    It follows the size of the move's gradient, which is large where the advantage is, and where
+    the policy was unsure.
     """
-    if keep == 1 or not usable.any():
-        return np.ones(usable.shape)
-    chances = (np.abs(advantages) + 0.2) * (1.25 - np.exp(log_probs)) * usable
+    rates = (np.abs(advantages) + 0.2) * (1.25 - np.exp(log_probs)) * usable
     for _ in range(4):  # what the limit of 1 cuts off goes to the others
-        chances = np.minimum(chances * (keep / chances[usable].mean()), 1)
-    return chances
+        rates = np.minimum(rates * (mean / rates[usable].mean()), 1)
+    return rates
 
 
 def estimate_returns(

@@ -2,49 +2,34 @@
 
 import copy
 import dataclasses
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 import torch
 
-from rummy_env.agents import CHAMPION, CHAMPION_V2, PolicyValueAgent
-from rummy_training.arena.workers import usable_cores
+from rummy_env._support.threads import share_out
+from rummy_env.agents import PolicyValueAgent
+from rummy_env.agents.networks.shipped import CHAMPION, CHAMPION_V2
 from rummy_training.learn.acting import actor_for, compiled
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.games import AGENT
 from rummy_training.learn.optimiser import Optimiser
-from rummy_training.learn.ppo import update
+from rummy_training.learn.ppo import Loss, update
 from rummy_training.learn.rollout import Collector, Rollout
 from rummy_training.models.classes import find_class
 from rummy_training.models.grid_network import GridNetwork
 from rummy_training.models.network import Network
 from rummy_training.models.reading_network import ReadingNetwork
 from rummy_training.models.selfplay_agent import NetworkAgent, header_for, load_network
-from rummy_training.models.sharing import share_torch
-from rummy_training.runs import harness
-from rummy_training.runs.folder import Out
-from rummy_training.runs.monitor import Watch
+from rummy_training.processes import usable_cores
 from rummy_training.runs.process import seeded, torch_threads
 from rummy_training.runs.trainer import Tensors, Trainer, rewards_by_opponent
 
-__all__ = ["train"]
-
 CHAMPIONS = {"champion": CHAMPION, "champion-v1": CHAMPION, "champion-v2": CHAMPION_V2}
-
-
-def train(
-    config: Config,
-    out: Out = None,
-    *,
-    resume: bool = False,
-    overwrite: bool = False,
-    quiet: bool = False,
-    ranks: Ranks | None = None,
-) -> Path:
-    """Train until the budget is spent, and return the run's folder."""
-    return harness.run(Learner, config, out, resume, overwrite, Watch(quiet), ranks)
+_WARM_UP_ITERATIONS = 3
 
 
 class Learner(Trainer):
@@ -78,16 +63,18 @@ class Learner(Trainer):
 
     def _deal(self) -> None:
         """Games in progress are not saved, so a resumed run deals new ones."""
-        stream = [self.config.seed, self.ranks.rank, self.tally.iterations]
-        self._random = np.random.default_rng(stream)
-        # A network of the user's may draw on the global generators, and a GPU wants whole batches.
-        is_shared = self.ranks.device.type == "cpu" and not self.config.has_own_network
-        shards = self.config.shards if is_shared else 1
-        streams = self._random.spawn(shards) if shards > 1 else [self._random]
         config, events = self._playing, self.network.reads_events
+        # In words of 32 bits, or a large seed would spill into the rank's place.
+        high, low = divmod(config.seed, 2**32)
+        self._random = np.random.default_rng([low, self.ranks.rank, self.tally.iterations, high])
+        # A network of the user's may draw on the global generators.
+        shards = 1 if config.has_own_network else config.shards
+        self._streams = self._random.spawn(shards) if shards > 1 else [self._random]
         self.collectors = [
-            Collector(config, shard, shards, stream, events) for shard, stream in enumerate(streams)
+            Collector(config, shard, shards, stream, events)
+            for shard, stream in enumerate(self._streams)
         ]
+        self._games = [games for each in self.collectors for games in each.groups]
 
     def iterate(self) -> dict[str, float]:
         self.tally.iterations += 1
@@ -98,6 +85,7 @@ class Learner(Trainer):
             return self._iterate(1)
         # Torch is set to one thread by `threads=1`, by OMP_NUM_THREADS or by a lack of cores.
         threads = self.config.threads or (usable_cores() if torch.get_num_threads() > 1 else 1)
+        # Torch's own threads would split each small product, and round as their number decides.
         with torch_threads(1):
             return self._iterate(min(threads, len(self.collectors)))
 
@@ -108,22 +96,22 @@ class Learner(Trainer):
         # The ranks must agree on each step of a rollout that may be the last, and only then.
         most = config.games * config.rollout * self.ranks.size
         ends = self._ends_together if self.ends_rollout(most, 0) else None
-        if ends or not all(each.is_thread_safe() for each in self.collectors):
+        if ends or not all(games.is_thread_safe for games in self._games):
             threads = 1
-        return share_torch(
-            threads, lambda each: each.collect(network, actors, ends), self.collectors
-        )
+        return _map(threads, lambda each: each.collect(network, actors, ends), self.collectors)
 
     def _iterate(self, threads: int) -> dict[str, float]:
-        config, number, left = self.config, self.tally.iterations, 1 - self.progress
+        config, number, remaining = self.config, self.tally.iterations, 1 - self.progress
         self._snapshot.load_state_dict(self.pool[self._random.integers(len(self.pool))])
-        rollouts = self.collect(threads)
+        rollouts, thread_map = self.collect(threads), partial(_map, threads)
 
-        # The first steps are small, since the optimiser knows nothing yet.
-        rate = self.optimiser.slow_to(left * min(1.0, number / 3))
-        row = update(
-            self.network.train(), self.optimiser, rollouts, config, left, self._random, threads
+        scale = remaining * min(1.0, number / _WARM_UP_ITERATIONS)
+        self.optimiser.set_rate_scale(scale)
+        loss = partial(Loss, self.network.train(), config, remaining)
+        losses = thread_map(
+            lambda shard: loss(*shard), [*zip(rollouts, self._streams, strict=True)]
         )
+        row = update(losses, self.optimiser, config.epochs, self._random, thread_map)
 
         self.tally.steps += self.ranks.total(sum(each.decisions for each in rollouts))[0]
         # The average spans at most a tenth of the run so far, or it would lag early on.
@@ -134,7 +122,7 @@ class Learner(Trainer):
             kept.copy_(buffer)
         if number % config.snapshot_every == 0:
             self.pool = [*self.pool, copy.deepcopy(self.network.state_dict())][-config.snapshots :]
-        return row | {"learning_rate": rate} | self._recent_episodes()
+        return row | {"learning_rate": config.learning_rate * scale} | self._recent_episodes()
 
     def _recent_episodes(self) -> dict[str, float]:
         """The mean reward and number of decisions of the learner's seat, once an episode ended."""
@@ -155,8 +143,8 @@ class Learner(Trainer):
         return int(self.progress * self.config.evaluations)
 
     def opponents(self) -> list[str]:
-        met = sorted({place for each in self.collectors for place in each.agents_met()})
-        return list(dict.fromkeys(self.config.members[place][0] for place in met))
+        kinds = np.unique(np.concatenate([games.opponents for games in self._games]))
+        return list(dict.fromkeys(self.config.members[k - AGENT][0] for k in kinds[kinds >= AGENT]))
 
     def agent(self) -> PolicyValueAgent:
         rules = self.config.rules
@@ -206,3 +194,11 @@ class Learner(Trainer):
         if extends:
             return cast(ReadingNetwork, self.network).extending(network)
         return network.state_dict()
+
+
+def _map(threads: int, work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
+    def in_thread(part: Any) -> Any:
+        torch.get_num_threads()  # a new thread takes up torch's setting only when it is asked
+        return work(part)
+
+    return share_out(threads, in_thread, parts)

@@ -1,7 +1,9 @@
 """Users' own network classes, which settings and checkpoints name as `module:Class`."""
 
+import functools
+import importlib
+import inspect
 import os
-import pkgutil
 import sys
 from typing import TypeVar
 
@@ -10,7 +12,7 @@ Base = TypeVar("Base")
 
 def find_class(name: str, base: type[Base], *, may_import: bool) -> type[Base]:
     """The subclass of `base` with this name. A name from a checkpoint must not be imported."""
-    module, colon, _ = name.partition(":")
+    module, colon, path = name.partition(":")
     if not colon or "<locals>" in name:
         raise ValueError(
             f"network must be a class at the top level of a module, or module:Class, not {name!r}"
@@ -23,17 +25,11 @@ def find_class(name: str, base: type[Base], *, may_import: bool) -> type[Base]:
             f"import {module} first, or name the agent by a module:factory that does"
         )
     try:
-        found = pkgutil.resolve_name(name) if may_import else _imported(name)
-    except (ImportError, AttributeError, KeyError, ValueError) as error:
+        # Static, since a module's `__getattr__` may import.
+        lookup = getattr if may_import else inspect.getattr_static
+        found = functools.reduce(lookup, path.split("."), importlib.import_module(module))
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise ValueError(f"cannot find the network {name}: {error}") from None
     if not (isinstance(found, type) and issubclass(found, base)):
         raise ValueError(f"the network {name} must be a subclass of {base.__name__}")
-    return found
-
-
-def _imported(name: str) -> object:
-    module, _, path = name.partition(":")
-    found = sys.modules[module]
-    for part in path.split("."):
-        found = vars(found)[part]
     return found

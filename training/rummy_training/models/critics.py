@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from rummy_env.features.features_v1 import DRAWER, DRAWN, HIDDEN, Draws
+from rummy_training.models.devices import to_device
 
 # The critic's outputs, of which a game with fewer players uses the first.
 SEATS = 8
@@ -11,8 +12,8 @@ SEATS = 8
 OPPONENT_KINDS = 3
 
 
-def joined(layer: nn.Module, left: Tensor, right: Tensor) -> Tensor:
-    """A layer on two inputs side by side. A linear one spares the copy, and a needless gradient."""
+def on_both(layer: nn.Module, left: Tensor, right: Tensor) -> Tensor:
+    """The layer on two concatenated inputs. A linear one needs no copy of them."""
     if type(layer) is not nn.Linear:
         return layer(torch.cat([left, right], 1))
     first, second = layer.weight.split([left.shape[1], right.shape[1]], 1)
@@ -31,7 +32,7 @@ class Critic(nn.Module):
         self.seats.weight.data *= 0.1
 
     def forward(self, context: Tensor, hidden: Tensor) -> Tensor:
-        known = joined(self.first, context, hidden).relu_()
+        known = on_both(self.first, context, hidden).relu_()
         return self.seats(known + self.second(known).relu_())
 
 
@@ -50,8 +51,8 @@ class ControlVariate(nn.Module):
         self.stakes.weight.data *= 0.1
 
     def forward(self, draws: Draws) -> Tensor:
-        drawers, cards, sizes = (torch.from_numpy(a).to(self.card.weight.device) for a in draws)
-        owners = torch.repeat_interleave(sizes)
+        drawers, cards, sizes = (to_device(rows, self.card.weight.device) for rows in draws)
+        owners = torch.repeat_interleave(sizes, output_size=len(cards))
         drawers = self.drawer(drawers)
         cards = self.card(cards).add_(drawers.index_select(0, owners)).relu_()
         means = torch.zeros_like(drawers).index_add_(0, owners, cards) / sizes[:, None]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from rummy_training.models import grid
-from rummy_training.models.critics import joined
+from rummy_training.models.critics import on_both
 from rummy_training.models.network import Network, Shape
 
 
@@ -45,5 +45,5 @@ class GridNetwork(Network):
         lifted = cards.index_select(0, links[pickups][lifter] + behind)
         sums = cards.new_zeros(len(pickups), self.shape.card).index_add_(0, lifter, lifted)
 
-        moves = joined(self.move, moves, cards.index_select(0, links))
+        moves = on_both(self.move, moves, cards.index_select(0, links))
         return self._logits(moves.index_add_(0, pickups, self.lifted(sums / 4)), context, owners)

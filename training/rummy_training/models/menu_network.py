@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 import rummy_env
-from rummy_training.models.network import NEVER, is_being_recorded
+from rummy_training.models.network import MASKED_LOGIT, is_tracing
 
 
 def menu_of(inputs: int, slots: int) -> rummy_env.Spec:
@@ -49,16 +49,16 @@ class MenuNetwork(nn.Module):
         table = self.table(observations[:, : self._first]).relu_()
         slots = observations[:, self._first :].unflatten(1, (self._slots, -1))
         repeats = slots[..., self._repeat]
-        if is_being_recorded():  # a graph cannot hang on the data, so it scores the repeats too
+        if is_tracing():  # a graph cannot branch on the data, so it scores the repeats too
             moves = (self.slot(slots) + self.context(table)[:, None]).relu()
-            logits = self.logit(self.compare(moves)).squeeze(2).masked_fill(repeats != 0, NEVER)
-            return logits, self.value(self.critic(table))
+            logits = self.logit(self.compare(moves)).squeeze(2)
+            return logits.masked_fill(repeats != 0, MASKED_LOGIT), self.value(self.critic(table))
         if not torch.equal(repeats, repeats.square()):
             raise ValueError("MenuPolicy needs the menu as it is: do not normalise observations")
         rows, places = (repeats == 0).nonzero(as_tuple=True)
         moves = self.slot(slots[rows, places]).add_(self.context(table).index_select(0, rows))
         scores = self.logit(self.compare(moves.relu_())).squeeze(1)
-        logits = scores.new_full(repeats.shape, NEVER).index_put_((rows, places), scores)
+        logits = scores.new_full(repeats.shape, MASKED_LOGIT).index_put_((rows, places), scores)
         return logits, self.value(self.critic(table))
 
     # SB3 asks for each half by these names.

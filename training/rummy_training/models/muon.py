@@ -3,14 +3,14 @@
 `torch.optim.Muon` works in bfloat16, which most CPUs emulate slowly; this one stays in float32.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from rummy_training.models.critics import SEATS
-from rummy_training.models.sharing import share_torch
 
 _MOMENTUM = 0.9
 
@@ -34,18 +34,30 @@ class Muon(torch.optim.Adam):
             settings.update(own | settings)
 
     @torch.no_grad()
-    def step(self, closure: Any = None, threads: int = 1) -> Any:
-        due = []
+    def step(self, closure: Any = None, apply: Callable[..., Iterable[Any]] = map) -> Any:
+        """`apply` is a `map`, which may share the matrices among threads."""
         for group in self.param_groups:
-            for weight in filter(is_matrix, group["params"] if group["matrix_scale"] else ()):
-                if weight.grad is not None:
-                    if not (state := self.state[weight]):  # Adam wants a step in all that it loads
-                        state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
-                    rate = group["lr"] * group["matrix_scale"]
-                    due.append((weight, state["momentum"], rate, group["matrix_decay"]))
-        due.sort(key=lambda given: -given[0].numel())  # so that the threads end together
-        share_torch(threads, lambda given: _step_matrix(*given), due)
+            due = [w for w in group["params"] if is_matrix(w) and w.grad is not None]
+            if due and group["matrix_scale"]:
+                due.sort(key=lambda weight: -weight.numel())  # so that the threads end together
+                # A CPU pays for the padding of a stack, and a GPU for the number of operations.
+                stacks = [[weight] for weight in due] if due[0].is_cpu else [due]
+                list(apply(partial(self._step_matrices, group), stacks))
         return super().step(closure)
+
+    @torch.no_grad()
+    def _step_matrices(self, group: dict[str, Any], weights: list[Any]) -> None:
+        updates, rate = [], group["lr"] * group["matrix_scale"]
+        for weight in weights:
+            if not (state := self.state[weight]):  # Adam wants a step in all that it loads
+                state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+            state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
+            updates.append(weight.grad.lerp(state["momentum"], _MOMENTUM))
+        for weight, direction in zip(weights, _orthogonal(updates), strict=True):
+            # Muon's steps never shrink, so without decay the weights would wander off.
+            weight.mul_(1 - rate * group["matrix_decay"])
+            weight.sub_(direction, alpha=rate * 0.2 * max(weight.shape) ** 0.5)
+            weight.grad = None  # so that Adam passes it by
 
 
 def is_matrix(weight: Tensor) -> bool:
@@ -53,23 +65,18 @@ def is_matrix(weight: Tensor) -> bool:
     return weight.ndim == 2 and len(weight) > SEATS
 
 
-def _step_matrix(weight: Tensor, momentum: Tensor, rate: float, decay: float) -> None:
-    """One step of Muon, down `weight.grad`."""
-    assert weight.grad is not None
-    momentum.lerp_(weight.grad, 1 - _MOMENTUM)
-    direction = _orthogonal(weight.grad.lerp(momentum, _MOMENTUM))
-    # Muon's steps never shrink, so without decay the weights would wander off.
-    weight.data.mul_(1 - rate * decay)
-    weight.data.sub_(direction, alpha=rate * 0.2 * max(weight.shape) ** 0.5)
-    weight.grad = None  # so that Adam passes it by
-
-
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values pushed toward 1, by Newton-Schulz steps."""
-    tall = matrix.shape[0] > matrix.shape[1]
-    x = matrix.T if tall else matrix
-    x = x / (x.norm() + 1e-12)
+def _orthogonal(matrices: Sequence[Tensor]) -> list[Tensor]:
+    """The matrices with their singular values pushed toward 1, by Newton-Schulz steps."""
+    wide = [m.T if len(m) > m.shape[1] else m for m in matrices]
+    x, add_product = wide[0], torch.addmm
+    if len(wide) > 1:  # padded with zeros, which change nothing
+        x = x.new_zeros(len(wide), max(map(len, wide)), max(m.shape[1] for m in wide))
+        add_product = torch.baddbmm  # type: ignore[assignment]
+        for padded, m in zip(x, wide, strict=True):
+            padded[: len(m), : m.shape[1]] = m
+    x = x / (x.norm(dim=(-2, -1), keepdim=True) + 1e-12)
     for _ in range(4):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x.T if tall else x
+        gram = x @ x.mT
+        x = add_product(x, add_product(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    pairs = zip(x if len(wide) > 1 else [x], matrices, strict=True)
+    return [(y.T if len(m) > m.shape[1] else y)[: len(m), : m.shape[1]] for y, m in pairs]

@@ -11,19 +11,20 @@ from torch import Tensor, nn
 from rummy_env import Rules
 from rummy_env.features import features_v1
 from rummy_env.features.features_v1 import OPTIONS, TABLE, Positions
-from rummy_training.models.critics import ControlVariate, Critic, joined
+from rummy_training.models.critics import ControlVariate, Critic, on_both
+from rummy_training.models.devices import to_device
 
 # The log-probability of an illegal action, as in MaskablePPO.
-NEVER = -1e8
+MASKED_LOGIT = -1e8
 
 
-def is_being_recorded() -> bool:
+def is_tracing() -> bool:
     """Whether torch is tracing or exporting a graph, which holds only what torch computes."""
     return bool(torch.jit.is_tracing() or torch.compiler.is_exporting())
 
 
-def refuse_recording() -> None:
-    if is_being_recorded():
+def refuse_tracing() -> None:
+    if is_tracing():
         raise ValueError(
             "this network makes its features outside torch, so it cannot be traced or exported: "
             "save its state_dict or a checkpoint, or train on a menu"
@@ -81,7 +82,7 @@ class Network(nn.Module):
         Given the `Positions` of `features_v1.describe` instead, a `PolicyOutput`, which spends
         nothing on illegal actions.
         """
-        refuse_recording()
+        refuse_tracing()
         if isinstance(observations, Positions):
             return self._policy(observations)
         if masks is None:
@@ -92,7 +93,7 @@ class Network(nn.Module):
         events = history.cpu().numpy() if torch.is_tensor(history) else history
         positions = self.describe(seen, legal != 0, events)
         log_probs, context = self._policy(positions)
-        dense = log_probs.new_full(legal.shape, NEVER)
+        dense = log_probs.new_full(legal.shape, MASKED_LOGIT)
         dense[positions.move_positions, positions.actions] = log_probs
         return dense, self.value(context)
 
@@ -109,14 +110,11 @@ class Network(nn.Module):
         return twin
 
     def _policy(self, positions: Positions) -> PolicyOutput:
-        tensors: Any = (torch.from_numpy(rows).to(self.card.weight.device) for rows in positions)
-        on_device = Positions(*tensors)
+        device = self.card.weight.device
+        on_device: Any = Positions._make(to_device(rows, device) for rows in positions)
         logits, context = self.score(on_device)
-        size, owners = len(context), torch.as_tensor(on_device.move_positions)
-        if logits.shape != owners.shape or context.shape != (
-            len(positions.tables),
-            self.shape.table,
-        ):
+        size, owners = len(positions.tables), on_device.move_positions
+        if logits.shape != owners.shape or context.shape != (size, self.shape.table):
             raise ValueError(
                 "score must return a logit for each move and a context of shape.table for each "
                 f"position, not shapes {tuple(logits.shape)} and {tuple(context.shape)}"
@@ -134,12 +132,13 @@ class Network(nn.Module):
         tables, cards, groups, moves, owners, links = positions[:6]
         cards = self.card(cards).relu_()
         context = self._context(tables, cards, groups)
-        return self._logits(joined(self.move, moves, cards.index_select(0, links)), context, owners)
+        moves = on_both(self.move, moves, cards.index_select(0, links))
+        return self._logits(moves, context, owners)
 
     def _context(self, tables: Tensor, cards: Tensor, groups: Tensor) -> Tensor:
         size = len(tables)
         sums = cards.new_zeros(2 * size, self.shape.card).index_add_(0, groups, cards)
-        context = joined(self.table, tables, sums.view(size, 2 * self.shape.card) / 4).relu_()
+        context = on_both(self.table, tables, sums.view(size, 2 * self.shape.card) / 4).relu_()
         return context + self.context(context).relu_()
 
     def _logits(self, moves: Tensor, context: Tensor, owners: Tensor) -> tuple[Tensor, Tensor]:

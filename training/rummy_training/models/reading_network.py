@@ -10,6 +10,7 @@ from rummy_env.agents import Beliefs
 from rummy_env.cards import FACES
 from rummy_env.features import clues_v1 as clues
 from rummy_env.features import features_v1, features_v2
+from rummy_training.models.devices import to_device
 from rummy_training.models.network import Network, Shape
 
 _SHARE = [entry.name for entry in clues.SEAT].index("share")
@@ -44,7 +45,7 @@ class BeliefNetwork(nn.Module):
 
     def losses(self, examples: clues.Examples) -> tuple[Tensor, Tensor]:
         """The log-loss for each unseen card, and the loss of all the other predictions."""
-        tensors = (torch.from_numpy(array).to(self.seat.weight.device) for array in examples)
+        tensors = (to_device(array, self.seat.weight.device) for array in examples)
         boards, seats, live, copies, of_cards, of_hands = tensors
         cards, hands = self(boards, seats, live)
         share = seats[:, _SHARE, None]

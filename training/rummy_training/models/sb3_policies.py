@@ -16,10 +16,11 @@ from torch import Tensor, nn
 
 from rummy_env import Rules
 from rummy_training.models.classes import find_class
+from rummy_training.models.devices import to_device
 from rummy_training.models.grid_network import GridNetwork
 from rummy_training.models.menu_network import MenuNetwork, menu_of
 from rummy_training.models.muon import Muon
-from rummy_training.models.network import NEVER, Network, Shape, refuse_recording
+from rummy_training.models.network import MASKED_LOGIT, Network, Shape, refuse_tracing
 
 
 def describe_network(name: str, hidden: Sequence[int], encoding: str | None) -> dict[str, Any]:
@@ -28,11 +29,8 @@ def describe_network(name: str, hidden: Sequence[int], encoding: str | None) -> 
         version = _SCORE_MOVES[name].network_class.feature_set.VERSION
         return {"name": name, "shape": dataclasses.asdict(Shape()), "features": version}
     # A class of the user's may do as it likes with the widths, so they are not held to the weights.
-    return {
-        "name": name,
-        "net_arch" if ":" in name else "hidden": list(hidden),
-        "encoding": encoding,
-    }
+    key = "net_arch" if ":" in name else "hidden"
+    return {"name": name, key: list(hidden), "encoding": encoding}
 
 
 def policy_for(network: Mapping[str, Any]) -> tuple[type[MaskableActorCriticPolicy], dict]:
@@ -44,12 +42,10 @@ def policy_for(network: Mapping[str, Any]) -> tuple[type[MaskableActorCriticPoli
     if name == "menu":
         return MenuPolicy, {"net_arch": network["hidden"]}
     if name == "mlp":
-        scaling = {"features_extractor_class": Scaled}
-        is_planes = network.get("encoding", "planes").startswith("planes")
-        return MaskableActorCriticPolicy, {
-            "net_arch": network["hidden"],
-            **(scaling if is_planes else {}),
-        }
+        keywords = {"net_arch": network["hidden"]}
+        if network.get("encoding", "planes").startswith("planes"):
+            keywords["features_extractor_class"] = Scaled
+        return MaskableActorCriticPolicy, keywords
     scorer = _SCORE_MOVES.get(name)
     if not scorer or network["features"] != scorer.network_class.feature_set.VERSION:
         raise ValueError(f"this release does not know the network {network}")
@@ -153,7 +149,7 @@ class CardsPolicy(MaskableActorCriticPolicy):
         """Return actions, values and log-probabilities, as SB3 asks."""
         scores = self._score(obs, action_masks)
         keys = scores.log_probs.detach()
-        if not deterministic:  # Gumbel's trick, which spends nothing on the illegal actions
+        if not deterministic:  # Gumbel-max sampling, over the legal actions alone
             keys = keys - torch.empty_like(keys).exponential_().log_()
         tops = keys.new_zeros(len(obs)).scatter_reduce_(
             0, scores.rows, keys, "amax", include_self=False
@@ -184,7 +180,7 @@ class CardsPolicy(MaskableActorCriticPolicy):
         return self._score(obs, masks).values
 
     def _score(self, obs: Tensor, masks: Any) -> _Scores:
-        refuse_recording()
+        refuse_tracing()
         if masks is None:
             raise ValueError("this network needs action_masks")
         seen, wanted = obs.cpu().numpy(), self.observation_space.shape
@@ -193,14 +189,12 @@ class CardsPolicy(MaskableActorCriticPolicy):
         masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
         positions = self.network.describe(seen, (masks != 0).reshape(len(seen), -1), None)
         log_probs, context = self.network(positions)
-        rows, legal = (
-            torch.from_numpy(ids).to(self.device)
-            for ids in (positions.move_positions, positions.actions)
-        )
+        rows = to_device(positions.move_positions, self.device)
+        legal = to_device(positions.actions, self.device)
         return _Scores(self.network.value(context)[:, None], rows, legal, log_probs)
 
     def _distribution(self, scores: _Scores) -> MaskableDistribution:
-        logits = scores.log_probs.new_full((len(scores.values), _actions(self)), NEVER)
+        logits = scores.log_probs.new_full((len(scores.values), _actions(self)), MASKED_LOGIT)
         logits[scores.rows, scores.actions] = scores.log_probs
         return self.action_dist.proba_distribution(action_logits=logits)
 
