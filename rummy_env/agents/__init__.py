@@ -4,10 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rummy_env.agents.base import PolicyValueAgent
-from rummy_env.agents.driver import Driver, Fault
-from rummy_env.agents.mixture import Mixture
-from rummy_env.agents.models.identity import digest
-from rummy_env.agents.pools import POOLS, shares
+from rummy_env.agents.driver import Driver
+from rummy_env.agents.driver import Fault as Fault
+from rummy_env.agents.identity import digest
+from rummy_env.agents.mixture import Mixture as Mixture
+from rummy_env.agents.pools import POOLS
+from rummy_env.agents.pools import shares as shares
 from rummy_env.agents.protocol import (
     Agent,
     BatchAgent,
@@ -16,20 +18,22 @@ from rummy_env.agents.protocol import (
     SeededAgent,
     ValueAgent,
 )
-from rummy_env.agents.registry import SCRIPTED, is_built_in, is_scripted, scripted_agent
+from rummy_env.agents.registry import SCRIPTED as SCRIPTED
+from rummy_env.agents.registry import is_built_in as is_built_in
+from rummy_env.agents.registry import is_scripted as is_scripted
+from rummy_env.agents.registry import scripted_agent
 
 if TYPE_CHECKING:
-    from rummy_env.agents.networks.agent import CompiledNetwork
-    from rummy_env.agents.networks.agent_with_beliefs import CompiledReadingNetwork
-    from rummy_env.agents.networks.beliefs import Beliefs
-    from rummy_env.agents.networks.shipped import CHAMPION, CHAMPION_V2, is_champions_game
-    from rummy_env.agents.pricing import Price, Pricer, gains_on_guide
+    from rummy_env.agents.networks.agent import CompiledNetwork as CompiledNetwork
+    from rummy_env.agents.networks.agent_with_beliefs import (
+        CompiledReadingNetwork as CompiledReadingNetwork,
+    )
+    from rummy_env.agents.networks.beliefs import Beliefs as Beliefs
+    from rummy_env.agents.pricing import Pricer
 
 __all__ = [
-    "CHAMPION", "CHAMPION_V2", "POOLS", "SCRIPTED", "Agent", "BatchAgent", "Beliefs",
-    "CompiledNetwork", "CompiledReadingNetwork", "Driver", "Fault", "HistoryAgent", "Mixture",
-    "PolicyValueAgent", "PreferenceAgent", "Price", "Pricer", "SeededAgent", "ValueAgent", "digest",
-    "gains_on_guide", "is_built_in", "is_champions_game", "is_scripted", "scripted_agent", "shares",
+    "POOLS", "Agent", "BatchAgent", "Driver", "HistoryAgent", "PolicyValueAgent", "PreferenceAgent",
+    "Pricer", "SeededAgent", "ValueAgent", "digest", "scripted_agent",
 ]  # fmt: skip
 
 # Imported on first use, so that the networks' kernels are set up only for those who use them.

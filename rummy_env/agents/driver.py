@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_env._support.checks import read_only, whole
+from rummy_env._support.checks import whole
 from rummy_env._support.pickles import Pickled
 from rummy_env.agents.base import BadAnswer, is_stateless
 from rummy_env.agents.mixture import Mixture, check_agent
@@ -23,8 +23,6 @@ from rummy_env.game.moves import Move
 from rummy_env.game.public_state import why_masked
 from rummy_env.game.view import View
 from rummy_env.observation.history_v0 import MOST_EVENTS
-from rummy_env.observation.planes_v0.layout import observation_size
-from rummy_env.observation.planes_v0.write import observe_with_mask
 from rummy_env.rules import Rules
 
 
@@ -42,10 +40,7 @@ class Driver(Pickled):
     """
 
     _public_name = "rummy_env.agents:Driver"
-    _in_form = (
-        "agent", "name", "batched", "history", "_role", "_players", "_width", "_moved",
-        "_first_game", "_told",
-    )  # fmt: skip
+    _in_form = "agent", "name", "batched", "history", "_role", "_moved", "_first_game", "_told"
 
     def __init__(self, agent: Any, rules: Rules, role: str = "the agent") -> None:
         agent = as_agent(agent)
@@ -58,22 +53,20 @@ class Driver(Pickled):
         # How many events a batch must keep for it.
         events = getattr(agent, "reads_events", 0) if self.batched else 0
         self.history = whole("reads_events", events, 0, MOST_EVENTS)
-        self._role, self._players = role, rules.players
-        self._width = observation_size(rules.players)
-        self._moved = np.zeros((1, rules.players), np.bool_)
+        self._role = role
+        self._moved = np.zeros((1, rules.players), np.bool_)  # by game and seat, in this episode
         self._first_game = 0  # added to each game's number in the agent's slots
 
     def _form(self) -> dict[str, Any]:
-        form = {name: getattr(self, name) for name in ("agent", "name", "batched", "history")}
-        form |= {"told": self._told}
-        return form | {"role": self._role, "moved": self._moved, "first_game": self._first_game}
+        return {name.lstrip("_"): getattr(self, name) for name in self._in_form}
 
     def _restore(self, form: dict[str, Any]) -> None:
-        self.agent, self.name, self._role = form["agent"], form["name"], form["role"]
-        self.batched, self.history = form["batched"], form["history"]
-        self._moved, self._first_game = form["moved"].copy(), form["first_game"]
-        self._players, self._told = self._moved.shape[1], form.get("told", {})
-        self._width = observation_size(self._players)
+        form = {"told": {}} | form | {"moved": form["moved"].copy()}
+        vars(self).update({name: form[name.lstrip("_")] for name in self._in_form})
+
+    @property
+    def _players(self) -> int:
+        return self._moved.shape[1]
 
     @property
     def is_thread_safe(self) -> bool:
@@ -83,7 +76,8 @@ class Driver(Pickled):
     def begin(self, games: Any, seeds: Any = None) -> None:
         """Start episodes in these games. With their `seeds`, the agent's chance follows those."""
         games = np.asarray(games, np.int64)
-        self._moved_in(games)[games] = False
+        self._make_room(games.max(initial=0) + 1)
+        self._moved[games] = False
         if seeds is not None and hasattr(self.agent, "reseed"):
             slots = (self._first_game + games[:, None]) * self._players + np.arange(self._players)
             streams = np.empty_like(slots)
@@ -97,16 +91,20 @@ class Driver(Pickled):
         gets an illegal action, which forfeits it in a batch that allows that. Where `faults` has
         a game's fault already, this is a second try, and replaces it.
         """
-        games = np.asarray(games, np.int64)
+        games = np.array(games, np.int64)
         if not len(games):
             return games
-        if not self.batched and not batch.records:
-            raise ValueError(f"{self.name} reads each view's history: use Batch(record=True)")
-        self._check_events(batch)
+        self._check_batch(batch)
+        if games.view(np.uint64).max() >= len(batch):  # a negative number is read as a huge one
+            raise IndexError(f"games must be from 0 to {len(batch) - 1}")
         if faults is None:
-            return self._ask(batch, games)
+            actions = self._answers(batch, games)
+            for place in _illegal_places(batch, games, actions):
+                raise self._bad(_illegal(batch.view(games[place]), actions[place]))
+            return actions
+
+        earlier = {game: faults.pop(game).cause for game in faults.keys() & games.tolist()}
         found: dict[int, Fault] = {}
-        earlier = {game: faults.pop(game).cause for game in games.tolist() if game in faults}
         if self.batched:
             actions = self._try(batch, games, found)
         if not self.batched or (found and len(games) > 1):
@@ -115,9 +113,10 @@ class Driver(Pickled):
             actions = np.concatenate(
                 [self._try(batch, one, alone, earlier.get(one[0])) for one in games[:, None]]
             )
+            if found and not alone:  # it fails only on several, and the first of them is blamed
+                actions[0] = NONE
             found = alone or found
-        is_legal = self._are_legal(batch.masks, games, actions) & ~np.isin(games, list(found))
-        for place in np.flatnonzero(~is_legal).tolist():
+        for place in _illegal_places(batch, games, actions):
             game = int(games[place])
             faults[game] = found.get(game) or Fault(_illegal(batch.view(game), actions[place]))
             actions[place] = batch.masks[game].argmin()
@@ -125,30 +124,19 @@ class Driver(Pickled):
 
     def action(self, game: Game) -> int:
         """A legal action in a lone game, which counts as game 0."""
-        seat = game.to_play
-        if not self.batched:
-            return game.action_id(self.move(game.view(seat)))
-        observations, masks = np.empty((1, self._width), np.int8), np.empty((1, ACTIONS), np.int8)
-        observe_with_mask(game._state, game._legal, seat, observations[0], masks[0])
-        more = self._events_in(game.view(seat)) if self.history else {}
-        if is_stateless(self.agent) and not more:
-            answer, seen = np.zeros(1, np.int64), (read_only(observations), read_only(masks))
-            self.agent._choose_in(*seen, answer.copy(), answer, None)
-        else:
-            answer = self._ask_batch(observations, masks.view(np.bool_), np.array([seat]), more)
-        action = answer.item()
-        if not (0 <= action < ACTIONS and game._allows(action)):
-            raise self._bad(_illegal(game.view(seat), action))
-        return int(action)
+        view = game.view(game.to_play)
+        if not self.batched or is_stateless(self.agent):
+            return view.action_id(self.move(view))
+        events = {"history": view.recent_events(self.history)[None]} if self.history else {}
+        seen = view.observation[None].copy(), view.action_mask[None] != 0
+        return self._legal_id(view, self._ask_batch(*seen, np.array([view.seat]), events).item())
 
     def move(self, view: View, refusal: BaseException | None = None) -> Move:
         """A legal move from this view. An agent with `act_again` is told of an earlier refusal."""
         is_told = refusal is not None and hasattr(self.agent, "act_again")
         answer = self.agent.act_again(view, refusal) if is_told else self.agent.act(view)
         if _is_id(answer):
-            if not (0 <= answer < ACTIONS and view._allows(int(answer))):
-                raise self._bad(_illegal(view, answer))
-            return view.move(int(answer))
+            return view.move(self._legal_id(view, int(answer)))
         if not isinstance(answer, Move | str):
             raise self._bad(f"returned {reprlib.repr(answer)}, not a move")
         try:
@@ -163,7 +151,7 @@ class Driver(Pickled):
 
     def evaluate(self, batch: Batch, games: Array) -> tuple[Array, Array]:
         """The agent's `evaluate_batch` in these games, with no chance left on illegal actions."""
-        self._check_events(batch)
+        self._check_batch(batch)
         observations, masks = batch.observations[games], batch.masks[games]
         answer = self.agent.evaluate_batch(observations, masks, **self._events(batch, games))
         chances, values = map(np.asarray, answer)
@@ -177,12 +165,13 @@ class Driver(Pickled):
             raise self._bad("gave a NaN from evaluate_batch, or no chance to any legal move")
         return chances, values
 
-    def _ask(self, batch: Batch, games: Array) -> Array:
-        actions = self._answers(batch, games)
-        if not (is_legal := self._are_legal(batch.masks, games, actions)).all():
-            bad = is_legal.argmin()
-            raise self._bad(_illegal(batch.view(games[bad]), actions[bad]))
-        return actions
+    def _check_batch(self, batch: Batch) -> None:
+        if not self.batched and not batch.records:
+            raise ValueError(f"{self.name} reads each view's history: use Batch(record=True)")
+        if self.history > batch._kept_events:
+            raise ValueError(f"{self.name} reads events: use Batch(history={self.history})")
+        if batch.rules.players != self._players:
+            raise ValueError(f"this driver is for {self._players} players, and the batch is not")
 
     def _try(
         self, batch: Batch, games: Array, faults: dict[int, Fault], refusal: Any = None
@@ -205,41 +194,31 @@ class Driver(Pickled):
         if not self.batched:
             views = map(batch.view, games.tolist())
             return np.array([view.action_id(self.move(view, refusal)) for view in views])
-        self._moved_in(games)
+        if not self.history and is_stateless(self.agent):  # its kernel reads the batch in place
+            actions, masks = np.empty(len(batch), np.int64), batch.masks.view(np.int8)
+            self.agent._choose_in(batch.observations, masks, games, actions, None)
+            return actions[games]
+        self._make_room(len(batch))
         slots = games * self._players + batch.to_play[games]
         seen = batch.observations.take(games, 0), batch.masks.take(games, 0)
         return self._ask_batch(*seen, slots, self._events(batch, games))
-
-    def _check_events(self, batch: Batch) -> None:
-        if self.history > batch._kept_events:
-            raise ValueError(f"{self.name} reads events: use Batch(history={self.history})")
 
     def _events(self, batch: Batch, games: Array) -> dict[str, Array]:
         if not self.history:
             return {}
         return {"history": batch._history(games, batch.to_play[games], self.history)}
 
-    def _events_in(self, view: View) -> dict[str, Array]:
-        return {"history": view.recent_events(self.history)[None]}
-
     def _ask_batch(
-        self, observations: Array, masks: Array, slots: Array, more: dict[str, Array]
+        self, observations: Array, masks: Array, slots: Array, events: dict[str, Array]
     ) -> Array:
         moved = self._moved.reshape(-1)
-        first = ~moved[slots]
+        memory = {"slots": slots + self._first_game * self._players, "first": ~moved[slots]}
         try:
-            answer = self.agent.act_batch(
-                observations,
-                masks,
-                slots=slots + self._first_game * self._players,
-                first=first,
-                **more,
-                **self._told,
-            )
+            answer = self.agent.act_batch(observations, masks, **memory, **events, **self._told)
         except BadAnswer as error:
-            raise (
-                self._bad(error.args[1]) if isinstance(self.agent, ModelAgent) else error
-            ) from None
+            if not isinstance(self.agent, ModelAgent):
+                raise
+            raise self._bad(error.args[1]) from None
         actions = np.asarray(answer)
         if actions.dtype.kind not in "iu" or actions.shape != slots.shape:
             wanted = f"{len(slots)} whole action ids"
@@ -247,17 +226,24 @@ class Driver(Pickled):
         moved[slots] = True
         return actions.astype(np.int64)
 
-    @staticmethod
-    def _are_legal(masks: Array, games: Array, actions: Array) -> Array:
-        return (actions >= 0) & (actions < ACTIONS) & masks[games, actions % ACTIONS]
+    def _legal_id(self, view: View, action: int) -> int:
+        if not (0 <= action < ACTIONS and view._allows(action)):
+            raise self._bad(_illegal(view, action))
+        return action
 
-    def _moved_in(self, games: Array) -> Array:
-        if (missing := games.max(initial=0) + 1 - len(self._moved)) > 0:
+    def _make_room(self, games: int) -> None:
+        if (missing := games - len(self._moved)) > 0:
             self._moved = np.pad(self._moved, ((0, missing), (0, 0)))
-        return self._moved
 
     def _bad(self, problem: str) -> BadAnswer:
         return BadAnswer(f"{self._role} {self.name}", problem)
+
+
+def _illegal_places(batch: Batch, games: Array, actions: Array) -> list[int]:
+    in_range = actions % ACTIONS
+    is_illegal = (actions != in_range) | ~batch.masks[games, in_range]
+    places: list[int] = is_illegal.nonzero()[0].tolist()
+    return places
 
 
 def _illegal(view: View, action: Any) -> str:

@@ -1,13 +1,14 @@
 """A pool, or any agents with weights, as one agent."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from rummy_env.agents.base import ArrayAgent, check_house_rules
+from rummy_env.agents.identity import Identified, digest, identity_of, parts_of
 from rummy_env.agents.models import ModelAgent, as_agent
-from rummy_env.agents.models.identity import UNKNOWN, Identified, stated
+from rummy_env.agents.models.agent import has_moved
 from rummy_env.agents.streams import Streams
 from rummy_env.engine.state import NONE, Array
 from rummy_env.game.moves import Move
@@ -31,15 +32,20 @@ class Mixture(Streams, Identified):
                 own = getattr(agent, "name", type(agent).__name__)
                 raise TypeError(f"{own} has no act_batch, so it must be an opponent of its own")
         self.reads_events = max(getattr(agent, "reads_events", 0) for agent in self._members)
-        self._playing = np.zeros(0, np.int64)
+        self.parts = tuple(dict.fromkeys(p for agent in self._members for p in parts_of(agent)))
+        self._playing = np.zeros(0, np.int64)  # each slot's member
+
+    def __copy__(self) -> Self:
+        twin = super().__copy__()
+        twin._playing = self._playing.copy()
+        return twin
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
 
     def act(self, view: View) -> Move:
         """Return a legal move for the seat whose view this is."""
-        has_moved = any(event.move and event.seat == view.seat for event in view.history)
-        (place,) = self._members_in(np.array([view.seat]), np.array([not has_moved]))
+        (place,) = self._members_in(np.array([view.seat]), np.array([not has_moved(view)]))
         move: Move = self._members[place].act(view)
         return move
 
@@ -57,8 +63,8 @@ class Mixture(Streams, Identified):
         slots = np.arange(len(masks)) if slots is None else np.asarray(slots)
         first = np.zeros(len(slots), np.bool_) if first is None else np.asarray(first)
         playing, actions = self._members_in(slots, first), np.zeros(len(slots), np.int64)
-        for place in np.unique(playing).tolist():
-            agent, rows = self._members[place], playing == place
+        for place in sorted(set(playing.tolist())):
+            agent, rows = self._members[place], (playing == place).nonzero()[0]
             more: dict[str, Any] = {"slots": slots[rows], "first": first[rows]}
             if rules and isinstance(agent, ModelAgent | Mixture):
                 more["rules"] = rules
@@ -75,15 +81,16 @@ class Mixture(Streams, Identified):
 
     def _members_in(self, slots: Array, first: Array) -> Array:
         """Which member plays in each slot."""
-        missing = max(slots.max(initial=0) + 1 - len(self._playing), 0)
-        self._playing = np.pad(self._playing, (0, missing), constant_values=NONE)
-        new = slots[first | (self._playing[slots] == NONE)]
-        edges = np.cumsum(self._shares)[:-1]
-        self._playing[new] = np.searchsorted(edges, self.fractions(new), "right")
+        if (missing := slots.max(initial=0) + 1 - len(self._playing)) > 0:
+            self._playing = np.pad(self._playing, (0, missing), constant_values=NONE)
+        if len(new := slots[first | (self._playing[slots] == NONE)]):
+            edges = np.cumsum(self._shares)[:-1]
+            self._playing[new] = np.searchsorted(edges, self.fractions(new), "right")
         return self._playing[slots]
 
-    def _makeup(self) -> Any:
-        return [stated(agent) or UNKNOWN for agent in self._members], self._shares, self._seed
+    def _own_identity(self) -> str | None:
+        members = [*map(identity_of, self._members)]
+        return digest((members, self._shares, self._seed)) if all(members) else None
 
 
 def check_agent(agent: Any, rules: Rules) -> None:

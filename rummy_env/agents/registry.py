@@ -5,8 +5,8 @@ from typing import Any, cast
 
 from rummy_env._support.checks import MAX_SEED, whole
 from rummy_env._support.files import nearest
+from rummy_env.agents.identity import parts_of, with_seed
 from rummy_env.agents.mixture import Mixture
-from rummy_env.agents.models.identity import digest
 from rummy_env.agents.pools import POOLS, shares
 from rummy_env.agents.protocol import Agent, BatchAgent
 from rummy_env.agents.recipes import with_recipe
@@ -19,7 +19,7 @@ _LATEST = {"random": 1, "greedy": 1, "expert": 2, "search": 2, "champion": 2}
 # These are named only with their version, so that they hide no folder of a user's.
 _STYLES = ("sprinter-v1", "hoarder-v1", "grabber-v1")
 _NETWORKS = tuple(name for pool in POOLS.values() for name in pool if name.endswith("-net-v1"))
-_NAMES = (*_LATEST, "expert-v2", "search-v2", "champion-v2", *POOLS, *_STYLES, *_NETWORKS)
+NAMES = (*_LATEST, "expert-v2", "search-v2", "champion-v2", *POOLS, *_STYLES, *_NETWORKS)
 
 _MOST_ROLLOUTS = 10_000_000
 _NAME = re.compile(rf"({'|'.join(_LATEST)})(?:-v([0-9]+))?(?:@(.*))?", re.DOTALL)
@@ -32,7 +32,7 @@ def is_scripted(name: str) -> bool:
 
 def is_built_in(name: str) -> bool:
     """Whether a name means one of the agents that `scripted_agent` makes, networks included."""
-    return (":" not in name and is_scripted(name)) or name in (*_NAMES, "champion-v1")
+    return (":" not in name and is_scripted(name)) or name in (*NAMES, "champion-v1")
 
 
 @with_recipe
@@ -47,22 +47,30 @@ def scripted_agent(
     if not isinstance(name, str):
         raise TypeError(f"an agent's name is text, not {type(name).__name__}")
     rules, seed = checked_rules(rules), whole("seed", seed, 0, MAX_SEED)
-    if name in POOLS and guide is None:
-        members = [(scripted_agent(each, rules, seed), share) for each, share in shares(name)]
-        return Mixture(members, name, seed)
     kind, version, budget = _parsed(name)
-    agent: Any
-    if kind == "search":
-        agent = _search(version, rules, seed, budget, guide)
-    elif budget is None and guide is None:
-        agent = _player(kind, version, rules, seed)
-    else:
+    if kind != "search" and (budget is not None or guide is not None):
         raise ValueError(f"{kind} takes no budget and no guide; only search does")
-    if is_scripted(name) and guide is None:  # a network knows its own, and a guide may change
-        chance = seed if kind in ("random", "search") else None
-        unusual = rules.to_dict().items() - Rules().to_dict().items()
-        agent.identity = f"{agent.name}:{digest((chance, unusual))}"
+    agent: Any
+    if name in POOLS:
+        members = [(scripted_agent(each, rules, seed), share) for each, share in shares(name)]
+        agent = Mixture(members, name, seed)
+    elif kind == "search":
+        agent = _search(version, rules, seed, budget, guide)
+    else:
+        agent = _player(kind, version, rules, seed)
+    has_chance = name in POOLS or kind in ("random", "search")
+    # A guide that the caller holds may go on learning, so nothing is known of its search.
+    agent.identity = with_seed(agent.name, seed * has_chance) if guide is None else None
+    agent.parts = parts_of_name(name, None if guide is None else parts_of(guide))
     return cast(Agent, agent)
+
+
+def parts_of_name(name: str, guide: tuple[str, ...] | None = None) -> tuple[str, ...]:
+    """A built-in agent's `parts`, without making it. `guide` has the parts of a search's guide."""
+    kind, version, _ = _parsed(name)
+    if guide is None and kind == "search":
+        guide = ("expert-v1",) if version == "1" else ("champion-v2",)
+    return f"{kind}-v{version}", *POOLS.get(name, ()), *(guide or ())
 
 
 def _player(kind: str, version: str, rules: Rules, seed: int) -> Agent:
@@ -90,7 +98,7 @@ def _parsed(name: str) -> tuple[str, str, str | None]:
         return name.removesuffix("-v1"), "1", None
     match = _NAME.fullmatch(name)
     if match is None:
-        raise ValueError(f"unknown agent {name[:80]!r}; {nearest(name, _NAMES)}")
+        raise ValueError(f"unknown agent {name[:80]!r}; {nearest(name, NAMES)}")
     kind, version, budget = match.groups()
     if _LATEST[kind] == 1 and version not in (None, "1"):
         raise ValueError(f"unknown agent {name[:80]!r}: the only version is {kind}-v1")

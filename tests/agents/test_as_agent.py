@@ -2,8 +2,6 @@
 
 import copy
 import pickle
-import random
-import warnings
 
 import gymnasium
 import numpy as np
@@ -70,15 +68,49 @@ def test_a_model_trained_under_vec_normalize_gets_its_statistics(tmp_path):
         *given,
     ):
         assert agents_games(agent, [1]) == expected
-    for load in (lambda: load_agent(f"sb3:{zipped}"), lambda: as_agent(PPO.load(zipped))):
-        with pytest.warns(UserWarning, match="trained under VecNormalize"):
-            assert agents_games(load(), [1]) != expected
+    plain = rummy_env.sb3_vec_env(1, encoding="menu")
+    for load in (
+        lambda: load_agent(f"sb3:{zipped}"),
+        lambda: as_agent(PPO.load(zipped)),
+        lambda: as_agent(PPO.load(zipped, env=plain)),
+        lambda: rummy_env.sb3_vec_env(1, opponent=PPO.load(zipped, env=plain)),
+    ):
+        with pytest.raises(ValueError, match="trained under VecNormalize"):
+            load()
+    assert agents_games(as_agent(PPO.load(zipped, env=plain), normalize=env), [1]) == expected
 
 
-@pytest.mark.filterwarnings("error")
-def test_an_off_policy_model_is_not_taken_for_a_normalized_one():
-    model = untrained(DQN, gymnasium.make(ID, encoding="menu")).learn(20)
-    assert agents_games(model, [1]) == [own_game(model, "menu", 1)]
+@pytest.mark.parametrize("kind", [DQN, PPO])
+def test_a_model_that_saw_plain_observations_is_not_taken_for_a_normalized_one(kind, tmp_path):
+    plain = rummy_env.sb3_vec_env(1, encoding="menu")
+    model = untrained(kind, plain)
+    model.learn(20, lambda *_: model.num_timesteps < 20).save(zipped := tmp_path / "model.zip")
+    for agent in (model, kind.load(zipped, env=plain), load_agent(f"sb3:{zipped}")):
+        assert agents_games(agent, [1]) == [own_game(model, "menu", 1)]
+
+
+def test_normalized_rewards_alone_need_no_statistics(tmp_path):
+    env = VecNormalize(rummy_env.sb3_vec_env(2, encoding="menu"), norm_obs=False)
+    model = PPO("MlpPolicy", env, n_steps=32, n_epochs=1, seed=0).learn(64)
+    model.save(zipped := tmp_path / "model.zip")
+    for agent in (model, load_agent(f"sb3:{zipped}")):
+        assert agents_games(agent, [1]) == [own_game(model, "menu", 1)]
+
+
+def test_a_wrapper_that_keeps_the_space_shows_in_the_last_observation():
+    env = gymnasium.make(ID, dtype="float32")
+    env = TransformObservation(env, lambda seen: seen / 7, env.observation_space)
+    model = untrained(MaskablePPO, env).learn(2, lambda *_: False)
+    with pytest.raises(ValueError, match="another wrapper"):
+        as_agent(model)
+    assert all(agents_games(as_agent(model, transform=lambda seen: seen / 7), [1]))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+def test_a_model_on_the_planes_plays_whichever_type_it_was_trained_on(dtype):
+    env = gymnasium.make(ID, rules=RULES, seat=0, dtype=dtype)
+    model = untrained(MaskablePPO, env)
+    assert agents_games(model, [1]) == [played_in(model, env, 1)]
 
 
 @pytest.mark.parametrize("encoding", ["planes", "menu", "full_menu"])
@@ -145,7 +177,6 @@ def test_a_function_meets_few_sizes_and_an_object_only_real_rows():
 
     function = as_agent(lambda seen: shapes.append(seen.shape) or scores(seen), "planes")
     counting, sizes = as_agent(Counting()), [*range(1, 40), *range(40, 601, 35)]
-    assert not shapes and not rows  # neither is tried
     for size in sizes:
         seen = batch.observations[:size], batch.masks[:size]
         assert np.array_equal(function.act_batch(*seen), counting.act_batch(*seen))
@@ -153,30 +184,23 @@ def test_a_function_meets_few_sizes_and_an_object_only_real_rows():
     assert rows == [list(range(size)) for size in sizes]
 
 
-def test_the_trial_leaves_no_trace():
-    class Restless(torch.nn.Module):
+def test_a_model_is_not_called_until_it_plays_and_is_left_in_its_mode():
+    class Counting(torch.nn.Module):
         def __init__(self):
             super().__init__()
-            self.layer, self.calls, self.act = torch.nn.Linear(100, 8), [], torch.nn.Tanh()
-            self.register_buffer("memory", torch.zeros(8))
+            self.layer, self.modes, self.act = torch.nn.Linear(100, 8), [], torch.nn.Tanh()
 
         def forward(self, seen):
-            self.calls.append(random.random() + np.random.rand())
-            return self.act(self.layer(seen)) + self.memory.add_(torch.rand(8))
+            self.modes.append((self.training, torch.is_grad_enabled()))
+            return self.act(self.layer(seen))
 
-    def draws():
-        return random.random(), np.random.rand(), torch.rand(()).item()
-
-    def seeded():
-        random.seed(0), np.random.seed(0), torch.manual_seed(0)
-
-    module = Restless()
+    module = Counting()
     module.layer.eval()
-    expected, _ = (seeded(), draws())[1], seeded()
     agent = as_agent(module, sample=True)
-    assert draws() == expected and agent.encoding == "menu-v0"
+    assert agent.encoding == "menu-v0" and not module.modes
+    agents_games(agent, [1])
+    assert set(module.modes) == {(False, False)}
     assert (module.training, module.layer.training) == (True, False)
-    assert not module.calls and not module.memory.any()
 
 
 def test_a_users_own_normaliser_is_used_and_can_be_copied_again():
@@ -221,10 +245,8 @@ def test_another_librarys_act_is_refused_and_ones_own_is_kept():
         def act(self, state):
             return state.legal_moves()[0]
 
-    with pytest.raises(TypeError, match=r"does not take a View.*Give as_agent a function"):
+    with pytest.raises(TypeError, match=r"does not take a View.*give as_agent a function"):
         as_agent(Foreign())
-    with pytest.raises(ValueError, match=r"cannot play 'menu'.*Give as_agent a function"):
-        as_agent(Foreign(), "menu")
     assert as_agent(own := Own()) is own
 
 
@@ -246,13 +268,17 @@ def test_mismatches_are_explained():
     for_two = PPO("MlpPolicy", gymnasium.make(ID), n_steps=64)
     for make, message in [
         (lambda: as_agent(stacked), "behind a wrapper"),
-        (lambda: as_agent(for_two, "menu"), "834 inputs and 921 actions.*'menu' has"),
+        (lambda: as_agent(for_two, "menu"), "834 inputs and 921 actions.*'menu' has 100 and 8"),
         (lambda: as_agent(for_two, normalize="missing.pkl"), "cannot load missing.pkl"),
-        (lambda: as_agent(for_two, normalize=VecNormalize(stacked.env)), "statistics are of shape"),
-        (lambda: as_agent(for_two, transform=lambda seen: seen[:, :9]), "cannot play 'planes'"),
-        (lambda: as_agent(torch.nn.Linear(5, 5)), "has 5 inputs"),
+        (
+            lambda: agents_games(as_agent(for_two, normalize=VecNormalize(stacked.env)), [1]),
+            "statistics are of shape",
+        ),
+        (lambda: as_agent(torch.nn.Linear(5, 5)), "has 5 inputs.*Name the encoding"),
+        (lambda: as_agent(torch.nn.Identity()), "name its encoding"),
+        (lambda: as_agent(lambda observations: observations), "name its encoding"),
         (lambda: gymnasium.make(ID, players=3, opponent=for_two), "with 3 players"),
-        (lambda: as_agent(torch.nn.Linear(834, 5)), r"scores of shape \(8, 921\)"),
+        (lambda: agents_games(torch.nn.Linear(834, 5), [1]), r"scores of shape \(1, 921\)"),
         (lambda: agents_games(as_agent(lambda s: np.full(len(s), 99), "menu"), [1]), "range"),
         (lambda: agents_games(lambda seen, masks: masks * np.nan, [1]), "not numbers"),
     ]:
@@ -273,19 +299,18 @@ def test_mismatches_are_explained():
         ),
     ],
 )
-def test_a_wrapper_that_shows_in_the_space_is_warned_of_and_can_be_given(encoding, wrap):
+def test_a_wrapper_that_shows_in_the_space_must_be_given(encoding, wrap):
     env = wrap(gymnasium.make(ID, rules=RULES, encoding=encoding, seat=0, dtype="float32"))
     model = untrained(MaskablePPO, env)
     played_in(model, env, 1)
     env.update_running_mean = False
     expected = [played_in(model, env, seed) for seed in (2, 3)]
     env.update_running_mean = True
-    with pytest.warns(UserWarning, match="behind a wrapper.*transform="):
-        assert agents_games(as_agent(model), [2, 3]) != expected
-    with warnings.catch_warnings(action="error"):
-        agents = [as_agent(model, transform=env.observation)]
-        if wrap is NormalizeObservation:
-            agents.append(pickle.loads(pickle.dumps(as_agent(model, normalize=model.env.envs[0]))))
+    with pytest.raises(ValueError, match=r"behind a wrapper.*transform="):
+        as_agent(model)
+    agents = [as_agent(model, transform=env.observation)]
+    if wrap is NormalizeObservation:
+        agents.append(pickle.loads(pickle.dumps(as_agent(model, normalize=model.env.envs[0]))))
     assert all(agents_games(agent, [2, 3]) == expected for agent in agents)
 
 

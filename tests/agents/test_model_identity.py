@@ -1,8 +1,9 @@
-"""An identity changes with all that decides a model's play, and with nothing else."""
+"""An identity is a built-in version, a hash of weights or a stated text. The rest have none."""
 
 import copy
 import pickle
-import threading
+import subprocess
+import sys
 
 import gymnasium
 import pytest
@@ -15,79 +16,116 @@ from torch import nn
 
 import rummy_env
 from rummy_env import as_agent
+from rummy_env.agents import POOLS, digest, scripted_agent
 from rummy_training import load_agent
 
-SOURCE = """
-import torch
-class Net(torch.nn.Module):
-    def __init__(self):
+
+class Net(nn.Module):
+    def __init__(self, heat=1, shift=0.0, last=nn.Tanh):
         super().__init__()
-        self.layer, self.identity, self.heat = torch.nn.Linear(100, 8), torch.nn.Identity(), 1
-        self.register_buffer("shift", torch.zeros(100))
+        torch.manual_seed(0)
+        self.layer, self.identity, self.heat, self.last = (
+            nn.Linear(100, 8),
+            nn.Identity(),
+            heat,
+            last(),
+        )
+        self.register_buffer("shift", torch.full((100,), shift), persistent=False)
+
     def forward(self, seen):
-        return squash(self.layer(seen - self.shift)) * self.heat
-def squash(x):
-    return x.tanh() * SIGN
-SIGN = 1
-"""
+        return self.last(self.layer(seen - self.shift)) * self.heat
 
 
-def written(old="", new=""):
-    torch.manual_seed(0)
-    exec(SOURCE.replace(old, new), names := {"__name__": "mine"})
-    return names["Net"]()
-
-
-def test_a_modules_identity_covers_its_code_weights_and_settings():
-    same = as_agent(written()).identity
-    assert (
-        same and same == as_agent(written().eval()).identity == as_agent(written(), "menu").identity
-    )
-    edits = [
-        ("tanh", "sin"),
-        ("SIGN = 1", "SIGN = -1"),
-        ("Identity(), 1", "Identity(), -1"),
-        ("zeros", "ones"),
-        ("seen - ", "seen + "),
-    ]
-    agents = [as_agent(written(*edit)) for edit in edits]
-    agents += [as_agent(written(), sample=True, seed=seed) for seed in (0, 1)]
-    agents.append(as_agent(module := written()))
+def test_a_modules_identity_covers_its_weights_layers_and_settings():
+    same = as_agent(Net()).identity
+    assert same and same == as_agent(Net().eval()).identity == as_agent(Net(), "menu").identity
+    agents = [as_agent(each) for each in (Net(heat=-1), Net(shift=1.0), Net(last=nn.ReLU))]
+    agents += [as_agent(Net(), sample=True, seed=seed) for seed in (0, 1)]
+    agents.append(as_agent(module := Net()))
     module.layer.weight.data[3, 99] += 1e-6  # after the agent was made
     identities = {same, *(agent.identity for agent in agents)}
     assert len(identities) == len(agents) + 1 and None not in identities
-    tanh, relu = (nn.Sequential(module.layer, last) for last in (nn.Tanh(), nn.ReLU()))
-    assert as_agent(tanh).identity != as_agent(relu).identity
 
 
-def test_what_cannot_be_read_has_no_identity_until_one_is_stated():
+def test_what_has_no_weights_has_no_identity_until_one_is_stated():
     class Batches:
         def act_batch(self, observations, masks):
             return masks.argmax(1)
 
-    def of_a_view(view):
-        return view.legal_moves()[0]
-
-    locked = written()
-    locked.lock = threading.Lock()
-    for model, keywords in [
-        (of_a_view, {}),
-        (lambda seen, masks: masks, {}),
-        (Batches(), {}),
-        (locked, {}),
-        (written(), {"transform": lambda seen: seen}),
-        (written("x.tanh()", "torch.randn_like(x)"), {}),
-        (written("SIGN = 1", "import os\ndef squash(x): return x * len(os.environ)"), {}),
+    for model, encoding in [
+        (lambda view: view.legal_moves()[0], None),
+        (lambda seen, masks: masks, None),
+        (Batches(), None),
+        (nn.Tanh(), "menu"),
     ]:
-        agent = as_agent(model, **keywords)
-        assert agent.identity is None and agent.sample is False
-        vars(model)["identity"] = "one"
+        agent = as_agent(model, encoding)
+        assert agent.identity is None and agent.sample is False and agent.parts == ()
+        model.identity = "one"
         first = agent.identity
-        vars(model)["identity"] = "two"
+        model.identity = "two"
         assert None is not first != agent.identity
         agent.identity = "mine"
         assert agent.identity == "mine"
-    assert as_agent(agent, sample=True).identity not in (None, "mine")
+    assert as_agent(agent, sample=True).identity == "mine, sampled"
+
+
+def test_a_transform_needs_an_identity_of_its_own():
+    def halved(seen):
+        return seen / 2
+
+    agent = as_agent(Net(), "menu", transform=halved)
+    assert agent.identity is None
+    halved.identity = "halved"
+    assert agent.identity not in (None, as_agent(Net()).identity)
+
+
+def test_a_factorys_model_has_an_identity_only_if_one_is_stated(tmp_path, monkeypatch):
+    (tmp_path / "made_nets.py").write_text(
+        "import torch\n"
+        "def plain(rules, seed):\n"
+        "    return torch.nn.Linear(100, 8)\n"
+        "def stated(rules, seed):\n"
+        "    module = plain(rules, seed)\n"
+        "    module.identity = 'mine'\n"
+        "    return module\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    assert load_agent("made_nets:plain").identity is None
+    assert load_agent("made_nets:plain", sample=True).identity is None
+    assert load_agent("made_nets:stated").identity
+
+
+@pytest.mark.parametrize(
+    ("name", "identity", "parts"),
+    [
+        ("greedy", "greedy-v1", ["greedy-v1"]),
+        ("champion-v2", "champion-v2", ["champion-v2"]),
+        ("search@8", "search-v1@8", ["search-v1", "expert-v1"]),
+        ("search@8:greedy", "search-v1@8:greedy-v1", ["search-v1", "greedy-v1"]),
+        ("search-v2@4", "search-v2@4:champion-v2", ["search-v2", "champion-v2"]),
+        ("test-v1", "test-v1", ["test-v1", *POOLS["test-v1"]]),
+    ],
+)
+def test_a_built_in_agent_knows_its_version_and_its_parts(name, identity, parts):
+    agent = load_agent(name)
+    for each in (agent, pickle.loads(pickle.dumps(agent))):
+        assert (each.identity, each.parts) == (identity, tuple(parts))
+    has_chance = name not in ("greedy", "champion-v2")
+    assert load_agent(name, seed=3).identity == identity + ", seed 3" * has_chance
+
+
+def test_a_sampled_network_keeps_its_parts_and_a_guide_that_may_change_gives_no_identity():
+    sampled = load_agent("champion-v2", sample=True)
+    assert (sampled.identity, sampled.parts) == ("champion-v2, sampled", ("champion-v2",))
+    assert scripted_agent("search", RULES, guide=as_agent(Net())).identity is None
+
+
+def test_a_digest_is_of_data_alone_and_the_same_in_another_process():
+    data = "{'a': {'x', 'y', 'z'}, (1, 2): [0.5, None, b'b']}"
+    code = f"from rummy_env.agents import digest; print(digest({data}))"
+    elsewhere = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert elsewhere.strip() == digest(eval(data)) != digest({})
+    assert digest([len]) is digest(object()) is None
 
 
 @pytest.mark.parametrize("kind", [PPO, MaskablePPO, RecurrentPPO, DQN, ARS])

@@ -136,10 +136,14 @@ def test_what_has_no_probabilities_is_refused_at_once():
         (untrained(DQN, env), None),
         (untrained(DQN, gymnasium.make(ID)), None),
         (as_agent(untrained(ARS, env)), None),
-        (lambda seen: np.zeros(len(seen), int), "menu"),
-        (Fixed(lambda logits: logits.argmax(1)), "menu"),
         (lambda view: pytest.fail("a call may cost money"), None),
         (scripted_agent("expert", RULES), None),
     ]:
         with pytest.raises(ValueError, match="no probabilities"):
             as_agent(model, encoding, sample=True)
+
+
+def test_a_model_that_returns_actions_is_refused_at_its_first_sampled_move():
+    for model in (lambda seen: np.zeros(len(seen), int), Fixed(lambda logits: logits.argmax(1))):
+        with pytest.raises(ValueError, match="no probabilities"):
+            agents_games(as_agent(model, "menu", sample=True), [1])

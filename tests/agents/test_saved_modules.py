@@ -63,15 +63,15 @@ SAVED = {
 
 @pytest.mark.parametrize("way", SAVED)
 def test_a_saved_module_plays_its_own_moves_anywhere(way):
-    expected, agent = agents_games(Masked(), range(7)), as_agent(SAVED[way](Masked()))
+    has_weights = way not in ("frozen", "traced function")  # which hold them as constants
+    expected = agents_games(Masked(), range(7))
+    agent = as_agent(SAVED[way](Masked()), None if has_weights else "menu")
     for each in (agent, pickle.loads(pickle.dumps(copy.deepcopy(agent)))):
         assert agents_games(each, range(7)) == expected and each.encoding == "menu-v0"
     changed = Masked()
     changed.layers[0].bias.data += 1
-    same, other = (as_agent(SAVED[way](module)).identity for module in (Masked(), changed))
-    assert other not in (None, agent.identity) and agent.identity
-    if "export" in way or way in ("script", "pickled"):  # TorchScript numbers the types of a trace
-        assert same == agent.identity
+    same, other = (as_agent(SAVED[way](each), "menu").identity for each in (Masked(), changed))
+    assert same == agent.identity and (None is not same != other) == has_weights
 
 
 def test_an_exported_programs_module_plays():
@@ -84,21 +84,17 @@ def test_an_exported_programs_module_plays():
 def test_a_trace_is_held_to_its_table():
     agent = as_agent(torch.jit.trace(nn.Linear(999, 921), torch.zeros(1, 999)))
     assert Driver(agent, Rules(players=3)).actions(Batch(Rules(players=3), 2), [0, 1]).shape == (2,)
-    with pytest.raises(ValueError, match="for 2 players"):
+    with pytest.raises(ValueError, match="with 2 players"):
         Driver(agent, Rules())
 
 
-def test_what_was_recorded_wrongly_is_refused():
-    class ThroughNumpy(nn.Module):
-        def forward(self, seen):
-            return torch.tensor(seen.numpy()[:, :8])
-
-    for recorded, message in [
-        (torch.jit.trace(Masked(), ROWS, check_trace=False), "after eval"),
-        (torch.jit.trace(Masked(nn.BatchNorm1d(8)), ROWS, check_trace=False), "after eval"),
-        (torch.jit.trace(ThroughNumpy(), torch.zeros(8, 100)), "only what is computed in torch"),
-    ]:
-        with pytest.raises(ValueError, match=message):
+@pytest.mark.parametrize("last", [nn.Dropout(0.5), nn.BatchNorm1d(8)])
+def test_what_was_recorded_in_training_mode_is_refused(last):
+    module = Masked(last)
+    traced = torch.jit.trace(module, ROWS, check_trace=False)
+    loaded = through(torch.jit.save, torch.jit.load, traced)
+    for recorded in (traced, loaded, torch.export.export(module, ROWS)):
+        with pytest.raises(ValueError, match="after eval"):
             as_agent(recorded, "menu")
 
 
@@ -127,6 +123,6 @@ def test_the_menu_policy_is_exported_truly():
         torch.export.export(policy.mlp_extractor, ROWS[:1]),
         torch.jit.trace(policy.mlp_extractor, ROWS[:1]),
     ):
-        assert agents_games(recorded, [1, 2]) == expected
+        assert agents_games(as_agent(recorded, "menu"), [1, 2]) == expected
     with pytest.raises(ValueError, match="deterministic=True"):
         torch.export.export(policy, ROWS[:1])

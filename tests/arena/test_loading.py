@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from rummy_env import Game, Rules
-from rummy_training import load_agent
+from rummy_training import load_agent, loading
 
 
 @pytest.mark.parametrize(
@@ -60,3 +60,45 @@ def test_a_zip_is_not_unpickled_unasked(tmp_path):
     (tmp_path / "model.zip").write_bytes(b"")
     with pytest.raises(ValueError, match="sb3:"):
         load_agent(tmp_path / "model.zip")
+
+
+@pytest.mark.parametrize(
+    ("settings", "given"),
+    [
+        (',stop=["END"]', {"stop": ["END"]}),
+        (', stop = ["a,", "b"] , seed=1', {"stop": ["a,", "b"], "seed": 1}),
+        (',extra_body={"top_k": 5, "A": true}', {"extra_body": {"top_k": 5, "A": True}}),
+        (',user=Ann,logprobs=True,stop="1, 2"', {"user": "Ann", "logprobs": True, "stop": "1, 2"}),
+    ],
+)
+def test_a_language_models_settings_reach_it_as_typed(settings, given, monkeypatch):
+    made = []
+    monkeypatch.setattr(loading, "ChatModel", lambda *a, **k: made.append((a, k)) or str)
+    agent = load_agent(f"llm:org/m:8b{settings},timeout=5")
+    assert made == [(("org/m:8b",), given | {"timeout": 5})]
+    assert agent.name == f"llm:org/m:8b{settings}"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "SECRET",
+        "stop=[SECRET]",
+        'stop=["SECRET"]x',
+        "user=SECRET,user=b",
+        'extra_headers={"api-key": "SECRET"}',
+        'extra_query={"key": "SECRET"}',
+        "base_url=http://SECRET",
+    ],
+)
+def test_bad_settings_are_refused_without_being_shown(settings):
+    with pytest.raises(ValueError, match=r"settings follow|not JSON|into results") as refusal:
+        load_agent(f"llm:m,{settings}")
+    assert "SECRET" not in str(refusal.value)
+
+
+def test_llm_names_a_model_even_beside_a_script_called_llm(tmp_path, monkeypatch):
+    (tmp_path / "llm.py").write_text("raise SystemExit('the script was run')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(loading, "ChatModel", lambda model: str)
+    assert load_agent("llm:make").name == "llm:make"

@@ -18,9 +18,8 @@ from rummy_env import Rules
 from rummy_training import checkpoint, cli, evaluate, load_agent, tournament
 from rummy_training.arena import ratings, schedule
 from rummy_training.learn.distributed import Ranks
-from rummy_training.loading import load_network_agent
 from rummy_training.models.network import Network, Shape
-from rummy_training.models.selfplay_agent import header_for
+from rummy_training.models.selfplay_agent import NetworkAgent, header_for, load_network
 
 RULES = Rules(players=4, scoring="pips", max_turns=8)
 
@@ -139,8 +138,9 @@ def test_statistics_travel_to_other_processes():
 
 
 def test_a_torch_network_is_known_by_its_weights_as_they_are_now(run, tmp_path):
-    agent, options = load_network_agent(run, RULES), {"resume": tmp_path / "deals.jsonl"}
-    for each in (agent, load_network_agent(run, RULES)):
+    agent, same = (NetworkAgent(load_network(run)[1], RULES) for _ in range(2))
+    options = {"resume": tmp_path / "deals.jsonl"}
+    for each in (agent, same):
         evaluate(each, "greedy", RULES, 2, **options)
     agent.network.move.bias.data += 1
     with pytest.raises(ValueError, match="has changed since"):

@@ -9,11 +9,9 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from importlib import import_module
-from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, cast
@@ -23,14 +21,17 @@ from safetensors.numpy import load_file
 
 from rummy_env import Rules, agents, as_agent
 from rummy_env._support.checks import switch
-from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_built_in, is_scripted, scripted_agent
+from rummy_env._support.files import nearest
+from rummy_env.agents import Agent, BatchAgent, registry
+from rummy_env.agents.identity import identity_of, with_seed
+from rummy_env.agents.models import ModelAgent
+from rummy_env.agents.registry import is_built_in, is_scripted, scripted_agent
 from rummy_env.rules import checked_rules
 from rummy_env.text import ChatModel, TextAgent
 from rummy_training import checkpoint
 
-__all__ = ["load_agent"]
-
 _SEARCH = re.compile(r"search(-v\d+)?(@.*)?")
+_SETTING = re.compile(r"\s*(\w+)\s*=\s*")
 _FACTORY = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
@@ -62,34 +63,29 @@ def load_agent(
 
 def _load(name: str | os.PathLike[str], rules: Rules, seed: int) -> Agent:
     if isinstance(name, os.PathLike):
-        return _network(Path(name), rules, seed)
+        return _checkpoint_agent(Path(name), rules)
     if not isinstance(name, str):
         raise TypeError(f"an agent's name must be text or a path, not {name!r}")
 
-    head, colon, rest = name.partition(":")
-    if split_search(name)[0]:
-        guide = _load(rest, rules, seed)
-        if not isinstance(guide, BatchAgent):
-            raise TypeError(f"{rest} cannot guide a search: it has no act_batch method")
-        search: Any = scripted_agent(head, rules, seed, guide=guide)
-        if known := getattr(guide, "identity", None):  # nobody else holds it, so it cannot change
-            unusual = checkpoint.differing_rules(rules, Rules())
-            search.identity = agents.digest((search.name.partition(":")[0], known, seed, unusual))
-        return cast(Agent, search)
-    if colon and head == "sb3":
-        return _sb3_zip(*_sb3_files(rest), rules, seed)
+    search, guide = split_search(name)
+    if search:
+        return _guided_search(search, guide, rules, seed)
+    if name.startswith("sb3:"):
+        return _sb3_zip(*_sb3_files(name.removeprefix("sb3:")), rules)
     if is_language_model(name):
         return _language_model(name)
     if is_built_in(name):
         return scripted_agent(name, rules, seed)
     path = Path(os.path.expanduser(name))
-    if name and os.path.exists(path):
-        return _network(path, rules, seed)
-    if _FACTORY.fullmatch(name):
+    is_there = bool(name) and os.path.exists(path)
+    if not is_there and _FACTORY.fullmatch(name):
         return _users_agent(name, rules, seed)
-    if path.suffix in (".safetensors", ".zip") or len(path.parts) > 1:
-        return _network(path, rules, seed)
-    raise ValueError(_unknown(name))
+    if is_there or path.suffix in (".safetensors", ".zip") or len(path.parts) > 1:
+        return _checkpoint_agent(path, rules)
+    raise ValueError(
+        f"unknown agent {name[:80]!r} (a checkpoint, a run folder, sb3:FILE.zip, llm:MODEL and "
+        f"module:factory are agents too); {nearest(name, registry.NAMES)}"
+    )
 
 
 def load_mixture(
@@ -113,13 +109,15 @@ def is_script(name: str) -> bool:
 
 
 def is_language_model(name: str) -> bool:
-    """`llm:make` is a factory, as it always was, if the user's module `llm` has one so called."""
-    head, _, rest = name.partition(":")
-    if head != "llm" or ":" not in name:
-        return False
-    _see_working_folder()
-    is_factory = _FACTORY.fullmatch(name) and find_spec(head)
-    return not (is_factory and hasattr(import_module(head), rest.partition(".")[0]))
+    return name.startswith("llm:")
+
+
+def parts_of_name(name: str) -> tuple[str, ...]:
+    """The built-in agents that a name shows, found without loading it, which could run code."""
+    search, guide = split_search(name)
+    if search:
+        return registry.parts_of_name(search, parts_of_name(guide))
+    return registry.parts_of_name(name) if is_built_in(name) else ()
 
 
 def split_search(name: str) -> tuple[str, str]:
@@ -136,7 +134,7 @@ def files_of(name: str) -> tuple[str, list[Path]]:
         return f"{search}:{prefix}", files
     if name.startswith("sb3:"):
         return "sb3:", list(filter(None, _sb3_files(name.removeprefix("sb3:"))))
-    if is_built_in(name) or not os.path.exists(os.path.expanduser(name)):
+    if is_built_in(name) or is_language_model(name) or not os.path.exists(os.path.expanduser(name)):
         return name, []
     return "", [checkpoint.find(name)]
 
@@ -173,58 +171,47 @@ class Snapshot:
         return self.prefix + "+".join(map(str, paths))
 
 
-def _unknown(name: str) -> str:
-    built_in = [*SCRIPTED, "champion", "champion-v2"]
-    members = [member for pool in agents.POOLS.items() for member in (pool[0], *pool[1])]
-    nearest = get_close_matches(name.lower(), built_in + members, n=1)
-    guess = f" (did you mean {nearest[0]!r}?)" if nearest else ""
-    return (
-        f"unknown agent {name!r}{guess}: name one of {', '.join(built_in)}, a checkpoint, "
-        "a run folder, sb3:FILE.zip, llm:MODEL or module:factory"
-    )
+def _guided_search(search: str, guide_name: str, rules: Rules, seed: int) -> Agent:
+    guide = _load(guide_name, rules, seed)
+    if not isinstance(guide, BatchAgent):
+        raise TypeError(f"{guide_name} cannot guide a search: it has no act_batch method")
+    agent: Any = scripted_agent(search, rules, seed, guide=guide)
+    if known := identity_of(guide):  # nobody else holds this guide, so it cannot change
+        agent.identity = with_seed(f"{agent.name.partition(':')[0]}:{known}", seed)
+    return cast(Agent, agent)
 
 
-def _network(path: Path, rules: Rules, seed: int) -> Agent:
+def _checkpoint_agent(path: Path, rules: Rules) -> Agent:
+    """The one place that tells the kinds of checkpoint apart. Torch is imported only if needed."""
     if not path.exists():
         raise FileNotFoundError(f"no checkpoint or run folder at {path}")
     if path.suffix == ".zip":
         raise ValueError(f"loading a .zip can run code; if you trust it, name it sb3:{path}")
-    return _checkpoint_agent(path, rules, seed, may_compile=True)
-
-
-def load_network_agent(path: str | os.PathLike[str], rules: Rules, seed: int = 0) -> Agent:
-    """The agent in a checkpoint or a run folder, from either trainer, played by torch."""
-    return _checkpoint_agent(Path(path), rules, seed, may_compile=False)
-
-
-def _checkpoint_agent(path: Path, rules: Rules, seed: int, may_compile: bool) -> Agent:
-    """The one place that tells the kinds of checkpoint apart. Torch is imported only if needed."""
     header = checkpoint.read_header(path)
+    agent: Agent
     if header["kind"] == "sb3":
         from rummy_training.models.sb3_agent import load_checkpoint_agent
 
-        return load_checkpoint_agent(path, rules, seed)
-    agent: Agent
-    is_ours = header["kind"] == "selfplay" and "class" not in header
-    if may_compile and is_ours and header.get("features") in (1, 2):
+        return cast(Agent, load_checkpoint_agent(path, rules))
+    if header["kind"] == "selfplay" and "class" not in header and header.get("features") in (1, 2):
         weights = load_file(checkpoint.find(path))
-        widths = {
-            part: np.size(weights.get(f"{part}.bias", ())) for part in ("card", "table", "move")
-        }
-        if header.get("shape") != widths:
+        layers = "card", "table", "move"
+        if header.get("shape") != {n: np.size(weights.get(f"{n}.bias", ())) for n in layers}:
             raise ValueError(f"the weights in {path} do not fit the shape in its header")
         kind = agents.CompiledNetwork if header["features"] == 1 else agents.CompiledReadingNetwork
         agent = kind(weights, rules, str(path))
     else:
         from rummy_training.models.selfplay_agent import NetworkAgent, load_network
 
-        network = load_network(path)[1]
-        if path == agents.CHAMPION:
-            scripted_agent("champion", rules)  # which warns of rules that it does not know
-            return NetworkAgent(network, rules, "champion-v1")
-        agent = NetworkAgent(network, rules, str(path))
+        agent = NetworkAgent(load_network(path)[1], rules, str(path))
     checkpoint.check_rules(header, rules, path)
     return agent
+
+
+def load_network_agent(path: str | os.PathLike[str], rules: Rules) -> Agent:
+    from rummy_training.models.selfplay_agent import NetworkAgent, load_network
+
+    return NetworkAgent(load_network(path)[1], rules, "champion-v1")
 
 
 def _sb3_files(text: str) -> tuple[Path, Path | None]:
@@ -238,52 +225,77 @@ def _sb3_files(text: str) -> tuple[Path, Path | None]:
     return Path(text).expanduser(), None
 
 
-def _sb3_zip(path: Path, statistics: Path | None, rules: Rules, seed: int) -> Agent:
+def _sb3_zip(path: Path, statistics: Path | None, rules: Rules) -> Agent:
     if not path.is_file():
         raise FileNotFoundError(f"no SB3 model at {path}")
     from rummy_training.models.sb3_agent import load_zip_agent
 
-    return load_zip_agent(path, rules, seed, statistics=statistics)
+    return cast(Agent, load_zip_agent(path, rules, statistics))
 
 
 def _language_model(name: str) -> Agent:
-    model, *parts = (part.strip() for part in name.removeprefix("llm:").split(","))
-    settings: dict[str, Any] = {}
-    for key, equals, value in (part.partition("=") for part in parts):
-        if not equals or key == "base_url":
-            raise ValueError(
-                "a model's settings follow its name, as in llm:MODEL,temperature=0,compact=true; "
-                "its server goes in OPENAI_BASE_URL"
-            )
-        try:
-            settings[key.strip()] = json.loads(value.lower())
-        except ValueError:
-            settings[key.strip()] = value.strip()
+    model, _, rest = name.removeprefix("llm:").partition(",")
+    typed = _settings(rest)
+    if typed.keys() & {"base_url", "extra_headers", "extra_query"}:
+        raise ValueError(
+            "an agent's name is written into results, so it takes no address, headers or query. "
+            "Put the server in OPENAI_BASE_URL, or make a ChatModel in a module:factory"
+        )
+    settings = {key: value for key, (value, _) in typed.items()}
     form = {k: settings.pop(k) for k in ("compact", "legal_moves", "version") if k in settings}
     # These may change after an outage, and make no other agent.
-    name = re.sub(r",\s*(?:max_retries|timeout)\s*=[^,]*", "", name)
-    return TextAgent(ChatModel(model, **settings), name=name, **form)
+    shown = (text for key, (_, text) in typed.items() if key not in ("max_retries", "timeout"))
+    name = ",".join([f"llm:{model}", *shown])
+    return TextAgent(ChatModel(model.strip(), **settings), name=name, **form)
 
 
-def _see_working_folder() -> None:
-    """A console script does not. It goes last, so it shadows nothing."""
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+def _settings(text: str) -> dict[str, tuple[Any, str]]:
+    """Each value in `a=1,b=["x","y"],c=low`, and its whole setting as typed.
+
+    A value is JSON or else a bare word. Errors show none of the text, which might hold a secret.
+    """
+    settings, start = {}, 0
+    while text[start:].strip():
+        if (key := _SETTING.match(text, start)) is None or key[1] in settings:
+            raise ValueError("a model's settings follow its name, once each: llm:MODEL,seed=1,n=1")
+        value, end = _value_at(text, key.end(), key[1])
+        settings[key[1]], start = (value, text[start:end]), end + 1
+    return settings
+
+
+def _value_at(text: str, start: int, key: str) -> tuple[Any, int]:
+    """The value that starts here, and the place of the comma after it."""
+    if not text.startswith(("[", "{", '"'), start):
+        word = text[start:].partition(",")[0]
+        try:
+            return json.loads(word.lower()), start + len(word)  # a number, True, false or null
+        except ValueError:
+            return word.strip(), start + len(word)
+    with suppress(ValueError):
+        value, end = json.JSONDecoder().raw_decode(text, start)
+        if not (gap := text[end:].partition(",")[0]).strip():
+            return value, end + len(gap)
+    raise ValueError(
+        f'the value of {key} is not JSON, such as ["END"] or {{"top_k": 5}}. '
+        "In a shell, put the whole name in single quotes, so that the double ones stay"
+    )
 
 
 def _users_agent(name: str, rules: Rules, seed: int) -> Agent:
     module, _, attribute = name.partition(":")
-    _see_working_folder()
+    if os.getcwd() not in sys.path:  # a console script does not look there
+        sys.path.append(os.getcwd())
     try:
-        agent = attrgetter(attribute)(import_module(module))(rules, seed)
+        made = attrgetter(attribute)(import_module(module))(rules, seed)
     except (Exception, SystemExit) as error:
         raise ValueError(
             f"cannot make agent {name!r} by calling {attribute}(rules, seed): "
             f"{type(error).__name__}: {error}"
         ) from error
     try:
-        return as_agent(agent)
-    except TypeError:
-        raise TypeError(
-            f"{name} returned {type(agent).__name__}, which has no act(view) method and is no model"
-        ) from None
+        agent = as_agent(made)
+    except TypeError as error:
+        raise TypeError(f"{name} returned no act(view) method and no model: {error}") from None
+    if isinstance(agent, ModelAgent):  # its weights do not show what else the factory has read
+        agent.needs_stated_identity = True
+    return cast(Agent, agent)

@@ -1,191 +1,220 @@
-"""Asking a torch module, however it was saved."""
+"""Calling a torch module, however it was saved."""
 
 import io
-import re
 import sys
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from importlib import import_module
-from operator import attrgetter
+from inspect import Parameter
 from typing import Any, Self
 
-from rummy_env.agents.models.callables import wanted_arguments
-from rummy_env.agents.models.identity import UNKNOWN
-from rummy_env.agents.models.scorer import Question, Scorer, in_size, plain
-from rummy_env.agents.models.trial import duplicate
-from rummy_env.engine.state import Array
+from rummy_env.agents.models.contract import Adapter, parameters_of
+from rummy_env.agents.models.memory import map_arrays
 
-_CONSTANTS = re.compile(rb"(?:^  \w+ : Final\[.*\n)+", re.MULTILINE)
+# The operations that act otherwise in training, and which of their arguments says so.
+_TRAINING_FLAGS = {"dropout": 2, "feature_dropout": 2, "batch_norm": 5}
+
+
+def is_module(model: Any) -> bool:
+    return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
 
 
 def unwrapped(model: Any) -> Any:
     """The module inside `torch.compile` or data parallelism, which hide what it takes."""
-    if (torch := sys.modules.get("torch")) and isinstance(model, torch.nn.Module):
-        if isinstance(model, torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel):
-            return unwrapped(model.module)
-        if hasattr(model, "_orig_mod"):
-            return unwrapped(model._orig_mod)
-    return model
+    if not is_module(model):
+        return model
+    nn = sys.modules["torch"].nn
+    if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return unwrapped(model.module)
+    return unwrapped(model._orig_mod) if hasattr(model, "_orig_mod") else model
 
 
-def module_scorer(model: Any) -> Scorer | None:
+def module_adapter(model: Any, name: str) -> Adapter | None:
     """None for what is not torch's."""
     if (torch := sys.modules.get("torch")) is None:
         return None
     if isinstance(model, torch.export.ExportedProgram):
-        return ExportScorer(model.module(), model)
+        return ExportAdapter(model.module(), name, model)
     if isinstance(model, torch.fx.GraphModule) and hasattr(model, "_in_spec"):
-        return ExportScorer(model)
+        return ExportAdapter(model, name)
     if isinstance(model, torch.jit.ScriptModule | torch.jit.ScriptFunction):
-        return ScriptScorer(model)
-    return ModuleScorer(model) if isinstance(model, torch.nn.Module) else None
+        return ScriptAdapter(model, name)
+    return ModuleAdapter(model, name) if is_module(model) else None
 
 
-@contextmanager
-def evaluating(module: Any) -> Iterator[None]:
-    """No gradients and no dropout, for a module that may be in mid-training."""
-    modes = {each: getattr(each, "training", None) for each in _all(module, "modules")}
+def in_eval_mode(module: Any, work: Callable[[], Any]) -> Any:
+    """Do some work with no gradients and no dropout, in a module that may be in mid-training."""
+    if not is_module(module):
+        return work()
+    training = [each for each in module.modules() if getattr(each, "training", False)]
     try:
-        if any(modes.values()):
+        if training:
             module.eval()
         with sys.modules["torch"].no_grad():
-            yield
+            return work()
     finally:
-        for each, mode in modes.items():
-            if mode is not None and each.training != mode:
-                each.training = mode
+        for each in training:
+            each.training = True
 
 
-class ModuleScorer(Scorer):
-    def __init__(self, module: Any) -> None:
-        super().__init__(module)
-        self._arguments = wanted_arguments(getattr(module, "forward", module))
-        self.reads_events = getattr(module, "reads_events", 0)
-        layers = (each for each in _all(module, "modules") if hasattr(each, "in_features"))
-        self.first_layer = getattr(next(layers, None), "in_features", None)
+class ModuleAdapter(Adapter):
+    """Gives a module tensors on its device, and observations of its weights' type."""
 
-    def __call__(self, question: Question) -> Any:
-        torch = sys.modules["torch"]
-        weights = (each for each in _all(self.model, "parameters") if each.is_floating_point())
-        like = next(weights, torch.zeros(0))
-        seen = torch.tensor(question.observations).to(like)
-        given = seen, torch.tensor(question.masks, device=like.device)
-        events = {}
-        if self.reads_events:
-            events["history"] = torch.tensor(question.history, device=like.device)
-        with evaluating(self.model):
-            return _first(self.model(*given[: self._arguments], **events))
+    def __init__(self, model: Any, name: str) -> None:
+        super().__init__(model, name)
+        matrices = (each for each in self._weights() if each.dim() == 2)
+        self.input_size = next((each.shape[1] for each in matrices), None)
 
-    def stand_in(self) -> Scorer | None:
-        try:
-            return self.with_model(duplicate(self.model))
-        except TypeError:
-            return self if self.is_recorded else None
+    def batch_size(self, rows: int) -> int:
+        return rows
 
     def makeup(self) -> Any:
-        if identity := self.stated_identity():
-            return identity, list(_all(self.model, "parameters"))
-        return self._contents()
+        stated = self.stated_identity()
+        return (stated, self.model) if any(True for _ in self._weights()) else stated
 
-    def _contents(self) -> Any:
-        return self.model
+    def _weights(self) -> Any:
+        weights = self.model.parameters() if is_module(self.model) else ()
+        return (each for each in weights if each.is_floating_point())
+
+    def _parameters(self) -> Sequence[Parameter]:
+        return parameters_of(self.model.forward)
+
+    def _run(self, observations: Any, inputs: dict[str, Any]) -> Any:
+        torch = sys.modules["torch"]
+        weight = next(self._weights(), None)
+        dtype, device = (torch.float32, None) if weight is None else (weight.dtype, weight.device)
+        seen = torch.as_tensor(observations, dtype=dtype, device=device)
+        for name in inputs.keys() - {"state"}:
+            inputs[name] = torch.as_tensor(inputs[name], device=device)
+        answer = in_eval_mode(self.model, lambda: self._call(self.model, seen, inputs))
+        return tuple(answer) if isinstance(answer, list) else answer
 
 
-class ScriptScorer(ModuleScorer):
-    """From `torch.jit.script`, `trace` or `load`."""
+class ScriptAdapter(ModuleAdapter):
+    """For what `torch.jit.script`, `trace` or `load` gives."""
 
-    is_recorded = True
+    def __init__(self, model: Any, name: str) -> None:
+        super().__init__(model, name)
+        for operation, flag in _TRAINING_FLAGS.items():
+            nodes = self._method.inlined_graph.findAllNodes(f"aten::{operation}")
+            if any(node.inputsAt(flag).toIValue() for node in nodes):
+                raise _recorded_in_training(name)
+        for each in self._method.schema.arguments:
+            if each.name == "state" and each.type.kind() != "OptionalType":
+                raise TypeError(
+                    f"{name}'s state cannot start from None, and TorchScript does not keep its "
+                    "shape. Script it with an Optional state, or use torch.export"
+                )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"model": self._saved()}  # torch refuses to pickle these
+        return vars(self) | {"model": self.model.save_to_buffer()}  # torch will not pickle it
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         load = import_module("torch").jit.load  # a worker may not have imported it yet
         vars(self).update(state, model=load(io.BytesIO(state["model"])))
 
-    def _saved(self) -> bytes:
-        with evaluating(self.model):
-            return bytes(self.model.save_to_buffer())
+    @property
+    def _method(self) -> Any:
+        return getattr(self.model, "forward", self.model)
 
-    def _contents(self) -> Any:
-        try:
-            archive = zipfile.ZipFile(io.BytesIO(self._saved()))
-        except RuntimeError:  # it calls Python
-            return UNKNOWN
-        names = (n for n in archive.namelist() if not n.endswith(("debug_pkl", "serialization_id")))
-        # Each process lists a class's constants in an order of its own.
+    def _parameters(self) -> Sequence[Parameter]:
         return [
-            _CONSTANTS.sub(
-                lambda run: b"".join(sorted(run[0].splitlines(True))), archive.read(name)
-            )
-            if name.endswith(".py")
-            else archive.read(name)
-            for name in sorted(names)
+            _parameter(each.name, each.default_value if each.has_default_value() else ...)
+            for each in self._method.schema.arguments
+            if each.name != "self"
         ]
 
 
-class ExportScorer(ModuleScorer):
-    """From `torch.export`, which fixes the mode and every size that it was not told varies."""
+class ExportAdapter(ModuleAdapter):
+    """For `torch.export`, which fixes the mode, and every size that it was not told varies."""
 
-    is_recorded = True
-
-    def __init__(self, module: Any, program: Any = None) -> None:
-        Scorer.__init__(self, module)
-        self._program = program
-        shape: Any = getattr(self._examples()[0], "shape", ())
-        if len(shape) != 2:
+    def __init__(self, model: Any, name: str, program: Any = None) -> None:
+        self.model, self._program = model, program
+        examples = self._examples()
+        shape = getattr(next(iter(examples.values())), "shape", ())
+        if len(shape) < 2:
             raise ValueError("export the module with rows of observations as its first input")
-        rows, self.inputs = shape[0], shape[1] if isinstance(shape[1], int) else None
-        if isinstance(rows, int):
+        if "state" in examples and examples["state"] is None:
+            raise ValueError(f"{name} was exported with no state: give it zeros as the example")
+        aten = sys.modules["torch"].ops.aten
+        for operation, flag in _TRAINING_FLAGS.items():
+            target = getattr(aten, operation).default
+            nodes = model.graph.find_nodes(op="call_function", target=target)
+            if any(node.args[flag] for node in nodes):
+                raise _recorded_in_training(name)
+        super().__init__(model, name)
+        self.input_size = shape[1] if isinstance(shape[1], int) else None
+        if "history" in self.takes and isinstance(events := examples["history"].shape[1], int):
+            self.reads_events = events
+        if isinstance(rows := shape[0], int):
             self._fewest = self._most = rows
         else:
             allowed = rows.node.shape_env.bound_sympy(rows.node.expr)
             self._fewest, self._most = int(allowed.lower), int(min(allowed.upper, 1 << 20))
 
     def __deepcopy__(self, memo: Any) -> Self:
-        return self.with_model(duplicate(self.model))
+        return self  # it cannot be trained, and keeps no memory
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._program is None:
             raise TypeError("to send an exported module, give the program and not its module()")
         sys.modules["torch"].export.save(self._program, saved := io.BytesIO())
-        return _exported, (saved.getvalue(),)
+        return _loaded, (saved.getvalue(), self.name)
 
-    def __call__(self, question: Question) -> Any:
-        rows = max(self._fewest, min(len(question.masks), self._most))
-        return in_size(rows, self._ask, question.observations, question.masks)
+    def batch_size(self, rows: int) -> int:
+        return max(self._fewest, min(rows, self._most))
 
-    def _examples(self) -> list[Any]:
-        return [node.meta.get("val") for node in self.model.graph.find_nodes(op="placeholder")]
+    def _example_call(self) -> tuple[Sequence[Any], dict[str, Any]]:
+        """The arguments that it was exported with, as tensors that have a shape and no data."""
+        placeholders = self.model.graph.find_nodes(op="placeholder")
+        call = self.model._in_spec.unflatten([each.meta.get("val") for each in placeholders])
+        return call[0], call[1]
 
-    def _ask(self, *arrays: Array) -> Any:
-        torch, given = sys.modules["torch"], iter(arrays)
-        values = [
-            torch.tensor(next(given), dtype=each.dtype, device=each.device)
-            if torch.is_tensor(each)
-            else each
-            for each in self._examples()
-        ]
-        arguments, keywords = self.model._in_spec.unflatten(values)
+    def _examples(self) -> dict[str, Any]:
+        arguments, keywords = self._example_call()
+        names = [each.name for each in parameters_of(self.model.forward)]
+        return dict(zip(names, arguments, strict=False)) | keywords
+
+    def _parameters(self) -> Sequence[Parameter]:
+        self._names = list(examples := self._examples())
+        return [_parameter(name) for name, each in examples.items() if not _is_constant(each)]
+
+    def _run(self, observations: Any, inputs: dict[str, Any]) -> Any:
+        torch, (arguments, keywords) = sys.modules["torch"], self._example_call()
+
+        def zeros(example: Any) -> Any:
+            shape = [each if isinstance(each, int) else len(observations) for each in example.shape]
+            return torch.zeros(shape, dtype=example.dtype, device=example.device)
+
+        def value(name: str, example: Any) -> Any:
+            if _is_constant(example):
+                return example
+            if name == "state":
+                return map_arrays(zeros, example) if inputs[name] is None else inputs[name]
+            given = observations if name == self._names[0] else inputs.get(name, masks)
+            return torch.as_tensor(given, dtype=example.dtype, device=example.device)
+
+        masks = inputs.get("masks")  # which may come second under any name
         with torch.no_grad():
-            return _first(self.model(*arguments, **keywords))
+            answer = self.model(
+                *map(value, self._names, arguments),
+                **{name: value(name, example) for name, example in keywords.items()},
+            )
+        return tuple(answer) if isinstance(answer, list) else answer
 
-    def _contents(self) -> Any:
-        held = self.model.graph.find_nodes(op="get_attr")
-        parts = [attrgetter(node.target)(self.model) for node in held]
-        return self.model.code, [getattr(each, "code", each) for each in parts]
 
-
-def _exported(saved: bytes) -> ExportScorer:
+def _loaded(saved: bytes, name: str) -> ExportAdapter:
     program = import_module("torch").export.load(io.BytesIO(saved))
-    return ExportScorer(program.module(), program)
+    return ExportAdapter(program.module(), name, program)
 
 
-def _all(module: Any, what: str) -> Any:
-    """A scripted function has no modules and no parameters."""
-    return getattr(module, what, tuple)()
+def _is_constant(example: Any) -> bool:
+    return isinstance(example, int | float | str | None)
 
 
-def _first(answer: Any) -> Any:
-    return plain(answer[0] if isinstance(answer, tuple | list) else answer)  # beside a value
+def _parameter(name: str, default: Any = ...) -> Parameter:
+    default = Parameter.empty if default is ... else default
+    return Parameter(name.replace(".", "_"), Parameter.POSITIONAL_OR_KEYWORD, default=default)
+
+
+def _recorded_in_training(name: str) -> ValueError:
+    return ValueError(f"{name} was recorded in training mode. Trace or export it after eval()")

@@ -1,142 +1,78 @@
-"""Asking any Stable-Baselines3 or sb3-contrib model, without importing either."""
+"""Calling any Stable-Baselines3 or sb3-contrib model, without importing either."""
 
 import copy
-import inspect
-import warnings
-from contextlib import nullcontext
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from rummy_env.agents.models.identity import UNKNOWN, stated
-from rummy_env.agents.models.inputs import Inputs
-from rummy_env.agents.models.modules import evaluating, unwrapped
-from rummy_env.agents.models.scorer import Distribution, Question, Scorer, plain
-from rummy_env.agents.models.trial import duplicate
+from rummy_env.agents.identity import identity_of
+from rummy_env.agents.models.contract import Adapter, parameters_of
+from rummy_env.agents.models.modules import in_eval_mode, is_module, unwrapped
+from rummy_env.agents.models.outputs import Distribution
+from rummy_env.agents.models.wrappers import Wrappers
 from rummy_env.encoding.specs import Spec
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.state import Array
 
-_FOR_TRAINING = "optimizer", "optimizer_class", "optimizer_kwargs", "_last_obs"
+_FOR_TRAINING = "optimizer", "optimizer_class", "optimizer_kwargs"
 
 
 def is_sb3(model: Any) -> bool:
     return all(hasattr(model, name) for name in ("predict", "observation_space", "action_space"))
 
 
-class SB3Scorer(Scorer):
-    """A recurrent policy has a state for each slot."""
+def check_wrappers(model: Any, layout: Spec, wrappers: Wrappers) -> None:
+    """Refuse a model whose space or last observation shows a wrapper that it has not been given."""
+    space = model.observation_space
+    bounds = getattr(space, "low", None), getattr(space, "high", None)
+    expected = (each.astype(space.dtype) for each in layout.bounds())
+    if not wrappers.may_change_the_space and not all(map(np.array_equal, bounds, expected)):
+        raise ValueError(
+            f"the model was trained behind a wrapper, as its space is not that of "
+            f"{layout.encoding!r}. Give as_agent(model, transform=...) a function that does the "
+            "same, or for NormalizeObservation give normalize=env"
+        )
+    if not wrappers.are_given and _learned_on_other_inputs(model, layout):
+        raise ValueError(
+            "the model was trained under VecNormalize or another wrapper. Give the statistics, as "
+            "as_agent(model, normalize=...) or sb3:MODEL.zip+STATISTICS.pkl, or give a transform"
+        )
 
-    def __init__(self, model: Any) -> None:
-        super().__init__(unwrapped(getattr(model, "policy", model)))
-        self._space, actions = model.observation_space, model.action_space
+
+def _learned_on_other_inputs(model: Any, layout: Spec) -> bool:
+    last = getattr(model, "_last_obs", None)
+    if last is None:
+        # `load(zip, env=env)` forgets the last observation. An on-policy model keeps an original
+        # one only under VecNormalize, and an off-policy model always does.
+        original = getattr(model, "_last_original_obs", None)
+        return original is not None and not hasattr(model, "buffer_size")
+    low, high = layout.bounds()
+    is_scaled = layout.encoding == "planes" and (last % 1).any()
+    return bool(is_scaled or (last < low - 1e-3).any() or (last > high + 1e-3).any())
+
+
+class SB3Adapter(Adapter):
+    """Holds a model's policy, and shares its weights."""
+
+    def __init__(self, model: Any, name: str) -> None:
+        self.model, self.name = unwrapped(getattr(model, "policy", model)), name
+        space, actions = model.observation_space, model.action_space
         if np.ndim(getattr(actions, "n", ())) or getattr(actions, "start", 0):
-            raise ValueError(f"no encoding has the spaces {self._space} and {actions}")
-        shape: Any = self._space.shape or ()
-        self.inputs = shape[0] if len(shape) == 1 else str(shape or type(self._space).__name__)
-        self.actions = int(actions.n)
-        self._stated = stated(model) if model is not self.model else None
-        # Its last observation gives it away: centred inputs fall below the space's bounds.
-        last, low = getattr(model, "_last_obs", None), getattr(self._space, "low", None)
-        self._was_centred = last is not None and low is not None and bool((last < low).any())
-        self._is_masked = "action_masks" in inspect.signature(self.model.predict).parameters
-        self._is_module = hasattr(self.model, "obs_to_tensor")
-        self._states: dict[int, Array] = {}
-
-    def __copy__(self) -> Self:
-        twin = super().__copy__()
-        twin._states = dict(self._states)
-        return twin
+            raise ValueError(f"no encoding has the spaces {space} and {actions}")
+        shape: Any = space.shape or ()
+        self.input_size = shape[0] if len(shape) == 1 else str(shape or type(space).__name__)
+        self.num_actions, self.dtype, self.reads_events = int(actions.n), space.dtype, 0
+        self.can_sample = hasattr(self.model, "get_distribution")
+        self.takes, self.takes_any_keyword = set(), False
+        if any(each.name == "action_masks" for each in parameters_of(self.model.predict)):
+            self.takes.add("masks")
+        if hasattr(self.model, "lstm_hidden_state_shape"):
+            self.takes.add("state")
+        self._stated = identity_of(model)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"model": self._bare()}
-
-    def check_inputs(self, layout: Spec, inputs: Inputs) -> None:
-        if self._was_centred and inputs.is_raw:
-            problem = (
-                "under VecNormalize, but will play on raw inputs. Give its statistics: "
-                "as_agent(model, normalize=...), or sb3:MODEL.zip+STATISTICS.pkl"
-            )
-        elif not inputs.explains_a_space and not self._has_bounds_of(layout):
-            problem = (
-                f"behind a wrapper, as its space is not that of {layout.encoding!r}, but will play "
-                "without it. Give as_agent(model, transform=...) a function that does the same, or "
-                "for NormalizeObservation give normalize=env"
-            )
-        else:
-            return
-        warnings.warn(f"the model was trained {problem}", stacklevel=4)
-
-    def prepared(self, observations: Array, inputs: Inputs) -> Any:
-        seen = inputs.transformed(observations)
-        if self._space.dtype is not None:  # as SB3's vector environments store them
-            seen = np.asarray(seen, self._space.dtype)
-        return inputs.normalized(seen)
-
-    def stand_in(self) -> Scorer | None:
-        try:
-            return self.with_model(duplicate(self._bare())) if self._is_module else None
-        except TypeError:
-            return None
-
-    def stated_identity(self) -> str | None:
-        return self._stated or stated(self.model)
-
-    def makeup(self) -> Any:
-        if identity := self.stated_identity():
-            return identity, list(getattr(self.model, "parameters", tuple)())
-        return self._bare() if self._is_module else UNKNOWN
-
-    def __call__(self, question: Question) -> Any:
-        with evaluating(self.model) if self._is_module else nullcontext():
-            return self._answer(question)
-
-    def _answer(self, question: Question) -> Any:
-        policy, (observations, masks, slots, first, _, sample) = self.model, question
-        more: dict[str, Any] = {"action_masks": masks} if self._is_masked else {}
-        is_recurrent = hasattr(policy, "lstm_hidden_state_shape")
-        if is_recurrent:
-            layers, _, width = policy.lstm_hidden_state_shape
-            fresh = np.zeros((2, layers, width), np.float32)
-            states = np.stack([self._states.get(slot, fresh) for slot in slots.tolist()], 2)
-            more |= {"state": tuple(states), "episode_start": first}
-        elif sample and hasattr(policy, "get_distribution"):
-            return self._scores(observations, more)
-        actions, after = policy.predict(observations, deterministic=True, **more)
-        if is_recurrent:
-            states = np.moveaxis(np.stack(after), 2, 0)
-            self._states.update(zip(slots.tolist(), states, strict=True))
-        if sample:
-            return self._scores(observations, more) if is_recurrent else actions
-        # On a menu any action is legal. On the planes, take the best of those that are.
-        needs_mask = masks.shape[1] == ACTIONS and not self._is_masked
-        return self._scores(observations, more) if needs_mask and self._is_module else actions
-
-    def _scores(self, observations: Any, more: dict[str, Any]) -> Any:
-        policy = self.model
-        seen = policy.obs_to_tensor(observations)[0]
-        if "state" in more:
-            tensor = next(policy.parameters()).new_tensor
-            states, starts = tuple(map(tensor, more["state"])), tensor(more["episode_start"])
-            logits = policy.get_distribution(seen, states, starts)[0].distribution.logits
-        elif hasattr(policy, "get_distribution"):
-            logits = policy.get_distribution(seen, **more).distribution.logits
-        elif hasattr(policy, "quantile_net"):
-            return plain(policy.quantile_net(seen).mean(1))
-        else:
-            return plain(
-                policy.q_net(seen) if hasattr(policy, "q_net") else policy.action_net(seen.float())
-            )
-        return Distribution(plain(logits))
-
-    def _has_bounds_of(self, layout: Spec) -> bool:
-        bounds: Any = (getattr(self._space, name, None) for name in ("low", "high"))
-        return all(map(np.array_equal, bounds, layout.bounds()))
-
-    def _bare(self) -> Any:
-        """The policy without what only training needs. It shares the weights."""
-        if not self._is_module:
-            return self.model
+        """The policy without what only training needs."""
+        if not is_module(self.model):
+            return vars(self)
         policy = copy.copy(self.model)
         for name in _FOR_TRAINING:
             vars(policy).pop(name, None)
@@ -144,4 +80,43 @@ class SB3Scorer(Scorer):
             # SB3 leaves its last distribution here, and torch cannot copy one that has gradients.
             policy.action_dist = copy.copy(policy.action_dist)
             policy.action_dist.distribution = None
-        return policy
+        return vars(self) | {"model": policy}
+
+    def __call__(self, observations: Any, inputs: dict[str, Any], sample: bool) -> tuple[Any, Any]:
+        masks = {"action_masks": inputs["masks"]} if "masks" in self.takes else {}
+        state = inputs.get("state")
+        # On a menu any action is legal. On the planes, only scores let us choose among the legal.
+        needs_scores = sample or (self.num_actions == ACTIONS and not masks)
+        if needs_scores and is_module(self.model):
+            return in_eval_mode(self.model, lambda: self._scores(observations, masks, state))
+        more = masks if state is None else masks | {"state": state}
+        return in_eval_mode(
+            self.model, lambda: self.model.predict(observations, deterministic=True, **more)
+        )
+
+    def batch_size(self, rows: int) -> int:
+        return rows
+
+    def makeup(self) -> Any:
+        stated = self.stated_identity()
+        return (stated, self.model) if is_module(self.model) else stated
+
+    def stated_identity(self) -> str | None:
+        return identity_of(self.model) or self._stated
+
+    def _scores(self, observations: Any, masks: dict[str, Any], state: Any) -> tuple[Any, Any]:
+        policy = self.model
+        seen = policy.obs_to_tensor(observations)[0]
+        if "state" in self.takes:
+            zeros, rows = next(policy.parameters()).new_zeros, len(observations)
+            layers, _, width = policy.lstm_hidden_state_shape
+            state = state or (zeros(layers, rows, width),) * 2
+            found, state = policy.get_distribution(seen, state, zeros(rows))
+            return Distribution(found.distribution.logits), state
+        if hasattr(policy, "get_distribution"):
+            return Distribution(policy.get_distribution(seen, **masks).distribution.logits), None
+        if hasattr(policy, "quantile_net"):
+            return policy.quantile_net(seen).mean(1), None
+        if hasattr(policy, "q_net"):
+            return policy.q_net(seen), None
+        return policy.action_net(seen.float()), None

@@ -1,7 +1,8 @@
 """An SB3 policy as an agent, from our safetensors checkpoint or from SB3's own zip."""
 
-import os
 import zipfile
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,15 @@ from stable_baselines3.common.save_util import load_from_zip_file
 import rummy_env
 from rummy_env import Rules
 from rummy_env.agents import PolicyValueAgent
+from rummy_env.agents.identity import Identified, identity_of
 from rummy_training import checkpoint
 from rummy_training.models.sb3_policies import CardsPolicy, policy_for
 
-__all__ = ["PolicyAgent", "load_checkpoint_agent", "load_zip_agent"]
+# What a saved model holds, beside its policy, that shows how it was trained.
+_TRACES = "observation_space", "action_space", "_last_obs", "_last_original_obs", "buffer_size"
 
 
-class PolicyAgent(PolicyValueAgent):
+class PolicyAgent(PolicyValueAgent, Identified):
     """Plays the legal move that a MaskablePPO policy thinks most likely."""
 
     name = "PolicyAgent"
@@ -28,23 +31,19 @@ class PolicyAgent(PolicyValueAgent):
         super().__init__(rules)
         self._policy = policy
 
-    @property
-    def identity(self) -> str | None:
-        """A digest of the policy's class and weights."""
-        identity: str | None = rummy_env.as_agent(self._policy).identity
-        return identity
+    def _own_identity(self) -> str | None:
+        return identity_of(rummy_env.as_agent(self._policy))
 
     @torch.no_grad()
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         seen = torch.tensor(observations, device=self._policy.device)
         distribution: Any = self._policy.get_distribution(seen, masks).distribution
-        return distribution.probs.cpu().numpy(), self._policy.predict_values(seen).cpu().numpy()[
-            :, 0
-        ]
+        values = self._policy.predict_values(seen)[:, 0]
+        return distribution.probs.cpu().numpy(), values.cpu().numpy()
 
 
-def load_checkpoint_agent(path: str | os.PathLike[str], rules: Rules, seed: int = 0) -> Any:
-    """The agent in a checkpoint of `rummy train sb3`. It plays without chance, so needs no seed."""
+def load_checkpoint_agent(path: Path, rules: Rules) -> Any:
+    """The agent in a checkpoint of `rummy train sb3`."""
     header, weights = checkpoint.load(path)
     checkpoint.check_rules(header, rules, path)
     misfit = ValueError(f"{path} does not hold the network that its header names")
@@ -55,29 +54,22 @@ def load_checkpoint_agent(path: str | os.PathLike[str], rules: Rules, seed: int 
         sizes = {size for tensor in weights.values() for size in tensor.shape}
         if not sizes.issuperset(network.get("hidden", network.get("shape", {}).values())):
             raise misfit
+        env = rummy_env.env(rules, encoding=network.get("encoding", "planes"), flat=True)
+        spaces = env.observation_space("player_0"), env.action_space("player_0")
         # Building draws initial weights, which must not move the caller's generator.
         with torch.random.fork_rng(devices=[]):
-            policy = kind(
-                *_spaces(rules, network.get("encoding", "planes")), lambda _: 0.0, **keywords
-            )
+            policy = kind(*spaces, lambda _: 0.0, **keywords)
         policy.load_state_dict(weights)
     except (AttributeError, KeyError, TypeError, RuntimeError) as error:
         raise misfit from error
-    return _agent(policy.eval(), rules, str(path))
+    return _agent(policy, policy, rules, path)
 
 
-def load_zip_agent(
-    path: str | os.PathLike[str],
-    rules: Rules,
-    seed: int = 0,
-    *,
-    statistics: str | os.PathLike[str] | None = None,
-) -> Any:
+def load_zip_agent(path: Path, rules: Rules, statistics: Path | None) -> Any:
     """The agent in a file from any SB3 model's `save`. This unpickles it, which can run code.
 
     `statistics` is the file from `VecNormalize.save`, if the model was trained under that.
     """
-    path = os.path.expanduser(path)
     if not zipfile.is_zipfile(path):
         raise ValueError(f"{path} is not a zip file from an SB3 model's save")
     try:
@@ -93,24 +85,22 @@ def load_zip_agent(
         policy.load_state_dict(weights["policy"])
     except Exception as error:
         raise ValueError(f"cannot load {path} as an SB3 model: {error}") from error
-    vars(policy)["_last_obs"] = data.get("_last_obs")  # which shows whether it needs statistics
-    return _agent(policy.eval(), rules, path, statistics)
+    traces = {name: data[name] for name in _TRACES if name in data}
+    name = type(policy).__name__
+    model = SimpleNamespace(name=name, policy=policy, predict=policy.predict, **traces)
+    return _agent(model, policy, rules, path, statistics)
 
 
-def _agent(policy: Any, rules: Rules, name: str, normalize: Any = None) -> Any:
+def _agent(model: Any, policy: Any, rules: Rules, path: Path, normalize: Any = None) -> Any:
+    policy.eval()
     if isinstance(policy, CardsPolicy):
         policy.network = policy.network.under(rules)
     try:
-        agent = rummy_env.as_agent(policy, normalize=normalize)
+        agent = rummy_env.as_agent(model, normalize=normalize)
         agent.check_rules(rules)
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
+        raise ValueError(f"{path}: {error}") from None
     is_masked = isinstance(policy, MaskableActorCriticPolicy)
     if is_masked and normalize is None and agent.encoding == "planes-v0":
         return PolicyAgent(policy, rules)  # which also rates moves and values positions
     return agent
-
-
-def _spaces(rules: Rules, encoding: str) -> tuple[Any, Any]:
-    env = rummy_env.env(rules, encoding=encoding, flat=True)
-    return env.observation_space("player_0"), env.action_space("player_0")

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from rummy_env import Rules
-from rummy_env.agents import PolicyValueAgent, digest
+from rummy_env.agents import PolicyValueAgent
+from rummy_env.agents.identity import Identified, digest
 from rummy_training import checkpoint
 from rummy_training.models.classes import find_class
 from rummy_training.models.grid_network import GridNetwork
@@ -18,24 +19,16 @@ from rummy_training.models.reading_network import ReadingNetwork
 KIND = "selfplay"
 
 
-class NetworkAgent(PolicyValueAgent):
+class NetworkAgent(PolicyValueAgent, Identified):
     """Plays the move that its network thinks likeliest, so its play repeats."""
-
-    _stated: str | None = None
 
     def __init__(self, network: Network, rules: Rules, name: str = "network") -> None:
         super().__init__(rules)
         self.network, self.name = network.under(rules), name
         self.reads_events = network.reads_events
 
-    @property
-    def identity(self) -> str | None:
-        """A digest of the network's class and weights, as they are now."""
-        return self._stated or digest(self.network)
-
-    @identity.setter
-    def identity(self, text: str | None) -> None:
-        self._stated = text
+    def _own_identity(self) -> str | None:
+        return digest(self.network)
 
     @torch.inference_mode()
     def policy(
