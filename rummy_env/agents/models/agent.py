@@ -167,7 +167,7 @@ class ModelAgent(Identified):
         is_fixed = self.encoding == PLANES and self._wrappers.transform is None and size in TABLES
         if is_fixed and size != given:
             raise ValueError(
-                f"{self.name} takes {size} inputs, but with {players} players the planes have {given}"
+                f"{self.name} takes {size} inputs, but with {players} players there are {given}"
             )
 
     def _choose(self, observations: Array, inputs: dict[str, Array]) -> Array:

@@ -94,8 +94,9 @@ class ScriptAdapter(ModuleAdapter):
 
     def __init__(self, model: Any, name: str) -> None:
         super().__init__(model, name)
+        graph = self._method.inlined_graph  # its nodes last only as long as it is held
         for operation, flag in _TRAINING_FLAGS.items():
-            nodes = self._method.inlined_graph.findAllNodes(f"aten::{operation}")
+            nodes = graph.findAllNodes(f"aten::{operation}")
             if any(node.inputsAt(flag).toIValue() for node in nodes):
                 raise _recorded_in_training(name)
         for each in self._method.schema.arguments:
