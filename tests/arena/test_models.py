@@ -191,7 +191,7 @@ def test_a_model_that_differs_only_late_in_a_round_is_another(tmp_path):
 
 
 class Uniform(torch.nn.Module):
-    encoding = "planes"
+    encoding, identity = "planes", "uniform"
 
     def forward(self, observations, masks):
         return torch.distributions.Categorical(probs=masks.float())

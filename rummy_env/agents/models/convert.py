@@ -121,7 +121,7 @@ def _layout(adapter: Adapter, encoding: str | None, wrappers: Wrappers) -> Spec:
     raise ValueError(
         f"{adapter.name} has {adapter.input_size} inputs{actions}. Of inputs and actions, "
         f"{', '.join(sizes)}. Name the encoding that it reads, and if it was trained behind a "
-        "wrapper, give a transform that does the same. Stacked frames go in a model's state"
+        "wrapper, give a transform that does the same. Stacked frames need a memory: use state"
     )
 
 
