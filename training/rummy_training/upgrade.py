@@ -3,6 +3,7 @@
 Nothing else knows an older name or default. The functions take and return plain data.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -73,3 +74,20 @@ def log_row(row: dict[str, float]) -> dict[str, float]:
     if {"margin_greedy_low", "margin_greedy_high"} <= row.keys():
         added["interval/greedy"] = (row["margin_greedy_high"] - row["margin_greedy_low"]) / 2
     return row | added
+
+
+def journal_line(version: int, line: Mapping[str, Any]) -> dict[str, Any]:
+    """A line of finished deals, with the names of the players whose identities are `outdated`.
+
+    Version 1 knew agents by a label and a version. Version 2 hashed their code as well.
+    """
+    players = line.get("players") or [
+        {"name": re.sub(r" #\d+$", "", label), "identity": known_by, "by_name": True}
+        for label, known_by in line["agents"]
+    ]
+    outdated = [
+        each["name"]
+        for each in players
+        if version == 1 or (version == 2 and re.search(":[0-9a-f]{16}", each["identity"] or ""))
+    ]
+    return {**line, "players": players, "outdated": outdated}
