@@ -22,8 +22,8 @@ from rummy_env import Game, IllegalMoveError, Move, Rules
 
 # Instrumented bytecode would not compile, so no module with kernels is among these.
 PARSERS = [
-    *("card_text", "moves", "_public", "_setup", "_record", "view", "game", "rules", "checks"),
-    *("files.reading", "engine.melds", "engine.explain"),
+    *("game.card_text", "game.moves", "game.positions", "game.records", "game.view", "game.game"),
+    *("rules", "options", "_support.checks", "_support.files", "engine.melds", "engine.explain"),
 ]
 SAMPLES = Path(__file__).parents[1] / "tests" / "samples"
 WORDS = [

@@ -2,6 +2,9 @@
 
 import contextlib
 import dataclasses
+import datetime
+import itertools
+import json
 import os
 import re
 import tomllib
@@ -9,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from rummy_env import Game, Rules
 from rummy_env._support import files
-from rummy_env.record import load_game
+from rummy_env.record import load_game, save_game
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests" / "samples"
@@ -25,13 +28,10 @@ SAVED_AS = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "UTF-16": lambda text: text.encode("utf-16"),
-    "UTF-16 BE, no mark": lambda text: text.encode("utf-16-be"),
-    "UTF-16 LE, no mark": lambda text: text.encode("utf-16-le"),
+    "UTF-16 BE": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "UTF-32": lambda text: text.encode("utf-32"),
     "blank lines": lambda text: ("\n" + text.replace("\n", " \n\n")).encode(),
     "capitals": lambda text: text.upper().encode(),
-    "curly quotes": lambda text: re.sub('"(.*?)"', "\u201c\\1\u201d", text).encode("cp1252"),
-    "no-break spaces": lambda text: text.replace(" ", "\u00a0").encode(),
 }
 
 
@@ -51,6 +51,32 @@ def test_files_read_the_same_however_they_were_saved(tmp_path, saved):
     clean = load_game(SAMPLES / "record_v1_position.json").to_json()
     assert load_game(save("record_v1_position.json")).to_json() == clean
     assert Game.from_json(save("record_v1_position.json").read_bytes()).to_json() == clean
+
+
+@pytest.mark.parametrize(
+    ("saved", "reason"),
+    [
+        (lambda text: re.sub('"(.*?)"', "\u201c\\1\u201d", text).encode("cp1252"), "curly"),
+        (lambda text: re.sub('"(.*?)"', '"\\1\u201d', text).encode(), "right double quotation"),
+        (lambda text: text.replace(" ", "\u00a0").encode(), "a no-break space"),
+        (lambda text: text.encode("utf-16-le"), "save it as UTF-8"),
+    ],
+)
+def test_a_file_that_only_looks_right_is_refused_with_the_cause(tmp_path, saved, reason):
+    for sample, read in ("house_rules.toml", Rules.load), ("record_v1_position.json", load_game):
+        (tmp_path / sample).write_bytes(saved((SAMPLES / sample).read_text("utf-8")))
+        with pytest.raises(ValueError, match=reason):
+            read(tmp_path / sample)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True, database=None)
+@given(st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1, max_size=12))
+@example("功轰憋匆功轰")
+@example("coding: cp1252 é")
+def test_a_record_in_utf_8_keeps_any_name(name):
+    record = json.loads(Game(seed=1).to_json()) | {"names": [f"a{name}z", "b"]}
+    game = Game.from_json(json.dumps(record, ensure_ascii=False).encode())
+    assert game.names[0] == f"a{name}z"
 
 
 def test_packs_and_hands_follow_the_players():
@@ -124,36 +150,72 @@ def test_missing_rules_are_named(tmp_path):
         Rules.load("round", targte=5)
 
 
-KEYS = st.sampled_from([*Rules().to_dict(), "two_players", "two_players.packs", '"a\\n"'])
-VALUES = st.sampled_from(
-    [
-        "0",
-        "1",
-        "2",
-        "8",
-        "-1",
-        "1e3",
-        "nan",
-        "TRUE",
-        '"pips"',
-        '"none"',
-        "[]",
-        "{}",
-        "{a=1}",
-        "2024-01-01",
-    ]
-)
-LINES = st.builds("{} = {}".format, KEYS, VALUES) | st.builds("[{}]".format, KEYS)
+VALUES = {"0": 0, "1": 1, "2": 2, "8": 8, "-1": -1, "1e3": 1e3, "TRUE": True, '"pips"': "pips"}
+VALUES |= {'"none"': "none", "[]": [], "{a=1}": {"a": 1}, "2024-01-01": datetime.date(2024, 1, 1)}
 
 
-@settings(max_examples=200, deadline=None, derandomize=True, database=None)
-@given(st.binary(max_size=30) | st.lists(LINES, max_size=3).map(lambda s: "\n".join(s).encode()))
-def test_any_file_gives_playable_rules_or_a_value_error(tmp_path_factory, data):
-    path, rules = tmp_path_factory.getbasetemp() / "fuzzed.toml", Rules()
-    path.write_bytes(data)
-    with contextlib.suppress(ValueError):
-        rules = Rules.load(path)
-    Game(rules, seed=0).play("draw")
+def test_a_file_gives_the_rules_that_its_settings_give_as_keywords(tmp_path):
+    def outcome(make, *arguments, **keywords):
+        try:
+            return make(*arguments, **keywords)
+        except ValueError:
+            return None
+
+    accepted = set()
+    for name, (text, value) in itertools.product(Rules().to_dict(), VALUES.items()):
+        expected = outcome(Rules, **{name: value})
+        for table in ["", "[two_players]\n"]:
+            assert outcome(load, tmp_path, f"{table}{name} = {text}") == expected
+        if expected is not None:
+            Game(expected, seed=0).play("draw")
+            accepted.add(name)
+    assert accepted >= {"players", "jokers", "target", "scoring", "layoffs", "rediscard"}
+
+
+@settings(max_examples=100, deadline=None, derandomize=True, database=None)
+@given(st.binary(max_size=30))
+def test_stray_bytes_among_settings_are_refused_by_the_files_name(tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "fuzzed.toml"
+    path.write_bytes(b"players = 3\n?" + data)
+    with pytest.raises(ValueError, match="fuzzed.toml is not"):
+        Rules.load(path)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes are POSIX's")
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o755])
+def test_a_record_saved_again_keeps_its_mode_and_group(tmp_path, mode):
+    save_game(Game(seed=1), path := tmp_path / "game.json")
+    group = 1 if os.getuid() == 0 else max([os.getgid(), *os.getgroups()])
+    os.chown(path, -1, group)
+    path.chmod(mode)
+    os.utime(path, (0, 0))
+    save_game(Game(seed=2), path)
+    kept = path.stat()
+    assert (kept.st_mode & 0o777, kept.st_gid, load_game(path).seed) == (mode, group, 2)
+    assert kept.st_mtime > 0
+
+
+@pytest.mark.parametrize("link", ["link", "symlink", "setxattr"])
+def test_a_record_saved_again_keeps_its_links_and_attributes(tmp_path, link):
+    save_game(Game(seed=1), path := tmp_path / "game.json")
+    other = tmp_path / "other.json"
+    try:
+        getattr(os, link)(path, *(["user.note", b"mine"] if link == "setxattr" else [other]))
+    except (AttributeError, OSError):
+        pytest.skip(f"there is no {link} here")
+    save_game(Game(seed=2), other if other.exists() else path)
+    assert load_game(path).seed == 2 and not list(tmp_path.glob(".*"))
+    assert link != "setxattr" or os.getxattr(path, "user.note") == b"mine"
+
+
+def test_a_read_only_record_is_not_replaced(tmp_path):
+    save_game(Game(seed=1), path := tmp_path / "game.json")
+    path.chmod(0o444)
+    if os.access(path, os.W_OK):
+        pytest.skip("this user may write any file")
+    with pytest.raises(PermissionError, match="cannot write .*game.json: it is read-only"):
+        save_game(Game(seed=2), path)
+    assert load_game(path).seed == 1
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
@@ -167,7 +229,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     assert [(p.name, p.read_bytes()) for p in tmp_path.iterdir()] == [("saved", b"old")]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize(
     "text", ["a=1", "players\u00a0=\u00a03\n", "#€\njokers=0\n", "# ÀÉÎÕÜ àéîõü\njokers=0"]
 )
@@ -175,14 +237,14 @@ def test_short_files_that_look_nothing_like_prose_are_decoded(text, encoding):
     assert files.decode(text.encode(encoding), "it") == text
 
 
-@pytest.mark.parametrize("part", ["a", '"a"', "'a.=#'", ' "\\"" ', "\u201ca\u201d"])
+@pytest.mark.parametrize("part", ["a", '"a"', "'a.=#'", ' "\\"" '])
 @pytest.mark.parametrize("frame", ["{} = 1", "[{}]", "[[{}]]", "x={{{}=1}}", "x=[{{b=1,{}=1}}]"])
 def test_a_long_dotted_key_never_reaches_the_parser(tmp_path, monkeypatch, frame, part):
     parsed, loads = [], tomllib.loads
     monkeypatch.setattr(tomllib, "loads", lambda text: parsed.append(text) or loads(text))
     with pytest.raises(ValueError, match="nested deeper"):
         load(tmp_path, frame.format(".".join([part] * 200)))
-    assert all("\u201c" in text for text in parsed)  # which it refuses at the first such quote
+    assert not parsed
 
 
 def test_dots_outside_keys_are_no_nesting(tmp_path):
