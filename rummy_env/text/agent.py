@@ -1,27 +1,30 @@
 """Any function from a prompt to a reply, as an agent."""
 
+import functools
 import reprlib
 from collections.abc import Callable
-from typing import Any
 
 from rummy_env.errors import AgentUnavailableError, IllegalMoveError
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
-from rummy_env.text.exchanges import Exchange, Reply, record
-from rummy_env.text.prompts import after_refusal, check_form, prompt
+from rummy_env.text.exchanges import Exchange, Reply, check_models, record
+from rummy_env.text.prompts import after_refusal, check_mover, checked_form, prompt
 from rummy_env.text.replies import extract_move
 
 
 class TextAgent:
-    """Asks about each move that is not forced. It keeps nothing, so threads may share it.
+    """Asks about each move that is not forced. It remembers no game, so threads may share it.
 
     A refused reply raises IllegalMoveError, which an evaluation counts and may retry. Whatever
-    `ask` raises becomes AgentUnavailableError, which stops the job and is never scored.
+    `ask` raises becomes AgentUnavailableError, which stops the job and is never scored. So does a
+    `Reply` from another model than the first.
 
     Args:
         ask: Gives text, or a `Reply` with its tokens. Any `identity` goes into the agent's.
         compact, legal_moves, version: As for `prompt`.
     """
+
+    parts: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -34,11 +37,9 @@ class TextAgent:
     ) -> None:
         if not callable(ask):
             raise TypeError(f"ask must be a function of a prompt, not {reprlib.repr(ask)}")
-        check_form(compact, legal_moves, version)
         self.ask = ask
         self.name = name or str(getattr(ask, "name", None) or getattr(ask, "__name__", "TextAgent"))
-        self._form: dict[str, Any] = {"compact": compact, "legal_moves": legal_moves}
-        self._form["version"] = version
+        self._form = checked_form(compact, legal_moves, version)
         known = getattr(ask, "identity", None)
         form = ", ".join(f"{key}={value}" for key, value in self._form.items())
         self.identity = f"{known}; prompt: {form}" if known else None
@@ -49,21 +50,28 @@ class TextAgent:
 
     def act_again(self, view: View, refusal: BaseException | None) -> Move:
         """As `act`, telling the model why its last answer was refused."""
-        question, legal = prompt(view, **self._form), view.legal_moves()
-        if len(legal) == 1:
+        check_mover(view)
+        if len(legal := view.legal_moves()) == 1:
             return legal[0]
+        question = prompt(view, **self._form)
         question = question if refusal is None else after_refusal(question, refusal)
         reply = self._reply_to(question)
-        said = self.name, question, reply.text
+        tokens = reply.prompt_tokens, reply.reply_tokens
+        exchange = Exchange(self.name, question, reply.text, None, None, *tokens, reply.model)
+        check_models(self._served, [exchange])
         try:
             if reply.cut_off:
                 raise IllegalMoveError("the reply ran out of tokens; be brief")
             move = extract_move(view, reply.text)
         except IllegalMoveError as error:
-            record([Exchange(*said, None, str(error), reply.prompt_tokens, reply.reply_tokens)])
+            record([exchange._replace(refusal=str(error))])
             raise
-        record([Exchange(*said, str(move), None, reply.prompt_tokens, reply.reply_tokens)])
+        record([exchange._replace(move=str(move))])
         return move
+
+    @functools.cached_property
+    def _served(self) -> dict[str, str]:
+        return {}
 
     def _reply_to(self, question: str) -> Reply:
         try:

@@ -1,5 +1,6 @@
 """One seat's game in strings."""
 
+import math
 import reprlib
 from collections import Counter
 from typing import Any
@@ -14,7 +15,7 @@ from rummy_env.envs.opponents import MOST_DEALS, Opponent, no_first_move
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.game.view import View
-from rummy_env.text.prompts import after_refusal, check_form, prompt
+from rummy_env.text.prompts import after_refusal, checked_form, prompt
 from rummy_env.text.replies import extract_move
 
 _REWARDS = "margin", "score", "win", "price"
@@ -55,8 +56,7 @@ class TextEnv:
         ):
             if value not in known:
                 raise ValueError(f"{name} must be one of {known}, not {reprlib.repr(value)}")
-        check_form(compact, legal_moves, version)
-        self._form: dict[str, Any] = {"compact": compact, "legal_moves": legal_moves}
+        self._form = checked_form(compact, legal_moves, version)
         self._retries, self._on_illegal = whole("retries", retries, 0, 1000), on_illegal
         self._is_priced = reward == "price"
         paid = "margin" if self._is_priced else reward
@@ -113,18 +113,15 @@ class TextEnv:
         self._play(int(view.action_mask.argmin()) if move is None else view.action_id(move))
         self._play_forced()
         reward, self._unpaid, self._tries = self._unpaid, 0.0, 0
-        if self._is_priced and move is not None:
+        if self._is_priced and move is None:
+            # The game's forfeit costs a whole deck a round, but prices are paid on every turn.
+            reward *= math.ceil(view.rules.max_turns / view.rules.players)
+        elif self._is_priced:
             (price,) = agents.Pricer(view.rules, _PRICE_SAMPLES).prices(view, [move])
             reward = (0 - price.loss) / 100
-        is_over = self.game.is_over
-        text = str(self.view) if is_over else prompt(self.view, **self._form)
-        return (
-            text,
-            reward,
-            is_over,
-            False,
-            self._report(None if move is None else str(move), refusal),
-        )
+        view, info = self.view, self._report(None if move is None else str(move), refusal)
+        text = str(view) if view.is_over else prompt(view, **self._form)
+        return text, reward, view.is_over, False, info
 
     def close(self) -> None:
         """Close the environment."""

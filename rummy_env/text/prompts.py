@@ -1,12 +1,15 @@
 """A seat's view as a question. Version 1 is frozen: other words need a version beside it."""
 
+import functools
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import islice
+from typing import Any
 
 from rummy_env._support.checks import switch
 from rummy_env.agents.base import check_turn
-from rummy_env.cards import count_of
-from rummy_env.game.view import Event, View
+from rummy_env.cards import count_of, texts
+from rummy_env.game.chains import backwards
+from rummy_env.game.view import View
 from rummy_env.rules import Rules
 
 _NOTATION = (
@@ -34,31 +37,20 @@ def prompt(view: View, *, compact: bool = False, legal_moves: bool = True, versi
         compact: The rules in a line, and only the latest turns.
         legal_moves: List them. Without the list, the model must know what the rules allow.
     """
-    check_form(compact, legal_moves, version)
-    check_turn(view, getattr(view, "rules", Rules()))
-    turns = list(_turns(view))
-    legal = ["Legal moves: " + ", ".join(map(str, view.legal_moves()))] * bool(legal_moves)
+    checked_form(compact, legal_moves, version)
+    check_mover(view)
+    legal = ["Legal moves: " + ", ".join(map(str, view.legal_moves()))] if legal_moves else []
     if compact:
-        last = ["Latest: " + "; ".join(turns[-_TURNS_IN_BRIEF:])] * bool(turns)
+        turns = list(islice(_turns_backwards(view), _TURNS_IN_BRIEF))[::-1]
+        latest = ["Latest: " + "; ".join(turns)] if turns else []
         form = "<move>" if legal_moves else "draw|take N|meld 5H 6H 7H|layoff 8H|discard 9C"
-        options = list(_options(view.rules))
-        points = [_POINTS] * (not any(line.startswith("2-") for line in options))
-        parts = [
-            _IN_BRIEF + _COUNTING[view.rules.counting],
-            *points,
-            *options,
-            *last,
-            *_position(view),
-            *legal,
-        ]
-        return "\n".join([*parts, f'Answer with one move, as "Move: {form}".'])
-    others = "the other team" if view.rules.teams else "the others"
+        request = f'Answer with one move, as "Move: {form}".'
+        return "\n".join([_brief_rules(view.rules), *latest, *_position(view), *legal, request])
+    turns = list(_turns_backwards(view))[::-1] or ["no moves"]
     return "\n\n".join(
         [
-            f"You are playing in seat {view.seat}. Aim to score more than {others}.",
-            f"{view.rules.describe()}\n{_NOTATION}",
-            _MOVES.format(take=_TAKE[view.rules.pickup]),
-            "\n".join(["This round so far:", *(turns or ["no moves"])]),
+            _introduction(view.rules, view.seat),
+            "\n".join(["This round so far:", *turns]),
             "\n".join([*_position(view), *_limits(view)]),
             *legal,
             'End your reply with one move, on a line of its own: "Move: <move>".',
@@ -71,54 +63,92 @@ def after_refusal(question: str, reason: object) -> str:
     return f"{question}\n\nYour last answer was refused: {reason}. Answer again."
 
 
-def check_form(compact: bool, legal_moves: bool, version: int) -> None:
+def checked_form(compact: bool, legal_moves: bool, version: int) -> dict[str, Any]:
+    """These keywords of `prompt`, if they are valid."""
     switch("compact", compact), switch("legal_moves", legal_moves)
     if version != 1 or isinstance(version, bool):
         raise ValueError(f"the only version of the prompt is 1, not {version!r}")
+    return {"compact": compact, "legal_moves": legal_moves, "version": version}
 
 
-def _options(rules: Rules) -> Iterator[str]:
+def check_mover(view: View) -> None:
+    """Refuse anything but the view of a seat that is to move."""
+    check_turn(view, view.rules if isinstance(view, View) else Rules())
+
+
+@functools.lru_cache(maxsize=64)
+def _introduction(rules: Rules, seat: int) -> str:
+    others = "the other team" if rules.teams else "the others"
+    aim = f"You are playing in seat {seat}. Aim to score more than {others}."
+    return f"{aim}\n\n{rules.describe()}\n{_NOTATION}\n\n{_MOVES.format(take=_TAKE[rules.pickup])}"
+
+
+@functools.lru_cache(maxsize=64)
+def _brief_rules(rules: Rules) -> str:
+    """The usual rules in a line, and then those that differ."""
     usual = Rules(players=rules.players).describe().splitlines()
-    yield from (line for line in rules.describe().splitlines() if line not in usual)
+    options = [line for line in rules.describe().splitlines() if line not in usual]
+    points = [] if any(line.startswith("2-") for line in options) else [_POINTS]
+    return "\n".join([_IN_BRIEF + _COUNTING[rules.counting], *points, *options])
 
 
-def _who(view: View, seat: int | None) -> str:
-    return "You" if seat == view.seat else f"Seat {seat}"
+@functools.cache
+def _names(viewer: int, players: int) -> list[str]:
+    return ["You" if seat == viewer else f"Seat {seat}" for seat in range(players)]
 
 
-def _turns(view: View) -> Iterator[str]:
-    def told(event: Event) -> str:
-        return f"{event.move}" + f" ({' '.join(event.cards)})" * bool(event.cards)
+def _turns_backwards(view: View) -> Iterator[str]:
+    """This round's turns, the latest first. `View.history` would go through the whole match."""
+    viewer, names = view.seat, _names(view.seat, view.rules.players)
+    drawn, mover, turn = backwards(view._received), viewer, ""
+    for seat, move, shown in backwards(view._log):
+        if move is None:  # the deal
+            break
+        if shown is None and seat == viewer:  # drawn face down
+            shown = next(drawn)
+        told = f"{move} ({' '.join(texts(shown))})" if shown else str(move)
+        if turn and seat != mover:
+            yield f"{names[mover]}: {turn}"
+            turn = ""
+        mover, turn = seat, f"{told}, {turn}" if turn else told
+    if turn:
+        yield f"{names[mover]}: {turn}"
 
-    events = [e for e in view.history if e.move and e.round_number == view.round_number]
-    for seat, turn in groupby(events, lambda event: event.seat):
-        yield f"{_who(view, seat)}: {', '.join(map(told, turn))}"
+
+def _seats(view: View) -> Iterator[str]:
+    """A line for each seat in order of play, the viewer's last."""
+    rules, viewer, names = view.rules, view.seat, _names(view.seat, view.rules.players)
+    sizes, points, known, yet_to_meld = view.hand_sizes, view.points, view.known, view.yet_to_meld
+    for step in range(1, rules.players + 1):
+        seat = (viewer + step) % rules.players
+        facts = ["your partner"] if rules.teams and seat != viewer and step % 2 == 0 else []
+        facts.append(count_of(sizes[seat], "card"))
+        if rules.counting == "melds":
+            facts.append(f"{points[seat]} melded")
+        if seat in yet_to_meld:
+            facts.append("no meld yet")
+        if rules.target is not None:
+            facts.append(f"total {view.scores[seat]}")
+        if seat != viewer and known[seat]:
+            facts.append(f"holds {' '.join(known[seat])}")
+        yield f"{names[seat]}: {', '.join(facts)}"
 
 
 def _position(view: View) -> Iterator[str]:
-    players = view.rules.players
-    for seat in ((view.seat + step) % players for step in range(1, players + 1)):
-        is_partner = view.rules.teams and seat != view.seat and (seat - view.seat) % 2 == 0
-        facts = ["your partner"] * is_partner + [count_of(view.hand_sizes[seat], "card")]
-        facts += [f"{view.points[seat]} melded"] * (view.rules.counting == "melds")
-        facts += ["no meld yet"] * (seat in view.yet_to_meld)
-        facts += [f"total {view.scores[seat]}"] * (view.rules.target is not None)
-        if seat != view.seat and view.known[seat]:
-            facts.append(f"holds {' '.join(view.known[seat])}")
-        yield f"{_who(view, seat)}: {', '.join(facts)}"
+    yield from _seats(view)
     yield f"Melds: {', '.join(map(str, view.melds)) or 'none'}"
     yield f"Stock: {view.stock_size}"
     if view.rules.reshuffles:
-        made = f"; the stock was made from {' '.join(view.reshuffled)}" * bool(view.reshuffled)
+        made = f"; the stock was made from {' '.join(view.reshuffled)}" if view.reshuffled else ""
         yield f"Reshuffles left: {view.reshuffles_left}{made}"
     yield f"Pile, top first: {' '.join(view.pile[::-1]) or 'empty'}"
     yield f"Your hand: {' '.join(view.hand)}"
     if view.owed:
         yield f"You owe {view.owed}: meld it or lay it off before you discard."
-    elif view.phase == "draw" and view.draw_ends_round:
-        yield "Take, or draw to end the round."
+    elif view.phase == "play":
+        yield "Meld, lay off or discard."
     else:
-        yield "Draw or take." if view.phase == "draw" else "Meld, lay off or discard."
+        yield "Take, or draw to end the round." if view.draw_ends_round else "Draw or take."
 
 
 def _limits(view: View) -> Iterator[str]:

@@ -1,173 +1,139 @@
-"""Finding the move that a reply chooses.
+"""The move in a reply, found by the reply's form and never by the sense of its sentences.
 
-A sentence chooses a move only if it has one of a few known forms, so one that merely considers a
-move chooses nothing. A later sentence can take a choice back. What is left must be one move.
+After any thoughts, the answer is the whole reply, its last line after "Move:", or the tag, box or
+JSON object with which it ends. All of the answer must be one move.
 """
 
+import json
 import re
 import reprlib
-from contextlib import suppress
-from enum import IntEnum
-from typing import NamedTuple
+import unicodedata
 
-from rummy_env.agents.base import check_turn
+from rummy_env.cards import RANKS
 from rummy_env.errors import IllegalMoveError
+from rummy_env.game import moves
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
-from rummy_env.rules import Rules
-from rummy_env.text import english
-from rummy_env.text.markup import CLOSE, OPEN, sentences
-from rummy_env.text.phrases import CARD, DRAWING, PLAYING, Phrase, cards_in_notation, leading_phrase
+from rummy_env.text.prompts import check_mover
 
-_HOW = 'end with one line such as "Move: draw"'
-# A longer sentence chooses nothing, which keeps the time linear.
-_LONGEST_SENTENCE = 1000
-_RIVALS = {
-    "draw": re.compile(f"(?i){DRAWING}"),
-    "play": re.compile(f"(?i){PLAYING}|{CARD}(?= (?:is|would be) (?:the )?(?:better|best|safer))"),
-}
+_FORM = 'end with one move on a line of its own, such as "Move: draw"'
 
+# Model families mark thoughts in many ways: <think>, [THINK], <|begin_of_thought|>, and channels.
+_THOUGHT = r"(?:think|thought|reason|scratchpad|analysis|reflection|explanation)"
+_THOUGHT_ENDS = re.compile(
+    rf"(?i)[<\[◁]\|?(?:/|end_)[\w:]{{0,20}}{_THOUGHT}\w{{0,20}}\|?[>\]▷]"
+    r"|<channel\|>|<\|channel\|>final<\|message\|>|assistantfinal"
+)
+_THOUGHT_BEGINS = re.compile(
+    rf"(?i)[<\[◁]\|?[\w:]{{0,20}}{_THOUGHT}\w{{0,20}}\|?[>\]▷]|<\|channel\|?>"
+    r"|\A\s*<(\w+)(?: [^<>]*)?>(?!(?s:.*)</\1>)"  # a reply that opens any tag and never closes it
+)
 
-class _Force(IntEnum):
-    SAID, LABELLED, FINAL = range(3)
+# What may follow an answer: a full stop, and the close of a fence, a tag or the model's turn.
+_CLOSING = re.compile(
+    r"(?:[\s.。!`$]|(?<! )\*|\\[])]|</[\w:-]+>|<\|[\w▁]+\|>|<end_of_turn>|<turn\|>)*\Z"
+)
+_LONGEST_CLOSING = 200  # characters searched for it, which keeps the time linear
+_ANSWER_NAMES = "answer", "move", "action", "final_answer", "final_move"
+_CLOSING_TAG = re.compile(rf"</({'|'.join(_ANSWER_NAMES)})>", re.IGNORECASE)
+_BOX = re.compile(r"((?:[^{}]|\{[^{}]*\})*)\}")
+_TEX = re.compile(r"\\(?:text|math)\w*|[{}]|\\(?=[ ,;])")
+_OBJECT_BEGINS = re.compile(r'\{\s*"')
+# In small letters after a word, as in "a bad move: draw", it is no label.
+_LABEL = re.compile(r"(?:\bMove|(?:^|[^\w\s] ?)_{0,2}(?i:move))[*_]{0,2} ?:[*_]{0,2}")
+_MARKUP = re.compile(r"^\s*```\w*\n|\*\*|`")
+_BRACKETED = re.compile(r"<(.*)>|\[(.*)\]|_+(.*?)_+")
 
-
-class _Choice(NamedTuple):
-    force: _Force
-    phrase: Phrase
-    sentence: int = 0
+# The only words that are read besides the notation. Each form must be the whole answer.
+_NUMBERS = "one two three four five six seven eight nine ten".split()  # noqa: SIM905
+_RANK_NAMES = dict(zip(["ace", *_NUMBERS[1:], "jack", "queen", "king"], RANKS, strict=True))
+_I_WILL = re.compile(r"(?i)^I(?: will|['’]ll)? ")
+_CARD_NAME = re.compile(
+    rf"(?i)\b(?:the )?({'|'.join(_RANK_NAMES)}|10|[2-9]) of (club|diamond|heart|spade)s\b"
+)
+_DRAW = re.compile(r"(?i)draw(?: a card)?(?: from the (?:stock|deck))?")
+_TAKE = re.compile(
+    rf"(?i)take (?:the top )?(\d+|{'|'.join(_NUMBERS)})(?: cards?)?(?: from the (?:discard )?pile)?"
+)
 
 
 def extract_move(view: View, reply: str) -> Move:
-    """The legal move that a model's reply chooses.
+    """The legal move that a model's reply ends with.
 
-    Otherwise IllegalMoveError, with a reason that can be sent back to the model. A reply that
-    leaves any doubt about its choice is refused.
+    Otherwise IllegalMoveError, with a reason that can be sent back to the model.
     """
-    check_turn(view, getattr(view, "rules", Rules()))
+    check_mover(view)
     if not isinstance(reply, str):
         raise TypeError(f"a reply is text, not {reprlib.repr(reply)}")
-    choices, length = _standing(reply, view.phase)
-    if not choices:
-        raise IllegalMoveError(f"the reply does not clearly choose one move; {_HOW}")
-    answer = next((each for each in choices[::-1] if each.force), choices[-1])
-    move, legal = answer.phrase.move(view), {}
-    for phrase in {each.phrase for each in choices}:
-        with suppress(IllegalMoveError):
-            legal[phrase] = phrase.move(view)
-    for each in choices:
-        other = legal.get(each.phrase)
-        if other and other.kind in ("meld", "layoff") and move.kind == "discard":
-            raise IllegalMoveError(f"the reply gives '{other}' too: give only your first move")
-        is_planned = other and other.kind == "discard" and move.kind in ("meld", "layoff")
-        if (
-            other != move
-            and not is_planned
-            and not _overrules(answer, each, other is not None, length)
-        ):
-            also = other or each.phrase.words[:40]
-            raise IllegalMoveError(f"the reply gives both '{also}' and '{move}'; {_HOW}")
-    return move
+    answer = _in_notation(_answer_in(_after_thoughts(unicodedata.normalize("NFKC", reply))))
+    try:
+        return view.parse(answer)
+    except IllegalMoveError:
+        _check_is_a_move(answer)
+        raise
 
 
-def _overrules(answer: _Choice, other: _Choice, is_legal: bool, length: int) -> bool:
-    if other.sentence > answer.sentence or not answer.force:
-        return False
-    # The prompt asks for a last line. One straight after another may be a list of options.
-    ends_reply = answer.sentence == length - 1 > other.sentence + 1
-    return not is_legal or answer.force > other.force or (ends_reply and other.force < _Force.FINAL)
+def _after_thoughts(reply: str) -> str:
+    text = _THOUGHT_ENDS.split(reply)[-1]
+    if _THOUGHT_BEGINS.search(text):
+        raise IllegalMoveError(f"the reply ends while it is still thinking; {_FORM}")
+    return text
 
 
-def _standing(reply: str, phase: str) -> tuple[list[_Choice], int]:
-    """The choices that have not been taken back when the reply ends, and its sentences' number."""
-    choices: list[_Choice] = []
-    previous, length = "", 0
-    for length, (sentence, is_item) in enumerate(sentences(reply), 1):
-        if english.SECOND_THOUGHT.search(sentence):
-            choices = []
-        found, rest = None, sentence
-        is_a_later_step = choices and english.LATER_STEP.match(sentence)
-        if len(sentence) <= _LONGEST_SENTENCE and not is_a_later_step:
-            found, rest = _choice_in(cards_in_notation(sentence), previous, is_item)
-        if found:
-            choices.append(found._replace(sentence=length - 1))
-        if choices and _casts_doubt(rest, choices[-1], phase, is_its_own=bool(found)):
-            choices = []
-        previous = sentence[-200:]
-    return choices, length
+def _answer_in(text: str) -> str:
+    text = text.strip()
+    closing = _CLOSING.search(text, max(len(text) - _LONGEST_CLOSING, 0))
+    assert closing  # it may be empty
+    text = text[: closing.start()]
+    if text.endswith("}"):
+        _, is_boxed, rest = text.rpartition("\\boxed{")
+        box = _BOX.fullmatch(rest) if is_boxed else None
+        text = _TEX.sub("", box[1]) if box else _answer_in_json(text)
+    elif tag := _CLOSING_TAG.search(closing[0]):
+        text = text.rpartition(f"<{tag[1]}>")[2]
+    last_line = text.rpartition("\n")[2].lstrip()
+    label = _LABEL.search(last_line)
+    return last_line[label.end() :] if label else text
 
 
-def _choice_in(sentence: str, previous: str, is_item: bool) -> tuple[_Choice | None, str]:
-    """The sentence's choice, if it makes one, and the rest of it."""
-    before, is_marked, rest = sentence.partition(OPEN)
-    if is_marked:
-        answer, _, after = rest.partition(CLOSE)
-        if english.HEDGED.search(before or previous * previous.endswith(":")):
-            return None, sentence
-        if OPEN in after or english.HEDGED_AFTER.search(after):
-            return None, "Not one answer."
-        label = english.LABEL.match(answer)
-        marked, reason = _labelled(_Force.FINAL, answer[label.end() if label else 0 :])
-        return marked, reason + after
-    if step := english.STEP.match(sentence):
-        return _said(sentence[step.end() :])
-    if label := english.LABEL.match(sentence):
-        answer, is_hedged = sentence[label.end() :], english.UNSURE.search(label[0])
-        return _labelled(_force_of(label[0]), answer) if answer and not is_hedged else (None, "")
-    if heading := english.LABEL.fullmatch(previous.rstrip(":") + ":"):
-        return _labelled(_force_of(heading[0]), sentence)
-    if verdict := english.BEST_IS.fullmatch(sentence):
-        return _said(verdict["move"] or f"discard {verdict['card']}")
-    if prose := english.PROSE.match(sentence):
-        is_sure = not english.UNSURE.search(prose[0]) and not previous.endswith(":")
-        is_sure &= not english.NO_CARD.search(sentence)
-        return _said(sentence[prose.end() :]) if is_sure else (None, sentence)
-    is_introduced = english.INTRODUCTION.match(f"{previous} ")
-    if not previous or is_introduced or (previous[-1] in ".!" and not is_item):
-        found, reason = _said(english.OPENING.sub("", sentence, count=1))
-        # With no "I will", it may be the heading of an option, or a sentence's subject.
-        is_subject = re.match(r"(?i)\S+ing\b", sentence) and reason.strip(".!")
-        if found and not (is_subject or english.BAD.search(reason) or reason.startswith(":")):
-            return found, reason
-    return None, sentence
+def _answer_in_json(text: str) -> str:
+    """The move in the object that ends the text. Only thoughts may come before it there."""
+    decoder, pairs, end = json.JSONDecoder(object_pairs_hook=list, strict=False), [], 0
+    try:
+        while opening := _OBJECT_BEGINS.search(text, end):
+            pairs, end = decoder.raw_decode(text, opening.start())
+    except (ValueError, RecursionError):
+        pairs = []
+    match pairs:
+        case [*thoughts, (key, str(answer))] if end == len(text) and key.lower() in _ANSWER_NAMES:
+            if all(re.search(f"(?i){_THOUGHT}", name) for name, _ in thoughts):
+                return answer
+    raise IllegalMoveError(f'the reply does not end with JSON like {{"move": "draw"}}; {_FORM}')
 
 
-def _force_of(label: str) -> _Force:
-    return _Force.FINAL if "final" in label.lower() else _Force.LABELLED
+def _in_notation(answer: str) -> str:
+    """Turn "I will discard the seven of hearts" into "discard 7H". Other text stays as it is."""
+    if len(answer) > moves.MAX_MOVE_LENGTH:
+        return answer
+    answer = " ".join(_MARKUP.sub("", answer).split()).rstrip(".。")
+    if bracketed := _BRACKETED.fullmatch(answer):
+        answer = bracketed[bracketed.lastindex or 0]
+    answer = _I_WILL.sub("", answer)
+    if _DRAW.fullmatch(answer):
+        return "draw"
+    if take := _TAKE.fullmatch(answer):
+        count = take[1].lower()
+        return f"take {_NUMBERS.index(count) + 1 if count in _NUMBERS else count}"
+    return _CARD_NAME.sub(_card, answer)
 
 
-def _labelled(force: _Force, answer: str) -> tuple[_Choice, str]:
-    """What follows a label is the answer even if it is no move, so that nothing else is played."""
-    answer = re.sub(r"^[<\[](.*)[>\]]\.?$", r"\1", answer.strip())
-    prose = english.PROSE.match(answer)
-    is_plain = prose and not english.UNSURE.search(prose[0])
-    found, reason = _said(answer[prose.end() :] if prose and is_plain else answer)
-    return _Choice(force, found.phrase if found else Phrase(answer)), reason if found else ""
+def _card(name: re.Match[str]) -> str:
+    return (_RANK_NAMES.get(name[1].lower(), name[1]) + name[2][0]).upper()
 
 
-def _said(words: str) -> tuple[_Choice | None, str]:
-    found = leading_phrase(words)
-    if found and not english.CONDITIONAL.search(found[1]):
-        return _Choice(_Force.SAID, found[0]), found[1]
-    return None, words
-
-
-def _casts_doubt(words: str, choice: _Choice, phase: str, is_its_own: bool) -> bool:
-    """Whether what follows a choice calls it bad, or may prefer another."""
-    words = english.DISMISSED.sub("", words).lstrip(" ,;:(—–-")
-    if english.SECOND_THOUGHT.search(words) or english.VERDICT.search(words):
-        return True
-    if not (choice.force or is_its_own) and english.WAVERING.search(words):
-        return True
-    words = english.AFTERWARDS.split(cards_in_notation(words), maxsplit=1)[0]
-    for mention in _RIVALS[phase].finditer(words):
-        start, stop = mention.span()
-        following = re.sub(r"^(\w+)ing\b", r"\1", words[start : start + 200].lower())
-        is_named = re.match(rf"{re.escape(choice.phrase.words.lower())}\b", following)
-        if is_named and english.BAD.search(words, stop, stop + 40):
-            return True
-        # A lay-off may have another place, and a draw may be from the pile.
-        is_same = is_named and not (choice.phrase.details or english.ELSEWHERE.search(following))
-        if not is_same and english.PREFERENCE.search(words[max(start - 60, 0) : stop + 80]):
-            return True
-    return False
+def _check_is_a_move(answer: str) -> None:
+    try:
+        moves.readings(answer)
+    except IllegalMoveError:
+        shown = reprlib.repr(answer.strip())
+        raise IllegalMoveError(f"{shown} is not exactly one move; {_FORM}") from None

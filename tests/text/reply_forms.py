@@ -5,91 +5,98 @@ import random
 from rummy_env import Game, IllegalMoveError, Rules
 from rummy_env.text import extract_move
 
-# {a} is chosen. {b} is another legal move.
-CHOOSING = [
+# {a} is chosen. {b} is another legal move. These must be the whole reply.
+WHOLE = [
     "{a}",
     "{a}.",
-    "Move: {a}",
-    "**Move:** {a}",
-    "**Move: {a}**",
-    "### Final answer\n{a}",
-    "Final answer: `{a}`",
-    "Here is my move:\n- {a}",
+    "**{a}**",
     "I will {a}.",
-    "I'll {a} because it keeps my options open.",
-    "Since the pile is small, I choose to {a}.",
-    "The best move is to {a}, since I need the points.",
-    "<think>Move: {b}</think>{a}",
-    "I will {b}.\n</think>\n\nMove: {a}",
-    "<answer>{a}</answer>",
-    "I could {b}. <answer>\n{a}\n</answer>",
-    "So the answer is $\\boxed{{\\text{{{a}}}}}$.",
-    '{{"move": "{a}"}}',
-    '```json\n{{"rejected": {{"move": "{b}"}}, "why": "I will {b} later", "move": "{a}"}}\n```',
+    "I’ll {a}!",
     "```\n{a}\n```",
-    "Move: {a}\nReason: it is better than {b}.",
-    "Move: {a} (it keeps my hand together)",
-    "I could {b}, but that helps the opponent.\n\nMove: {a}",
+    "```text\n{a}\n```",
+]
+# Any text may come before these.
+ENDINGS = [
+    "Move: {a}",
+    "move: {a}.",
+    "MOVE:{a}",
+    "Move：{a}。",
+    "Move: <{a}>",
+    '"Move: {a}"',
+    "**Move:** {a}",
+    "**Move**: `{a}`",
+    "**Move: {a}**",
+    "### Move: **{a}**",
+    "The 7H fits, Move: {a}",
+    "Move: I will {a}.",
+    "```\nMove: {a}\n```",
+    "<b>Move: {a}</b>",
+    "Move: {a}<|im_end|>",
     "Options:\n1. {b}\n2. {a}\n\nMove: {a}",
     "Move: {b}\nWait, that gives too much away.\nMove: {a}",
-    "I will {b}. Actually, I will {a}.",
-    "I will {a} rather than {b}.",
-    "Should I {b}? No. I will {a}.",
-    "Instead of that, I'll {a}.",
-    "You should {a}.",
-    "**Final answer:**\nThe table is quiet.\n\nMove: {a}",
-    "Action: hard to say\n\nMove: {a}",
     'The format is "Move: <move>", e.g. "Move: {b}".\n\nMove: {a}',
-    "👉 <b>Move: {a}</b> ✅",
-    "{{'move': '{a}'}}",
-    "◁think▷I will {b}.◁/think▷Move: {a}<end_of_turn>",
+    "<answer>{a}</answer>",
+    "<move>Move: {a}</move>",
+    "<answer>{b}</answer> No. <answer>\n{a}\n</answer>",
+    "So the answer is $\\boxed{{\\text{{{a}}}}}$.",
+    "<answer>\\boxed{{{a}}}</answer>",
+    '{{"move": "{a}"}}',
+    '{{"move": "{b}"}} Or rather: {{"action": "{a}"}}',
+    '```json\n{{"reasoning": "I will {b} later {{", "move": "{a}"}}\n```',
 ]
-# Whatever these are taken to mean, it must not be {b}.
-NOT_CHOOSING = [
+THOUGHTS = [
+    ("<think>", "</think>"),
+    ("<|channel>thought\n", "<channel|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<seed:think>", "</seed:think>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|START_THINKING|>", "<|END_THINKING|>"),
+]
+REFUSED = [
     "I will not {b}.",
-    "I won't {b}.",
-    "Do not {b}.",
     "I could {b}.",
-    "Maybe I should {b}.",
     "Should I {b}?",
     "{b}?",
-    "{b}? No.",
     "{b} is bad.",
-    "{b} would be a mistake.",
     "{b} - too risky",
-    "{b}: gives away too much",
     "{b}. That would be a mistake.",
     "{b} or {a}",
-    "Move: {b} or {a}",
-    "Move: not {b}",
-    "Move: {b}\nMove: {a}",
-    "Move: {b}\nWait, that is wrong.",
-    "Move: {b}\nOn second thought, {a} looks fine.",
-    "Move: {b}\nBetter: {a}",
-    "I will {b}. But {a} is better.",
-    "I will {b}. No, {a}.",
+    "{b}\n{a}",
     "I will {b} if the pile grows.",
-    "I will {b} next turn.",
-    "If I had a joker, I will {b}.",
+    "I will {b}. No, {a}.",
     "If it were my last turn:\nI will {b}.",
-    "A beginner says: I will {b}.",
-    "Last turn I chose to {b}.",
+    "Move: {b} or {a}",
+    "Move: {b} or Move: {a}",
+    "Move: {b}, then {a}",
+    "Move: not {b}",
+    "Move: {b}?",
+    "Move: {b} (illegal)",
+    "Move: {b}\nWait, that is wrong.",
+    "Move: {b}\nNein, doch lieber {a}.",
+    "Move: {b}\n不对",
     "Bad move: {b}",
     "Opponent's move: {b}",
+    "Remove: {b}",
     "Rejected:\n- {b}.",
     "Option 1:\n{b}\nOption 2:\n{a}",
-    "<think>Move: {b}",
-    "<think>Move: {b}</think>",
-    "I should not answer \\boxed{{{b}}}.",
-    "For example, <answer>{b}</answer>",
-    "<answer>{b}</answer> or <answer>{a}</answer>",
+    "<monologue>\nMove: {b}",
+    "<answer>{b}",
+    "<rejected>{b}</rejected>",
+    "<answer>{b} or {a}</answer>",
     "<answer>{b}</answer>\nSorry, I will {a}.",
+    "\\boxed{{{b}}} is wrong",
     '{{"considered": {{"move": "{b}"}}}}',
     '{{"move": "{b}", "move": "{a}"}}',
-    '{{"rejected": {{\n"move": "{b}"',
-    '[{{"move": "{b}"}}, {{"move": "{a}"}}]',
+    '{{"move": "{b}", "legal": false}}',
+    '{{"legal": false, "move": "{b}"}}',
+    '{{"rejected": {{"move": "{b}"}}',
+    '{{"why": oops, "rejected": {{"move": "{b}"}}',
+    '{{"move": "{b}"}} is wrong {{}}',
+    '[{{"move": "{a}"}}, {{"move": "{b}"}}]',
     "Legal moves: {b}, {a}",
-    "~~{b}~~ {a}",
+    "~~{b}~~",
 ]
 FILLER = [
     "Let me look at the table.",
@@ -109,14 +116,12 @@ _SCRAPS = [
 ]
 
 
-def some_position(dice):
-    game = Game(
-        Rules(players=dice.randint(2, 5), hand_size=dice.randint(5, 11)), dice.getrandbits(40)
-    )
-    for _ in range(dice.randrange(30)):
+def some_position(rng):
+    game = Game(Rules(players=rng.randint(2, 5), hand_size=rng.randint(5, 11)), rng.getrandbits(40))
+    for _ in range(rng.randrange(30)):
         if not game.is_over:
-            game.play(dice.choice(game.legal_moves()))
-    return game.view(game.to_play) if len(game.legal_moves()) > 1 else some_position(dice)
+            game.play(rng.choice(game.legal_moves()))
+    return game.view(game.to_play) if len(game.legal_moves()) > 1 else some_position(rng)
 
 
 def read(view, reply):
@@ -129,24 +134,25 @@ def read(view, reply):
 
 def check_replies(seed):
     """One position: chosen moves are played, others never, and noise raises nothing else."""
-    dice = random.Random(seed)
-    view = some_position(dice)
-    a, b = dice.sample(view.legal_moves(), 2)
+    rng = random.Random(seed)
+    view = some_position(rng)
+    a, b = rng.sample(view.legal_moves(), 2)
 
     def dressed(form):
-        text = form.format(a=a, b=b)
-        before, after = (dice.sample(FILLER, dice.randrange(3)) for _ in range(2))
-        return dice.choice(["\n", "\n\n", "\r\n"]).join([*before, text, *after])
+        lines = [*rng.sample(FILLER, rng.randrange(3)), form.format(a=a, b=b)]
+        return rng.choice(["\n", "\n\n", "\r\n"]).join(lines) + rng.choice(["", " ", "\n"])
 
-    for form in CHOOSING:
-        assert read(view, reply := dressed(form)) == a, (seed, reply)
-    for form in NOT_CHOOSING:
-        assert read(view, reply := dressed(form)) in (None, a), (seed, reply)
-        ending = dice.choice(["Final answer: {a}", "<answer>{a}</answer>", "I will {a}."])
-        assert read(view, reply := f"{reply}\n{ending.format(a=a)}") in (None, a), (seed, reply)
+    for reply in [*(form.format(a=a) for form in WHOLE), *map(dressed, ENDINGS)]:
+        begin, end = rng.choice(THOUGHTS)
+        assert read(view, reply) == read(view, f"{begin}Move: {b}{end}{reply}") == a, (seed, reply)
+        assert read(view, f"Move: {b}{end}\n\n{reply}") == a, (seed, reply)
+        for thinking in (begin + reply, begin + reply + end, f"{reply}\n{rng.choice(FILLER)}"):
+            assert read(view, thinking) is None, (seed, thinking)
+    for form in REFUSED:
+        assert read(view, reply := form.format(a=a, b=b)) is None, (seed, reply)
     for _ in range(20):
-        parts = list(dice.choice(CHOOSING + NOT_CHOOSING).format(a=a, b=b))
-        for _ in range(dice.randrange(1, 6)):
-            place = dice.randrange(len(parts) + 1)
-            parts[place : place + dice.randrange(3)] = dice.choices(_SCRAPS, k=dice.randrange(3))
+        parts = list(rng.choice(WHOLE + ENDINGS + REFUSED).format(a=a, b=b))
+        for _ in range(rng.randrange(1, 6)):
+            place = rng.randrange(len(parts) + 1)
+            parts[place : place + rng.randrange(3)] = rng.choices(_SCRAPS, k=rng.randrange(3))
         assert read(view, "".join(parts)) in (None, *view.legal_moves())

@@ -1,8 +1,11 @@
 """`llm:MODEL` and `TextAgent`, against a server on loopback."""
 
+import copy
 import io
 import itertools
 import json
+import multiprocessing
+import os
 import pickle
 import sys
 import traceback
@@ -10,8 +13,8 @@ import traceback
 import pytest
 from chat_server import KEY, last_legal, legal_in, serving
 
-from rummy_env import AgentUnavailableError, Game, Rules
-from rummy_env.text import TextAgent, recording
+from rummy_env import AgentUnavailableError, Game, IllegalMoveError, Rules
+from rummy_env.text import ChatModel, TextAgent, recording
 from rummy_training import AgentFaultError, Card, evaluate, load_agent, load_positions, score
 from rummy_training.cli import main
 
@@ -57,13 +60,142 @@ def test_a_refused_answer_is_sent_back_and_counted(server):
         evaluate("llm:m", **SHORT)
 
 
-def test_a_reply_may_come_in_parts_and_an_aborted_one_is_an_outage(server):
-    thought = {"type": "thinking", "thinking": "Move: take 99"}
-    server.answer = lambda prompt: [thought, {"type": "text", "text": last_legal(prompt)}]
-    assert evaluate("llm:m", **SHORT)[0].usage["refused"] == 0
-    for server.answer in (lambda _: ("", "abort"), lambda _: 200):
-        with pytest.raises(AgentUnavailableError, match="it sent"):
-            evaluate("llm:m", on_illegal="forfeit", **SHORT)
+def test_text_in_parts_is_joined_as_sent(server):
+    parts = [{"type": "text", "text": text} for text in ("Move: take 1", "2")]
+    server.answer = lambda _: [{"type": "thinking", "thinking": "Move: take 99"}, *parts]
+    assert ChatModel("m")("?").text == "Move: take 12"
+
+
+@pytest.mark.parametrize(
+    ("total", "completion", "thinking"),
+    [(157, 7, 50), (157, 7, None), (None, 7, 50), (157, 57, 50)],
+)
+def test_thinking_tokens_are_counted_once(server, total, completion, thinking):
+    server.answer = lambda _: "draw"
+    server.usage = {"prompt_tokens": 100, "completion_tokens": completion, "total_tokens": total}
+    server.usage["completion_tokens_details"] = {"reasoning_tokens": thinking}
+    assert ChatModel("m")("?")[1:3] == (100, 57)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *((None, ending) for ending in ["network_error", "insufficient_system_resource", None]),
+        *(("draw", ending) for ending in ["content_filter", "abort", "error", None]),
+        200,
+        {},
+        {"choices": [{"finish_reason": "stop", "message": None}]},
+    ],
+    ids=str,
+)
+def test_any_ending_but_a_known_good_one_is_an_outage(server, answer):
+    server.answer = lambda _: answer
+    with pytest.raises(AgentUnavailableError, match="it sent"):
+        evaluate("llm:m,max_retries=1", on_illegal="forfeit", workers=1, **SHORT)
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("ending", ["length", "model_length"])
+def test_a_reply_that_was_cut_off_is_not_played(server, ending):
+    server.answer = lambda _: ("draw", ending)
+    with pytest.raises(IllegalMoveError, match="ran out of tokens"):
+        load_agent("llm:m").act(Game(seed=1).view(0))
+
+
+def test_an_error_inside_a_200_is_retried_as_its_status_would_be(server):
+    answers = iter([{"error": {"code": 429}}, "draw", {"error": {"code": 402}}, "draw"])
+    server.answer = lambda _: next(answers)
+    assert ChatModel("m")("?").text == "draw"
+    with pytest.raises(AgentUnavailableError, match="402"):
+        ChatModel("m")("?")
+
+
+def test_the_timeout_ends_a_try_that_the_server_keeps_alive(server):
+    server.answer = lambda _: None
+    with pytest.raises(AgentUnavailableError, match=r"timed out"):
+        ChatModel("m", timeout=0.3, max_retries=0)("?")
+
+
+@pytest.mark.parametrize(
+    ("settings", "sent"),
+    [
+        ('stop=["END"]', {"stop": ["END"]}),
+        ('stop=["a","b"],seed=1', {"stop": ["a", "b"], "seed": 1}),
+        (
+            'extra_body={"top_k":5,"x":{"Y":false}},min_p=0',
+            {"top_k": 5, "x": {"Y": False}, "min_p": 0},
+        ),
+    ],
+)
+def test_settings_are_sent_as_typed(server, settings, sent):
+    load_agent(f"llm:m,{settings}").act(Game(seed=1).view(0))
+    (request,) = server.requests
+    assert request == {"model": "m", "messages": request["messages"], **sent}
+
+
+def test_extra_headers_and_queries_are_sent_as_such_and_kept_nowhere(server, tmp_path):
+    header, query = "header-secret-1", "query-secret-2"
+    model = ChatModel("m", server.url, extra_headers={"api-key": header}, extra_query={"k": query})
+    server.answer = lambda prompt: f"You sent {header} and {query}.\n{last_legal(prompt)}"
+    with recording() as exchanges:
+        results = evaluate(agent := TextAgent(model), resume="deals.jsonl", **SHORT)
+    path, headers, _ = server.latest
+    assert headers["api-key"] == header and path.endswith(f"?k={query}")
+    server.answer = lambda _: 401
+    with pytest.raises(AgentUnavailableError) as caught:
+        copy.deepcopy(model)("?")
+    with pytest.raises(TypeError, match="use threads"):
+        pickle.dumps(agent)
+    told = [server.requests, results, exchanges, vars(agent), vars(model), caught.value]
+    assert "-secret-" not in repr(told) + (tmp_path / "deals.jsonl").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{"api_key": KEY}, {"default_headers": {"a": KEY}}, {"extra_body": {"api-key": KEY}}],
+)
+def test_a_key_is_refused_in_the_body(server, keywords):
+    with pytest.raises(ValueError, match="would be shown in results") as caught:
+        ChatModel("m", server.url, **keywords)
+    assert KEY not in str(caught.value)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there are no forks here")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_fork_does_not_share_its_parents_connection(server):
+    server.answer = lambda prompt: prompt
+    model, clients = ChatModel("m"), set()
+    for number in range(3):
+        assert model("parent").text == "parent"
+        clients.add(server.latest[2])
+        fork = multiprocessing.get_context("fork").Process(target=model, args=[str(number)])
+        fork.start()
+        fork.join()
+        assert fork.exitcode == 0
+        clients.add(server.latest[2])
+    assert len(clients) == 4
+
+
+def test_another_model_midway_stops_the_job(server):
+    def answer(prompt):
+        server.model = "big" if len(server.requests) < 5 else "small"
+        return last_legal(prompt)
+
+    server.answer = answer
+    with pytest.raises(AgentUnavailableError, match="as 'big', and then as 'small'"):
+        evaluate("llm:m", on_illegal="forfeit", workers=1, **SHORT)
+
+
+def test_the_model_is_recorded_and_another_cannot_resume(server):
+    server.model = "big"
+    with recording() as exchanges:
+        evaluate("llm:m", resume="deals.jsonl", **SHORT)
+    assert {each.model for each in exchanges} == {"big"}
+    server.model = "small"
+    with pytest.raises(AgentUnavailableError, match="as 'big', and then as 'small'"):
+        evaluate("llm:m", resume="deals.jsonl", **SHORT | {"deals": 6})
+    server.model = "big"
+    assert evaluate("llm:m", resume="deals.jsonl", **SHORT | {"deals": 6})[0].deals == 6
 
 
 def test_a_rate_limit_is_waited_out(server):
@@ -136,17 +268,10 @@ def test_no_server_is_assumed(monkeypatch):
         load_agent("llm:m")
 
 
-def test_a_users_module_called_llm_is_still_a_factory(server, tmp_path, monkeypatch):
-    (tmp_path / "llm.py").write_text(
-        "from rummy_env.agents import scripted_agent\n"
-        "def make(rules, seed):\n    return scripted_agent('greedy', rules)\n"
-    )
+def test_llm_names_a_model_beside_a_script_so_called(server, tmp_path, monkeypatch):
+    (tmp_path / "llm.py").write_text("raise SystemExit('it was run')", "utf-8")
     monkeypatch.syspath_prepend(tmp_path)
-    try:
-        assert load_agent("llm:make").name == "greedy-v1"
-        assert load_agent("llm:mistral").name == "llm:mistral"
-    finally:
-        sys.modules.pop("llm", None)
+    assert load_agent("llm:make").name == "llm:make"
 
 
 def test_a_score_on_positions_has_one_call_for_each(server):

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import sys
 from pathlib import Path
 
@@ -83,6 +84,53 @@ def test_illegal_answers_are_asked_again_and_then_follow_the_policy(reward):
     with pytest.raises(IllegalMoveError):
         envs["raise"].step("")
     assert envs["raise"].step("draw")[4]["move"] == "draw"
+
+
+def total_reward(env, seed, answer):
+    (text, _), total, over = env.reset(seed=seed), 0, False
+    while not over:
+        text, reward, over, _, _ = env.step(answer(text))
+        total += reward
+    return total
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rules": "pagat"},
+        {"rules": "pagat", "reward": "score"},
+        {"reward": "price", "max_turns": 30},
+    ],
+)
+def test_a_forfeit_pays_less_than_bad_legal_play(options):
+    env = TextEnv(retries=0, **options)
+    for seed in (1, 2):
+        scripts = [lambda text: legal_in(text)[0], last_legal]
+        worst = min(total_reward(env, seed, script) for script in scripts)
+        assert total_reward(env, seed, lambda _: "no idea") < worst
+
+
+def test_a_prompt_tells_this_rounds_history_and_reads_no_earlier_round():
+    def calls_and_prompt(view):
+        calls = []
+        prompt(view)
+        sys.setprofile(lambda *_: calls.append(None))
+        try:
+            text = prompt(view)
+        finally:
+            sys.setprofile(None)
+        return len(calls), text
+
+    game, costs = Game(Rules(target=10_000, max_turns=4), seed=1), {}
+    while not game.is_over:
+        view = game.view(game.to_play)
+        if view.round_number in (10, 100) and view.turns_left == 1 and view.phase == "play":
+            costs[view.round_number], text = calls_and_prompt(view)
+            events = [e for e in view.history if e.move and e.round_number == view.round_number]
+            told = [f"{e.move} ({e.cards[0]})" if e.cards else str(e.move) for e in events]
+            assert re.findall(r"(?:draw|discard \w+)(?: \(\w+\))?", text.split("\n\n")[3]) == told
+        game.play("draw" if game.phase == "draw" else f"discard {view.hand[0]}")
+    assert costs[100] < 1.2 * costs[10]
 
 
 def test_a_priced_reward_is_what_the_move_loses():
