@@ -1,8 +1,10 @@
 """JAX's side: each `reset` or `step`, however it is vmapped, is one call to the host."""
 
+import dataclasses
 import functools
 import math
 import threading
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,10 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from rummy_env._support.checks import MAX_SEED, switch
+from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
 from rummy_env.envs.packed import FACTS, PackedGames
 from rummy_env.game import Game
+from rummy_env.rules import Rules
 
 try:
     from jax.experimental.buffer_callback import buffer_callback
@@ -22,6 +26,10 @@ except ImportError:  # it is experimental, and may move
     buffer_callback = None  # type: ignore[assignment]
 
 _NO_ACTION = np.uint32(2**32 - 1)  # for one that does not fit in a word
+_FORFEITED = (
+    "an illegal action forfeited the episode. Choose among state.action_mask, or use "
+    "encoding='menu', where every action plays. This is said once"
+)
 
 
 class State(NamedTuple):
@@ -31,13 +39,12 @@ class State(NamedTuple):
     action_mask: jax.Array
 
 
-class Params(NamedTuple):
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class Params:
     """For libraries that ask. Nothing here can be changed: the settings are those of `make`."""
 
-    @property
-    def max_steps_in_episode(self) -> int:
-        """A limit that no episode reaches, for libraries that read one."""
-        return 2**31 - 1
+    max_steps_in_episode: int  # a bound that no play can pass, so no episode is cut short
 
     def replace(self, **changes: Any) -> "Params":
         """Return these parameters. Any change is refused."""
@@ -56,7 +63,7 @@ class Environment:
         **fields: `encoding`, `dtype`, and fields of `Rules`, as for the Gymnasium environment.
     """
 
-    name, default_params = "rummy_env/Rummy-v0", Params()
+    name = "rummy_env/Rummy-v0"
 
     def __init__(
         self,
@@ -80,7 +87,8 @@ class Environment:
         self._games = functools.lru_cache(8)(
             lambda n: PackedGames(n, options, opponent, seat, partner)
         )
-        self._lock = threading.Lock()
+        self._lock, self._has_warned = threading.Lock(), False
+        self.default_params = Params(_most_steps(options.rules, options.spec.num_actions))
         self.rules, self.num_actions = options.rules, options.spec.num_actions
         self.opponents = self._games(1).names  # by their numbers in `info["opponent"]`
         self._shown = (
@@ -92,13 +100,10 @@ class Environment:
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(Environment, **self._arguments), ()
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Environment":
-        return self
-
     @functools.partial(jax.jit, static_argnums=0)
     def reset(self, key: jax.Array, params: Params | None = None) -> tuple[jax.Array, State]:
         """Deal from a key, and return the observation and the state."""
-        observation, *state = self._call(_reset, self._shown, _small(key, 0))
+        observation, *state = self._call(self._reset, self._shown, _small(key, 0))
         return observation, State(*state)
 
     @functools.partial(jax.jit, static_argnums=0)
@@ -118,7 +123,7 @@ class Environment:
         shapes = *self._shown, *(jax.ShapeDtypeStruct((), kind) for kind in (np.float32, np.bool_))
         facts_shape = jax.ShapeDtypeStruct((len(FACTS) + self.rules.players,), np.int32)
         observation, words, mask, reward, ended, final, facts = self._call(
-            _step, (*shapes, self._shown[0], facts_shape), _small(key, action), words
+            self._step, (*shapes, self._shown[0], facts_shape), _small(key, action), words
         )
         never = jnp.zeros_like(ended)
         info = dict(zip(FACTS, [*facts[:2], *(facts[2 : len(FACTS)] != 0)], strict=True))
@@ -147,6 +152,16 @@ class Environment:
             raise ValueError("this is not one state of this environment")
         with self._lock:
             return self._games(1).game(words)
+
+    def _reset(self, games: PackedGames, seeds: Array, actions: Array) -> Any:
+        return games.reset(seeds)
+
+    def _step(self, games: PackedGames, seeds: Array, actions: Array, words: Array) -> Any:
+        step = games.step(words, actions, seeds)
+        if not self._has_warned and step.facts[:, FACTS.index("forfeited")].any():
+            self._has_warned = True
+            warnings.warn(_FORFEITED, stacklevel=1)
+        return step
 
     def _call(self, work: Callable[..., Any], shapes: Any, *arguments: Any) -> Any:
         def on_host(*given: Any) -> list[Array]:
@@ -179,17 +194,18 @@ def _small(key: jax.Array, action: Any) -> jax.Array:
     return jnp.append(seed, jnp.where(action == jnp.int32(action), jnp.uint32(action), _NO_ACTION))
 
 
-def _reset(games: PackedGames, seeds: Array, actions: Array) -> Any:
-    return games.reset(seeds)
-
-
-def _step(games: PackedGames, seeds: Array, actions: Array, words: Array) -> Any:
-    return games.step(words, actions, seeds)
+def _most_steps(rules: Rules, num_actions: int) -> int:
+    """A turn has a pickup and a discard, and every other move puts a card on the table."""
+    moves = 2 * math.ceil(rules.max_turns / rules.players) + rules.deck_size
+    # A menu's last slot turns the page, which is a step too. Pages turn only forwards.
+    pages = math.ceil((ACTIONS - 1) / (num_actions - 1))
+    return (rules.max_rounds if rules.target else 1) * moves * pages
 
 
 def make(*arguments: Any, **keywords: Any) -> tuple[Environment, Params]:
     """An `Environment` with these arguments, and its parameters, as from `gymnax.make`."""
-    return Environment(*arguments, **keywords), Params()
+    env = Environment(*arguments, **keywords)
+    return env, env.default_params
 
 
 # Pickles name the public path, so that this file can move.

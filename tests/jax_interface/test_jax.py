@@ -1,5 +1,6 @@
 """`rummy_env.jax` is the Gymnasium environment as a pure function."""
 
+import copy
 import pickle
 
 import gymnasium
@@ -114,15 +115,38 @@ def test_a_foreign_state_ends_unpaid_and_is_flagged(name):
 
 
 @pytest.mark.parametrize("encoding", ["planes", "menu"])
-def test_an_action_out_of_range_forfeits(encoding):
+def test_an_action_out_of_range_forfeits_with_one_warning(encoding):
     env, params = make(encoding=encoding)
     key = jax.random.key(0)
     _, state = env.reset(key, params)
-    for action in (-1, -(2**31), env.num_actions, 2**31 - 1):
-        _, _, reward, ended, _, info = env.step(key, state, action, params)
-        assert ended and info["forfeited"] and reward < -4 and not info["invalid_state"]
+    with pytest.warns(UserWarning, match="forfeited the episode.*state.action_mask") as caught:
+        for action in (-1, -(2**31), env.num_actions, 2**31 - 1):
+            _, _, reward, ended, _, info = env.step(key, state, action, params)
+            assert ended and info["forfeited"] and reward < -4 and not info["invalid_state"]
+    assert len(caught) == 1
     with pytest.raises(TypeError, match="one integer"):
         env.step(key, state, 0.5)
+
+
+def test_a_deep_copy_is_another_environment_that_takes_the_same_states():
+    env, key = make(**SETTINGS["pool"])[0], jax.random.key(0)
+    other = copy.deepcopy(env)
+    other.reset = None
+    _, state = env.reset(key)
+    assert_equal(other.step(key, state, 0), env.step(key, state, 0))
+
+
+@pytest.mark.parametrize("encoding", ["planes", "menu"])
+@pytest.mark.parametrize("rules", [{}, {"target": 9000, "max_rounds": 2}])
+def test_the_slowest_play_ends_within_the_bound_on_an_episode(encoding, rules):
+    env, params = make(encoding=encoding, opponent="random", max_turns=20, hand_size=13, **rules)
+    key, steps, ended = jax.random.key(0), 0, False
+    _, state = env.reset(key, params)
+    while not ended:  # the last action takes the deepest card, melds, or turns the page
+        _, state, _, ended, _, _ = env.step(key, state, np.flatnonzero(state.action_mask)[-1])
+        steps += 1
+    assert steps <= params.max_steps_in_episode <= (150 if encoding == "planes" else 20_000)
+    assert jax.jit(lambda params: jnp.zeros(params.max_steps_in_episode))(params).size
 
 
 def test_the_callback_that_accelerators_use_gives_the_same(monkeypatch):
