@@ -11,20 +11,39 @@ from rummy_env.cards import FACES
 from rummy_env.encoding.specs import spec
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.reward import reward_mode
-from rummy_env.engine.state import Array
 from rummy_env.game import Game
 from rummy_env.game.positions import deck_points
 from rummy_env.openspiel.state import NO_TENSOR, RummyState
+from rummy_env.options import OPTIONS, Option
 from rummy_env.rules import Rules
 
 _NAME = "python_rummy"
 _MOST_COPIES = 4  # of one card. Counts of cards are nearly all 0 or 1, so they are not scaled.
-# OpenSpiel's parameters cannot be None, so 0 leaves these to the rules. Each has one type, so
-# `joker_points` is -1 for "card".
-_OPTIONAL, _JOKER_AS_CARD = {"packs": 0, "target": 0, "low_ace_points": 0}, -1
-_PARAMETERS: dict[str, Any] = (
-    Rules().to_dict() | _OPTIONAL | {"reward": "margin", "dense": False, "normalize": False}
-)
+
+
+def _stand_ins(option: Option) -> dict[Any, int]:
+    """A parameter has one type, so where it is a number, 0 stands for None and -1 for a word."""
+    words = {word: -1 - k for k, word in enumerate(option.choices)} if option.span else {}
+    return words | ({None: 0} if option.blank else {})
+
+
+def _as_parameters(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: _stand_ins(OPTIONS[name]).get(value, value) for name, value in fields.items()}
+
+
+def _as_rules(parameters: dict[str, Any]) -> Rules:
+    meanings = {
+        (name, number): value
+        for name, option in OPTIONS.items()
+        for value, number in _stand_ins(option).items()
+    }
+    return Rules.from_dict(
+        {name: meanings.get((name, given), given) for name, given in parameters.items()}
+    )
+
+
+_PARAMETERS = _as_parameters({name: option.default for name, option in OPTIONS.items()})
+_PARAMETERS |= {"reward": "margin", "dense": False, "normalize": False}
 
 
 def _game_type(zero_sum: bool, pays_at_end: bool) -> pyspiel.GameType:
@@ -47,9 +66,6 @@ def _game_type(zero_sum: bool, pays_at_end: bool) -> pyspiel.GameType:
     )
 
 
-GAME_TYPE = _game_type(zero_sum=True, pays_at_end=True)
-
-
 def load_game(
     rules: Rules | str | os.PathLike[str] = "round",
     *,
@@ -60,11 +76,8 @@ def load_game(
 ) -> "RummyGame":
     """Return the game under a `Rules`, a preset or a rules file, with any fields changed."""
     reward_mode(reward, dense)
-    fields = Rules.load(rules, **changes).to_dict()
-    fields |= {name: fields[name] or 0 for name in _OPTIONAL} | {"reward": reward, "dense": dense}
-    if fields["joker_points"] == "card":
-        fields["joker_points"] = _JOKER_AS_CARD
-    return pyspiel.load_game(_NAME, fields | {"normalize": normalize})
+    others = {"reward": reward, "dense": dense, "normalize": normalize}
+    return pyspiel.load_game(_NAME, _as_parameters(Rules.load(rules, **changes).to_dict()) | others)
 
 
 class RummyGame(pyspiel.Game):
@@ -77,9 +90,7 @@ class RummyGame(pyspiel.Game):
         fields = _PARAMETERS | (params or {})
         reward, dense = fields.pop("reward"), fields.pop("dense")
         self._normalize = fields.pop("normalize")
-        if fields["joker_points"] == _JOKER_AS_CARD:
-            fields["joker_points"] = "card"
-        rules = Rules.from_dict(fields | {name: fields[name] or None for name in _OPTIONAL})
+        rules = _as_rules(fields)
         if rules.reshuffles:
             raise ValueError(
                 "OpenSpiel's game has no reshuffles, since no state could be resampled"
@@ -131,7 +142,7 @@ class RummyGame(pyspiel.Game):
         """The most cards that one game can deal and draw."""
         return self._rounds * self.rules.deck_size
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer | None":
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Any:
         """Return an observer of one seat's view or, with perfect recall, of its history."""
         if isinstance(iig_obs_type, dict):  # how OpenSpiel's C++ asks for the default
             iig_obs_type, params = None, iig_obs_type
@@ -140,32 +151,38 @@ class RummyGame(pyspiel.Game):
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
             return None
-        if kind.perfect_recall:
-            return _Observer(None)
-        high = spec(self.rules).bounds()[1].astype(np.float32)
-        return _Observer(np.where(self._normalize & (high > _MOST_COPIES), high, 1))
+        return _HistoryObserver() if kind.perfect_recall else _Observer(self.rules, self._normalize)
 
 
 class _Observer:
-    """With no `scale` it gives information states, which have no tensor."""
-
-    def __init__(self, scale: Array | None) -> None:
-        self._scale = scale
-        self.tensor = None if scale is None else np.zeros_like(scale)
-        self.dict = {} if scale is None else {"observation": self.tensor}
+    def __init__(self, rules: Rules, normalize: bool) -> None:
+        high = spec(rules).bounds()[1].astype(np.float32)
+        self._scale = np.where(high > _MOST_COPIES, high, 1) if normalize else None
+        self._planes, self.tensor = np.zeros(len(high), np.int8), np.zeros_like(high)
+        self.dict = {"observation": self.tensor}
 
     def set_from(self, state: RummyState, player: int) -> None:
-        if self.tensor is not None and self._scale is not None:
-            np.divide(
-                0 if state._is_dealing else state.view(player).observation,
-                self._scale,
-                out=self.tensor,
-            )
+        state._observe(player, self._planes)
+        self.tensor[:] = self._planes
+        if self._scale is not None:
+            self.tensor /= self._scale
 
     def string_from(self, state: RummyState, player: int) -> str:
-        if self.tensor is None:
-            return state._information_state(player)
         return state._dealt_so_far(player) if state._is_dealing else str(state.view(player))
 
 
-pyspiel.register_game(GAME_TYPE, RummyGame)
+class _HistoryObserver:
+    """Information states, which have no tensor."""
+
+    def __init__(self) -> None:
+        self.tensor = None
+        self.dict: dict[str, Any] = {}
+
+    def set_from(self, state: RummyState, player: int) -> None:
+        pass
+
+    def string_from(self, state: RummyState, player: int) -> str:
+        return state._information_state(player)
+
+
+pyspiel.register_game(_game_type(zero_sum=True, pays_at_end=True), RummyGame)

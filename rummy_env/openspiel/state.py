@@ -8,19 +8,21 @@ from typing import Any, NoReturn
 import numpy as np
 import pyspiel
 
+from rummy_env._support.checks import whole
 from rummy_env._support.pickles import forms
 from rummy_env.cards import CARD_TEXTS, texts
 from rummy_env.engine import single
 from rummy_env.engine.actions import ACTIONS, DRAW_AT
 from rummy_env.engine.chance import dealt_to
 from rummy_env.engine.reward import WIN
-from rummy_env.engine.state import NONE, SEATS
+from rummy_env.engine.state import NONE, SEATS, Array
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.game.chains import in_order
 from rummy_env.game.numbering import PICKUPS
 from rummy_env.game.positions import full_deck
 from rummy_env.game.view import View
+from rummy_env.observation.planes_v0.write import observe_game
 from rummy_env.render.text import table_text
 
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
@@ -65,6 +67,14 @@ class RummyState(pyspiel.State):
         if self._is_dealing or self._is_drawing:
             return _CHANCE
         return _TERMINAL if self._game.is_over else self._game.to_play
+
+    def legal_actions(self, player: int | None = None) -> list[int]:
+        """The mover's actions or chance's outcomes. OpenSpiel's own calls back here six times."""
+        if player is not None:
+            return super().legal_actions(player)  # type: ignore[no-any-return]
+        if self._is_dealing or self._is_drawing:
+            return sorted(set(self._undrawn()))
+        return self._legal_actions()
 
     def is_terminal(self) -> bool:
         """Whether the game is over."""
@@ -113,9 +123,16 @@ class RummyState(pyspiel.State):
             return "\n".join([*map(self._dealt_so_far, seats), f"totals: {self._game.scores}"])
         return table_text(self._game) + "\nA card is being drawn." * self._is_drawing
 
-    def _legal_actions(self, player: int) -> list[int]:
+    def _legal_actions(self, player: int | None = None) -> list[int]:
         actions = np.empty(ACTIONS, np.int64)
         return actions[: single.legal_list(self._game._legal, actions)].tolist()
+
+    def _observe(self, seat: int, planes: Array) -> None:
+        """Write `view(seat).observation`, without the cost of a view."""
+        if self._is_dealing:
+            planes[:] = 0
+        else:
+            observe_game(self._game._state, whole("seat", seat, 0, len(self._returns) - 1), planes)
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player == _CHANCE:
