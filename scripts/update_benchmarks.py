@@ -1,4 +1,4 @@
-"""Run the whole benchmark, peers included, and put its tables, chart and JSON in docs/."""
+"""Run the whole benchmark, OpenSpiel included, and put its table, chart and JSON in docs/."""
 
 import shutil
 import sys
@@ -16,9 +16,10 @@ if __name__ == "__main__":
             sys.exit(status)
         shutil.copy(Path(folder, "bench.png"), DOCS / "images" / "benchmarks.png")
         shutil.copy(Path(folder, "bench.json"), DOCS / "results" / "benchmarks.json")
-        tables = Path(folder, "bench.md").read_text()
+        table = Path(folder, "bench.md").read_text(encoding="utf-8")
     page = DOCS / "results" / "benchmarks.md"
-    before, _, rest = page.read_text().partition(START)
-    chart = "![The speeds below as bars](../images/benchmarks.png)\n"
+    before, _, rest = page.read_text(encoding="utf-8").partition(START)
+    chart = "![The speeds above as bars](../images/benchmarks.png)\n"
     samples = "Every sample is in [benchmarks.json](benchmarks.json).\n"
-    page.write_text(f"{before}{START}\n{chart}\n{tables}\n{samples}\n{END}{rest.partition(END)[2]}")
+    text = f"{before}{START}\n{table}\n{chart}\n{samples}\n{END}{rest.partition(END)[2]}"
+    page.write_text(text, encoding="utf-8")

@@ -3,17 +3,38 @@
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import gymnasium
 import pytest
 from PIL import Image
 
-from rummy_env import Batch, Rules
-from rummy_training.bench import cases, report, startup, suite, timing, workloads
+import rummy_env
+from rummy_env import Batch, Game
+from rummy_training.bench import cases, suite, waits, workloads
 from rummy_training.cli import main
 from rummy_training.outputs import claim
 
 QUICK = ["--seconds", "0.001", "--repeats", "2"]
 SAMPLE = Path(__file__).parents[1] / "samples" / "bench-1.json"
+
+
+@pytest.fixture
+def made_up(monkeypatch):
+    """Every speed is 6, but the yardstick's is 2, and every wait is 7, 5 and 9 seconds."""
+    monkeypatch.setattr(suite, "rate", lambda work, _: work())
+    for key, case in cases.CASES.items():
+        if isinstance(case, cases.Speed):
+            speed = 2 if key == cases.YARDSTICK else 6
+            case = case._replace(prepare=lambda speed=speed: lambda: speed)
+        else:
+            case = case._replace(measure=lambda repeats: [7.0, 5.0, 9.0][:repeats])
+        monkeypatch.setitem(cases.CASES, key, case)
+
+
+def measured(capsys, *words):
+    assert main(["bench", "--json", *words]) == 0
+    return json.loads(capsys.readouterr().out)
 
 
 def test_a_rate_is_work_done_over_time_taken(monkeypatch):
@@ -23,55 +44,82 @@ def test_a_rate_is_work_done_over_time_taken(monkeypatch):
         clock[0] += 0.25
         return 100
 
-    monkeypatch.setattr(timing, "perf_counter", lambda: clock[0])
-    assert timing.rate(work, 1) == 400
-    assert [key for key, _ in timing.in_turns({"a": work, "b": work}, 1, 2)] == list("abab")
+    monkeypatch.setattr(suite, "perf_counter", lambda: clock[0])
+    assert suite.rate(work, 1) == 400
 
 
-def test_batch_work_counts_the_decisions_that_it_makes(monkeypatch):
-    work, made, step = workloads.batch_random(Rules(), 10), [], Batch.step
-    monkeypatch.setattr(Batch, "step", lambda b, actions: made.extend(actions) or step(b, actions))
-    assert work() == len(made)
+@pytest.mark.parametrize(
+    ("prepare", "owner", "method", "moves"),
+    [
+        (lambda: workloads.batch(10), lambda: Batch, "step", len),
+        (workloads.text_moves, lambda: Game, "play", lambda _: 1),
+        (workloads.aec_env, lambda: type(rummy_env.env()), "step", lambda a: a is not None),
+        (workloads.parallel_env, lambda: type(rummy_env.parallel_env()), "step", lambda _: 1),
+        (workloads.single_env, lambda: type(gymnasium.make(workloads.POOL)), "step", lambda _: 1),
+    ],
+)
+def test_work_counts_the_moves_that_it_makes(monkeypatch, prepare, owner, method, moves):
+    work, made, original = prepare(), [], getattr(owner(), method)
+    monkeypatch.setattr(owner(), method, lambda x, a: made.append(moves(a)) or original(x, a))
+    assert work() == sum(made) > 0
 
 
 @pytest.mark.slow
-def test_the_report_as_json_markdown_and_a_chart(tmp_path, capsys):
-    sections = ["--only", "ways", "--only", "players", "--only", "memory"]
-    assert main(["bench", *sections, *QUICK, "--json", "--report", str(tmp_path)]) == 0
-    printed, sample = json.loads(capsys.readouterr().out), json.loads(SAMPLE.read_text())
-    assert printed == json.loads((tmp_path / "bench.json").read_text())
-    assert printed["format"] == sample["format"] and printed.keys() == sample.keys()
-    assert printed["measurements"][0].keys() == sample["measurements"][0].keys()
-    medians = {m["key"]: m["median"] for m in printed["measurements"]}
-    assert {"batch", "aec", "sb3", "vector", "gymnasium", "copy", "zeros"} <= medians.keys()
-    assert min(medians.values()) > 0 and medians["state_bytes"] <= 1024
-    (ratio,) = (each for each in printed["ratios"] if each["key"] == "players_8")
-    assert ratio["ratio"] == medians["players_8"] / medians["players_2"]
-    assert report.figure(medians["batch"]) in (tmp_path / "bench.md").read_text()
+def test_every_speed_is_timed(capsys):
+    pytest.importorskip("pyspiel")
+    speeds = {key: case for key, case in cases.CASES.items() if isinstance(case, cases.Speed)}
+    document = measured(capsys, *{f"--only={case.section}" for case in speeds.values()}, *QUICK)
+    medians = {each["key"]: each["median"] for each in document["measurements"]}
+    assert medians.keys() == speeds.keys() and min(medians.values()) > 0
+
+
+@pytest.mark.usefixtures("made_up")
+def test_a_report_leads_with_the_pool_training_and_a_score(tmp_path, capsys):
+    document = measured(capsys, "--peers", f"--report={tmp_path}")
+    sample = json.loads(SAMPLE.read_text(encoding="utf-8"))
+    assert document == json.loads((tmp_path / "bench.json").read_text(encoding="utf-8"))
+    assert document["format"] == sample["format"] and document.keys() == sample.keys()
+    assert document["measurements"][0].keys() == sample["measurements"][0].keys()
+    assert document["ratios"][0].keys() == {"label", "key", "against", "ratio"}
+    assert {each["ratio"] for each in document["ratios"]} == {3}
+    assert (tmp_path / "bench.md").read_text(encoding="utf-8").splitlines()[2:5] == [
+        "| RummyPool-v0, 1,024 games | 6 learner steps/s | 6 to 6 | 3 |",
+        "| rummy train, until it passes expert | 7 s | 5 to 9 |  |",
+        "| rummy score greedy | 7 s | 5 to 9 |  |",
+    ]
     assert Image.open(tmp_path / "bench.png").width > 500
 
 
-def test_missing_peers_are_skipped_by_name(monkeypatch, capsys):
-    for name in ("pyspiel", "rlcard", "jax"):
-        monkeypatch.setitem(sys.modules, name, None)
+@pytest.mark.usefixtures("made_up")
+def test_the_peer_is_timed_only_when_asked_for(capsys):
+    def keys(*words):
+        return [each["key"] for each in measured(capsys, *words)["measurements"]]
+
+    assert set(keys()) == cases.CASES.keys() - {"open_spiel"}
+    assert keys("--only=headline", "--peers") == [*cases.HEADLINE, "open_spiel"]
+
+
+def test_a_missing_peer_is_skipped_by_name(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "pyspiel", None)
     assert main(["bench", "--only", "peers", *QUICK]) == 0
-    printed = capsys.readouterr().out
-    for name in ("OpenSpiel", "RLCard", "Pgx", "PettingZoo"):
-        assert f"Skipped {name}" in printed
+    assert "Skipped OpenSpiel's Gin Rummy: pyspiel is not installed" in capsys.readouterr().out
 
 
-def test_peers_are_timed_only_when_asked_for():
-    assert "open_spiel" not in suite._chosen([], peers=False)
-    assert suite._chosen(["headline"], peers=True) & set(suite.PEERS) == {"open_spiel"}
+def test_a_command_that_fails_is_not_a_timing():
+    assert len(waits.command("--version", 1)) == 1
+    with pytest.raises(OSError, match="unknown command"):
+        waits.cold_command("nothing", 1)
 
 
-def test_start_up_scripts_run_and_a_failing_one_is_not_a_timing():
-    assert len(startup.cold(startup.YARDSTICK)) == 1
-    assert len(startup.warm({"empty": ""}, 3)["empty"]) == 3
-    for script in startup.AEC, startup.BATCH:
-        exec(script, {})
-    with pytest.raises(OSError, match="ZeroDivisionError"):
-        startup.cold("1 / 0")
+@pytest.mark.slow
+def test_the_time_to_pass_expert_ends_at_the_first_margin_above_zero(monkeypatch):
+    margins = [1.0, 0.0]
+    monkeypatch.setattr(
+        "rummy_training.measure.views.evaluation.evaluate",
+        lambda *_, **__: [SimpleNamespace(margin=margins.pop())],
+    )
+    (seconds,) = waits.passing_expert(1)
+    assert not margins and seconds >= 1
 
 
 @pytest.mark.parametrize(
@@ -83,51 +131,21 @@ def test_a_bad_option_is_named(words, cause, capsys):
     assert cause in capsys.readouterr().err
 
 
-def test_threads_are_compared_at_their_best_sizes(monkeypatch):
-    keys = [key for key in suite.CASES if key.startswith("threads_")]
-    speeds = dict.fromkeys(keys, 1.0) | {"threads_1@1024": 4.0, "threads_2@4096": 6.0}
-    monkeypatch.setattr(suite, "CASES", {key: cases.Case(key, lambda: None) for key in keys})
-    monkeypatch.setattr(suite, "in_turns", lambda *_: speeds.items())
-    results = suite.run(["threads"])
-    assert [ratio for _, ratio in results.ratios()] == [1.5]
-    assert results.measurements["threads_2"].label == "threads_2@4096"
-
-
-def test_a_report_leads_with_the_menu_and_the_time_to_pass_expert(monkeypatch):
-    passed = {1: 7.0, 2: 5.0, 3: 9.0}
-    monkeypatch.setattr(
-        suite, "CASES", {key: cases.Case(key, int) for key in ("batch", "vector_menu")}
-    )
-    monkeypatch.setattr(suite, "in_turns", lambda works, *_: [(key, 2.0) for key in works])
-    monkeypatch.setattr(suite, "_start_up", lambda *_: None)
-    monkeypatch.setattr(
-        "rummy_training.bench.learners.seconds_to_pass",
-        lambda trainer, seed: {"expert": passed[seed]},
-    )
-    results = suite.run(["headline"])
-    assert next(report.tables(results)).rows == [
-        ("vector_menu", "2 decisions/s", ""),
-        ("rummy train: time to pass expert", "7 s", "5 to 9"),
-        ("batch", "2 decisions/s", ""),
-    ]
-    assert list(results.skipped) == ["rummy train: time to pass greedy"]
-
-
+@pytest.mark.usefixtures("made_up")
 def test_a_report_goes_home_and_a_narrow_terminal_cuts_no_figure(tmp_path, monkeypatch, capsys):
     for name, value in (("HOME", tmp_path), ("USERPROFILE", tmp_path), ("COLUMNS", 24)):
         monkeypatch.setenv(name, str(value))
-    assert main(["bench", "--only", "memory", "--report=~/out"]) == 0
-    printed = capsys.readouterr().out
-    for measured in json.loads((tmp_path / "out" / "bench.json").read_text())["measurements"]:
-        assert f"{measured['median']:,.0f}" in printed
+    assert main(["bench", "--only", "commands", "--report=~/out"]) == 0
+    assert capsys.readouterr().out.count("5 to 9") == 4
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["bench.json", "bench.md"]
 
 
-def test_a_report_has_one_writer_and_replaces_only_an_earlier_one(tmp_path, capsys):
-    words = ["bench", "--only", "memory", f"--report={tmp_path}"]
+@pytest.mark.usefixtures("made_up")
+def test_a_report_has_one_writer_and_replaces_none(tmp_path, capsys):
+    words = ["bench", "--only", "startup", f"--report={tmp_path}"]
     with claim(tmp_path, folder=True):
         assert main(words) == 1 and "another process" in capsys.readouterr().err
-    (tmp_path / "bench.png").write_text("mine")
-    assert main(words) == 1 and "not part of a report" in capsys.readouterr().err
-    (tmp_path / "bench.json").write_text("{}")
     assert main(words) == 0
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["bench.json", "bench.md"]
+    before = (tmp_path / "bench.json").read_bytes()
+    assert main([*words, "--repeats=1"]) == 1 and "already holds" in capsys.readouterr().err
+    assert (tmp_path / "bench.json").read_bytes() == before

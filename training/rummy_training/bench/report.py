@@ -1,23 +1,14 @@
-"""A benchmark run as tables, for the terminal and in Markdown, and as JSON."""
-
-from __future__ import annotations
+"""A benchmark run as a table, for the terminal and in Markdown, as JSON and as a chart."""
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from io import BytesIO
+from statistics import median
 
-from rummy_training.bench.cases import LEADING, SECTIONS
+from rummy_training.bench.cases import CASES, YARDSTICK, Speed
 from rummy_training.bench.suite import Results
-from rummy_training.bench.timing import Measurement
-from rummy_training.reports.tables import print_line, print_table
+from rummy_training.terminal import print_line, print_table
 
 FORMAT = 1
-
-
-class Table(NamedTuple):
-    name: str
-    header: tuple[str, ...]
-    rows: Sequence[tuple[str, ...]]
 
 
 def figure(value: float) -> str:
@@ -26,73 +17,72 @@ def figure(value: float) -> str:
     return f"{rounded:,.0f}" if rounded >= 100 else f"{rounded:g}"
 
 
-def _row(m: Measurement) -> tuple[str, ...]:
-    if m.unit == "bytes":
-        return m.label, f"{m.median:,.0f} bytes", ""
-    if m.unit == "of the time":
-        return m.label, f"{m.median:.0%} of the time", ""
-    spread = f"{figure(min(m.samples))} to {figure(max(m.samples))}"
-    return m.label, f"{figure(m.median)} {m.unit}", spread if len(m.samples) > 1 else ""
+def _table(results: Results) -> list[list[str]]:
+    rows = [["Measure", "Median", "Range", "Times OpenSpiel"]]
+    for key, samples in results.samples.items():
+        case, ratio = CASES[key], results.ratio(key)
+        spread = f"{figure(min(samples))} to {figure(max(samples))}" if samples[1:] else ""
+        middle = f"{figure(median(samples))} {case.unit}"
+        rows.append([case.label, middle, spread, figure(ratio) if ratio else ""])
+    return rows if YARDSTICK in results.samples else [row[:-1] for row in rows]
 
 
-def tables(results: Results) -> Iterator[Table]:
-    if leading := [_row(results.measurements[k]) for k in LEADING if k in results.measurements]:
-        yield Table("leading", ("Headline", "Median", "Range"), leading)
-    if ratios := [(c.label, f"{figure(ratio)}x") for c, ratio in results.ratios()]:
-        yield Table("ratios", ("Comparison", "Ratio of medians"), ratios)
-    for name, measurements in results.sections():
-        heading, rows = SECTIONS[name].heading, [_row(m) for m in measurements]
-        if any(row[2] for row in rows):
-            yield Table(name, (heading, "Median", "Range"), rows)
-        else:
-            yield Table(name, (heading, "Measured once"), [row[:2] for row in rows])
-
-
-def notes(results: Results) -> list[str]:
+def _notes(results: Results) -> list[str]:
     machine = results.machine
-    lines = [
+    return [
         f"Machine: {machine['processor']}, {machine['cores']} cores, {machine['system']}.",
-        "Versions: " + ", ".join(" ".join(pair) for pair in results.versions.items()) + ".",
-        f"Speeds: {results.repeats} repeats of {results.seconds:g} s, on one thread and with "
-        "random legal play unless stated.",
+        "Versions: " + ", ".join(map(" ".join, results.versions.items())) + ".",
+        f"Speeds: {results.repeats} repeats of {results.seconds:g} s, with random legal play, "
+        "on one thread unless stated.",
+        *(f"Skipped {label}: {reason}." for label, reason in results.skipped.items()),
     ]
-    if "peers" in dict(results.sections()):
-        lines.append("The peers play other games, with other observations.")
-    return lines + [f"Skipped {name}: {reason}." for name, reason in results.skipped.items()]
 
 
 def show(results: Results) -> None:
-    for table in tables(results):
-        print_table("", table.header, table.rows)
-    for line in notes(results):
+    header, *rows = _table(results)
+    print_table("", header, rows)
+    for line in _notes(results):
         print_line(line)
 
 
 def as_markdown(results: Results) -> str:
-    blocks = []
-    for table in tables(results):
-        rule = ("---", *["--:"] * (len(table.header) - 1))
-        lines = [f"| {' | '.join(row)} |" for row in (table.header, rule, *table.rows)]
-        blocks.append("\n".join(lines))
-    blocks.append("\n".join(f"- {line}" for line in notes(results)))
-    return "\n\n".join(blocks) + "\n"
+    header, *rows = _table(results)
+    rule = ["---", *["--:"] * (len(header) - 1)]
+    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
+    return "\n".join([*lines, "", *(f"- {line}" for line in _notes(results)), ""])
 
 
 def as_json(results: Results) -> str:
-    measurements = [
-        {"key": m.key, "section": name, "label": m.label, "unit": m.unit}
-        | {"median": m.median, "samples": m.samples}
-        for name, section in results.sections()
-        for m in section
+    document = {"format": FORMAT} | vars(results)
+    del document["samples"]
+    document["ratios"] = [
+        {"label": CASES[key].label, "key": key, "against": YARDSTICK, "ratio": ratio}
+        for key in results.samples
+        if (ratio := results.ratio(key))
     ]
-    document = {
-        "format": FORMAT,
-        "machine": results.machine,
-        "versions": results.versions,
-        "seconds": results.seconds,
-        "repeats": results.repeats,
-        "ratios": [c._asdict() | {"ratio": ratio} for c, ratio in results.ratios()],
-        "measurements": measurements,
-        "skipped": results.skipped,
-    }
+    document["measurements"] = [
+        {"key": key, "section": CASES[key].section, "label": CASES[key].label}
+        | {"unit": CASES[key].unit, "median": median(samples), "samples": samples}
+        for key, samples in results.samples.items()
+    ]
     return json.dumps(document, indent=1) + "\n"
+
+
+def as_png(results: Results) -> bytes | None:
+    """The speeds' medians as bars, if any was timed."""
+    from matplotlib.figure import Figure
+
+    speeds = {k: median(v) for k, v in results.samples.items() if isinstance(CASES[k], Speed)}
+    if not speeds:
+        return None
+    keys = sorted(speeds, key=speeds.__getitem__)
+    picture = Figure(figsize=(9, 1 + 0.3 * len(keys)), dpi=110, layout="constrained")
+    axes = picture.subplots()
+    colours = ["#d08a2c" if key == YARDSTICK else "#1f6f8b" for key in keys]
+    bars = axes.barh([CASES[k].label for k in keys], [speeds[k] for k in keys], color=colours)
+    axes.bar_label(bars, [figure(speeds[key]) for key in keys], padding=4)
+    axes.set(xscale="log", xlim=(speeds[keys[0]] / 3, speeds[keys[-1]] * 5))
+    axes.set_xlabel(f"Steps a second, on {results.machine['processor']}")
+    axes.spines[["top", "right"]].set_visible(False)
+    picture.savefig(content := BytesIO(), format="png")
+    return content.getvalue()

@@ -1,11 +1,11 @@
 """`rummy bench`."""
 
-from contextlib import ExitStack
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
-from rich.console import Console
 
 _Switch = Annotated[bool, Parameter(negative="")]
 _FILES = "bench.json", "bench.md", "bench.png"
@@ -20,7 +20,7 @@ def bench(
     seconds: float = 0.1,
     repeats: int = 15,
 ) -> None:
-    """Measure the environments' speed, memory and start-up time. All of it takes minutes.
+    """Time the environments, training and the main commands. All of it takes five minutes.
 
     For example:
 
@@ -29,10 +29,10 @@ def bench(
     Parameters
     ----------
     only
-        Take just this section; may be repeated. One of headline, ways, peers, sizes, threads,
-        players, presets, memory, startup, compile, learners and passing.
+        Take just this section; may be repeated. One of headline, sizes, threads, players, ways,
+        peers, passing, commands, startup and compile.
     peers
-        Also time the other libraries' card games that are installed (the extra `[peers]`).
+        Also time OpenSpiel's Gin Rummy (the extra `[peers]`), and compare each speed with it.
     json
         Print JSON in place of tables.
     report
@@ -40,35 +40,29 @@ def bench(
     seconds
         How long each repeat of a speed lasts.
     repeats
-        How many times each speed is taken; start-up times, at most five.
+        How many times each speed is taken; other times, at most three.
     """
     from rummy_env._support.files import write_atomic
     from rummy_training.bench import suite
-    from rummy_training.bench.report import as_json, as_markdown, show
-    from rummy_training.reports.files import claim_report
-
-    # No spinner: its thread would take turns with the work being timed.
-    status = Console(stderr=True)
+    from rummy_training.bench.report import as_json, as_markdown, as_png, show
+    from rummy_training.outputs import claim
 
     def announce(text: str) -> None:
-        if status.is_terminal:
-            print(f"\r{text:60}\r", end="", file=status.file, flush=True)
+        if sys.stderr.isatty():  # no spinner: its thread would take turns with the timed work
+            print(f"\r{text:72}\r", end="", file=sys.stderr, flush=True)
 
-    with ExitStack() as stack:
-        if report:
-            report = stack.enter_context(claim_report(report, _FILES))
-        results = suite.run(only, peers=peers, seconds=seconds, repeats=repeats, announce=announce)
+    with claim(report, folder=True) if report else nullcontext() as folder:
+        paths = [folder / name for name in _FILES] if folder else []
+        if any(path.exists() for path in paths):
+            raise FileExistsError(f"{folder} already holds a benchmark; choose another --report")
+        results = suite.run(only, peers, seconds, repeats, announce)
         announce("")
         if json:
             print(as_json(results), end="")
         else:
             show(results)
-        if report:
-            from rummy_training.bench.chart import as_png
-
+        if paths:
             contents = as_json(results).encode(), as_markdown(results).encode(), as_png(results)
-            for name, content in zip(_FILES, contents, strict=True):
+            for path, content in zip(paths, contents, strict=True):
                 if content:
-                    write_atomic(report / name, content)
-                else:  # or an earlier report's chart would pass for this one's
-                    (report / name).unlink(missing_ok=True)
+                    write_atomic(path, content)
