@@ -54,7 +54,7 @@ def dataset(
         Networks and models draw each move from their probabilities, rather than play the likeliest.
     """
     from rummy_training.datasets.writing import write_dataset
-    from rummy_training.reports.tables import print_line
+    from rummy_training.terminal import print_line
 
     with playing() as progress:
         folder = write_dataset(

@@ -7,24 +7,28 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from rummy_env import Batch
 from rummy_env.agents import Driver
 from rummy_env.encoding import NO_MOVE, Encoder
-from rummy_training.datasets.spool import Spool
 
 Arrays = dict[str, np.ndarray]
+_READ_BYTES = 2**19
 
 
 class Block(ExitStack):
-    """The rows of games that are played together. Their wide columns wait in `folder`."""
+    """The rows of games that are played together.
+
+    Long games outgrow memory, so wide columns wait in temporary files in `folder`.
+    """
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self._folder = folder
-        self._wide: dict[str, Spool] = {}
+        self._wide: dict[str, tuple[IO[bytes], np.dtype]] = {}  # with the type of a whole row
         self._narrow: dict[str, list[np.ndarray]] = defaultdict(list)
 
     def add(self, rows: Arrays) -> None:
@@ -34,26 +38,37 @@ class Block(ExitStack):
                 continue
             if name not in self._wide:
                 file = self.enter_context(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
-                self._wide[name] = Spool(file, values)
-            self._wide[name].append(values)
+                self._wide[name] = file, np.dtype((values.dtype, values.shape[1:]))
+            self._wide[name][0].write(np.ascontiguousarray(values).data)
 
     def shards(self, paid: np.ndarray, most_bytes: int) -> Iterator[tuple[slice, Arrays]]:
         """As many whole games as fit in `most_bytes`, but at least one, with their rows."""
         rows, order = _trajectories(self._narrow, paid)
+        places = order.argsort()
         width = sum(each.itemsize for each in rows.values())
-        width += sum(each.row_bytes for each in self._wide.values())
+        width += sum(row.itemsize for _, row in self._wide.values())
         starts = np.searchsorted(rows["episodes"], np.arange(len(paid) + 1))
         first = 0
         while first < len(paid):
             fitting = np.searchsorted(starts, starts[first] + most_bytes // width, "right") - 1
             stop = max(int(fitting), first + 1)
             part = slice(starts[first], starts[stop])
-            yield (
-                slice(first, stop),
-                {name: spool[order[part]] for name, spool in self._wide.items()}
-                | {name: values[part] for name, values in rows.items()},
-            )
+            arrays = {name: self._read(name, places, part) for name in self._wide}
+            arrays |= {name: values[part] for name, values in rows.items()}
+            yield slice(first, stop), arrays
             first = stop
+
+    def _read(self, name: str, places: np.ndarray, part: slice) -> np.ndarray:
+        """A `part` of a wide column, once each row has been moved to its place."""
+        file, row = self._wide[name]
+        rows, step = np.empty(part.stop - part.start, row), max(1, _READ_BYTES // row.itemsize)
+        file.seek(0)
+        for start in range(0, len(places), step):
+            read = np.frombuffer(file.read(step * row.itemsize), row)
+            targets = places[start : start + step] - part.start
+            wanted = (targets >= 0) & (targets < len(rows))
+            rows[targets[wanted]] = read[wanted]
+        return rows
 
 
 def play_block(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import os
+import zipfile
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from functools import partial
@@ -19,11 +20,11 @@ from rummy_env._support.checks import MAX_SEED, switch, whole
 from rummy_env._support.files import write_atomic
 from rummy_env.agents import Driver
 from rummy_env.encoding import Encoder, find_encoding
-from rummy_training.arena.entrants import AgentOrName, choose_rules, derived_seed, enter
-from rummy_training.arena.schedule import Progress
 from rummy_training.datasets.playing import Arrays, Block, play_block
+from rummy_training.measure.play.deals import Progress, derived_seed
+from rummy_training.measure.play.entrants import AgentOrName, choose_rules, enter
+from rummy_training.measure.wording import exact
 from rummy_training.outputs import claim, is_empty
-from rummy_training.reports.summary import exact
 
 FORMAT = 1
 MAX_GAMES = 10**9
@@ -132,7 +133,11 @@ def _shards(
                 yield arrays
 
 
-def _write_shard(path: Path, arrays: dict[str, Any]) -> None:
+def _write_shard(path: Path, arrays: Arrays) -> None:
+    """As `np.savez_compressed` does, but with zlib's level 3, which is three times as fast."""
     content = io.BytesIO()
-    np.savez_compressed(content, format=FORMAT, **arrays)
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as shard:
+        for name, array in ({"format": np.array(FORMAT)} | arrays).items():
+            with shard.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
     write_atomic(path, content.getvalue())
