@@ -17,8 +17,9 @@ from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.games import Games
 from rummy_training.learn.train import Learner
+from rummy_training.run_files import read_facts
 from rummy_training.runs.config import build_config
-from rummy_training.sb3.config import read_config
+from rummy_training.sb3.config import Config as Sb3Config
 from rummy_training.sb3.train import Sb3Trainer
 
 pytestmark = pytest.mark.usefixtures("plain_curves")
@@ -42,7 +43,7 @@ def test_a_budget_in_decisions_is_kept_also_across_a_resume(tmp_path, trainer):
     resume(trainer, tmp_path, steps=410)
     made = header(tmp_path)["steps"]
     assert is_kept(made, 410, 8)
-    assert runs.read_facts(tmp_path)["decisions"] == runs.read_log(tmp_path)[-1]["steps"] == made
+    assert read_facts(tmp_path)["decisions"] == runs.read_log(tmp_path)[-1]["steps"] == made
 
 
 @pytest.mark.parametrize("budget", [1, 30, 333])
@@ -66,7 +67,7 @@ def test_the_moves_counted_are_those_played_and_even_one_teaches(monkeypatch, bu
 @pytest.mark.parametrize("budget", [1, 5, 11])
 def test_sb3_learns_from_a_last_rollout_of_any_length(budget):
     sizes = {"num_envs": 1, "n_steps": 8, "batch_size": 4, "steps": budget}
-    trainer = Sb3Trainer(read_config(None, TINY["sb3"] | sizes))
+    trainer = Sb3Trainer(build_config(Sb3Config, None, TINY["sb3"] | sizes))
     while trainer.progress < 1:
         trainer.iterate()
     assert trainer.model.num_timesteps == trainer.tally.steps == budget
@@ -125,20 +126,21 @@ def test_the_released_sample_run_repeats(tmp_path):
 def test_run_json_says_whom_the_run_has_met(tmp_path):
     # Four games against agents have room for two of them.
     met = {"opponents": ["random", "greedy", "expert"], "baselines": ["random", "greedy", "random"]}
-    train("selfplay", tmp_path / "a", reward="win", steps=1, **met)
-    facts = runs.read_facts(tmp_path / "a")
+    train("selfplay", tmp_path / "a", reward="win", steps=1, evaluation_deals=20, **met)
+    facts = read_facts(tmp_path / "a")
     assert facts["trained_against"] == ["random", "greedy"]
     assert facts["best_selected_by"] == {
         "opponent": "random",
+        "parts": ["random-v1"],
         "measure": "win_rate",
-        "deals": 2,
+        "deals": 20,
         "seed": 2**40,
         "prefer_later": True,
     }
     tally = checkpoint.read_header(tmp_path / "a/resume.safetensors")["tally"]
     row = runs.read_log(tmp_path / "a")[-1]
     assert tally["best_score"] == row["win_rate/random"] != row["win_rate/greedy"]
-    assert facts.keys() == json.loads((SAMPLES / "run-1b.json").read_text()).keys()
+    assert facts.keys() == json.loads((SAMPLES / "run-1c.json").read_text()).keys()
 
-    facts = runs.read_facts(train("sb3", tmp_path / "b", eval_every=0, steps=1))
+    facts = read_facts(train("sb3", tmp_path / "b", eval_every=0, steps=1))
     assert (facts["trained_against"], facts["best_selected_by"]) == (["greedy"], None)

@@ -1,10 +1,12 @@
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from tiny_runs import resume, train
+from tiny_runs import contents, resume, train
 
 from rummy_training import runs
+from rummy_training.runs.log import RunLog
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SAMPLE = SAMPLES / "run-selfplay-v1"
@@ -13,13 +15,11 @@ GERMAN = TEXT.replace(",", ";").replace(".", ",").replace("\n", "\r\n")
 SAVED_AGAIN = {
     "semicolons": TEXT.replace(",", ";").encode(),
     "decimal commas": GERMAN.encode("utf-8-sig"),
-    "a hint for Excel": ("sep=;\n" + GERMAN).encode(),
     "tabs in UTF-16": TEXT.replace(",", "\t").encode("utf-16"),
     "quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in TEXT.split()).encode(),
     "no last line end": TEXT.rstrip().encode(),
     "empty rows": (TEXT + ",,,,\n\n").encode(),
-    "zeros": TEXT.encode() + bytes(4096),
-    "half a row and zeros": TEXT.encode() + b"3000,2.5,1e" + bytes(99),
+    "half a row": TEXT.encode() + b"3000,2.5,1e",
 }
 
 
@@ -30,7 +30,7 @@ def test_a_log_reads_the_same_however_it_was_saved(tmp_path, how):
 
 
 @pytest.mark.usefixtures("plain_curves")
-@pytest.mark.parametrize("how", ["decimal commas", "zeros"])
+@pytest.mark.parametrize("how", ["decimal commas", "half a row"])
 def test_a_run_resumes_with_such_a_log(tmp_path, how):
     folder = shutil.copytree(SAMPLE, tmp_path / "run")
     (folder / "log.csv").write_bytes(SAVED_AGAIN[how])
@@ -56,29 +56,65 @@ def test_an_older_sb3_log_has_the_present_columns_too(tmp_path):
     assert (row["margin/greedy"], row["interval/greedy"], row["margin_greedy"]) == (-20, 4, -20)
 
 
-def test_a_users_notes_survive_a_resume(tmp_path):
-    (tmp_path / "log.csv").write_text('steps,why,a\n2,"slow, then fast",1.5\n1,,0.5\n')
-    with runs.RunLog(tmp_path, resume_from=2) as log:
-        log.write(3, {"a": 2.5})
-    text = (tmp_path / "log.csv").read_text()
-    assert text == 'steps,a,why\n1,0.5,\n2,1.5,"slow, then fast"\n3,2.5,\n'
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('steps,why\n1239,"slow, then fast"\n', "line 2: .*slow, then fast"),
+        ("My first run\n" + TEXT, "line 1: the first column must be called steps"),
+    ],
+)
+def test_an_edited_log_stops_a_resume_and_is_left_alone(tmp_path, text, cause):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    (folder / "log.csv").write_text(text)
+    before = contents(folder)
+    with pytest.raises(ValueError, match=cause):
+        resume("selfplay", folder, steps=2100)
+    assert contents(folder) == before
 
 
-def test_rows_wait_while_a_spreadsheet_holds_the_log_and_survive_its_save(tmp_path, monkeypatch):
-    def held(*_, **__):
-        raise PermissionError
+def test_a_resumed_log_drops_later_rows(tmp_path):
+    with closing(RunLog(tmp_path)) as log:
+        for steps, name in enumerate("aba", 1):
+            log.write(steps, {name: 0.5})
+    with closing(RunLog(tmp_path, resume_from=2)) as log:
+        log.write(3, {"a": 4})
+    assert (tmp_path / "log.csv").read_text() == "steps,a,b\n1,0.5,\n2,,0.5\n3,4,\n"
+    assert not list(tmp_path.glob("log-*"))
 
-    with runs.RunLog(tmp_path) as log:
+
+def hold(patch):
+    """As Excel does on Windows."""
+    usual = Path.open
+
+    def held(path, *arguments, **keywords):
+        if path.name == "log.csv":
+            raise PermissionError
+        return usual(path, *arguments, **keywords)
+
+    patch.setattr(Path, "open", held)
+
+
+def test_rows_wait_while_a_spreadsheet_holds_the_log_and_its_save_is_kept(tmp_path, monkeypatch):
+    with closing(RunLog(tmp_path)) as log:
         log.write(1, {"a": 0.5})
-        with monkeypatch.context() as patch, pytest.warns(UserWarning, match="another") as said:
-            patch.setattr(Path, "open", held)
+        with monkeypatch.context() as patch:
+            hold(patch)
             log.write(2, {"a": 1.5})
-            log.write(3, {"a": 2.5})
+        log.write(3, {"a": 2.5})
+        assert len(runs.read_log(tmp_path)) == 3
+        (tmp_path / "log.csv").write_text("steps;a;why\n1;0,5;slow\n")
         log.write(4, {"a": 3.5})
-        (tmp_path / "log.csv").write_text("steps;a\n1;0,5\n")
-        log.write(5, {"a": 4.5})
-    assert len(said) == 1
-    assert [row["a"] for row in runs.read_log(tmp_path)] == [0.5, 1.5, 2.5, 3.5, 4.5]
+    assert [row["a"] for row in runs.read_log(tmp_path)] == [0.5, 1.5, 2.5, 3.5]
+    assert [path.read_text() for path in tmp_path.glob("log-*")] == ["steps;a;why\n1;0,5;slow\n"]
+
+
+def test_a_log_that_is_held_to_the_end_is_written_beside_it(tmp_path, monkeypatch):
+    log = RunLog(tmp_path)
+    hold(monkeypatch)
+    log.write(1, {"a": 0.5})
+    with pytest.warns(UserWarning, match="the whole log is in"):
+        log.close()
+    assert [path.read_text() for path in tmp_path.glob("log-*")] == ["steps,a\n1,0.5\n"]
 
 
 @pytest.mark.usefixtures("plain_curves")

@@ -1,6 +1,5 @@
 """Whatever happens to a run's folder, by either trainer, nobody's work is lost."""
 
-import dataclasses
 import json
 import os
 import random
@@ -19,8 +18,10 @@ from rummy_env import Rules
 from rummy_training import checkpoint, load_agent, runs
 from rummy_training.learn.config import Config
 from rummy_training.learn.train import Learner
+from rummy_training.run_files import read_facts
 from rummy_training.runs import state
-from rummy_training.sb3.config import read_config
+from rummy_training.runs.config import build_config
+from rummy_training.sb3.config import Config as Sb3Config
 from rummy_training.sb3.train import Sb3Trainer
 
 pytestmark = pytest.mark.usefixtures("plain_curves")
@@ -73,7 +74,6 @@ def test_a_live_run_cannot_be_replaced_or_joined(tmp_path, trainer):
         for attempt in (
             *(lambda other=other: train(other, tmp_path, overwrite=True) for other in TINY),
             lambda: resume(trainer, tmp_path),
-            lambda: runs.create_run(tmp_path, Config(), kind="sb3", overwrite=True),
         ):
             with pytest.raises(FileExistsError, match="another process"):
                 attempt()
@@ -105,7 +105,7 @@ def test_a_signal_saves_and_the_run_resumes(tmp_path, monkeypatch, trainer, numb
 
 
 def test_a_resumed_sb3_run_has_its_weights_and_optimiser_and_new_deals(tmp_path):
-    config = read_config(None, TINY["sb3"])
+    config = build_config(Sb3Config, None, TINY["sb3"])
     first, second = Sb3Trainer(config), Sb3Trainer(config)
     first_deals = Sb3Trainer(config).model.env.reset()
     first.iterate()
@@ -128,20 +128,9 @@ def test_both_trainers_log_the_same_columns(tmp_path):
 def test_config_toml_holds_every_setting(tmp_path, trainer):
     assert command(trainer, tmp_path) == 0
     stored = tomllib.loads((tmp_path / "config.toml").read_text())
-    kind = Config if trainer == "selfplay" else type(read_config(None, {}))
+    kind = Config if trainer == "selfplay" else Sb3Config
     assert stored.keys() == kind.__annotations__.keys()
     assert Rules.from_dict(stored["rules"]) == Rules(max_turns=6)
-
-
-def test_an_older_run_keeps_the_defaults_of_its_release(tmp_path):
-    (tmp_path / "config.toml").write_text("minutes = 3.0")
-    released = runs.load_config(Config, SAMPLES / "run-selfplay-v1" / "config.toml")
-    own = {"steps": 0, "threads": 0, "games": 1024, "rollout": 24, "snapshot_every": 25}
-    own |= {"snapshots": 8, "card_width": 32, "table_width": 96, "move_width": 64}
-    own |= {"opponents": ("expert",), "baselines": ("greedy", "expert")}
-    own |= {"evaluations": 6, "evaluation_deals": 1000}
-    wanted = dataclasses.replace(released, **own)
-    assert runs.load_config(Config, tmp_path / "config.toml") == wanted
 
 
 @pytest.mark.parametrize(
@@ -188,12 +177,7 @@ def test_a_tilde_works_in_every_path(tmp_path, monkeypatch):
     resume("selfplay", "~/b", steps=200)
     train("sb3", "~/c", opponent="~/a", jokers=0)
     assert runs.read_log("~/b")[-1]["steps"] >= 200 and header(home / "a")["rules"]["jokers"] == 0
-    assert runs.read_facts(Path("~/c"))["kind"] == "sb3"
-    folder = runs.create_run("~/d", Config(), kind="selfplay")
-    runs.write_config(Path("~/d"), Config(seed=7))
-    with runs.RunLog(Path("~/d")) as log:
-        log.write(1, {"a": 2})
-    assert "seed = 7" in (folder / "config.toml").read_text() and runs.read_log(folder)
+    assert read_facts("~/c")["kind"] == "sb3"
     assert list(here.iterdir()) == []
 
 
@@ -234,7 +218,7 @@ def test_any_order_of_train_kill_resume_and_overwrite(tmp_path, monkeypatch, see
     draw, planted, outcomes = random.Random(seed), False, set()
     for _ in range(14):
         trainer, action = draw.choice(list(TINY)), draw.choice(["train", "resume", "overwrite"])
-        owner = runs.read_facts(tmp_path)["kind"] if (tmp_path / "run.json").exists() else None
+        owner = read_facts(tmp_path)["kind"] if (tmp_path / "run.json").exists() else None
         resumable = (tmp_path / "config.toml").exists()
         allowed = {"train": not owner, "resume": resumable and owner == trainer, "overwrite": True}
         before = contents(tmp_path)
@@ -262,7 +246,7 @@ def test_any_order_of_train_kill_resume_and_overwrite(tmp_path, monkeypatch, see
             steps = [row["steps"] for row in runs.read_log(tmp_path)]
             assert steps == sorted(steps)
         for path in [*tmp_path.glob("[bl]*.safetensors"), *tmp_path.glob("*/step-*.safetensors")]:
-            assert checkpoint.read_header(path)["kind"] == runs.read_facts(tmp_path)["kind"]
+            assert checkpoint.read_header(path)["kind"] == read_facts(tmp_path)["kind"]
             load_agent(path, Rules(max_turns=6))
         if (tmp_path / "run.json").exists() and not planted:
             plant(tmp_path)
@@ -290,4 +274,4 @@ def test_a_run_from_before_a_rule_existed_resumes_under_its_default_alone(tmp_pa
     safetensors.torch.save_file(tensors, tmp_path / state.RESUME, {"rummy": json.dumps(header)})
     with pytest.raises(ValueError, match="keeps its jokers, 2; it cannot be 0"):
         resume("selfplay", tmp_path, jokers=0)
-    assert runs.read_facts(resume("selfplay", tmp_path, steps=40))["decisions"] >= 40
+    assert read_facts(resume("selfplay", tmp_path, steps=40))["decisions"] >= 40

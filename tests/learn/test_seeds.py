@@ -13,6 +13,7 @@ from tiny_runs import both_trainers, command, contents, header, resume, train, w
 
 from rummy_training import checkpoint, runs
 from rummy_training.outputs import claim
+from rummy_training.run_files import read_facts
 
 pytestmark = pytest.mark.usefixtures("plain_curves")
 
@@ -87,7 +88,7 @@ def test_seeds_are_replaced_all_together_or_not_at_all(tmp_path, threads):
     assert contents(tmp_path) == before
 
     train("sb3", tmp_path, overwrite=True, **again)
-    assert runs.read_facts(tmp_path / "seed-0")["kind"] == "sb3"
+    assert read_facts(tmp_path / "seed-0")["kind"] == "sb3"
     assert not (tmp_path / "seed-1").exists()
     assert contents(tmp_path / "seed-2") == {"notes.txt": b"mine"}
 

@@ -20,6 +20,7 @@ from rummy_training import checkpoint, evaluate, load_agent, runs
 from rummy_training.cli import main
 from rummy_training.learn.config import Config
 from rummy_training.models import Network
+from rummy_training.runs.config import build_config
 from rummy_training.sb3 import MenuPolicy
 
 pytestmark = pytest.mark.usefixtures("plain_curves")
@@ -85,6 +86,7 @@ def test_the_callback_can_stop_a_run_which_then_resumes(tmp_path, answer):
     ("settings", "message"),
     [
         ({"entrpy": 1}, "did you mean 'entropy'"),
+        ({"trace": 0.9}, "unknown setting 'trace'"),
         ({"minutes": 1}, "not both"),
         ({"callback": 3}, "callback must be"),
         ({"seeds": 0}, "seeds"),
@@ -177,8 +179,8 @@ def test_each_number_of_players_gets_its_own_rules(tmp_path, preset):
     folder = train("selfplay", tmp_path, rules=preset, tables=[2, 3, 4], max_rounds=1)
     wanted = [Rules.load(preset, players=n, max_turns=6, max_rounds=1) for n in (2, 3, 4)]
     assert [rules.hand_size for rules in wanted] == [13, 7, 7]
-    assert runs.load_config(Config, folder / "config.toml").table_rules == wanted
-    changed = runs.load_config(Config, folder / "config.toml", ["jokers=1"]).table_rules
+    assert build_config(Config, folder / "config.toml", {}).table_rules == wanted
+    changed = build_config(Config, folder / "config.toml", {"jokers": 1}).table_rules
     assert changed == [rules.replace(jokers=1) for rules in wanted]
     with warnings.catch_warnings(action="error"):
         for rules in wanted:

@@ -14,11 +14,12 @@ from sb3_contrib import MaskablePPO
 
 import rummy_env
 from rummy_env import Batch, Game, Rules
-from rummy_training import checkpoint, evaluate, load_agent, runs
+from rummy_training import checkpoint, evaluate, load_agent, runs, train
 from rummy_training.cli import main
-from rummy_training.models.sb3_policies import CardsPolicy
-from rummy_training.sb3 import train
-from rummy_training.sb3.config import Config, read_config
+from rummy_training.runs.config import build_config, parse_changes
+from rummy_training.runs.folder import new_folder
+from rummy_training.sb3 import CardsPolicy
+from rummy_training.sb3.config import Config
 
 pytestmark = pytest.mark.usefixtures("plain_curves")
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -26,7 +27,7 @@ TINY = ["steps=128", "num_envs=4", "n_steps=16", "batch_size=32", "hidden=[8]", 
 
 
 def settings(*changes, source="sb3"):
-    return runs.load_config(Config, source, changes, defaults="sb3")
+    return build_config(Config, source, parse_changes(changes))
 
 
 def command(out, *changes, flags=()):
@@ -40,7 +41,7 @@ def test_a_run_holds_its_config_logs_and_a_checkpoint_that_plays(tmp_path):
     assert settings(source=tmp_path / "config.toml") == settings(*TINY, *changes)
     facts = json.loads((tmp_path / "run.json").read_text())
     assert facts["seed"] == 4 and facts["versions"]["torch"] == importlib.metadata.version("torch")
-    assert facts.keys() == json.loads((SAMPLES / "run-1b.json").read_text()).keys()
+    assert facts.keys() == json.loads((SAMPLES / "run-1c.json").read_text()).keys()
     rows = runs.read_log(tmp_path)
     assert [row["steps"] for row in rows] == [0, 64, 128]
     assert rows[2]["learning_rate"] == pytest.approx(rows[1]["learning_rate"] / 2)
@@ -72,33 +73,9 @@ def test_a_seed_and_a_step_budget_repeat_a_run_whatever_is_evaluated(tmp_path):
 
 @pytest.mark.slow
 def test_the_cards_network_learns_under_maskable_ppo(tmp_path):
-    config = settings("network=cards", "steps=16384", "num_envs=64", "eval_every=0")
-    assert evaluate(train.train(config, tmp_path), "random", deals=100)[0].margin_ci[0] > 0
-
-
-@pytest.mark.slow
-def test_the_command_as_it_comes_learns_to_beat_greedy(tmp_path):
-    assert (
-        main(["train", "sb3", f"--out={tmp_path}", "--set=steps=60000", "--set=eval_every=0"]) == 0
-    )
-    assert evaluate(tmp_path, "greedy", deals=200)[0].margin_ci[0] > 0
-
-
-def test_released_configs_mean_what_they_did(tmp_path):
-    released = {"opponent": "random", "network": "mlp", "hidden": [64, 64], "num_envs": 128}
-    released |= {"n_steps": 32, "batch_size": 256, "n_epochs": 1, "learning_rate": 3e-3}
-    released |= {"gamma": 0.97, "gae_lambda": 0.7, "clip_range": 0.2, "ent_coef": 0.02}
-    released |= {"encoding": "planes", "dense": True, "eval_every": 30, "eval_deals": 500}
-    (tmp_path / "mine.toml").write_text("n_epochs = 2")
-    for source, changes, differences in (
-        (tmp_path / "mine.toml", {}, {"n_epochs": 2}),
-        ("sb3", {}, {}),
-        (None, {"network": "cards"}, {"network": "cards"}),
-    ):
-        config = read_config(source, changes)
-        assert {name: getattr(config, name) for name in released} == released | differences
-    (tmp_path / "menu.toml").write_text('network = "menu"')
-    assert read_config(tmp_path / "menu.toml", {}) == read_config("sb3-menu", {}) != settings()
+    changes = {"network": "cards", "steps": 16384, "num_envs": 64, "eval_every": 0}
+    run = train(tmp_path, trainer="sb3", config="sb3", quiet=True, **changes)
+    assert evaluate(run, "random", deals=100)[0].margin_ci[0] > 0
 
 
 def test_the_cards_network_trains_and_plays(tmp_path):
@@ -145,7 +122,7 @@ def test_a_run_is_never_overwritten_unasked(tmp_path, capsys):
 
 def test_runs_without_a_name_get_folders_of_their_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert len({runs.create_run(None, settings(), kind="sb3") for _ in range(3)}) == 3
+    assert len({new_folder("sb3") for _ in range(3)}) == 3
 
 
 @pytest.mark.parametrize(
@@ -157,6 +134,7 @@ def test_runs_without_a_name_get_folders_of_their_own(tmp_path, monkeypatch):
         ("gamma=nan", "finite"),
         ("num_envs=many", "num_envs"),
         ("network=huge", "network"),
+        ("network=menu encoding=planes", "cannot read the planes"),
         ("players=1", "players must be"),
         ("opponent=gredy", "did you mean 'greedy'"),
         ("batch_size=63", "minibatch of one"),
@@ -164,7 +142,7 @@ def test_runs_without_a_name_get_folders_of_their_own(tmp_path, monkeypatch):
     ],
 )
 def test_a_bad_setting_is_one_line_and_leaves_no_folder(tmp_path, capsys, change, message):
-    assert command(tmp_path / "run", change) == 1
+    assert command(tmp_path / "run", *change.split()) == 1
     error = capsys.readouterr().err
     assert message in error and error.count("\n") == 1
     assert not (tmp_path / "run").exists()
@@ -196,22 +174,6 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path):
     config = settings("rules.layoffs=none", "target=None", source=tmp_path / "mine.toml")
     assert (config.network, config.opponent) == ("cards", "expert")
     assert config.rules == Rules(players=5, jokers=0, layoffs="none")
-
-
-def test_a_resumed_log_drops_later_rows_and_half_a_line(tmp_path):
-    with runs.RunLog(tmp_path) as log:
-        log.write(1, {"a": 0.5})
-        log.write(2, {"b": 2})
-        log.write(3, {"a": 3})
-    with (tmp_path / "log.csv").open("a") as file:
-        file.write("4,1e")
-    with runs.RunLog(tmp_path, resume_from=2) as log:
-        log.write(3, {"a": 4})
-    assert runs.read_log(tmp_path) == [
-        {"steps": 1, "a": 0.5},
-        {"steps": 2, "b": 2},
-        {"steps": 3, "a": 4},
-    ]
 
 
 def test_the_sample_checkpoint_still_plays():

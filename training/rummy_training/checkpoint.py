@@ -20,8 +20,6 @@ from rummy_env._support import files
 if TYPE_CHECKING:
     import torch
 
-__all__ = ["check_rules", "find", "load", "read_header", "save", "trained_rules"]
-
 FORMAT = 1
 _KEY = "rummy"
 # Settings that may be a table of weights, whose keys are names and paths and so keep their case.

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from rummy_env._support import files
+from rummy_training.run_files import seed_folders
 from rummy_training.runs import harness
 from rummy_training.runs.config import Source, build_config
-from rummy_training.runs.folder import Out, saved_config
+from rummy_training.runs.folder import Out, run_to_resume
 from rummy_training.runs.monitor import Callback, Watch
-from rummy_training.runs.seeds import run_seeds, seed_configs, seed_folders
+from rummy_training.runs.seeds import run_seeds, seed_configs
 from rummy_training.runs.trainer import OneProcess, Trainer
 
 
@@ -68,36 +69,31 @@ def launch(
             raise ValueError("the budget is either minutes or steps, not both")
         settings = settings | {"steps": 0}
 
-    def read(saved: Path | None) -> Any:
-        return _config(trainer, source or saved, settings)
+    kind, config_class = _classes(trainer)
+
+    def read(run: Path | None) -> Any:
+        return build_config(config_class, source, settings, run)
 
     from_first = (ranks or OneProcess()).from_first
     if seeds is None and not from_first(lambda: resume and out is not None and seed_folders(out)):
         if executor is not None:
             raise ValueError("an executor runs seeds, so give seeds too")
-        config = from_first(lambda: read(saved_config(out, trainer) if resume else None))
-        return harness.run(_trainer(trainer), config, out, resume, overwrite, watch, ranks)
+        config = from_first(lambda: read(run_to_resume(out, trainer) if resume else None))
+        return harness.run(kind, config, out, resume, overwrite, watch, ranks)
     if ranks and ranks.size > 1:
         raise ValueError("--seeds starts processes of its own, so run it without torchrun")
     configs = seed_configs(trainer, read, out, seeds, resume)
-    return run_seeds(_trainer(trainer), configs, out, executor, resume, overwrite, watch)
+    return run_seeds(kind, configs, out, executor, resume, overwrite, watch)
 
 
-def _config(trainer: str, source: Source | None, settings: dict[str, Any]) -> Any:
+def _classes(trainer: str) -> tuple[type[Trainer], type]:
+    """A trainer and its settings. Each is imported only if it is used."""
     if trainer == "sb3":
-        from rummy_training.sb3.config import read_config
-
-        return read_config(source, settings)
-    from rummy_training.learn.config import Config
-
-    return build_config(Config, source or "selfplay", settings)
-
-
-def _trainer(trainer: str) -> type[Trainer]:
-    if trainer == "sb3":
+        from rummy_training.sb3.config import Config as Sb3Config
         from rummy_training.sb3.train import Sb3Trainer
 
-        return Sb3Trainer
+        return Sb3Trainer, Sb3Config
+    from rummy_training.learn.config import Config
     from rummy_training.learn.train import Learner
 
-    return Learner
+    return Learner, Config

@@ -1,5 +1,3 @@
 """The `rummy` command, with a module for each subcommand."""
 
-from rummy_training.cli.app import main
-
-__all__ = ["main"]
+from rummy_training.cli.app import main as main

@@ -1,5 +1,6 @@
 """Finds the subcommand, imports it alone, and turns its errors into messages."""
 
+import glob
 import os
 import sys
 import warnings
@@ -18,7 +19,7 @@ _COMMANDS = {
     "exploit": ("exploit:exploit", "Train a best response to a frozen agent."),
     "dataset": ("dataset:dataset", "Write agents' games as arrays."),
     "positions": ("positions:positions", "Make positions with every move priced, to train on."),
-    "bench": ("bench:bench", "Measure the environments' speed."),
+    "bench": ("bench:bench", "Time the environments, training and the main commands."),
     "play": ("play:play", "Play against agents, in the terminal or a browser."),
     "replay": ("replay:replay", "Show a recorded game as text, a GIF or a web page."),
     "review": ("review:review", "Price a seat's mistakes in a recorded game."),
@@ -39,6 +40,8 @@ _TRAIN = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard")
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A user's mistake is one message, on stderr."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if words[:1] != ["hint"]:  # among its cards, a star is a joker
+        words = [each for word in words for each in _expand_star(word)]
     if words and words[0] not in _COMMANDS and not words[0].startswith("-"):
         nearest = get_close_matches(words[0], _COMMANDS, n=1)
         advice = f"did you mean {nearest[0]!r}?" if nearest else f"try {', '.join(_COMMANDS)}"
@@ -61,6 +64,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         return _fail(_explain(error))
     return status if isinstance(status, int) else 0
+
+
+def _expand_star(word: str) -> list[str]:
+    """The files that a word such as *.json matches. Cmd and PowerShell pass it on as typed."""
+    if "*" not in word or os.path.exists(word):
+        return [word]
+    pattern = "*".join(map(glob.escape, os.path.expanduser(word).split("*")))
+    return sorted(glob.glob(pattern)) or [word]
 
 
 def _app(words: list[str]) -> App:

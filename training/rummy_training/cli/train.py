@@ -52,7 +52,7 @@ def self_play(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -
     Parameters
     ----------
     config
-        A TOML file or a preset's name; by default the preset selfplay.
+        A TOML file or a preset's name, with the settings that differ from the defaults.
     """
     from rummy_training.learn.distributed import join_ranks
 
@@ -71,7 +71,7 @@ def sb3(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -> None
     Parameters
     ----------
     config
-        A TOML file or a preset's name; by default the preset sb3-pool.
+        A TOML file or a preset's name, with the settings that differ from the defaults.
     """
     _train("sb3", config, options)
 
@@ -79,11 +79,11 @@ def sb3(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -> None
 def _train(trainer: str, config: str | None, options: Options, ranks: Any = None) -> None:
     from rummy_env import Rules
     from rummy_env._support.files import shell_quote
-    from rummy_training.arena.entrants import choose_rules
+    from rummy_training.measure.play.entrants import choose_rules
+    from rummy_training.run_files import seed_folders
     from rummy_training.runs.config import parse_changes
     from rummy_training.runs.monitor import Watch
     from rummy_training.runs.process import tune_allocator
-    from rummy_training.runs.seeds import seed_folders
     from rummy_training.training import launch
 
     tune_allocator()
@@ -95,7 +95,7 @@ def _train(trainer: str, config: str | None, options: Options, ranks: Any = None
     where = options.out, options.resume, options.overwrite
     folder = launch(trainer, config, settings, *where, Watch(), options.seeds, ranks=ranks)
     if not ranks or ranks.rank == 0:
-        seeds = seed_folders(folder)
+        seeds = list(seed_folders(folder).values())
         what, command = ("the set of runs", "compare") if seeds else ("the run", "eval")
         if choose_rules(None, seeds or [folder]) == Rules():  # those of the score
             command = "score"

@@ -1,8 +1,5 @@
-"""What both trainers share: settings, a folder, a log, and the loop that `harness` runs."""
+"""Training runs: their settings, their folders and logs, and the loop that both trainers share."""
 
-from rummy_training.runs.config import load_config, write_config
-from rummy_training.runs.folder import create_run, read_facts
-from rummy_training.runs.log import RunLog
-from rummy_training.runs.log_table import read_log
+from rummy_training.run_files import read_facts, read_log  # noqa: F401
 
-__all__ = ["RunLog", "create_run", "load_config", "read_facts", "read_log", "write_config"]
+__all__ = ["read_log"]

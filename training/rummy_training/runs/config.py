@@ -1,5 +1,6 @@
 """Settings, read from a TOML file and changed by `--set`."""
 
+import math
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -20,57 +21,25 @@ from rummy_training.run_files import is_run, read_settings
 Config = TypeVar("Config")
 Source = str | os.PathLike[str]
 
-# Released keys, and the settings that they mean.
-OLD_KEYS = {"trace": "gae_lambda", "others_trace": "others_gae_lambda"}
-
-
-def load_config(
-    kind: type[Config],
-    source: Source,
-    changes: Iterable[str] = (),
-    *,
-    defaults: str | None = None,
-    **given: Any,
-) -> Config:
-    """Return settings, a dataclass or msgspec Struct, from a training preset or a TOML file.
-
-    `changes` are the ``key=value`` texts of ``--set``; keywords that are not None win over them.
-    A field ``rules: Rules`` is read from a preset's name, a file or a table, and then a rule
-    can be changed by its own name: ``rules=match500``, ``players=4``. `defaults` names the preset
-    that gives whatever the file leaves out.
-    """
-    chosen = {key: value for key, value in given.items() if value is not None}
-    return build_config(kind, source, parse_changes(changes) | chosen, defaults)
-
 
 def build_config(
-    kind: type[Config], source: Source, changes: Mapping[str, Any], defaults: str | None = None
+    kind: type[Config], source: Source | None, changes: Mapping[str, Any], run: Path | None = None
 ) -> Config:
-    """`load_config`, with the changes as Python values."""
-    path = files.expand_path(files.find_config("train", source))
-    fields = _fields(kind)
-    has_rules = getattr(fields.get("rules"), "cls", None) is Rules
-    rule_names = [name for name in Rules().to_dict() if has_rules and name not in fields]
+    """A trainer's settings: its defaults, then those of a preset or a file, then the `changes`.
 
-    if path.name == "config.toml" and is_run(path.parent):
-        settings = read_settings(path.parent)
-    else:
-        settings = upgrade.setting_names(files.read_toml(path, WEIGHTED))
-    for table in (settings, *(mix if isinstance(mix := settings.get("mix"), list) else ())):
-        beside = table.get("rules") if isinstance(table, dict) else None
-        if isinstance(beside, str) and beside.lower().endswith(".toml"):
-            if (path.parent / beside).is_file():
-                table["rules"] = path.parent / beside
-    try:
-        files.check_keys(settings, [*fields, *rule_names], "setting")
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    if defaults is not None:
-        settings = files.read_toml(files.preset_path("train", defaults)) | settings
+    `rules` is a preset's name, a file or a table, and any rule can be changed by its own name.
+    A `run` that is resumed has its own settings in place of the defaults.
+    """
+    fields = _fields(kind)
+    rule_names = [name for name in Rules().to_dict() if name not in fields]
+    known = [*fields, *rule_names]
+    settings = _read_file(run / "config.toml", known) if run else {}
+    if source:  # which states the whole budget
+        settings = {key: settings[key] for key in settings.keys() - {"minutes", "steps"}}
+        settings |= _read_file(source, known)
     for key, value in changes.items():
         key = key.removeprefix("rules.") if key.removeprefix("rules.") in rule_names else key
-        key = OLD_KEYS.get(key, key)
-        files.check_keys({key: value}, [*fields, *rule_names], "setting")
+        files.check_keys({key: value}, known, "setting")
         if hasattr(value, "state_dict") and not isinstance(value, type):
             raise TypeError(f"{key} takes the class itself, since each run builds its own weights")
         settings[key] = value if key == "rules" else _plain(value)
@@ -81,16 +50,33 @@ def build_config(
         is_list = key == "opponents" or isinstance(fields.get(key), msgspec.inspect.VarTupleType)
         if isinstance(value, str | int) and is_list:
             settings[key] = [value]
-        if isinstance(value, float) and not abs(value) < float("inf"):
+        if isinstance(value, float) and not math.isfinite(value):
             raise ValueError(f"{key} must be a finite number, not {value}")
     try:
-        if has_rules:
-            _read_rules(settings, {n: settings.pop(n) for n in rule_names if n in settings})
+        _read_rules(settings, {name: settings.pop(name) for name in rule_names if name in settings})
         if isinstance(settings.get("mix"), list):
             settings["mix"] = [_read_mixed(each) for each in settings["mix"]]
         return msgspec.convert(settings, kind, strict=False)
     except msgspec.ValidationError as error:
         raise ValueError(f"bad setting: {str(error).replace('`$.', '`')}") from None
+
+
+def _read_file(source: Source, known: list[str]) -> dict[str, Any]:
+    path = files.find_config("train", source)
+    if path.name == "config.toml" and is_run(path.parent):
+        settings = read_settings(path.parent)
+    else:
+        settings = upgrade.setting_names(files.read_toml(path, WEIGHTED))
+    try:
+        files.check_keys(settings, known, "setting")
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    # A rules file is looked for beside this one first.
+    for table in (settings, *(mix if isinstance(mix := settings.get("mix"), list) else ())):
+        name = table.get("rules") if isinstance(table, dict) else None
+        if isinstance(name, str) and name.lower().endswith(".toml"):
+            table["rules"] = path.parent / name if (path.parent / name).is_file() else name
+    return settings
 
 
 def _fields(kind: type) -> dict[str, Any]:
@@ -128,7 +114,7 @@ def _read_rules(settings: dict[str, Any], changes: dict[str, Any]) -> None:
     else:  # a preset or a file, which may have other rules for two players
         sources = dict.fromkeys(given.tables, source)
     each = [Rules.load(sources[n], **changes | {"players": n}) for n in sorted(sources)]
-    settings["rules_by_players"] = [own for own in each if not _follows(own, rules)]
+    settings["rules_by_players"] = [own for own in each if not _differs_only_in_players(own, rules)]
 
 
 def _read_mixed(entry: Any) -> Any:
@@ -144,7 +130,7 @@ def _source(settings: Mapping[str, Any]) -> Any:
     return Rules.from_dict(source) if isinstance(source, dict) else source
 
 
-def _follows(own: Rules, rules: Rules) -> bool:
+def _differs_only_in_players(own: Rules, rules: Rules) -> bool:
     try:
         return own == rules.replace(players=own.players)
     except ValueError:  # hands that are too large for so many players
@@ -200,7 +186,7 @@ def differences(before: Any, now: Any) -> dict[str, tuple[Any, Any]]:
 
 
 def write_config(folder: Path, config: Any) -> None:
-    """Write config.toml, which `load_config` reads back. TOML has no None: those are left out."""
+    """Write config.toml, which `build_config` reads back. TOML has no None: those are left out."""
     text = tomli_w.dumps(_without_none(settings_of(config)))
     files.write_atomic(Path(folder, "config.toml"), text.encode())
 

@@ -1,5 +1,6 @@
 """A run's folder: making it, opening it again, and clearing it for another run."""
 
+import itertools
 import json
 import os
 import platform
@@ -15,34 +16,28 @@ import rummy_env
 from rummy_env import Rules
 from rummy_env._support import files
 from rummy_training.loading import files_of
+from rummy_training.measure.wording import exact
 from rummy_training.outputs import claim, is_empty
-from rummy_training.reports.summary import exact
 from rummy_training.run_files import FORMAT, is_run, read_facts
 from rummy_training.runs.config import write_config
 
 Out = str | os.PathLike[str] | None
 
 _PACKAGES = ("rummy-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
-# Every file that a run writes or once wrote, by folder. A kill can leave one as `.partial`.
+# Every file that a run writes, by folder. A kill can leave one as `.partial`.
 _WRITTEN = {
     "checkpoints": r"step-\d{10,}\.safetensors",
     "tensorboard": r"events\.out\.tfevents\..+",
-    ".": r"config\.toml|log\.csv|curve\.png|(best|latest|resume)\.safetensors|\.lock",
+    ".": r"config\.toml|log\.csv|curve\.png|(best|latest|resume)\.safetensors",
 }
-
-
-def create_run(out: Out, config: Any, *, kind: str, overwrite: bool = False) -> Path:
-    """Make a run's folder, holding config.toml and run.json. With no `out`, a new one in runs/.
-
-    A folder with any visible file is refused. `overwrite` removes an earlier run's files only.
-    """
-    with new_run(out, config, kind, overwrite) as folder:
-        return folder
 
 
 @contextmanager
 def new_run(out: Out, config: Any, kind: str, overwrite: bool) -> Iterator[Path]:
-    """`create_run`, which holds the folder meanwhile."""
+    """Make and hold a run's folder, with config.toml and run.json. With no `out`, it is in runs/.
+
+    A folder with any visible file is refused. `overwrite` removes an earlier run's files only.
+    """
     with claim(new_folder(kind) if out is None else out, folder=True) as folder:
         if check_free(folder, overwrite):
             remove_results(folder)
@@ -83,8 +78,8 @@ def check_spared(agents: Iterable[str], folders: Sequence[Path]) -> None:
             raise ValueError(f"--overwrite would delete {name}, which the new run needs")
 
 
-def saved_config(out: Out, kind: str) -> Path:
-    """The settings file of the run in a folder, which must be this trainer's."""
+def run_to_resume(out: Out, kind: str) -> Path:
+    """The folder that `out` names, which must hold a run of this trainer."""
     if out is None:
         raise ValueError("--resume needs --out to name the run")
     folder = files.expand_path(out)
@@ -93,7 +88,7 @@ def saved_config(out: Out, kind: str) -> Path:
     if (found := read_facts(folder).get("kind")) != kind:
         command = "rummy train sb3" if found == "sb3" else "rummy train"
         raise ValueError(f"{folder} holds a run of kind {found!r}, which `{command}` resumes")
-    return folder / "config.toml"
+    return folder
 
 
 def write_facts(folder: Path, facts: dict[str, Any]) -> None:
@@ -103,14 +98,13 @@ def write_facts(folder: Path, facts: dict[str, Any]) -> None:
 def new_folder(kind: str) -> Path:
     """Make a folder in runs/, named for the trainer and the time."""
     Path("runs").mkdir(exist_ok=True)
-    folder = wanted = Path("runs") / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
-    tries = 1
-    while True:
+    name = f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+    for number in itertools.count(1):
+        folder = Path("runs", name if number == 1 else f"{name}-{number}")
         with suppress(FileExistsError):
             folder.mkdir()
-            return folder
-        tries += 1
-        folder = wanted.with_name(f"{wanted.name}-{tries}")
+            break
+    return folder
 
 
 def remove_results(folder: Path) -> None:

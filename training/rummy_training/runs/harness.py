@@ -6,15 +6,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import torch.utils.tensorboard  # noqa: F401  # if it is missing, fail before a run is replaced
-
 from rummy_training.outputs import claim
 from rummy_training.runs import state
-from rummy_training.runs.config import write_config
-from rummy_training.runs.folder import Out, new_run, saved_config
-from rummy_training.runs.log import RunLog
-from rummy_training.runs.monitor import Monitor, Watch, load_baselines, progress_bar
-from rummy_training.runs.process import GENERATORS, out_of_memory, stop_requests, torch_threads
+from rummy_training.runs.agents import NamedAgents
+from rummy_training.runs.folder import Out, new_run, run_to_resume
+from rummy_training.runs.monitor import Monitor, Watch
+from rummy_training.runs.process import RNG_LOCK, out_of_memory, stop_requests, torch_threads
 from rummy_training.runs.trainer import OneProcess, Trainer
 
 
@@ -34,19 +31,23 @@ def run(
     """Train until the budget is spent or the callback stops it, and return the run's folder."""
     with torch_threads(config.threads), out_of_memory(config, *kind.sizes), ExitStack() as stack:
         # All that can be refused comes before the folder is touched.
-        with GENERATORS:
+        with RNG_LOCK:
             trainer = kind(config, ranks)
-            ranks = trainer.ranks
-            baselines: dict[str, Any] = {}
-            ranks.from_first(lambda: baselines.update(load_baselines(config)))
-            folder = _open(trainer, out, resume, overwrite, stack)
+            from_first = trainer.ranks.from_first
+            agents: list[NamedAgents] = []  # on rank 0 alone
+            from_first(lambda: agents.append(NamedAgents(config)))
+            if resume:
+                folder = from_first(lambda: run_to_resume(out, kind.kind))
+                from_first(lambda: stack.enter_context(claim(folder, folder=True)))
+                from_first(lambda: state.check_identities(folder, agents[0].identities))
+                _resume(trainer, folder)
+            else:
+                trainer.start()
+                new = new_run(out, config, kind.kind, overwrite)
+                folder = from_first(lambda: stack.enter_context(new))
         asked_to_stop = stack.enter_context(stop_requests())
         try:
-            monitor = None
-            if ranks.rank == 0:
-                log = stack.enter_context(RunLog(folder, trainer.tally.steps if resume else None))
-                bar = stack.enter_context(progress_bar(watch))
-                monitor = Monitor(trainer, folder, log, baselines, bar, watch)
+            monitor = Monitor(trainer, agents[0], folder, watch, stack) if agents else None
             _loop(trainer, monitor, lambda: asked_to_stop() or watch.is_cancelled())
         except FloatingPointError as error:
             raise DivergedError(
@@ -58,28 +59,18 @@ def run(
 
 def check(kind: type[Trainer], config: Any) -> None:
     """Refuse now whatever a new run would refuse before it touched its folder."""
-    with GENERATORS, out_of_memory(config, *kind.sizes):
+    with RNG_LOCK, out_of_memory(config, *kind.sizes):
         kind(config).start()
-        load_baselines(config)
+        NamedAgents(config)
 
 
-def _open(trainer: Trainer, out: Out, resume: bool, overwrite: bool, stack: ExitStack) -> Path:
-    """Make the run's folder, or restore the trainer from it. It is claimed until `stack` closes."""
-    config, kind, from_first = trainer.config, trainer.kind, trainer.ranks.from_first
-    if not resume:
-        trainer.start()
-        return from_first(lambda: stack.enter_context(new_run(out, config, kind, overwrite)))
-    if overwrite:
-        raise ValueError("pass either --resume or --overwrite, not both")
-    folder = from_first(lambda: saved_config(out, kind).parent)
-    from_first(lambda: stack.enter_context(claim(folder, folder=True)))
+def _resume(trainer: Trainer, folder: Path) -> None:
+    config, from_first = trainer.config, trainer.ranks.from_first
     if saved := from_first(lambda: state.read_state(folder, config)):
         state.restore(trainer, *saved)
-        trainer.config = from_first(lambda: state.with_true_budget(folder, config, trainer.tally))
+        trainer.config = from_first(lambda: state.raise_budget(folder, config, trainer.tally))
     else:
         trainer.start()
-    from_first(lambda: write_config(folder, trainer.config))
-    return folder
 
 
 def _loop(trainer: Trainer, monitor: Monitor | None, asked_to_stop: Callable[[], bool]) -> None:

@@ -1,7 +1,6 @@
 """Settings of the whole process that a run borrows and gives back: threads, generators, signals."""
 
 import ctypes
-import os
 import platform
 import random
 import signal
@@ -12,10 +11,12 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
+from rummy_training.processes import usable_cores
+
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 # Held by a run while it uses the global generators, or loads or plays an agent, which saves and
 # restores them. A run in another thread would otherwise have them changed under it.
-GENERATORS = threading.RLock()
+RNG_LOCK = threading.RLock()
 
 
 def tune_allocator() -> None:
@@ -31,8 +32,7 @@ def tune_allocator() -> None:
 def torch_threads(threads: int) -> Iterator[None]:
     """Use this many torch threads, or with 0 up to two: the layers are too small for more."""
     before = torch.get_num_threads()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else before
-    torch.set_num_threads(threads or min(2, before, cores))
+    torch.set_num_threads(threads or min(2, before, usable_cores()))
     try:
         yield
     finally:
@@ -43,7 +43,7 @@ def torch_threads(threads: int) -> Iterator[None]:
 def seeded(*stream: int) -> Iterator[None]:
     """Seed the global generators and then put them back. Runs in other threads wait meanwhile."""
     seed = int(np.random.SeedSequence(stream).generate_state(1)[0]) if stream[1:] else stream[0]
-    with GENERATORS, torch.random.fork_rng(devices=[]):
+    with RNG_LOCK, torch.random.fork_rng(devices=[]):
         before = random.getstate(), np.random.get_state()
         random.seed(seed)
         np.random.seed(seed % 2**32)

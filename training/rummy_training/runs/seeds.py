@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import re
 import signal
 from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
@@ -11,34 +10,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rummy_env._support import files
 from rummy_env._support.checks import whole
-from rummy_training.arena.workers import check_executor, process_pool, usable_cores
 from rummy_training.outputs import claim
+from rummy_training.processes import check_executor, process_pool, usable_cores
+from rummy_training.run_files import is_run, seed_folders
 from rummy_training.runs import harness, state
+from rummy_training.runs.agents import NamedAgents, names_at_table
 from rummy_training.runs.config import changed, differences
 from rummy_training.runs.folder import (
     Out,
     check_free,
     check_spared,
-    create_run,
-    is_run,
     new_folder,
+    new_run,
     remove_results,
-    saved_config,
+    run_to_resume,
 )
 from rummy_training.runs.monitor import Watch
 from rummy_training.runs.process import stop_requests, torch_threads, tune_allocator
 from rummy_training.runs.trainer import Trainer
 
 _MOST_SEEDS = 1000
-_NAME = re.compile(r"seed-(\d+)")
-
-
-def seed_folders(out: str | os.PathLike[str]) -> list[Path]:
-    """The runs in `out`/seed-K, in the order of their seeds."""
-    named = (path for path in files.expand_path(out).glob("seed-*") if _NAME.fullmatch(path.name))
-    return sorted(filter(is_run, named), key=_seed_of)
 
 
 def seed_configs(
@@ -48,14 +40,14 @@ def seed_configs(
     count: int | None,
     resume: bool,
 ) -> list[Any]:
-    """Each seed's settings. `read` makes them from a run's config.toml, or from none.
+    """Each seed's settings. `read` makes them from a run's folder, or from none.
 
     A seed that is resumed goes on from its own. Without a `count`, those are all.
     """
-    started = seed_folders(out) if resume and out is not None else []
-    own = {_seed_of(folder): read(saved_config(folder, kind)) for folder in started}
+    started = seed_folders(out) if resume and out is not None else {}
+    own = {seed: read(run_to_resume(folder, kind)) for seed, folder in started.items()}
     if resume and not own:
-        folder = saved_config(out, kind).parent
+        folder = run_to_resume(out, kind)
         raise ValueError(f"{folder} holds one run and no seeds; resume it without --seeds")
     first, *others = list(own.values()) or [read(None)]
     seeds: Iterable[int] = own
@@ -103,7 +95,7 @@ def run_seeds(
         marker.touch()
         stack.callback(marker.unlink, missing_ok=True)
         trial = partial(executor.submit, _try_worker, kind, configs[0], marker, watch)
-        _prepare(kind.kind, parent, runs, resume, overwrite, trial)
+        _make_folders(kind.kind, parent, runs, resume, overwrite, trial)
         for stale in set(parent.glob(".training-*")) - {marker}:
             stale.unlink()
         asked_to_stop = stack.enter_context(stop_requests())
@@ -111,12 +103,8 @@ def run_seeds(
         while wait(futures.values(), timeout=0.2).not_done:
             if asked_to_stop():
                 marker.unlink(missing_ok=True)
-        _report(futures, asked_to_stop())
+        _raise_first_error(futures, asked_to_stop())
     return parent if out is None else given
-
-
-def _seed_of(folder: Path) -> int:
-    return int(folder.name.removeprefix("seed-"))
 
 
 def _check_picklable(callback: Any) -> None:
@@ -129,7 +117,7 @@ def _check_picklable(callback: Any) -> None:
         ) from None
 
 
-def _prepare(
+def _make_folders(
     kind: str,
     parent: Path,
     runs: dict[Path, Any],
@@ -138,7 +126,7 @@ def _prepare(
     trial: Callable[[], Future[bool]],
 ) -> None:
     """Make the folders that are missing. Nothing is deleted until a worker has passed its trial."""
-    earlier = seed_folders(parent)
+    earlier = list(seed_folders(parent).values())
     if not earlier:
         check_free(parent, overwrite)
     with ExitStack() as stack:
@@ -146,7 +134,7 @@ def _prepare(
             stack.enter_context(claim(folder, folder=True))
         for folder, config in runs.items():
             if resume and folder in earlier:
-                saved_config(folder, kind)
+                state.check_identities(folder, NamedAgents(config).identities)
                 state.read_state(folder, config)
             else:
                 check_free(folder, overwrite)
@@ -155,8 +143,9 @@ def _prepare(
         # All of them, or a comparison would mix the old method's seeds with the new one's.
         replaced = [*earlier, parent] if is_run(parent) else earlier
         if overwrite and replaced:
-            check_spared(_agent_names(next(iter(runs.values()))), replaced)
-            _report({parent: trial()}, interrupted=False)
+            start = filter(None, [getattr(config, "start_from", "")])
+            check_spared([*names_at_table(config), *config.baselines, *start], replaced)
+            _raise_first_error({parent: trial()}, interrupted=False)
             for folder in replaced:
                 remove_results(folder)
                 (folder / "run.json").unlink()
@@ -165,12 +154,8 @@ def _prepare(
             folder.rmdir()
     for folder, config in runs.items():
         if not is_run(folder):
-            create_run(folder, config, kind=kind)
-
-
-def _agent_names(config: Any) -> list[str]:
-    single = [getattr(config, setting, "") for setting in ("start_from", "teacher")]
-    return [*config.baselines, *(name for name, _ in config.members), *filter(None, single)]
+            with new_run(folder, config, kind, overwrite=False):
+                pass
 
 
 def _try_worker(kind: type[Trainer], config: Any, marker: Path, watch: Watch) -> bool:
@@ -204,8 +189,8 @@ def _train_seed_in_pool(*task: Any) -> bool:
     return _train_seed(*task)
 
 
-def _report(futures: dict[Path, Future[bool]], interrupted: bool) -> None:
-    """Raise what went wrong first. By now every other seed has had its chance to finish."""
+def _raise_first_error(futures: dict[Path, Future[bool]], interrupted: bool) -> None:
+    """By now every other seed has had its chance to finish."""
     for folder, future in futures.items():
         error = future.exception()
         if isinstance(error, BrokenExecutor) and not interrupted:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from rummy_training import checkpoint, upgrade
+from rummy_training.measure.wording import exact
 from rummy_training.run_files import is_run, read_facts, read_settings
 from rummy_training.runs.config import changed, differences, settings_of
 from rummy_training.runs.trainer import Tally, Tensors, Trainer
@@ -16,6 +17,7 @@ RESUME, LATEST, BEST = "resume.safetensors", "latest.safetensors", "best.safeten
 # What a resumed run may change: none of it alters what the saved state means.
 _MAY_CHANGE = ("minutes", "steps", "device", "threads", "shards", "learning_rate", "matrix_rate")
 
+Identities = dict[str, str | None]
 Saved = tuple[dict[str, Any], Tensors]
 
 
@@ -24,16 +26,18 @@ def save_agent(trainer: Trainer, path: Path, tensors: Tensors | None = None, **m
     weights, header = trainer.checkpoint()
     facts: dict[str, Any] = {"kind": trainer.kind, "progress": trainer.progress}
     facts |= {"steps": trainer.tally.steps, "seconds": trainer.tally.seconds}
+    facts["seed"] = exact(trainer.config.seed)
     checkpoint.save(path, tensors or weights, rules=trainer.config.rules, **facts | header | more)
 
 
-def save_state(trainer: Trainer, folder: Path) -> None:
+def save_state(trainer: Trainer, folder: Path, identities: Identities | None = None) -> None:
     """Write the state and the latest agent, unless the weights are spoilt."""
     parts = trainer.state()
     tensors = {f"{part}/{name}": t for part in parts for name, t in parts[part].items()}
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise FloatingPointError("the weights are no longer numbers")
     record = {"tally": trainer.tally, "settings": settings_of(trainer.config)}
+    record["identities"] = list((identities or {}).items())  # keys would lose their capitals
     save_agent(trainer, folder / RESUME, tensors, kind="resume", **record)
     save_agent(trainer, folder / LATEST)
 
@@ -53,7 +57,22 @@ def read_state(folder: Path, config: Any) -> Saved | None:
     return header.get("tally", {}), tensors
 
 
-def with_true_budget(folder: Path, config: Any, tally: Tally) -> Any:
+def check_identities(folder: Path, identities: Identities) -> None:
+    """Refuse to go on with agents that may not be those that the run has played."""
+    header = checkpoint.read_header(folder / RESUME) if (folder / RESUME).exists() else {}
+    for name, before in header.get("identities", ()):
+        if name not in identities:  # a changed setting, which `read_state` names
+            continue
+        if identities[name] is None:
+            raise ValueError(
+                f"{name} has no identity, so it may have changed since {folder} played it. "
+                "If it has not, give the agent an `identity` attribute, any text, and resume again"
+            )
+        if before not in (None, identities[name]):
+            raise ValueError(f"{name} has changed since {folder} played it; put it back to resume")
+
+
+def raise_budget(folder: Path, config: Any, tally: Tally) -> Any:
     """The settings of a resumed run, whose budget never falls below what it has used of its own."""
     before = _trained_with(folder, checkpoint.read_header(folder / RESUME), config)
     if config.steps:

@@ -49,8 +49,9 @@ class OneProcess:
 
 
 class Trainer(ABC):
-    """Its config has `rules`, `reward`, `seed`, `minutes`, `steps`, `threads` and `baselines`, and
-    as `members` the names of its opponents with their shares.
+    """Its config has `rules`, `reward`, `seed`, `minutes`, `steps`, `threads` and `baselines`.
+
+    It also gives `members`, its opponents' names with their shares, and their `table_rules`.
     """
 
     kind: ClassVar[str]

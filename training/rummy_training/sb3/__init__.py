@@ -1,4 +1,4 @@
-"""Policies and a callback for Stable-Baselines3, and the trainer of `rummy train sb3`."""
+"""Policies and a self-play callback for Stable-Baselines3."""
 
 from rummy_training.models.sb3_policies import CardsPolicy, GridPolicy, MenuPolicy
 from rummy_training.sb3.self_play import SelfPlay

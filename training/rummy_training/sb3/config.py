@@ -1,6 +1,6 @@
-"""The settings of `rummy train sb3`. Those that a file leaves out come from a preset."""
+"""The settings of `rummy train sb3`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -8,9 +8,10 @@ from msgspec import Meta
 from rummy_env import Rules
 from rummy_env._support import files
 from rummy_env.agents import is_built_in, shares
-from rummy_training.runs.config import Source, build_config
+from rummy_training.runs.config import build_config
 
 Count = Annotated[int, Meta(ge=1, le=2**20)]
+Width = Annotated[int, Meta(ge=1, le=8192)]
 Positive = Annotated[float, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
@@ -23,31 +24,31 @@ _MOST_BUFFERED = 2**22
 class Config(msgspec.Struct, kw_only=True):
     """Described in docs/reference/settings.md. `steps`, unless 0, is the budget."""
 
-    rules: Rules
-    opponent: str | tuple[str, ...] | dict[str, float]
+    rules: Rules = msgspec.field(default_factory=Rules)
+    opponent: str | tuple[str, ...] | dict[str, float] = "training-v1"
     partner: str = ""
-    reward: Literal["margin", "score", "win"]
-    dense: bool
-    minutes: Positive
-    steps: Annotated[int, Meta(ge=0)] | None = None
-    seed: Annotated[int, Meta(ge=0, lt=2**32)]
-    device: Literal["auto", "cpu", "cuda"]
-    threads: Annotated[int, Meta(ge=1, le=1024)]
-    network: str
-    encoding: str | None = None
-    hidden: Annotated[list[Annotated[int, Meta(ge=1, le=8192)]], Meta(max_length=16)]
-    num_envs: Count
-    n_steps: Count
-    batch_size: Annotated[int, Meta(ge=2)]
-    n_epochs: Count
-    learning_rate: Positive
-    gamma: Share
-    gae_lambda: Share
-    clip_range: Positive
-    ent_coef: Annotated[float, Meta(ge=0)]
-    eval_every: Annotated[float, Meta(ge=0)]
-    eval_deals: Annotated[int, Meta(ge=2, le=10**6)]
-    baselines: Annotated[tuple[str, ...], Meta(min_length=1)] = ("greedy",)
+    reward: Literal["margin", "score", "win"] = "margin"
+    dense: bool = True
+    minutes: Positive = 3.0
+    steps: Annotated[int, Meta(ge=0)] = 0
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    device: Literal["auto", "cpu", "cuda"] = "cpu"
+    threads: Annotated[int, Meta(ge=1, le=1024)] = 1
+    network: str = "menu"
+    encoding: str = ""
+    hidden: Annotated[tuple[Width, ...], Meta(max_length=16)] = (64, 64)
+    num_envs: Count = 256
+    n_steps: Count = 12
+    batch_size: Annotated[int, Meta(ge=2)] = 512
+    n_epochs: Count = 1
+    learning_rate: Positive = 3e-3
+    gamma: Share = 1.0
+    gae_lambda: Share = 0.8
+    clip_range: Positive = 0.2
+    ent_coef: Annotated[float, Meta(ge=0)] = 0.02
+    eval_every: Annotated[float, Meta(ge=0)] = 60.0
+    eval_deals: Annotated[int, Meta(ge=2, le=10**6)] = 1000
+    baselines: Annotated[tuple[str, ...], Meta(min_length=1)] = ("greedy", "training-v1")
 
     def __post_init__(self) -> None:
         if isinstance(self.opponent, str) and is_built_in(self.opponent.lower()):
@@ -60,6 +61,8 @@ class Config(msgspec.Struct, kw_only=True):
         self.encoding = encoding.strip().lower().removesuffix("-v0")
         if self.network in ("cards", "grid") and self.encoding != "planes":
             raise ValueError(f"the network {self.network} reads the planes, not {self.encoding}")
+        if self.network == "menu" and self.encoding == "planes":
+            raise ValueError("the network menu cannot read the planes; choose mlp, cards or grid")
         rollout = self.num_envs * self.n_steps
         if rollout > _MOST_BUFFERED:
             raise ValueError(f"num_envs * n_steps must be at most {_MOST_BUFFERED:,}")
@@ -74,14 +77,10 @@ class Config(msgspec.Struct, kw_only=True):
         """Each opponent, a pool's members apart, with its share of the games."""
         return [each for each in shares(self.opponent) if each[1]]
 
+    @property
+    def table_rules(self) -> list[Rules]:
+        return [self.rules]
 
-def read_config(source: Source | None, changes: dict[str, Any]) -> Config:
-    """Gaps are filled by sb3-grid for the grid, sb3 for others on the planes, and else sb3-menu.
 
-    With no file the menus learn as in sb3-pool. A file that names no network means "mlp".
-    """
-    config = build_config(Config, source or "sb3-menu", changes, "sb3")
-    preset = "sb3" if config.encoding == "planes" else "sb3-menu"
-    preset = "sb3-grid" if config.network == "grid" else preset
-    usual = "sb3-pool" if preset == "sb3-menu" else preset
-    return build_config(Config, source or usual, changes, preset)
+def read_config(source: str | None, changes: dict[str, object]) -> Config:
+    return build_config(Config, source, changes)

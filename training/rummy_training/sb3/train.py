@@ -1,7 +1,6 @@
 """MaskablePPO as a trainer: one seat, against fixed opponents."""
 
 from collections import deque
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,30 +12,14 @@ from stable_baselines3.common.logger import Logger
 import rummy_env
 from rummy_env.agents import Driver
 from rummy_training.loading import load_agent
+from rummy_training.measure.play.deals import derived_seed
 from rummy_training.models.classes import find_class
 from rummy_training.models.sb3_policies import describe_network, policy_for
-from rummy_training.runs import harness
-from rummy_training.runs.folder import Out
-from rummy_training.runs.monitor import Watch
 from rummy_training.runs.process import seeded
 from rummy_training.runs.trainer import OneProcess, Tensors, Trainer, rewards_by_opponent
 from rummy_training.sb3.config import Config
 
-__all__ = ["train"]
-
 _PASSED_ON = ("n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef")
-
-
-def train(
-    config: Config,
-    out: Out = None,
-    overwrite: bool = False,
-    *,
-    resume: bool = False,
-    quiet: bool = False,
-) -> Path:
-    """Train until the budget is spent, and return the run's folder. Ctrl-C saves first."""
-    return harness.run(Sb3Trainer, config, out, resume, overwrite, Watch(quiet))
 
 
 class Sb3Trainer(Trainer):
@@ -54,12 +37,11 @@ class Sb3Trainer(Trainer):
         # The settings' name for each, by the one that the environment's infos give.
         given = [Driver(agent, config.rules).name for agent in agents]
         self._names = dict(zip(given, names, strict=True))
+        partner = load_agent(config.partner, config.rules, config.seed) if config.partner else None
         self._env = rummy_env.sb3_vec_env(
             config.num_envs,
             opponent=dict(zip(agents, shares, strict=True)) if len(set(shares)) > 1 else agents,
-            partner=load_agent(config.partner, config.rules, config.seed)
-            if config.partner
-            else None,
+            partner=partner,
             rules=config.rules,
             reward=config.reward,
             dense=config.dense and config.reward != "win",
@@ -68,13 +50,13 @@ class Sb3Trainer(Trainer):
         )
         if ":" in config.network:
             find_class(config.network, MaskableActorCriticPolicy, may_import=True)
-        self._network = describe_network(config.network, config.hidden, config.encoding)
+        self._network = describe_network(config.network, list(config.hidden), config.encoding)
         policy, keywords = policy_for(self._network)
         with seeded(config.seed):  # given the seed, SB3 would change CUDA's settings for good
             self.model = MaskablePPO(
                 policy,
                 self._env,
-                device=config.device,
+                device="cpu" if config.device == "auto" else config.device,
                 stats_window_size=1000,
                 policy_kwargs=keywords,
                 **{name: getattr(config, name) for name in _PASSED_ON},
@@ -85,8 +67,9 @@ class Sb3Trainer(Trainer):
         self._deal()
 
     def _deal(self) -> None:
-        # SB3 gives game i the seed + i, so runs with neighbouring seeds would share their deals.
-        self._env.seed(((self.config.seed + 1) << 24 ^ self.tally.iterations << 40) % 2**62)
+        """Game i gets the seed plus i, so each run and each resumption starts far from the rest."""
+        seed, iterations = self.config.seed, self.tally.iterations
+        self._env.seed(derived_seed("sb3", seed, iterations) if iterations else (seed + 1) << 24)
 
     def iterate(self) -> dict[str, float]:
         model, steps = self.model, self._plan_rollout()
