@@ -109,8 +109,17 @@ def test_a_run_resumes(release, name):
 
 @pytest.mark.parametrize("name", files.RESULTS)
 def test_a_journal_gives_the_stored_results(release, name):
-    results = files.RESULTS[name](f"{name}.jsonl")
-    assert_holds(json.loads(results.to_json()), read_json(f"{name}.json"))
+    now, released = (
+        json.loads(files.RESULTS[name](f"{name}.jsonl").to_json()),
+        read_json(f"{name}.json"),
+    )
+    if name == "comparison":
+        # The stored intervals of two seeds minus one left the seeds out, and were too narrow.
+        for new, old in zip(now["differences"], released["differences"], strict=True):
+            for key in [key for key in old if key.endswith("_ci")]:
+                low, high = old.pop(key)
+                assert new[key][0] <= low + 1e-3 and new[key][1] >= high - 1e-3
+    assert_holds(now, released)
 
 
 def test_a_journals_deals_are_not_played_again(release):
