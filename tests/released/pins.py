@@ -19,6 +19,15 @@ HERE = Path(__file__).resolve().parent
 SAMPLES = HERE.parent / "samples"
 PINS = {path.parent.name: json.loads(path.read_text()) for path in sorted(HERE.glob("*/pins.json"))}
 DIGESTS = {key: value for pins in PINS.values() for key, value in pins["digests"].items()}
+# In each of these, a tied round paid 1e-8 or so. These are ad681b6's digests with that set to 0.
+DIGESTS |= {
+    "batch/match300": "02afa8e606876be772a0",
+    "batch/match500": "919b9343fcc83fd39d18",
+    "batch/six": "72e4b18588acc39b2718",
+    "one seat/round": "04fe595d3968726a9c69",
+    "one seat/match300": "cbd074412c859d8d0dda",
+    "one seat/match500": "7ddb879a4507e8a9c18b",
+}
 ARRAYS = {key: array for name in PINS for key, array in np.load(HERE / name / "arrays.npz").items()}
 
 
