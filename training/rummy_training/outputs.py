@@ -1,10 +1,12 @@
-"""Claiming a file or folder that is about to be written: checked first, and with one writer."""
+"""Files and folders that we write: checked first, with one writer, and saying what made them."""
 
 import errno
 import os
+import platform
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import metadata
 from pathlib import Path
 
 import filelock
@@ -28,7 +30,7 @@ def claim(output: str | os.PathLike[str], *, folder: bool = False) -> Iterator[P
     parents, and holds a hidden lock meanwhile, which `is_empty` overlooks. A file is not made, and
     its folder must exist. Afterwards the lock is gone, and so is a new folder that stayed empty.
     """
-    path = check_folder(output) if folder else check_writable(output)
+    path = _check_folder(output) if folder else check_writable(output)
     real = Path(os.path.realpath(path))
     with ExitStack() as stack:
         if folder:
@@ -46,7 +48,16 @@ def is_empty(folder: Path) -> bool:
     return not folder.exists() or all(path.name.startswith(".") for path in folder.iterdir())
 
 
-def check_folder(folder: str | os.PathLike[str]) -> Path:
+def package_versions(*others: str) -> dict[str, str]:
+    """Those of Python, the engine and any of the `others` that are installed."""
+    versions = {"python": platform.python_version()}
+    for package in ("rummy-env", "numpy", "numba", *others):
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions
+
+
+def _check_folder(folder: str | os.PathLike[str]) -> Path:
     """The folder, with `~` expanded. Fail now, not after hours of play, if it cannot be written."""
     path = expand_path(folder)
     nearest = next(each for each in (path, *path.absolute().parents) if os.path.lexists(each))

@@ -5,7 +5,6 @@ import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -13,12 +12,13 @@ from time import perf_counter
 from rummy_env._support.files import check_keys
 from rummy_training.bench.cases import CASES, HEADLINE, YARDSTICK, Speed, Wait
 from rummy_training.bench.workloads import Work
+from rummy_training.outputs import package_versions
 from rummy_training.processes import usable_cores
 
 _MOST_WAITS = 3
 # Games that start together would all be timed in their opening, where the table is empty.
 _WARM_UP_CALLS = 15
-_PACKAGES = "rummy-env numba numpy pettingzoo gymnasium stable-baselines3 torch open-spiel"
+_PACKAGES = ("pettingzoo", "gymnasium", "stable-baselines3", "torch", "open-spiel")
 
 
 @dataclass
@@ -47,7 +47,8 @@ def run(
         raise ValueError(f"seconds must be above 0, not {seconds}")
     if repeats < 1:
         raise ValueError(f"repeats must be at least 1, not {repeats}")
-    chosen, results = _chosen(only, peers), Results(_machine(), _versions(), seconds, repeats)
+    chosen = _chosen(only, peers)
+    results = Results(_machine(), package_versions(*_PACKAGES), seconds, repeats)
     works, samples = {}, {}
     for key, case in chosen.items():
         if isinstance(case, Speed):
@@ -108,11 +109,3 @@ def _machine() -> dict[str, str]:
                 processor = line.partition(":")[2].strip()
     system = f"{platform.system()} {platform.machine()}"
     return {"processor": processor, "cores": str(usable_cores()), "system": system}
-
-
-def _versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for name in _PACKAGES.split():
-        with suppress(PackageNotFoundError):
-            found[name] = version(name)
-    return found

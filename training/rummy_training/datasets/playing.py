@@ -20,19 +20,70 @@ _READ_BYTES = 2**19
 
 
 class Block(ExitStack):
-    """The rows of games that are played together.
+    """The games of a batch, which are numbered from `first` and were dealt from these `seeds`.
 
     Long games outgrow memory, so wide columns wait in temporary files in `folder`.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, batch: Batch, first: int, seeds: np.ndarray, folder: Path) -> None:
         super().__init__()
-        self._folder = folder
+        self._batch, self._first, self._seeds, self._folder = batch, first, seeds, folder
+        self._paid = np.zeros((len(batch), batch.rules.players))  # to each seat so far
         self._wide: dict[str, tuple[IO[bytes], np.dtype]] = {}  # with the type of a whole row
         self._narrow: dict[str, list[np.ndarray]] = defaultdict(list)
 
-    def add(self, rows: Arrays) -> None:
-        for name, values in rows.items():
+    def play(self, drivers: Sequence[Driver], encoder: Encoder, hidden: bool) -> None:
+        """Add a row for each decision, until every game is over."""
+        batch, games = self._batch, np.arange(len(self._batch))
+        moves = np.zeros(len(batch), np.int64)
+        for driver in drivers:
+            driver.begin(games, self._seeds)
+        while (playing := ~batch.is_over).any():
+            seats = batch.to_play
+            agents = (self._first + games + seats) % len(drivers)
+            for place, driver in enumerate(drivers):
+                theirs = games[playing & (agents == place)]
+                moves[theirs] = driver.actions(batch, theirs)
+            # A move on a later page of a menu takes a row for each page.
+            choosing = playing.copy()
+            while len(rows := games[choosing]):
+                seen = encoder.observations(batch.observations[rows], batch.masks[rows], rows)
+                self._add(observations=seen, masks=encoder.masks(batch.masks)[rows])
+                actions = encoder.actions_for(moves)
+                decoded = encoder.decode(actions, choosing)
+                self._add(
+                    actions=actions[rows].astype(np.int16),
+                    moves=decoded[rows].astype(np.int16),
+                    seats=seats[rows].astype(np.int8),
+                    agents=agents[rows].astype(np.int16),
+                    episodes=rows,
+                    paid_before=self._paid[rows, seats[rows]],
+                )
+                if hidden:
+                    self._add(states=batch.states[rows])
+                choosing &= decoded == NO_MOVE
+            self._paid += batch.step(moves, where=playing)[0]
+
+    def shards(self, most_bytes: int) -> Iterator[Arrays]:
+        """As many whole games as fit in `most_bytes`, but at least one."""
+        rows, order = _trajectories(self._narrow, self._paid)
+        places, first = order.argsort(), 0
+        width = sum(each.itemsize for each in rows.values())
+        width += sum(row.itemsize for _, row in self._wide.values())
+        starts = np.searchsorted(rows["episodes"], np.arange(len(self._seeds) + 1))
+        rows["episodes"] += self._first
+        while first < len(self._seeds):
+            fitting = np.searchsorted(starts, starts[first] + most_bytes // width, "right") - 1
+            games = slice(first, max(int(fitting), first + 1))
+            part, first = slice(starts[games.start], starts[games.stop]), games.stop
+            arrays = {name: self._read(name, places, part) for name in self._wide}
+            arrays |= {name: values[part] for name, values in rows.items()}
+            arrays |= {"game_seeds": self._seeds[games], "game_scores": self._batch.scores[games]}
+            yield arrays
+            arrays.clear()  # or two shards would be in memory while the next is made
+
+    def _add(self, **columns: np.ndarray) -> None:
+        for name, values in columns.items():
             if values.ndim == 1:
                 self._narrow[name].append(values)
                 continue
@@ -40,23 +91,6 @@ class Block(ExitStack):
                 file = self.enter_context(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
                 self._wide[name] = file, np.dtype((values.dtype, values.shape[1:]))
             self._wide[name][0].write(np.ascontiguousarray(values).data)
-
-    def shards(self, paid: np.ndarray, most_bytes: int) -> Iterator[tuple[slice, Arrays]]:
-        """As many whole games as fit in `most_bytes`, but at least one, with their rows."""
-        rows, order = _trajectories(self._narrow, paid)
-        places = order.argsort()
-        width = sum(each.itemsize for each in rows.values())
-        width += sum(row.itemsize for _, row in self._wide.values())
-        starts = np.searchsorted(rows["episodes"], np.arange(len(paid) + 1))
-        first = 0
-        while first < len(paid):
-            fitting = np.searchsorted(starts, starts[first] + most_bytes // width, "right") - 1
-            stop = max(int(fitting), first + 1)
-            part = slice(starts[first], starts[stop])
-            arrays = {name: self._read(name, places, part) for name in self._wide}
-            arrays |= {name: values[part] for name, values in rows.items()}
-            yield slice(first, stop), arrays
-            first = stop
 
     def _read(self, name: str, places: np.ndarray, part: slice) -> np.ndarray:
         """A `part` of a wide column, once each row has been moved to its place."""
@@ -69,50 +103,6 @@ class Block(ExitStack):
             wanted = (targets >= 0) & (targets < len(rows))
             rows[targets[wanted]] = read[wanted]
         return rows
-
-
-def play_block(
-    batch: Batch,
-    encoder: Encoder,
-    drivers: Sequence[Driver],
-    seating: np.ndarray,
-    hidden: bool,
-    block: Block,
-) -> np.ndarray:
-    """Add a row for each decision until every game is over, and return what each seat was paid.
-
-    `seating` is each seat's driver.
-    """
-    games = np.arange(len(batch))
-    moves = np.zeros(len(batch), np.int64)
-    paid = np.zeros(seating.shape)
-    while (playing := ~batch.is_over).any():
-        movers = seating[games, batch.to_play]
-        for place, driver in enumerate(drivers):
-            theirs = games[playing & (movers == place)]
-            moves[theirs] = driver.actions(batch, theirs)
-        # A move on a later page of a menu takes a row for each page.
-        choosing = playing.copy()
-        while len(rows := games[choosing]):
-            seen = encoder.observations(batch.observations[rows], batch.masks[rows], rows)
-            actions = encoder.actions_for(moves)
-            row = {"observations": seen, "masks": encoder.masks(batch.masks)[rows]}
-            decoded = encoder.decode(actions, choosing)
-            seats = batch.to_play[rows]
-            row |= {
-                "actions": actions[rows].astype(np.int16),
-                "moves": decoded[rows].astype(np.int16),
-                "seats": seats.astype(np.int8),
-                "agents": seating[rows, seats].astype(np.int16),
-                "episodes": rows,
-                "paid_before": paid[rows, seats],
-            }
-            if hidden:
-                row["states"] = batch.states[rows]
-            block.add(row)
-            choosing &= decoded == NO_MOVE
-        paid += batch.step(moves, where=playing)[0]
-    return paid
 
 
 def _trajectories(

@@ -6,10 +6,8 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +16,12 @@ import numpy as np
 from rummy_env import Batch, Rules
 from rummy_env._support.checks import MAX_SEED, switch, whole
 from rummy_env._support.files import write_atomic
-from rummy_env.agents import Driver
-from rummy_env.encoding import Encoder, find_encoding
-from rummy_training.datasets.playing import Arrays, Block, play_block
+from rummy_env.encoding import find_encoding
+from rummy_training.datasets.playing import Arrays, Block
 from rummy_training.measure.play.deals import Progress, derived_seed
 from rummy_training.measure.play.entrants import AgentOrName, choose_rules, enter
 from rummy_training.measure.wording import exact
-from rummy_training.outputs import claim, is_empty
+from rummy_training.outputs import claim, is_empty, package_versions
 
 FORMAT = 1
 MAX_GAMES = 10**9
@@ -73,8 +70,11 @@ def write_dataset(
     drivers = [
         each.driver(rules, derived_seed("agent", seed, k)) for k, each in enumerate(entrants)
     ]
-    kept: dict[str, Any] = {"record": not all(driver.batched for driver in drivers)}
-    kept["history"] = max(driver.history for driver in drivers)
+    record = not all(driver.batched for driver in drivers)
+    history = max(driver.history for driver in drivers)
+    batch_of = partial(
+        Batch, rules, reward=reward, dense=dense, autoreset=False, record=record, history=history
+    )
     description: dict[str, Any] = {
         "format": FORMAT,
         "agents": [{key: getattr(each, key) for key in _OF_AN_AGENT} for each in entrants],
@@ -84,60 +84,37 @@ def write_dataset(
         "dense": dense,
         "hidden": hidden,
         "seed": exact(seed),
-        "versions": {package: version(package) for package in ("rummy-env", "numpy")},
+        "versions": package_versions(),
     }
 
-    deal = partial(Batch, rules, reward=reward, dense=dense, autoreset=False, **kept)
     counts = {"shards": 0, "games": 0, "rows": 0}
+    size = _ROUNDS_A_BLOCK if rules.target is None else _MATCHES_A_BLOCK
     with claim(out, folder=True) as folder:
         if not is_empty(folder):
             raise FileExistsError(f"{folder} is not empty; a dataset needs a new folder")
-        played = _shards(rules, deal, encoder, drivers, games, seed, hidden, folder)
-        with closing(played):
-            for arrays in played:
-                _write_shard(folder / f"shard-{counts['shards']:08}.npz", arrays)
-                counts["shards"] += 1
-                counts["games"] += len(arrays["game_seeds"])
-                counts["rows"] += len(arrays["actions"])
-                arrays.clear()  # or two shards would be in memory while the next is made
-                facts = description | counts | {"complete": counts["games"] == games}
-                write_atomic(folder / "dataset.json", f"{json.dumps(facts, indent=2)}\n".encode())
-                if progress is not None:
-                    progress("writing", counts["games"], games)
+        for first in range(0, games, size):
+            numbers = range(first, min(first + size, games))
+            seeds = np.array([derived_seed("dataset", seed, number) for number in numbers])
+            with Block(batch_of(len(seeds), seeds), first, seeds, folder) as block:
+                block.play(drivers, encoder(rules, len(seeds)), hidden)
+                for arrays in block.shards(_SHARD_BYTES):
+                    _write_shard(folder, arrays, counts)
+                    facts = description | counts | {"complete": counts["games"] == games}
+                    text = json.dumps(facts, indent=2) + "\n"
+                    write_atomic(folder / "dataset.json", text.encode())
+                    if progress is not None:
+                        progress("writing", counts["games"], games)
     return folder
 
 
-def _shards(
-    rules: Rules,
-    deal: Callable[..., Batch],
-    encoder: type[Encoder],
-    drivers: Sequence[Driver],
-    games: int,
-    seed: int,
-    hidden: bool,
-    folder: Path,
-) -> Generator[Arrays, None, None]:
-    size = _ROUNDS_A_BLOCK if rules.target is None else _MATCHES_A_BLOCK
-    for first in range(0, games, size):
-        numbers = np.arange(first, min(first + size, games))
-        seeds = np.array([derived_seed("dataset", seed, number) for number in numbers.tolist()])
-        seating = (numbers[:, None] + np.arange(rules.players)) % len(drivers)
-        batch = deal(len(seeds), seeds)
-        for driver in drivers:
-            driver.begin(np.arange(len(seeds)), seeds)
-        with Block(folder) as block:
-            paid = play_block(batch, encoder(rules, len(seeds)), drivers, seating, hidden, block)
-            for own, arrays in block.shards(paid, _SHARD_BYTES):
-                arrays["episodes"] = arrays["episodes"] + first
-                arrays |= {"game_seeds": seeds[own], "game_scores": batch.scores[own]}
-                yield arrays
-
-
-def _write_shard(path: Path, arrays: Arrays) -> None:
-    """As `np.savez_compressed` does, but with zlib's level 3, which is three times as fast."""
+def _write_shard(folder: Path, arrays: Arrays, counts: dict[str, int]) -> None:
+    """Write and count the next shard, as `np.savez_compressed` would but at a faster level."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as shard:
         for name, array in ({"format": np.array(FORMAT)} | arrays).items():
             with shard.open(f"{name}.npy", "w", force_zip64=True) as file:
                 np.save(file, array, allow_pickle=False)
-    write_atomic(path, content.getvalue())
+    write_atomic(folder / f"shard-{counts['shards']:08}.npz", content.getvalue())
+    counts["shards"] += 1
+    counts["games"] += len(arrays["game_seeds"])
+    counts["rows"] += len(arrays["actions"])

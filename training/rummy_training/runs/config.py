@@ -165,9 +165,8 @@ def _parse_change(change: str) -> tuple[str, Any]:
 
 
 def settings_of(config: Any) -> dict[str, Any]:
-    """Every setting as JSON would hold it, those left at their defaults too."""
-    values = {name: getattr(config, name) for name in _fields(type(config))}
-    return dict(msgspec.json.decode(msgspec.json.encode(values)))
+    """Every setting, as JSON would hold it."""
+    return dict(msgspec.json.decode(msgspec.json.encode(config)))
 
 
 def changed(config: Config, **changes: Any) -> Config:

@@ -8,7 +8,6 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +16,13 @@ from rummy_env import Rules
 from rummy_env._support import files
 from rummy_training.loading import files_of
 from rummy_training.measure.wording import exact
-from rummy_training.outputs import claim, is_empty
+from rummy_training.outputs import claim, is_empty, package_versions
 from rummy_training.run_files import FORMAT, is_run, read_facts
 from rummy_training.runs.config import write_config
 
 Out = str | os.PathLike[str] | None
 
-_PACKAGES = ("rummy-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
+_PACKAGES = ("torch", "stable-baselines3", "sb3-contrib")
 # Every file that a run writes, by folder. A kill can leave one as `.partial`.
 _WRITTEN = {
     "checkpoints": r"step-\d{10,}\.safetensors",
@@ -48,7 +47,7 @@ def new_run(out: Out, config: Any, kind: str, overwrite: bool) -> Iterator[Path]
             "started": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
             "observation_version": rummy_env.spec(Rules()).version,
             "machine": platform.platform(),
-            "versions": _versions(),
+            "versions": package_versions(*_PACKAGES),
         }
         write_facts(folder, facts)
         write_config(folder, config)
@@ -118,11 +117,3 @@ def remove_results(folder: Path) -> None:
         if name != ".":
             with suppress(OSError):  # it holds someone else's files
                 (folder / name).rmdir()
-
-
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for package in _PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[package] = metadata.version(package)
-    return versions

@@ -101,9 +101,10 @@ class Sb3Trainer(Trainer):
         return row | rewards_by_opponent(self._episodes)
 
     def _note_episodes(self, step: dict[str, Any], _: Any) -> bool:
-        for game in step["dones"].nonzero()[0] if len(self._names) > 1 else ():
-            info = step["infos"][game]
-            self._episodes.append((self._names[info["opponent"]], info["episode"]["r"]))
+        """By the infos, which also tell of episodes that ended before the learner's first move."""
+        for info in step["infos"] if len(self._names) > 1 else ():
+            if "episode" in info:
+                self._episodes.append((self._names[info["opponent"]], info["episode"]["r"]))
         return True
 
     def _plan_rollout(self) -> int:
