@@ -23,7 +23,7 @@ def collect(name, episodes, seed=0):
     # The expert names a move of the game. This copy of the menu finds the slot that makes it.
     menu = find_encoding("menu")(seat.rules)
     for episode in range(episodes):
-        env.reset(seed=seed + episode)
+        env.reset(seed=(seed << 32) + episode)  # so that no two seeds share a deal
         terminated = False
         while not terminated:
             view = seat.game.view(seat.seat)

@@ -16,6 +16,7 @@ import rummy_env
 import rummy_training
 
 STEPS = 200_000
+GAMES = 64
 
 
 def ppo_config(seed=0, steps=STEPS):
@@ -23,7 +24,7 @@ def ppo_config(seed=0, steps=STEPS):
         PPOConfig()
         # The prefix imports the package, and so registers the name, in any process.
         .environment("rummy_env:rummy_env/RummyPool-v0")
-        .env_runners(num_env_runners=0, num_envs_per_env_runner=64)
+        .env_runners(num_env_runners=0, num_envs_per_env_runner=GAMES)
         .rl_module(model_config=DefaultModelConfig(fcnet_hiddens=[64, 64], vf_share_layers=False))
         .training(
             lr=[[0, 3e-3], [steps, 0.0]],
@@ -35,7 +36,8 @@ def ppo_config(seed=0, steps=STEPS):
             clip_param=0.2,
             grad_clip=0.5,
         )
-        .debugging(seed=seed)
+        # Game i gets the seed + i, so nearby seeds would share their deals.
+        .debugging(seed=seed * GAMES)
     )
 
 

@@ -8,10 +8,11 @@ import rummy_env
 import rummy_training
 
 STEPS = 1_000_000
+GAMES = 128
 
 
 def train(seed=0, steps=STEPS):
-    env = rummy_env.sb3_vec_env(num_envs=128, opponent="training-v1", encoding="menu", dense=True)
+    env = rummy_env.sb3_vec_env(GAMES, opponent="training-v1", encoding="menu", dense=True)
     model = DQN(
         "MlpPolicy",
         env,
@@ -23,6 +24,7 @@ def train(seed=0, steps=STEPS):
         target_update_interval=10_000,
         seed=seed,
     )
+    env.seed(seed * GAMES)  # SB3 gives game i the seed + i, so nearby seeds would share deals
     return model.learn(steps)
 
 

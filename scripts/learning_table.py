@@ -49,7 +49,7 @@ def measure(name: str) -> dict:
 
 
 def label(name: str) -> str:
-    return f"| {ROWS[name]}: [{name}.py](../examples/{name}.py) |"
+    return f"| {ROWS[name]}: [{name}.py](../../examples/{name}.py) |"
 
 
 def table_line(name: str, run: dict) -> str:

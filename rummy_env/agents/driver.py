@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_env._support.checks import whole
+from rummy_env._support.checks import read_only, whole
 from rummy_env._support.pickles import Pickled
 from rummy_env.agents.base import BadAnswer, is_stateless
 from rummy_env.agents.mixture import Mixture, check_agent
@@ -125,11 +125,17 @@ class Driver(Pickled):
     def action(self, game: Game) -> int:
         """A legal action in a lone game, which counts as game 0."""
         view = game.view(game.to_play)
-        if not self.batched or is_stateless(self.agent):
+        if not self.batched:
             return view.action_id(self.move(view))
-        events = {"history": view.recent_events(self.history)[None]} if self.history else {}
-        seen = view.observation[None].copy(), view.action_mask[None] != 0
-        return self._legal_id(view, self._ask_batch(*seen, np.array([view.seat]), events).item())
+        observations, masks = view.observation[None], view.action_mask[None]
+        if not self.history and is_stateless(self.agent):
+            row, answer = np.zeros(1, np.int64), np.empty(1, np.int64)
+            self.agent._choose_in(read_only(observations), read_only(masks), row, answer, None)
+        else:
+            events = {"history": view.recent_events(self.history)[None]} if self.history else {}
+            slots = np.array([view.seat])
+            answer = self._ask_batch(observations, masks.view(np.bool_), slots, events)
+        return self._legal_id(view, answer.item())
 
     def move(self, view: View, refusal: BaseException | None = None) -> Move:
         """A legal move from this view. An agent with `act_again` is told of an earlier refusal."""

@@ -68,6 +68,12 @@ def test_the_table_takes_finished_rows_and_keeps_the_others(tmp_path):
     assert changed.endswith("self_play.py) | 7 s | +2 |")
 
 
+def test_the_table_knows_every_row_of_its_page():
+    script = runpy.run_path(str(TESTS.parent / "scripts" / "learning_table.py"))
+    page = script["PAGE"].read_text(encoding="utf-8")
+    assert all(script["label"](name) in page for name in script["ROWS"])
+
+
 def test_the_text_agents_bad_answers_are_retried_and_counted():
     example = runpy.run_path(str(EXAMPLES / "text_agent.py"))
     agent = example["TextAgent"](example["reply"])

@@ -7,6 +7,7 @@ from unittest import mock
 
 import pytest
 import torch
+from stable_baselines3.common.callbacks import BaseCallback
 
 from rummy_training import evaluate, runs
 
@@ -22,6 +23,24 @@ def test_menu_policy_trains_for_its_minutes():
     assert model.num_timesteps == 2 * 64 * 12
     assert model.policy.optimizer.param_groups[0]["lr"] == pytest.approx(1e-3)
     assert evaluate(model, "expert", deals=2)[0].forfeits == 0
+
+
+@pytest.mark.parametrize("name", ["sb3_dqn", "maskable_ppo"])
+def test_nearby_seeds_share_no_deals(name, monkeypatch):
+    class Dealt(Exception):
+        pass
+
+    def stop(callback):
+        raise Dealt({*map(bytes, callback.training_env.states())})
+
+    def first_deals(seed):
+        with pytest.raises(Dealt) as dealt:
+            runpy.run_path(str(EXAMPLES / f"{name}.py"))["train"](seed)
+        return dealt.value.args[0]
+
+    monkeypatch.setattr(BaseCallback, "_on_training_start", stop)
+    one, other = first_deals(1), first_deals(2)
+    assert len(one) == 128 and not one & other
 
 
 @pytest.mark.usefixtures("plain_curves")

@@ -133,7 +133,7 @@ class ModelAgent(Identified):
     ) -> Array:
         """An action id for each row of planes. A menu counts by any house rules in `rules`."""
         planes = checked_rows(observations, None, "observations")
-        masks = checked_rows(masks, ACTIONS, "masks") != 0
+        masks = checked_rows(masks, ACTIONS, "masks").astype(np.bool_)
         table, rows = TABLES.get(planes.shape[1]), np.arange(len(masks))
         if table is None or len(planes) != len(masks):
             raise ValueError(f"{planes.shape} and {masks.shape} are not the shapes of the planes")

@@ -151,8 +151,9 @@ class ProbabilityAdapter(BatchAdapter):
 
     def _run(self, observations: Array, inputs: dict[str, Any]) -> Distribution:
         probabilities, _ = self._call(self.model.evaluate_batch, observations, inputs)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return Distribution(np.log(to_numpy(probabilities), dtype=float))
+        found = to_numpy(probabilities)
+        logits = np.full(found.shape, -np.inf)
+        return Distribution(np.log(found, out=logits, where=found != 0, dtype=float))
 
 
 def parameters_of(function: Any) -> list[Parameter]:

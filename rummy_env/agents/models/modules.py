@@ -45,15 +45,23 @@ def in_eval_mode(module: Any, work: Callable[[], Any]) -> Any:
     """Do some work with no gradients and no dropout, in a module that may be in mid-training."""
     if not is_module(module):
         return work()
+    torch = sys.modules["torch"]
     training = [each for each in module.modules() if getattr(each, "training", False)]
+    # Torch's own way to set a flag costs more than a small network's forward pass.
+    is_plain = all(
+        type(each).train is torch.nn.Module.train and "training" in vars(each) for each in training
+    )
+    set_flag = object.__setattr__ if is_plain else setattr
     try:
-        if training:
+        if not is_plain:
             module.eval()
-        with sys.modules["torch"].no_grad():
+        for each in training:
+            set_flag(each, "training", False)
+        with torch.no_grad():
             return work()
     finally:
         for each in training:
-            each.training = True
+            set_flag(each, "training", True)
 
 
 class ModuleAdapter(Adapter):

@@ -43,21 +43,11 @@ def choose(output: Any, masks: Array, size: int, fractions: Array | None, name: 
     values = values[: len(masks)]
     if are_actions:
         return values
-    scores = values.astype(float)
-    if fractions is not None and not is_distribution:
-        _take_logs_of_probabilities(scores)
-    # A menu's repeated slots are legal, and a distribution was drawn from with them in training.
-    allowed = True if is_distribution and shape[1] != ACTIONS else masks
-    floor = -1e300 if fractions is None else -np.inf  # the best legal action may score -inf
-    scores = np.where(allowed, np.maximum(scores, floor), -np.inf)
-    if np.isnan(top := scores.max(1, keepdims=True)).any():
-        raise BadAnswer(name, "gave scores that are not numbers")
+    if is_distribution and shape[1] != ACTIONS:
+        masks = np.ones_like(masks)  # a menu's repeats are legal, and were drawn in training
     if fractions is None:
-        return scores.argmax(1)
-    if not np.isfinite(top).all():
-        raise BadAnswer(name, "gave no finite chance to any legal move")
-    totals = np.exp(scores - top).cumsum(1)
-    return (totals > fractions[:, None] * totals[:, -1:]).argmax(1)
+        return _best(values, masks, name)
+    return _drawn(values if is_distribution else _as_logits(values), masks, fractions, name)
 
 
 def no_probabilities(name: str, why: str) -> ValueError:
@@ -67,8 +57,29 @@ def no_probabilities(name: str, why: str) -> ValueError:
     )
 
 
-def _take_logs_of_probabilities(scores: Array) -> None:
+def _best(scores: Array, masks: Array, name: str) -> Array:
+    scores = np.where(masks, scores, -np.inf)
+    best = scores.argmax(1)  # which is a NaN's place, if there is one
+    top = scores[np.arange(len(best)), best]
+    if (top > -np.inf).all():
+        return best
+    if np.isnan(top).any():
+        raise BadAnswer(name, "gave scores that are not numbers")
+    return np.where(top > -np.inf, best, masks.argmax(1))
+
+
+def _drawn(logits: Array, masks: Array, fractions: Array, name: str) -> Array:
+    (actions,) = masks.any(0).nonzero()  # on the planes, a small share of all
+    logits = np.where(masks[:, actions], logits[:, actions], -np.inf).astype(float)
+    top = logits.max(1, keepdims=True)
+    if not np.isfinite(top).all():
+        raise BadAnswer(name, "gave scores that are not numbers, or no chance to any legal move")
+    totals = np.exp(logits - top).cumsum(1)
+    return actions[(totals > fractions[:, None] * totals[:, -1:]).argmax(1)]
+
+
+def _as_logits(scores: Array) -> Array:
     """Rows that have been through a softmax must not go through another."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        rows = (scores >= 0).all(1) & (abs(scores.sum(1) - 1) < 0.01)
-        scores[rows] = np.log(scores[rows])
+        are_probabilities = (scores >= 0).all(1) & (abs(scores.sum(1) - 1) < 0.01)
+        return np.log(scores, out=scores.astype(float), where=are_probabilities[:, None])

@@ -87,12 +87,8 @@ class SB3Adapter(Adapter):
         state = inputs.get("state")
         # On a menu any action is legal. On the planes, only scores let us choose among the legal.
         needs_scores = sample or (self.num_actions == ACTIONS and not masks)
-        if needs_scores and is_module(self.model):
-            return in_eval_mode(self.model, lambda: self._scores(observations, masks, state))
-        more = masks if state is None else masks | {"state": state}
-        return in_eval_mode(
-            self.model, lambda: self.model.predict(observations, deterministic=True, **more)
-        )
+        work = self._scores if needs_scores and is_module(self.model) else self._actions
+        return in_eval_mode(self.model, lambda: work(observations, masks, state))
 
     def batch_size(self, rows: int) -> int:
         return rows
@@ -103,6 +99,16 @@ class SB3Adapter(Adapter):
 
     def stated_identity(self) -> str | None:
         return identity_of(self.model) or self._stated
+
+    def _actions(self, observations: Any, masks: dict[str, Any], state: Any) -> tuple[Any, Any]:
+        policy = self.model
+        if "state" in self.takes:
+            return policy.predict(observations, state, deterministic=True)
+        if not str(policy.predict.__module__).startswith(("stable_baselines3.", "sb3_contrib.")):
+            return policy.predict(observations, deterministic=True, **masks)[0], None
+        # This is all that SB3's `predict` does, but for setting the mode, which doubles its cost.
+        seen = policy.obs_to_tensor(observations)[0]
+        return policy._predict(seen, deterministic=True, **masks), None
 
     def _scores(self, observations: Any, masks: dict[str, Any], state: Any) -> tuple[Any, Any]:
         policy = self.model
