@@ -23,6 +23,8 @@ from rummy_env.game.moves import Move
 from rummy_env.game.public_state import why_masked
 from rummy_env.game.view import View
 from rummy_env.observation.history_v0 import MOST_EVENTS
+from rummy_env.observation.planes_v0.layout import observation_size
+from rummy_env.observation.planes_v0.write import observe_with_mask
 from rummy_env.rules import Rules
 
 
@@ -94,13 +96,15 @@ class Driver(Pickled):
         games = np.array(games, np.int64)
         if not len(games):
             return games
+        if not self.batched and not batch.records:
+            raise ValueError(f"{self.name} reads each view's history: use Batch(record=True)")
         self._check_batch(batch)
         if games.view(np.uint64).max() >= len(batch):  # a negative number is read as a huge one
             raise IndexError(f"games must be from 0 to {len(batch) - 1}")
         if faults is None:
             actions = self._answers(batch, games)
-            for place in _illegal_places(batch, games, actions):
-                raise self._bad(_illegal(batch.view(games[place]), actions[place]))
+            if illegal := _illegal_places(batch, games, actions):
+                raise self._bad(_illegal(batch.view(games[illegal[0]]), actions[illegal[0]]))
             return actions
 
         earlier = {game: faults.pop(game).cause for game in faults.keys() & games.tolist()}
@@ -124,25 +128,31 @@ class Driver(Pickled):
 
     def action(self, game: Game) -> int:
         """A legal action in a lone game, which counts as game 0."""
-        view = game.view(game.to_play)
+        seat = game.to_play
         if not self.batched:
-            return view.action_id(self.move(view))
-        observations, masks = view.observation[None], view.action_mask[None]
-        if not self.history and is_stateless(self.agent):
-            row, answer = np.zeros(1, np.int64), np.empty(1, np.int64)
-            self.agent._choose_in(read_only(observations), read_only(masks), row, answer, None)
+            return game.action_id(self.move(game.view(seat)))
+        seen = np.empty((1, observation_size(game.rules.players)), np.int8)
+        masks = np.empty((1, ACTIONS), np.int8)
+        observe_with_mask(game._state, game._legal, seat, seen[0], masks[0])
+        if game.rules.players == self._players and not self.history and is_stateless(self.agent):
+            answer = np.zeros(1, np.int64)
+            self.agent._choose_in(read_only(seen), read_only(masks), answer.copy(), answer, None)
         else:
-            events = {"history": view.recent_events(self.history)[None]} if self.history else {}
-            slots = np.array([view.seat])
-            answer = self._ask_batch(observations, masks.view(np.bool_), slots, events)
-        return self._legal_id(view, answer.item())
+            events = self.history and {"history": game.view(seat).recent_events(self.history)[None]}
+            answer = self._ask_batch(seen, masks.view(np.bool_), np.array([seat]), events or {})
+        action: int = answer.item()
+        if not (0 <= action < ACTIONS and game._allows(action)):
+            raise self._bad(_illegal(game.view(seat), action))
+        return action
 
     def move(self, view: View, refusal: BaseException | None = None) -> Move:
         """A legal move from this view. An agent with `act_again` is told of an earlier refusal."""
         is_told = refusal is not None and hasattr(self.agent, "act_again")
         answer = self.agent.act_again(view, refusal) if is_told else self.agent.act(view)
         if _is_id(answer):
-            return view.move(self._legal_id(view, int(answer)))
+            if not (0 <= answer < ACTIONS and view._allows(int(answer))):
+                raise self._bad(_illegal(view, answer))
+            return view.move(int(answer))
         if not isinstance(answer, Move | str):
             raise self._bad(f"returned {reprlib.repr(answer)}, not a move")
         try:
@@ -172,8 +182,6 @@ class Driver(Pickled):
         return chances, values
 
     def _check_batch(self, batch: Batch) -> None:
-        if not self.batched and not batch.records:
-            raise ValueError(f"{self.name} reads each view's history: use Batch(record=True)")
         if self.history > batch._kept_events:
             raise ValueError(f"{self.name} reads events: use Batch(history={self.history})")
         if batch.rules.players != self._players:
@@ -231,11 +239,6 @@ class Driver(Pickled):
             raise self._bad(f"returned {actions.dtype} of shape {actions.shape}, not {wanted}")
         moved[slots] = True
         return actions.astype(np.int64)
-
-    def _legal_id(self, view: View, action: int) -> int:
-        if not (0 <= action < ACTIONS and view._allows(action)):
-            raise self._bad(_illegal(view, action))
-        return action
 
     def _make_room(self, games: int) -> None:
         if (missing := games - len(self._moved)) > 0:

@@ -1,15 +1,16 @@
 """The built-in agents by name: `expert`, with a version `expert-v1`, with a budget `search@500`."""
 
+import copyreg
 import re
 from typing import Any, cast
 
 from rummy_env._support.checks import MAX_SEED, whole
 from rummy_env._support.files import nearest
+from rummy_env._support.pickles import forms
 from rummy_env.agents.identity import parts_of, with_seed
 from rummy_env.agents.mixture import Mixture
 from rummy_env.agents.pools import POOLS, shares
 from rummy_env.agents.protocol import Agent, BatchAgent
-from rummy_env.agents.recipes import with_recipe
 from rummy_env.rules import Rules, checked_rules
 
 SCRIPTED = ("random", "greedy", "expert", "search")
@@ -35,7 +36,6 @@ def is_built_in(name: str) -> bool:
     return (":" not in name and is_scripted(name)) or name in (*NAMES, "champion-v1")
 
 
-@with_recipe
 def scripted_agent(
     name: str, rules: Rules, seed: int = 0, *, guide: BatchAgent | None = None
 ) -> Agent:
@@ -62,6 +62,8 @@ def scripted_agent(
     # A guide that the caller holds may go on learning, so nothing is known of its search.
     agent.identity = with_seed(agent.name, seed * has_chance) if guide is None else None
     agent.parts = parts_of_name(name, None if guide is None else parts_of(guide))
+    agent._recipe = (name, rules, seed, guide), dict(vars(agent))
+    copyreg.pickle(type(agent), _reduced)
     return cast(Agent, agent)
 
 
@@ -71,6 +73,16 @@ def parts_of_name(name: str, guide: tuple[str, ...] | None = None) -> tuple[str,
     if guide is None and kind == "search":
         guide = ("expert-v1",) if version == "1" else ("champion-v2",)
     return f"{kind}-v{version}", *POOLS.get(name, ()), *(guide or ())
+
+
+def _reduced(agent: Any) -> Any:
+    """A built-in agent pickles as the call that made it, and the attributes replaced since."""
+    now = dict(vars(agent))
+    if "_recipe" not in now:
+        return agent.__reduce_ex__(2)
+    arguments, at_first = now.pop("_recipe")
+    changed = {k: each for k, each in now.items() if k not in at_first or each is not at_first[k]}
+    return forms.agent, (forms.VERSION, *arguments), changed
 
 
 def _player(kind: str, version: str, rules: Rules, seed: int) -> Agent:

@@ -208,12 +208,6 @@ def _checkpoint_agent(path: Path, rules: Rules) -> Agent:
     return agent
 
 
-def load_network_agent(path: str | os.PathLike[str], rules: Rules) -> Agent:
-    from rummy_training.models.selfplay_agent import NetworkAgent, load_network
-
-    return NetworkAgent(load_network(path)[1], rules, "champion-v1")
-
-
 def _sb3_files(text: str) -> tuple[Path, Path | None]:
     """A model and any statistics, which a plus joins in either order."""
     if not os.path.isfile(os.path.expanduser(text)):

@@ -65,12 +65,12 @@ def as_agent(
         raise _no_agent(model)
 
     named, adapter = encoding or getattr(model, "encoding", None), None
-    is_on_planes = hasattr(model, "evaluate_batch") and _versioned(named or PLANES) == PLANES
+    gives_probabilities = sample and not has_options and hasattr(model, "evaluate_batch")
     if is_sb3(model):
         adapter = SB3Adapter(model, name)
         if normalize is None:
             normalize = getattr(model, "get_vec_normalize_env", lambda: None)()
-    elif sample and is_on_planes and not has_options:
+    elif gives_probabilities and _versioned(named or PLANES) == PLANES:
         adapter = ProbabilityAdapter(model, name)
     elif encoding is None and _has_act(model, name):
         _check_view_options(name, has_options, sample)

@@ -137,10 +137,15 @@ class ExportAdapter(ModuleAdapter):
     """For `torch.export`, which fixes the mode, and every size that it was not told varies."""
 
     def __init__(self, model: Any, name: str, program: Any = None) -> None:
-        self.model, self._program = model, program
-        examples = self._examples()
-        shape = getattr(next(iter(examples.values())), "shape", ())
-        if len(shape) < 2:
+        self._program = program
+        # The arguments that it was exported with. Its tensors have a shape and no data.
+        values = [each.meta.get("val") for each in model.graph.find_nodes(op="placeholder")]
+        arguments, self._keywords = model._in_spec.unflatten(values)
+        names = [each.name for each in parameters_of(model.forward)]
+        self._arguments = dict(zip(names, arguments, strict=False))
+        examples = self._arguments | self._keywords
+        self._first = next(iter(examples))
+        if len(shape := getattr(examples[self._first], "shape", ())) < 2:
             raise ValueError("export the module with rows of observations as its first input")
         if "state" in examples and examples["state"] is None:
             raise ValueError(f"{name} was exported with no state: give it zeros as the example")
@@ -172,23 +177,12 @@ class ExportAdapter(ModuleAdapter):
     def batch_size(self, rows: int) -> int:
         return max(self._fewest, min(rows, self._most))
 
-    def _example_call(self) -> tuple[Sequence[Any], dict[str, Any]]:
-        """The arguments that it was exported with, as tensors that have a shape and no data."""
-        placeholders = self.model.graph.find_nodes(op="placeholder")
-        call = self.model._in_spec.unflatten([each.meta.get("val") for each in placeholders])
-        return call[0], call[1]
-
-    def _examples(self) -> dict[str, Any]:
-        arguments, keywords = self._example_call()
-        names = [each.name for each in parameters_of(self.model.forward)]
-        return dict(zip(names, arguments, strict=False)) | keywords
-
     def _parameters(self) -> Sequence[Parameter]:
-        self._names = list(examples := self._examples())
+        examples = self._arguments | self._keywords
         return [_parameter(name) for name, each in examples.items() if not _is_constant(each)]
 
     def _run(self, observations: Any, inputs: dict[str, Any]) -> Any:
-        torch, (arguments, keywords) = sys.modules["torch"], self._example_call()
+        torch = sys.modules["torch"]
 
         def zeros(example: Any) -> Any:
             shape = [each if isinstance(each, int) else len(observations) for each in example.shape]
@@ -199,15 +193,14 @@ class ExportAdapter(ModuleAdapter):
                 return example
             if name == "state":
                 return map_arrays(zeros, example) if inputs[name] is None else inputs[name]
-            given = observations if name == self._names[0] else inputs.get(name, masks)
+            # Masks may come second under any name.
+            given = observations if name == self._first else inputs.get(name, inputs.get("masks"))
             return torch.as_tensor(given, dtype=example.dtype, device=example.device)
 
-        masks = inputs.get("masks")  # which may come second under any name
+        arguments = [value(*each) for each in self._arguments.items()]
+        keywords = {name: value(name, example) for name, example in self._keywords.items()}
         with torch.no_grad():
-            answer = self.model(
-                *map(value, self._names, arguments),
-                **{name: value(name, example) for name, example in keywords.items()},
-            )
+            answer = self.model(*arguments, **keywords)
         return tuple(answer) if isinstance(answer, list) else answer
 
 
