@@ -47,18 +47,8 @@ def scripted_agent(
     if not isinstance(name, str):
         raise TypeError(f"an agent's name is text, not {type(name).__name__}")
     rules, seed = checked_rules(rules), whole("seed", seed, 0, MAX_SEED)
-    kind, version, budget = _parsed(name)
-    if kind != "search" and (budget is not None or guide is not None):
-        raise ValueError(f"{kind} takes no budget and no guide; only search does")
-    agent: Any
-    if name in POOLS:
-        members = [(scripted_agent(each, rules, seed), share) for each, share in shares(name)]
-        agent = Mixture(members, name, seed)
-    elif kind == "search":
-        agent = _search(version, rules, seed, budget, guide)
-    else:
-        agent = _player(kind, version, rules, seed)
-    has_chance = name in POOLS or kind in ("random", "search")
+    agent = _made(name, rules, seed, guide)
+    has_chance = name in POOLS or name.startswith(("random", "search"))
     # A guide that the caller holds may go on learning, so nothing is known of its search.
     agent.identity = with_seed(agent.name, seed * has_chance) if guide is None else None
     agent.parts = parts_of_name(name, None if guide is None else parts_of(guide))
@@ -83,6 +73,18 @@ def _reduced(agent: Any) -> Any:
     arguments, at_first = now.pop("_recipe")
     changed = {k: each for k, each in now.items() if k not in at_first or each is not at_first[k]}
     return forms.agent, (forms.VERSION, *arguments), changed
+
+
+def _made(name: str, rules: Rules, seed: int, guide: BatchAgent | None) -> Any:
+    kind, version, budget = _parsed(name)
+    if kind == "search":
+        return _search(version, rules, seed, budget, guide)
+    if budget is not None or guide is not None:
+        raise ValueError(f"{kind} takes no budget and no guide; only search does")
+    if name in POOLS:
+        members = [(scripted_agent(each, rules, seed), share) for each, share in shares(name)]
+        return Mixture(members, name, seed)
+    return _player(kind, version, rules, seed)
 
 
 def _player(kind: str, version: str, rules: Rules, seed: int) -> Agent:

@@ -85,8 +85,17 @@ def test_a_model_that_saw_plain_observations_is_not_taken_for_a_normalized_one(k
     plain = rummy_env.sb3_vec_env(1, encoding="menu")
     model = untrained(kind, plain)
     model.learn(20, lambda *_: model.num_timesteps < 20).save(zipped := tmp_path / "model.zip")
-    for agent in (model, kind.load(zipped, env=plain), load_agent(f"sb3:{zipped}")):
+    for agent in (model, kind.load(zipped), load_agent(f"sb3:{zipped}")):
         assert agents_games(agent, [1]) == [own_game(model, "menu", 1)]
+
+
+def test_loading_with_an_env_is_refused_only_where_a_normaliser_may_be_hidden(tmp_path):
+    plain, zipped = rummy_env.sb3_vec_env(1, encoding="menu"), tmp_path / "model.zip"
+    untrained(DQN, VecNormalize(plain)).learn(20).save(zipped)
+    with pytest.raises(ValueError, match="Load it with no env"):
+        as_agent(DQN.load(zipped, env=plain))
+    untrained(PPO, plain).learn(20, lambda *_: False).save(zipped)
+    assert as_agent(PPO.load(zipped, env=plain)).encoding == "menu-v0"
 
 
 def test_normalized_rewards_alone_need_no_statistics(tmp_path):

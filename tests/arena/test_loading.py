@@ -116,5 +116,5 @@ def test_a_factory_whose_file_has_changed_does_not_resume(tmp_path, monkeypatch,
     for place in ("0", "-1"):
         (tmp_path / "place.txt").write_text(place)
         capsys.readouterr()
-        status = cli.main(["eval", "reading_bot:make", "--deals", "2", "--workers", "1", "--resume", "j"])
+        status = cli.main(["eval", "reading_bot:make", "--deals=2", "--workers=1", "--resume=j"])
     assert status != 0 and "identity" in capsys.readouterr().err

@@ -31,23 +31,25 @@ def check_wrappers(model: Any, layout: Spec, wrappers: Wrappers) -> None:
             f"{layout.encoding!r}. Give as_agent(model, transform=...) a function that does the "
             "same, or for NormalizeObservation give normalize=env"
         )
-    if not wrappers.are_given and _learned_on_other_inputs(model, layout):
+    if wrappers.are_given:
+        return
+    last = getattr(model, "_last_obs", None)
+    # An on-policy model keeps an original observation under VecNormalize, and others always do.
+    if last is None and getattr(model, "_last_original_obs", None) is not None:
+        raise ValueError(
+            "the model may have been trained under VecNormalize, and loading it with an env has "
+            "erased the sign of that. Load it with no env, or give as_agent(model, normalize=...)"
+        )
+    if last is not None and not _could_be_raw(last, layout):
         raise ValueError(
             "the model was trained under VecNormalize or another wrapper. Give the statistics, as "
             "as_agent(model, normalize=...) or sb3:MODEL.zip+STATISTICS.pkl, or give a transform"
         )
 
 
-def _learned_on_other_inputs(model: Any, layout: Spec) -> bool:
-    last = getattr(model, "_last_obs", None)
-    if last is None:
-        # `load(zip, env=env)` forgets the last observation. An on-policy model keeps an original
-        # one only under VecNormalize, and an off-policy model always does.
-        original = getattr(model, "_last_original_obs", None)
-        return original is not None and not hasattr(model, "buffer_size")
-    low, high = layout.bounds()
-    is_scaled = layout.encoding == "planes" and (last % 1).any()
-    return bool(is_scaled or (last < low - 1e-3).any() or (last > high + 1e-3).any())
+def _could_be_raw(observations: Any, layout: Spec) -> bool:
+    is_scaled = layout.encoding == "planes" and (observations % 1).any()
+    return not is_scaled and np.allclose(observations, observations.clip(*layout.bounds()), 0, 1e-3)
 
 
 class SB3Adapter(Adapter):

@@ -19,7 +19,7 @@ from rummy_training import checkpoint
 from rummy_training.models.sb3_policies import CardsPolicy, policy_for
 
 # What a saved model holds, beside its policy, that shows how it was trained.
-_TRACES = "observation_space", "action_space", "_last_obs", "_last_original_obs", "buffer_size"
+_TRACES = "observation_space", "action_space", "_last_obs", "_last_original_obs"
 
 
 class PolicyAgent(PolicyValueAgent, Identified):
