@@ -64,7 +64,8 @@ def as_agent(
     if isinstance(model, type) or inspect.isbuiltin(model):
         raise _no_agent(model)
 
-    named, adapter = encoding or getattr(model, "encoding", None), None
+    named = encoding or getattr(model, "encoding", None)
+    adapter: Adapter | None
     gives_probabilities = sample and not has_options and hasattr(model, "evaluate_batch")
     if is_sb3(model):
         adapter = SB3Adapter(model, name)

@@ -145,7 +145,8 @@ class ExportAdapter(ModuleAdapter):
         self._arguments = dict(zip(names, arguments, strict=False))
         examples = self._arguments | self._keywords
         self._first = next(iter(examples))
-        if len(shape := getattr(examples[self._first], "shape", ())) < 2:
+        shape: Any = getattr(examples[self._first], "shape", ())
+        if len(shape) < 2:
             raise ValueError("export the module with rows of observations as its first input")
         if "state" in examples and examples["state"] is None:
             raise ValueError(f"{name} was exported with no state: give it zeros as the example")

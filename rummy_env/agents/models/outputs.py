@@ -69,7 +69,7 @@ def _best(scores: Array, masks: Array, name: str) -> Array:
 
 
 def _drawn(logits: Array, masks: Array, fractions: Array, name: str) -> Array:
-    (actions,) = masks.any(0).nonzero()  # on the planes, a small share of all
+    actions = np.flatnonzero(masks.any(0))  # on the planes, a small share of all
     logits = np.where(masks[:, actions], logits[:, actions], -np.inf).astype(float)
     top = logits.max(1, keepdims=True)
     if not np.isfinite(top).all():

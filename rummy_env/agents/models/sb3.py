@@ -23,7 +23,7 @@ def is_sb3(model: Any) -> bool:
 def check_wrappers(model: Any, layout: Spec, wrappers: Wrappers) -> None:
     """Refuse a model whose space or last observation shows a wrapper that it has not been given."""
     space = model.observation_space
-    bounds = getattr(space, "low", None), getattr(space, "high", None)
+    bounds: Any = getattr(space, "low", None), getattr(space, "high", None)
     expected = (each.astype(space.dtype) for each in layout.bounds())
     if not wrappers.may_change_the_space and not all(map(np.array_equal, bounds, expected)):
         raise ValueError(
