@@ -18,7 +18,7 @@ class _Attributes:
 
 
 class _Model:
-    def __setstate__(self, state: Any) -> None:
+    def __new__(cls, *arguments: Any) -> Any:
         raise pickle.UnpicklingError(
             "this pickle holds an as_agent model from an earlier release, which cannot be "
             "restored: give the model to as_agent again"
@@ -45,6 +45,9 @@ _STORED: dict[str, dict[str, Any]] = {
     "rummy_env.envs.common": {"Settings": migrations.Settings},
     "rummy_env.envs.one_seat": {"_Episode": _Attributes},
     "rummy_env.envs.tables": {"Tables": _Attributes},
+    "rummy_env.envs.episode": {"Episode": _Attributes},
+    "rummy_env.envs.lone_game": {"_Unlogged": "rummy_env:Game"},
+    "rummy_env.envs.one_seat_batch": {"OneSeatBatch": _Attributes},
     "rummy_env.agents.uniform": {"Random": "rummy_env.agents.scripts.uniform:Random"},
     "rummy_env.agents.greedy": {"Greedy": "rummy_env.agents.scripts.greedy:Greedy"},
     "rummy_env.agents.expert": {"Expert": "rummy_env.agents.scripts.expert.agent:Expert"},
@@ -56,9 +59,20 @@ _STORED: dict[str, dict[str, Any]] = {
         "CompiledReadingNetwork": "rummy_env.agents:CompiledReadingNetwork"
     },
     "rummy_env.agents.models": {"_FunctionAgent": "rummy_env.agents.models.agent:ViewAgent"},
-    "rummy_env.agents.models.sb3": {"SB3Scores": _Model},
+    "rummy_env.agents.models.sb3": dict.fromkeys(("SB3Scores", "SB3Scorer"), _Model),
+    "rummy_env.agents.models.modules": dict.fromkeys(
+        ("ModuleScorer", "ScriptScorer", "_exported"), _Model
+    ),
     "rummy_env.agents.models.callables": dict.fromkeys(
-        ("FunctionScores", "ModuleScores", "_WithMemory"), _Model
+        (
+            "FunctionScores",
+            "ModuleScores",
+            "_WithMemory",
+            "FunctionScorer",
+            "BatchScorer",
+            "ChanceScorer",
+        ),
+        _Model,
     ),
     "rummy_training.learn.network": {
         name: f"rummy_training.models:{name}" for name in ("Network", "Shape")

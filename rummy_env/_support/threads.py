@@ -3,27 +3,30 @@
 So one that wakes late, or shares its core, holds nobody up. No result may depend on who does what.
 """
 
+import functools
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any
 
-# By process, since a forked child inherits a pool whose threads are gone.
-_pools: dict[tuple[int, int], ThreadPoolExecutor] = {}
+
+def cores() -> int:
+    """How many this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def pool(threads: int) -> ThreadPoolExecutor:
-    key = os.getpid(), threads
-    if key not in _pools:
-        _pools[key] = ThreadPoolExecutor(threads - 1, "rummy")
-    return _pools[key]
+@functools.cache
+def _pool(process: int, helpers: int) -> ThreadPoolExecutor:
+    """By process, since a forked child inherits a pool whose threads are gone."""
+    return ThreadPoolExecutor(helpers, "rummy")
 
 
 def share_out(threads: int, work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
-    """`work` of each part, on up to so many threads. It must spend its time outside the GIL."""
-    if threads == 1 or len(parts) < 2:
-        return [work(part) for part in parts]
+    """`work` of each part, on at most a thread a core. It must spend its time outside the GIL."""
+    if threads == 1 or len(parts) < 2 or (threads := min(threads, cores())) == 1:
+        return list(map(work, parts))
     results: list[Any] = [None] * len(parts)
     unclaimed = deque(range(len(parts)))
 
@@ -35,7 +38,11 @@ def share_out(threads: int, work: Callable[[Any], Any], parts: Sequence[Any]) ->
                 return
             results[place] = work(parts[place])
 
-    helpers = [pool(threads).submit(claim) for _ in range(min(threads, len(parts)) - 1)]
+    helpers = []
+    # Python's pools take no work once the main thread has ended. The caller then does it all.
+    with suppress(RuntimeError):
+        for _ in range(min(threads, len(parts)) - 1):
+            helpers.append(_pool(os.getpid(), threads - 1).submit(claim))
     try:
         claim()
     finally:
@@ -47,10 +54,6 @@ def share_out(threads: int, work: Callable[[Any], Any], parts: Sequence[Any]) ->
 
 
 def split(threads: int, size: int, least: int) -> list[slice]:
-    """`size` rows as parts of at least `least`: two for each thread, to even out their ends."""
-    parts = max(1, min(2 * threads, size // least)) if threads > 1 else 1
+    """`size` rows as a part for each thread, or fewer parts if those would be under `least`."""
+    parts = max(1, min(threads, cores(), size // least))
     return [slice(size * k // parts, size * (k + 1) // parts) for k in range(parts)]
-
-
-def in_parts(threads: int, size: int, least: int, work: Callable[[slice], Any]) -> list[Any]:
-    return share_out(threads, work, split(threads, size, least))

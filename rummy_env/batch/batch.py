@@ -9,11 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from rummy_env._support.checks import MAX_SEED, fresh_seed, listed, read_only, switch, whole
 from rummy_env._support.pickles import Pickled
-from rummy_env._support.threads import in_parts
+from rummy_env._support.threads import share_out, split
 from rummy_env.batch import kernels
 from rummy_env.batch.arguments import booleans, each, integers
-from rummy_env.batch.claims import SAMPLE
-from rummy_env.batch.crew import LEAST_SHARE, Crew
 from rummy_env.batch.logs import MoveLogs, events_in
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
@@ -29,6 +27,7 @@ from rummy_env.rules import Rules, checked_rules
 
 MAX_GAMES = 4_000_000
 MAX_THREADS = 1024
+_LEAST_PART = 2048  # the fewest games that repay waking a thread
 
 
 class Batch(Pickled):
@@ -50,7 +49,7 @@ class Batch(Pickled):
     STATE_BYTES = STATE.itemsize  # of one game, without its observation and mask
     _public_name = "rummy_env:Batch"
     _in_form = (
-        "_rules", "_size", "_threads", "_shares", "_crew", "_arguments", "_forfeit", "_options",
+        "_rules", "_size", "_threads", "_arguments", "_forfeit", "_options", "_every_game",
         "_states", "_legal", "_observations", "_masks", "_to_play", "_results", "_final_scores",
         "_streams", "_everywhere", "_decks", "_logs", "_events", "_rings", "_kept_events",
     )  # fmt: skip
@@ -76,8 +75,6 @@ class Batch(Pickled):
         self._rules = rules
         self._size = games = whole("num_games", num_games, 1, MAX_GAMES)
         self._threads = whole("threads", threads, 1, MAX_THREADS)
-        self._shares = min(self._threads, games // LEAST_SHARE)
-        self._crew: Crew | None = None
         self._arguments: tuple[Any, ...] = ()
         self._forfeit = on_illegal == "forfeit"
         self._options = (
@@ -94,7 +91,7 @@ class Batch(Pickled):
         self._results = np.zeros(games, RESULT)
         self._final_scores = np.zeros((games, rules.players), np.int32)
         self._streams = np.zeros(games, np.int64)
-        self._everywhere = np.ones(games, np.bool_)
+        self._every_game, self._everywhere = np.arange(games), np.ones(games, np.bool_)
         # Empty until `set_game` brings a game with stacked decks.
         self._decks = np.zeros((1, 0, CARDS), np.int8)
         self._logs = MoveLogs(rules, games, switch("record", record))
@@ -218,14 +215,14 @@ class Batch(Pickled):
     def states(self) -> NDArray[np.int8]:
         """(N, size): each mover's observation and then the hidden cards. For critics only."""
         out = np.empty((self._size, layout.state_size(self._rules.players)), np.int8)
-        self._in_parts(kernels.critic_states, self._states, out)
+        self._share(kernels.critic_states, self._every_game, self._states, out)
         return out
 
     def observe(self, seats: ArrayLike) -> NDArray[np.int8]:
         """Fresh observations from one seat of every game, or from a seat for each."""
         chosen = each("seats", seats, self._size, self._rules.players - 1)
         out = np.empty_like(self._observations)
-        self._in_parts(kernels.observe_games, self._states, chosen, out)
+        self._share(kernels.observe_games, self._every_game, self._states, chosen, out)
         return out
 
     def history(self, seats: ArrayLike | None = None) -> NDArray[np.int8]:
@@ -238,12 +235,8 @@ class Batch(Pickled):
 
     def sample_actions(self) -> NDArray[np.int64]:
         """A uniform legal action for each game, or -1 for a finished one."""
-        if self._shares > 1:
-            crew = self._threads_at_work()
-            crew.run(SAMPLE)
-            return crew.args[0].copy()
         out = np.empty(self._size, np.int64)
-        kernels.sample_games(0, self._size, self._legal, self._streams, out)
+        self._share(kernels.sample_games, self._every_game, self._legal, self._streams, out)
         return out
 
     def step(
@@ -254,11 +247,14 @@ class Batch(Pickled):
         Returns rewards by seat, (N, players), and whether each episode ended, (N,). If any action
         is refused, no game changes.
         """
-        if self._shares > 1:  # the threads check the actions too
-            ids, chosen = integers("actions", actions, self._size), self._chosen(where)
-        else:
-            ids, chosen = self._accepted(actions, where)
-        rewards, done = self._run(kernels.STEP, ids, chosen)
+        ids, chosen = integers("actions", actions, self._size), self._chosen(where)
+        refused = kernels.first_refused(self._states, self._legal, ids, chosen, self._forfeit)
+        if refused != NONE:
+            raise self._refusal(refused, int(np.asarray(actions)[refused]))
+        if where is not None:
+            self._results["ended"] = False
+        games = self._every_game if where is None else chosen.nonzero()[0]
+        rewards, done = self._run(games, kernels.STEP, ids)
         self._keep_finished(done)
         return rewards, done
 
@@ -273,7 +269,7 @@ class Batch(Pickled):
         finishing, moves = playing.copy(), np.zeros(self._size, np.int64)
         total = np.zeros((self._size, self._rules.players), np.float32)
         while playing.any():
-            rewards, done = self._run(kernels.PLAY_OUT, moves, playing)
+            rewards, done = self._run(playing.nonzero()[0], kernels.PLAY_OUT, moves)
             total += rewards
             playing &= ~done
         self._results["ended"] = finishing
@@ -286,14 +282,14 @@ class Batch(Pickled):
         `seed` is one number for the batch, or one for each game, which is then dealt as
         `Game(rules, seed)` is. Without it, each game takes the next seed of its own series.
         """
-        chosen = self._chosen(where)
+        games = self._chosen(where).nonzero()[0]
         if seed is None:
-            kernels.next_episodes(self._states, chosen)
+            kernels.next_episodes(games, self._states)
         else:
             seeds = each("seed", seed, self._size, MAX_SEED)
-            kernels.seed_games(self._states, self._streams, seeds, np.ndim(seed) == 0, chosen)
-        self._logs.forget(chosen)
-        self._run(kernels.RESTART, self._to_play, chosen)
+            kernels.seed_games(games, self._states, self._streams, seeds, np.ndim(seed) == 0)
+        self._logs.forget(games)
+        self._run(games, kernels.RESTART, self._to_play)
 
     def game(self, index: int) -> Game:
         """A copy of one game. It has its history only if the batch records.
@@ -378,50 +374,25 @@ class Batch(Pickled):
     def _set_states(self, states: Array, index: int = 0) -> None:
         """Take trusted records, which is far faster than making a `Game` of each."""
         self._states[index : index + len(states)] = states
-        self._run(kernels.REFRESH, self._to_play, self._everywhere, (index, index + len(states)))
+        self._run(self._every_game[index : index + len(states)], kernels.REFRESH, self._to_play)
 
-    def _accepted(self, actions: ArrayLike, where: ArrayLike | None) -> tuple[Array, Array]:
-        """The actions and the games chosen, once every one of those can take its action."""
-        ids = integers("actions", actions, self._size)
-        chosen = self._chosen(where)
-        args = self._states, self._legal, ids, chosen, self._forfeit
-        refused = kernels.first_refused(0, self._size, *args)
-        if refused < self._size:
-            raise self._refusal(refused, int(np.asarray(actions)[refused]))
-        return ids, chosen
+    def _run(self, games: Array, task: int, actions: Array) -> tuple[Array, Array]:
+        """Do a task of `step_games`. Give every game's rewards, and whether it ended."""
+        self._make_room()
+        outcome = np.zeros(self._final_scores.shape, np.float32), np.zeros(self._size, np.bool_)
+        self._share(kernels.step_games, games, task, actions, *outcome, *self._buffers())
+        return outcome
 
-    def _run(
-        self, task: int, actions: Array, chosen: Array, only: tuple[int, int] | None = None
-    ) -> tuple[Array, Array]:
+    def _share(self, kernel: Callable[..., None], games: Array, *arguments: Any) -> None:
+        if self._threads == 1:
+            kernel(games, *arguments)
+        else:
+            parts = split(self._threads, len(games), _LEAST_PART)
+            share_out(self._threads, lambda part: kernel(games[part], *arguments), parts)
+
+    def _make_room(self) -> None:
         if self._logs.make_room():
             self._buffers_changed()
-        if self._shares > 1 and only is None:
-            crew = self._threads_at_work()
-            ids, where, rewards, done = crew.args[:4]
-            ids[:], where[:] = actions, chosen
-            if (refused := crew.run(task)) < self._size:
-                raise self._refusal(refused, int(actions[refused]))
-            if task == kernels.PLAY_OUT:
-                actions[:] = ids
-            return rewards.copy(), done.copy()
-        rewards, done = self._outcome_arrays()
-        first, last = only or (0, self._size)
-        kernels.step_games(first, last, task, actions, chosen, rewards, done, *self._buffers())
-        return rewards, done
-
-    def _in_parts(self, kernel: Callable[..., None], *arrays: Array) -> None:
-        least = 4 * LEAST_SHARE
-        in_parts(self._threads, self._size, least, lambda p: kernel(p.start, p.stop, *arrays))
-
-    def _outcome_arrays(self) -> tuple[Array, Array]:
-        return np.zeros(self._final_scores.shape, np.float32), np.zeros(self._size, np.bool_)
-
-    def _threads_at_work(self) -> Crew:
-        if self._crew is None:
-            given = np.zeros(self._size, np.int64), np.zeros(self._size, np.bool_)
-            args = *given, *self._outcome_arrays(), *self._buffers()
-            self._crew = Crew(self._shares, self._forfeit, args)
-        return self._crew
 
     def _buffers(self) -> tuple[Any, ...]:
         """The last arguments of `kernels.step_games`: all that belongs to this batch."""
@@ -435,7 +406,7 @@ class Batch(Pickled):
         return self._arguments
 
     def _buffers_changed(self) -> None:
-        self._arguments, self._crew = (), None
+        self._arguments = ()
 
     def _stack(self, index: int, decks: Array) -> None:
         rounds = self._decks.shape[1]

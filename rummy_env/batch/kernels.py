@@ -1,4 +1,4 @@
-"""Kernels for a batch. Those that take `first` and `last` work on that range of games."""
+"""Kernels for a batch. `games` lists those to work on, and the other arrays hold them all."""
 
 from rummy_env._compiler.compiled import inline, kernel
 from rummy_env._compiler.intrinsics import prefetch, short_loop, unsigned
@@ -28,7 +28,7 @@ from rummy_env.observation.planes_v0.write import (
     write_state,
 )
 
-# What `step_games` does to each chosen game.
+# What `step_games` does to each game.
 STEP, RESTART, REFRESH, PLAY_OUT = range(4)
 # A step plays no more moves than this in one game, so that the log can make room first.
 MOST_MOVES = 128
@@ -36,34 +36,30 @@ _STATE_BYTES = STATE.itemsize
 
 
 @kernel
-def seed_games(states: Array, streams: Array, seeds: Array, derive: bool, where: Array) -> None:
+def seed_games(games: Array, states: Array, streams: Array, seeds: Array, derive: bool) -> None:
     """Give games their seeds: `seeds[i]` itself, or one derived from it and `i`."""
-    for i in range(len(states)):
-        if where[i]:
-            seed = mix(mix(seeds[i], BATCH), i) if derive else seeds[i]
-            states[i].seed = seed
-            streams[i] = mix(seed, SAMPLING)
+    for i in games:
+        seed = mix(mix(seeds[i], BATCH), i) if derive else seeds[i]
+        states[i].seed = seed
+        streams[i] = mix(seed, SAMPLING)
 
 
 @kernel
-def next_episodes(states: Array, where: Array) -> None:
-    for i in range(len(states)):
-        if where[i]:
-            states[i].seed = mix(states[i].seed, NEXT_EPISODE)
+def next_episodes(games: Array, states: Array) -> None:
+    for i in games:
+        states[i].seed = mix(states[i].seed, NEXT_EPISODE)
 
 
 @kernel
-def first_refused(
-    first: int, last: int, states: Array, legal: Array, actions: Array, where: Array, forfeit: bool
-) -> int:
-    """The first chosen game that cannot take its action, or the number of games."""
-    for i in range(unsigned(first), last):
+def first_refused(states: Array, legal: Array, actions: Array, where: Array, forfeit: bool) -> int:
+    """The first chosen game that cannot take its action, or NONE."""
+    for i in range(len(actions)):
         if where[i]:
             if not 0 <= actions[i] < ACTIONS:
                 return i
             if not is_legal(legal[i], actions[i]) and (not forfeit or states[i].phase == OVER):
                 return i
-    return len(actions)
+    return NONE
 
 
 @inline
@@ -73,7 +69,7 @@ def decks_at(decks: Array, i: int) -> int:
 
 
 @inline
-def fetch_early(states: Array, observations: Array, masks: Array, i: int) -> None:
+def _fetch_early(states: Array, observations: Array, masks: Array, i: int) -> None:
     """Start loading what a later game's move will read first. Processors do not foresee it."""
     for line in range(0, 4 * 64, 64):
         prefetch(masks, i * ACTIONS + line)
@@ -102,11 +98,9 @@ def _overwritten(game: State, observation: Array, mask: Array, action: int) -> b
 
 @kernel
 def step_games(
-    first: int,
-    last: int,
+    games: Array,
     task: int,
     actions: Array,
-    where: Array,
     rewards: Array,
     done: Array,
     states: Array,
@@ -126,25 +120,23 @@ def step_games(
     skip_forced: bool,
     autoreset: bool,
 ) -> None:
-    """Step, deal, play out or only redraw the chosen games. One kernel: each would compile it all.
+    """Step, deal, play out or only redraw these games. One kernel: each would compile it all.
 
     Playing out adds the number of moves made to `actions`.
     """
     # Each pass of this loop makes one move. It takes up the `following` game once `played` is 0.
     # Otherwise it stays with game `i`, which has a forced move or is being played out. Two nested
     # loops would be slower: the compiler sets up the inner one at length, and it mostly runs once.
-    following = first
-    played = i = action = parts = stale = 0
+    following = played = i = action = parts = stale = 0
     moving = dealing = fresh = False
-    while played or following < last:
+    while played or following < len(games):
         if not played:
-            i = unsigned(following)
+            i = unsigned(games[unsigned(following)])
             following += 1
             if task == STEP:
                 results[i].ended = False
-            if not where[i]:
-                continue
-            fetch_early(states, observations, masks, i + 2)
+            later = games[unsigned(min(following + 1, len(games) - 1))]
+            _fetch_early(states, observations, masks, later)
             stale, action = used_words(legal[i]), actions[i]
             moving, dealing, fresh = task == STEP, task == RESTART, False
             if moving and not is_legal(legal[i], action):
@@ -203,21 +195,22 @@ def step_games(
 
 
 @kernel
-def sample_games(first: int, last: int, legal: Array, streams: Array, out: Array) -> None:
-    for i in range(unsigned(first), last):
+def sample_games(games: Array, legal: Array, streams: Array, out: Array) -> None:
+    for k in range(len(games)):
+        i = unsigned(games[k])
         streams[i] = mix(streams[i], 0)
         out[i] = random_legal(legal[i], streams[i])
 
 
 @kernel
-def observe_games(first: int, last: int, states: Array, seats: Array, out: Array) -> None:
-    for i in range(first, last):
+def observe_games(games: Array, states: Array, seats: Array, out: Array) -> None:
+    for i in games:
         observe(states[i], seats[i], out[i])
 
 
 @kernel
-def critic_states(first: int, last: int, states: Array, out: Array) -> None:
-    for i in range(first, last):
+def critic_states(games: Array, states: Array, out: Array) -> None:
+    for i in games:
         write_state(states[i], out[i])
 
 

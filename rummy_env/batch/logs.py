@@ -49,12 +49,14 @@ class MoveLogs:
         self._replays[index], self.sizes[index] = (game, 0), 0
 
     def forget(self, dealt: Array) -> None:
-        for index in dealt.nonzero()[0].tolist() if self._replays else ():
+        for index in dealt.tolist() if self._replays else ():
             self._replays.pop(index, None)
 
     def game(self, index: int, seed: int) -> Game:
         """The game in a slot. It is kept, so that each move is replayed only once."""
-        game, played = self._replays.get(index) or (Game(self._rules, seed), 0)
+        game, played = self._replays.get(index, (None, 0))
+        if game is None or game.seed != seed:  # a kernel has dealt the next one since
+            game, played = Game(self._rules, seed), 0
         logged = int(self.sizes[index])
         self._replays[index] = _replayed(game, self.actions[index, played:logged]), logged
         return game

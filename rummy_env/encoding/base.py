@@ -6,11 +6,9 @@ import numpy as np
 
 from rummy_env._compiler.compiled import kernel
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.legal import write_mask
-from rummy_env.engine.state import Array
+from rummy_env.engine.state import NONE, Array
 from rummy_env.observation.entry import Entry
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.write import observe_with_mask
 from rummy_env.rules import Rules
 
 NO_MOVE = -1
@@ -18,9 +16,24 @@ NO_MOVE = -1
 
 
 @kernel
-def _write_masks(legal: Array, masks: Array) -> None:
-    for i in range(len(legal)):
-        write_mask(legal[i], masks[i], -1)
+def take_slots(slots: Array, chosen: Array, actions: Array, pages: Array, out: Array) -> int:
+    """Give each chosen slot's action, or turn its page. If one is out of range, only say which."""
+    for i in range(len(slots)):
+        if chosen[i] and not 0 <= slots[i] < actions.shape[1]:
+            return i
+    for i in range(len(slots)):
+        out[i] = actions[i, slots[i]] if chosen[i] else NO_MOVE
+        if chosen[i]:
+            pages[i] = (pages[i] + 1) * (out[i] == NO_MOVE)
+    return NONE
+
+
+@kernel
+def _copy_rows(planes: Array, rows: Array, out: Array) -> None:
+    for k, i in enumerate(rows):
+        source, target = planes[i], out[k]
+        for column in range(len(target)):
+            target[column] = source[column]
 
 
 class Encoder:
@@ -34,7 +47,10 @@ class Encoder:
     name, version = "planes", layout.VERSION
     dtype: Any = np.int8
     num_actions = ACTIONS
-    _pages = np.zeros(0, np.int64)  # in each game, if there are any: all that must be pickled
+    # An encoding with actions of its own has a row of each for every game: the page that is open,
+    # the game's action behind each of its own, and its mask. Only the pages need to be pickled.
+    _pages, _actions = np.zeros(0, np.int64), np.zeros((0, 0), np.int64)
+    _masks = np.zeros((0, 0), np.bool_)
 
     @classmethod
     def entries(cls, players: int) -> tuple[Entry, ...]:
@@ -42,15 +58,18 @@ class Encoder:
         return layout.entries(players)
 
     def __init__(self, rules: Rules, size: int = 1, dtype: Any = None) -> None:
-        self._planes_size = layout.observation_size(rules.players)
-        self._dtype = None if dtype is None or dtype == self.dtype else dtype
+        self._width, self._dtype = (
+            layout.observation_size(rules.players),
+            np.dtype(dtype or self.dtype),
+        )
+        self._written_as = np.dtype(self.dtype if self._dtype == self.dtype else np.float32)
 
     def restart(self, where: Array | None = None) -> None:
         """Note that these games have been dealt anew."""
 
     def observations(self, planes: Array, masks: Array, games: Array | None = None) -> Array:
         """This encoding's observations. They may be `planes` itself."""
-        return self._cast(planes)
+        return np.asarray(planes, self._dtype)
 
     def masks(self, masks: Array) -> Array:
         """This encoding's masks for the latest observations of all games, given the planes' own."""
@@ -64,31 +83,15 @@ class Encoder:
         """The action that makes each of these moves of the game, or that leads towards it."""
         return actions
 
-    def _of_batch(
-        self, planes: Array, masks: Array, games: Array | None = None, threads: int = 1
-    ) -> Array:
-        """As `observations`, in a fresh array, from a batch's own read-only int8 rows."""
-        return self.observations(planes.copy(), masks.view(np.bool_), games)
+    def _empty(self, rows: int) -> Array:
+        return np.empty((rows, self._width), self._written_as)
 
-    def _masks_of(self, legal: Array) -> Array:
-        """As `masks`, from the engine's bits. They are an eighth of the size of a batch's masks."""
-        masks = np.empty((len(legal), ACTIONS), np.int8)
-        _write_masks(legal, masks)
-        return self.masks(masks.view(np.bool_))
+    def _write(self, planes: Array, masks: Array, rows: Array, games: Array, out: Array) -> None:
+        """Fill `out`, from `_empty`, given trusted, read-only int8 planes and masks.
 
-    def _cast(self, observations: Array) -> Array:
-        return observations if self._dtype is None else observations.astype(self._dtype)
+        `rows` says where each of the `games` is in those. Threads may write other games meanwhile.
+        """
+        _copy_rows(planes, rows, out)
 
-    def _planes(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
-        planes, mask = np.empty(self._planes_size, np.int8), np.empty(ACTIONS, np.int8)
-        observe_with_mask(state, legal, seat, planes, mask)
-        return planes, mask
-
-    def _observe(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
-        """A seat's observation and int8 mask in a lone game, from the engine's own arrays."""
-        seen = self._planes(state, legal, seat)
-        return seen if self._dtype is None else (self._cast(seen[0]), seen[1])
-
-    def _decode(self, state: Array, legal: Array, action: int) -> int:
-        """As `decode`, in a lone game and for an action known to be in range."""
-        return action
+    def _finished(self, written: Array) -> Array:
+        return written if self._written_as is self._dtype else written.astype(self._dtype)

@@ -11,14 +11,13 @@ from pettingzoo import AECEnv
 from rummy_env._support.checks import switch
 from rummy_env.engine.state import Array
 from rummy_env.envs import common
-from rummy_env.envs.keywords import HasKeywords
+from rummy_env.envs.base import EnvBase
 from rummy_env.envs.lone_game import LoneGame
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
-from rummy_env.observation.planes_v0.write import critic_state
 
 
-class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
+class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
     """Every seat is an agent, `player_0` and so on. A turn takes several steps.
 
     Args:
@@ -38,8 +37,8 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
         "render_fps": common.RENDER_FPS,
     }
     _public_name = "rummy_env:env"
-    _in_form = "_options", "_names", "_seats", "_encoder", "_lone", "_flat", "_just_paid"
-    _lone: LoneGame | None
+    _in_form = "_games", "_names", "_seats", "_flat", "_just_paid", "_unread"
+    _games: LoneGame
 
     def __init__(
         self,
@@ -52,18 +51,21 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
         flat: bool = False,
         **fields: Any,
     ) -> None:
-        self._set_up(common.Options(rules, reward, dense, on_illegal, fields), flat)
+        options = common.Options(rules, reward, dense, on_illegal, **fields)
+        if not switch("flat", flat) and fields.get("dtype") is None:  # no wrapper scales a dict
+            options.dtype = options.spec.dtype
+        self._set_up(LoneGame(options), bool(flat))
         self.render_mode = common.checked_render_mode(render_mode)
         self.possible_agents = list(self._names)
         self.agents: list[str] = []
-        self.state_space = self._options.observation_space(state=True)
-        self.action_spaces = {name: self._options.action_space() for name in self._names}
+        self.state_space = options.observation_space(state=True)
+        self.action_spaces = {name: options.action_space() for name in self._names}
         self.observation_spaces = {name: self._new_space() for name in self._names}
 
     @property
     def game(self) -> Game:
         """The game in progress, with every card in sight. To try moves, play on a `copy()`."""
-        return self._current().game
+        return self._games.game
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         """An agent's observation space."""
@@ -75,12 +77,10 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal `Game(rules, seed, options["decks"])`. With no seed, go on from the last one."""
-        seed, decks = common.episode_seed(seed, self._lone), common.stacked_decks(options)
-        self._lone = LoneGame(self._options, self._encoder, seed, decks)
-        self._encoder.restart()
+        self._unread = self._games.deal(seed, common.stacked_decks(options))
         self._just_paid = False
         self.agents = list(self._names)
-        self.agent_selection = self._names[self._lone.position.to_play]
+        self.agent_selection = self._names[self._games.batch._to_play.item()]
         self.rewards = dict.fromkeys(self._names, 0.0)
         self._cumulative_rewards = dict.fromkeys(self._names, 0.0)
         self.terminations = dict.fromkeys(self._names, False)
@@ -93,15 +93,20 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
 
     def observe(self, agent: str) -> Any:
         """What one agent may see."""
-        lone, seat = self._lone, self._seats.get(agent)
-        if lone is None or seat is None:
-            lone, seat = self._current(), self._seat(agent)  # one of these says what is wrong
-        observation, mask = lone.observe(seat)
+        games, seat = self._games.check_ready(), self._seat(agent)
+        if seat != games.batch._to_play.item():
+            observation, mask = games.watch(seat)
+        else:
+            observation, self._unread = (
+                games.play()[0] if self._unread is None else self._unread,
+                None,
+            )
+            mask = games.masks[0].astype(np.int8)
         return observation if self._flat else {"observation": observation, "action_mask": mask}
 
     def history(self, agent: str) -> Array:
         """(history, 6): the latest public events, with seats counted from this agent's."""
-        return self._current().history(self._seat(agent))
+        return self._games.check_ready().batch.history(self._seat(agent))[0]
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """The selected agent's observation, reward, termination, truncation and info."""
@@ -118,14 +123,12 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         """Yield the agent to step, until the episode is over."""
-        if self._lone is None:
-            raise self._not_playing()
+        self._games.check_ready()
         return self._turns(max_iter)
 
     def step(self, action: Any) -> None:
         """Play the selected agent's action, which is None once it has terminated."""
-        lone = self._lone
-        if lone is None or not self.agents:
+        if not self.agents:
             raise self._not_playing()
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
@@ -133,13 +136,14 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
                 raise IllegalMoveError(f"the episode is over: {agent} can only step(None)")
             self._was_dead_step(action)
             return
-        rewards, game = lone.step(action), lone.position
+        games = self._games
+        self._unread, rewards = games.step(action), games.rewards.tolist()[0]
         self._cumulative_rewards[agent] = 0.0
-        if rewards is not None:
-            self._pay(game, rewards)
+        if any(rewards) or games.round_ended.item():
+            self._pay(rewards)
         elif self._just_paid:
             self.rewards, self._just_paid = dict.fromkeys(self._names, 0.0), False
-        self.agent_selection = self._names[game.to_play]
+        self.agent_selection = self._names[games.batch._to_play.item()]
         if self._flat:
             self._give_masks()
         if self.render_mode == "human":
@@ -147,9 +151,7 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
 
     def state(self) -> Array:
         """The mover's observation and then the hidden cards. For critics only."""
-        state = np.empty(self._options.spec.state_size, np.int8)
-        critic_state(self._current().position._state, state)
-        return state
+        return self._games.check_ready().batch.states[0]
 
     def render(self) -> Any:
         """The table as the selected agent sees it."""
@@ -158,58 +160,46 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _set_up(self, options: common.Options, flat: bool) -> None:
-        self._options, self._encoder, self._flat = options, options.encoder(), switch("flat", flat)
-        self._names = tuple(f"player_{seat}" for seat in range(options.rules.players))
+    def _set_up(self, games: LoneGame, flat: bool) -> None:
+        self._games, self._flat, self._just_paid = games, flat, False
+        self._unread: Array | None = None  # the mover's observation, until it is handed out
+        self._names = tuple(f"player_{seat}" for seat in range(games.rules.players))
         self._seats = {name: seat for seat, name in enumerate(self._names)}
-        self._lone = None
-        self._just_paid = False
-
-    def _keywords(self) -> common.Options:
-        return self._options
 
     def _form(self) -> dict[str, Any]:
         return {
-            "keywords": self._options.keywords() | {"flat": self._flat},
-            "game": self._lone and self._lone.form(),
+            "keywords": self._games.options.keywords() | {"flat": self._flat},
+            "game": self._games.form()["episode"],
             "just_paid": self._just_paid,
         }
 
     def _restore(self, form: dict[str, Any]) -> None:
-        self._set_up(common.Options.of(form["keywords"]), form["keywords"]["flat"])
+        games = LoneGame.restored({"keywords": form["keywords"], "episode": form["game"]})
+        self._set_up(games, form["keywords"]["flat"])
         self._just_paid = form["just_paid"]
-        if form["game"]:
-            self._lone = LoneGame.restored(self._options, self._encoder, form["game"])
-
-    def _current(self) -> LoneGame:
-        if self._lone is None:
-            raise self._not_playing()
-        return self._lone
 
     def _new_space(self) -> spaces.Space[Any]:
-        seen = self._options.observation_space()
-        mask = spaces.Box(0, 1, (self._encoder.num_actions,), np.int8)
+        seen = self._games.options.observation_space()
+        mask = spaces.Box(0, 1, (self._games.encoder.num_actions,), np.int8)
         return seen if self._flat else spaces.Dict(observation=seen, action_mask=mask)
 
     def _give_masks(self) -> None:
-        mover = self._current().position.to_play
-        mask = self._current().observe(mover)[1]
-        self.infos = {
-            name: self.infos[name] | {"action_mask": mask if seat == mover else np.zeros_like(mask)}
-            for seat, name in enumerate(self._names)
-        }
+        masks = np.zeros((len(self._names), self._games.encoder.num_actions), np.int8)
+        masks[self._seats[self.agent_selection]] = self._games.masks[0]
+        rows = zip(self._names, masks, strict=True)
+        self.infos = {name: self.infos[name] | {"action_mask": mask} for name, mask in rows}
 
     def _turns(self, left: int) -> Iterator[str]:
         while self.agents and left > 0:
             left -= 1
             yield self.agent_selection
 
-    def _pay(self, game: Game, rewards: list[float]) -> None:
+    def _pay(self, rewards: list[float]) -> None:
         self.rewards, self._just_paid = dict(zip(self._names, rewards, strict=True)), True
         self._accumulate_rewards()
-        scores = zip(self._names, game.scores, strict=True)
+        scores = zip(self._names, self._games.scores[0].tolist(), strict=True)
         self.infos = {name: {"score": score} for name, score in scores}
-        if game.is_over:
+        if self._games.is_over.item():
             self.terminations = dict.fromkeys(self._names, True)
 
     def _seat(self, agent: str) -> int:
@@ -219,5 +209,5 @@ class RummyAEC(HasKeywords, AECEnv[str, Any, Any]):
             raise ValueError(f"unknown agent {agent!r}; choose from {list(self._names)}") from None
 
     def _not_playing(self) -> ResetNeeded:
-        why = "there is no game yet" if self._lone is None else "the episode is over"
+        why = "the episode is over" if self._games.is_dealt else "there is no game yet"
         return ResetNeeded(f"{why}: call reset() first")

@@ -1,4 +1,4 @@
-"""What every environment shares: its keywords, spaces, seeds, checked moves and rendering."""
+"""What every environment shares: its keywords, spaces, seeds and rendering."""
 
 import difflib
 import hashlib
@@ -13,10 +13,9 @@ import numpy as np
 from gymnasium import logger, spaces
 
 from rummy_env._support import files
-from rummy_env._support.checks import MAX_SEED, fresh_seed, switch, whole
+from rummy_env._support.checks import MAX_SEED, switch, whole
 from rummy_env.encoding import Encoder, find_encoding
 from rummy_env.encoding.specs import spec
-from rummy_env.engine.deal import next_seed
 from rummy_env.engine.reward import reward_mode
 from rummy_env.game import Game
 from rummy_env.observation.history_v0 import MOST_EVENTS
@@ -26,18 +25,26 @@ RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
 
 RulesSource = Rules | Mapping[str, Any] | str | os.PathLike[str] | None
+_OPTIONS = "rules", "reward", "dense", "on_illegal", "encoding", "dtype", "history"
 _KEYWORDS = (
-    "rules", "reward", "dense", "on_illegal", "render_mode", "encoding", "opponent", "seat",
-    "partner", "autoreset_mode", "dtype", "history", "flat", "max_episode_steps",
+    *_OPTIONS, "render_mode", "opponent", "seat", "partner", "autoreset_mode", "flat",
+    "max_episode_steps",
 )  # fmt: skip
 
 
 class Options:
-    """The keywords that all environments take, checked. `more` holds the rest, such as rules."""
+    """The keywords that all environments take, checked. `more` holds fields of `Rules`."""
 
     def __init__(
-        self, rules: RulesSource, reward: str, dense: bool, on_illegal: str, more: dict[str, Any]
+        self,
+        rules: RulesSource = None,
+        reward: str = "margin",
+        dense: bool = False,
+        on_illegal: str = "forfeit",
+        fields: Any = (),
+        **more: Any,
     ) -> None:
+        more = dict(fields, **more)
         self.encoding = find_encoding(name := more.pop("encoding", "planes"))
         dtype, history = more.pop("dtype", None), more.pop("history", 0)
         known = list(Rules().to_dict())
@@ -52,7 +59,7 @@ class Options:
         if not isinstance(on_illegal, str) or on_illegal not in ("raise", "forfeit"):
             raise ValueError(f"on_illegal must be 'raise' or 'forfeit', not {on_illegal!r}")
         self.reward, self.dense, self.on_illegal = reward, switch("dense", dense), on_illegal
-        self.mode = reward_mode(reward, dense)
+        reward_mode(reward, dense)
         if isinstance(rules, Mapping):  # as it comes back from JSON
             rules = Rules.from_dict(rules)
         self.rules = Rules(**more) if rules is None else Rules.load(rules, **more)
@@ -63,14 +70,11 @@ class Options:
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> "Options":
         """From `keywords()`, beside which an environment's own are ignored."""
-        more = {key: keywords[key] for key in ("encoding", "dtype", "history") if key in keywords}
-        reward, dense = keywords["reward"], keywords["dense"]
-        return cls(keywords["rules"], reward, dense, keywords["on_illegal"], more)
+        return cls(**{name: keywords[name] for name in _OPTIONS if name in keywords})
 
     def keywords(self) -> dict[str, Any]:
         """Those that make these options again."""
-        names = "rules", "reward", "dense", "on_illegal", "history"
-        return {name: getattr(self, name) for name in names} | {
+        return {name: getattr(self, name) for name in _OPTIONS} | {
             "encoding": f"{self.encoding.name}-{self.encoding.version}",
             "dtype": np.dtype(self.dtype).name,
         }
@@ -91,8 +95,9 @@ class Options:
 
 
 def _checked_dtype(given: Any, own: Any) -> Any:
+    """By default float32: a wrapper that scales int8 would round nearly all of it to 0."""
     try:
-        dtype = np.dtype(own if given is None else given)
+        dtype = np.dtype(np.float32 if given is None else given)
     except TypeError:
         dtype = np.dtype(object)
     if dtype.kind not in ("f", np.dtype(own).kind):
@@ -118,13 +123,6 @@ def deal_seed(seed: Any) -> int:
     if seed <= MAX_SEED:
         return seed
     return int.from_bytes(hashlib.sha256(hex(seed).encode()).digest()[:8]) >> 1
-
-
-def episode_seed(seed: int | None, last: Any) -> int:
-    """The seed given to `reset`, else the one that follows the last episode's."""
-    if seed is not None:
-        return deal_seed(seed)
-    return fresh_seed() if last is None else next_seed(last.seed)
 
 
 def stacked_decks(options: Mapping[str, Any] | None) -> Any:

@@ -1,124 +1,118 @@
-"""One game as the environments play it: checked actions in, encoded observations out."""
+"""`Games` of one, for the environments that take a plain action and show a `Game`."""
 
 from typing import Any, Self
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 
-from rummy_env._support.checks import whole
-from rummy_env.encoding import NO_MOVE
-from rummy_env.engine.play import GIVE_UP
+from rummy_env._compiler.closures import Closure
+from rummy_env._support.checks import read_only, whole
+from rummy_env.batch.kernels import observe_games
 from rummy_env.engine.state import NONE, Array
-from rummy_env.envs.common import Options
+from rummy_env.envs import common
+from rummy_env.envs.games import Games
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.game.public_state import why_masked
-from rummy_env.observation import history_v0
 
 
-class _Unlogged(Game):
-    """A game that keeps no log, which is most of the cost of a move."""
+class LoneGame(Games):
+    """The batch logs its moves. Once someone has asked for the `game`, that follows each step."""
 
-    def _log_deal(self) -> None:
-        pass
+    _records = True
 
-
-class LoneGame:
-    """An episode's game, with its encoder and its latest events.
-
-    Until someone asks for `game`, only the action ids are kept, and `position` has no history.
-    """
-
-    def __init__(self, options: Options, encoder: Any, seed: int, decks: Any) -> None:
-        self._options, self._encoder, self.seed = options, encoder, seed
-        self.position: Game = (_Unlogged if decks is None else Game)(options.rules, seed, decks)
-        self._actions: list[int] | None = [] if decks is None else None
-        self._rings = history_v0.new_rings(1, options.history) if options.history else None
-        if self._rings is not None:
-            history_v0.note_in_game(self._rings[0], self.position._state, NONE)
+    def __init__(self, options: common.Options) -> None:
+        super().__init__(1, options)
+        self._seating["is_float32"], self.is_dealt = False, False
+        self._live: Game | None = None
+        self.round_ended = self.batch._results["ended"]
+        # For a seat that is not to move: its encoder, its planes and an empty mask.
+        self._watcher, planes = options.encoder(), np.zeros_like(self.batch._observations)
+        self._watched = read_only(planes), read_only(np.zeros_like(self._seen[1]))
+        self._seat, first = np.zeros(1, np.int64), self._parts[0].games
+        self._look = Closure(observe_games, (), first, self.batch._states, self._seat, planes)
 
     def form(self) -> dict[str, Any]:
-        """For a pickle: the game if it is live, else its actions."""
-        form = {"seed": self.seed, "pages": self._encoder._pages}
-        if self.is_live:
-            return form | {"game": self.position}
-        forfeited = self.position.forfeited is not None
-        return form | {"game": None, "actions": self._actions, "forfeited": forfeited}
+        form = self._players_form() if self.drivers else {}
+        form |= {"keywords": self.options.keywords() | {"seat": self.fixed_seat}, "episode": None}
+        if self.is_dealt:
+            game, (seat, place, unpaid, *_) = self.batch._game(0), self.episodes.item()
+            form["episode"] = {"seed": game.seed, "game": game, "pages": self.encoder._pages}
+            if self.drivers:
+                form["episode"] |= {"seat": seat, "opponent": self.drivers[place], "unpaid": unpaid}
+        return form | {"playing": self.is_ready and not self.is_over.item()}
 
     @classmethod
-    def restored(cls, options: Options, encoder: Any, form: dict[str, Any]) -> Self:
-        lone = cls(options, encoder, form["seed"], None)
-        if form["pages"] is not None:
-            encoder._pages = np.array(form["pages"], np.int64)
-        if form["game"] is not None:
-            lone.position, lone._actions = form["game"], None
-            return lone
-        for action in form["actions"]:
-            lone.play(action)
-        if form["forfeited"]:
-            lone.position.forfeit()
+    def restored(cls, form: dict[str, Any]) -> Self:
+        lone, episode = cls(common.Options.of(form["keywords"])), form["episode"]
+        if "lineup" in form:
+            seated = ([episode["opponent"]], 0, episode["seat"]) if episode else ([], 0, 0)
+            lone._restore_players(form, *seated)
+        if episode:
+            lone.resume(episode, form.get("playing", True))
         return lone
 
     @property
     def game(self) -> Game:
-        """The whole game, which is live from now on."""
-        if self._actions is not None:
-            game = Game(self._options.rules, self.seed)
-            for action in self._actions:
-                game._play(action)
-            if self.position.forfeited is not None:
-                game.forfeit()
-            self.position, self._actions = game, None
-        return self.position
+        if not self.is_dealt:
+            raise ResetNeeded("there is no game yet: call reset() first")
+        if self._live is None or not self.is_ready:
+            return self._follow()
+        return self._live
 
-    @property
-    def is_live(self) -> bool:
-        return self._actions is None
+    def deal(self, seed: Any, decks: Any) -> Array:
+        """Start an episode, and give the observation."""
+        seed = None if seed is None else common.deal_seed(seed)
+        observations = self.reset(seed, {} if decks is None else {0: decks})
+        self._live, self.is_dealt = None, True
+        return observations[0]
 
-    def observe(self, seat: int) -> tuple[Array, Array]:
-        """A seat's observation and its int8 mask."""
-        return self._encoder._observe(self.position._state, self.position._legal, seat)
-
-    def history(self, seat: int) -> Array:
-        if self._rings is None:
-            raise ValueError("no events are kept: make the environment with history=N")
-        players, events = self._options.rules.players, self._options.history
-        if self.is_live:  # its owner may have played on it
-            return self.position.view(seat).recent_events(events)
-        return history_v0.read(self._rings, np.array([seat]), players, events)[0]
-
-    def step(self, action: Any) -> list[float] | None:
-        """Check and play a learner's action. Return each seat's reward, if any is due."""
-        game, encoder = self.position, self._encoder
+    def step(self, action: Any) -> Array:
+        """Check and play the learner's action, and any replies. Give the observation."""
         if type(action) is np.int64:  # the usual case, and `whole` would take a microsecond
             action = int(action)
-        if type(action) is not int or not 0 <= action < encoder.num_actions:
+        if type(action) is not int or not 0 <= action < self.encoder.num_actions:
             try:
-                action = whole("an action", action, 0, encoder.num_actions - 1)
+                action = whole("an action", action, 0, self.encoder.num_actions - 1)
             except ValueError as error:
                 raise IllegalMoveError(str(error)) from None
-        action = encoder._decode(game._state, game._legal, action)
-        if action == NO_MOVE:
-            return None
-        if game._allows(action):
-            return self._play_learners(action)
-        if self._options.on_illegal == "forfeit":
-            return game._step(GIVE_UP, self._options.mode, self._options.dense)
-        reason = why_masked(game, action)
-        raise IllegalMoveError(f"seat {game.to_play} cannot play action {action}: {reason}")
+        if self._live is not None and self._live._bytes != self._followed:
+            raise ResetNeeded("env.game has been played on: call reset(), and try moves on a copy")
+        self._given[0] = action
+        if self._accept.run(()) != NONE:
+            reason = why_masked(self.game, action)
+            raise IllegalMoveError(
+                f"seat {self.game.to_play} cannot play action {action}: {reason}"
+            )
+        observations = self.play()
+        if self._live is not None:
+            self._follow()
+        return observations[0]
 
-    def play(self, action: int) -> list[float] | None:
-        """Play one of the game's own actions, known to be legal."""
-        game, options = self.position, self._options
-        if self._actions is None:
-            return game._play(action, options.mode, options.dense)
-        if self._rings is not None:
-            history_v0.note_in_game(self._rings[0], game._state, action)
-            rounds = len(game.round_scores)
-        self._actions.append(action)
-        rewards = game._step(action, options.mode, options.dense)
-        if self._rings is not None and len(game.round_scores) > rounds and not game.is_over:
-            history_v0.note_in_game(self._rings[0], game._state, NONE)
-        return rewards
+    def watch(self, seat: int) -> tuple[Array, Array]:
+        """The observation and the mask of a seat that is not to move."""
+        self._seat[0], first, out = seat, self._parts[0].games, self._watcher._empty(1)
+        self._look.run(())
+        self._watcher._write(*self._watched, first, first, out)
+        return self._watcher._finished(out)[0], np.zeros(self.encoder.num_actions, np.int8)
 
-    def _play_learners(self, action: int) -> list[float] | None:
-        return self.play(action)
+    def resume(self, form: dict[str, Any], is_playing: bool = True) -> None:
+        """Go on from a form's episode. Earlier releases kept the actions in place of the game."""
+        game = form["game"] or Game(self.rules, form["seed"])
+        for action in form.get("actions", ()):
+            game._play(action)
+        if form.get("forfeited"):
+            game.forfeit()
+        self.batch.set_game(0, game)
+        self.batch._logs.start_from(0, game)
+        if game.round_scores:  # a game does not keep the last round's result, so play that again
+            self.batch._results[:] = game.round_end(len(game.round_scores))._scratch[0]  # type: ignore[index]
+        self.is_dealt = True
+        if is_playing or game.is_over:  # else an opponent failed in the middle of its turn
+            self._resume(form["pages"], form.get("unpaid", 0))
+        self._follow()
+
+    def _follow(self) -> Game:
+        self._live = self.batch._game(0)
+        self._followed = bytes(self._live._bytes)
+        return self._live

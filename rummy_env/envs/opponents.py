@@ -1,20 +1,16 @@
 """Who fills the other seats of a one-seat environment."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from rummy_env._support.checks import whole
 from rummy_env.agents import Agent, Driver, Mixture, scripted_agent, shares
-from rummy_env.engine.state import NONE
+from rummy_env.envs.kernels import MOST_DEALS as MOST_DEALS
 from rummy_env.rules import Rules
 
 Opponent = str | Agent | Sequence[str | Agent] | Mapping[Any, float]
 
-# An episode that ends before the learner's first move is dealt again, but not for ever.
-MOST_DEALS = 1000
 _TICKETS = 1 << 22  # `draw_seating` overflows at twice as many
 
 
@@ -86,22 +82,6 @@ def _driver(entry: Any, rules: Rules, role: str = "opponent") -> Driver:
     return driver
 
 
-def checked_seat(seat: int | None, rules: Rules) -> int:
-    return NONE if seat is None else whole("seat", seat, 0, rules.players - 1)
-
-
-def seat_keyword(seat: int) -> int | None:
-    return None if seat == NONE else seat
-
-
 def no_first_move(stacked: bool) -> ValueError:
     why = "with these decks" if stacked else f"in {MOST_DEALS} deals running"
     return ValueError(f"{why}, the episode ended before the learner's seat had a move")
-
-
-def warn_of_forfeit() -> None:
-    warnings.warn(
-        "an illegal action forfeited the episode. Choose among action_masks(), or pass "
-        "on_illegal='raise' to find the cause. This is said once",
-        stacklevel=4,
-    )

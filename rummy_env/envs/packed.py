@@ -11,15 +11,15 @@ import numpy as np
 from rummy_env._compiler.compiled import inline, kernel
 from rummy_env.agents import Beliefs, is_built_in, shares
 from rummy_env.agents.streams import Streams
-from rummy_env.batch import kernels
+from rummy_env.batch.kernels import REFRESH
 from rummy_env.batch.logs import MoveLogs
-from rummy_env.encoding import NO_MOVE
 from rummy_env.engine.state import Array, new_states
 from rummy_env.envs import common, opponents
-from rummy_env.envs.one_seat_batch import OneSeatBatch
+from rummy_env.envs.games import Games
+from rummy_env.envs.kernels import EPISODE, LEARNER, MOVE, SEAT
 from rummy_env.game import Game
 
-VERSION = 1  # of the row's layout. It seeds the checksum, so another release's rows are refused
+VERSION = 2  # of the row's layout. It seeds the checksum, so another release's rows are refused
 
 
 class Step(NamedTuple):
@@ -35,6 +35,7 @@ class Step(NamedTuple):
 
 
 FACTS = "seat", "opponent", "forfeited", "invalid_state"
+_EPISODE_WORDS = EPISODE.fields["reward"][1] // 4  # type: ignore[index]
 
 
 @inline
@@ -73,95 +74,85 @@ class PackedGames:
         seat: int | None,
         partner: Any,
     ) -> None:
-        self._seated = seated = OneSeatBatch(size, options, opponent, seat, partner=partner)
-        if seated.partner and not seated.partner.is_thread_safe:
+        self._games = games = Games(size, options)
+        games.seat_players(opponent, seat, partner)
+        if games.partner and not games.partner.is_thread_safe:
             raise TypeError(
-                f"the partner {seated.partner.name} draws lots or keeps a memory, which cannot "
+                f"the partner {games.partner.name} draws lots or keeps a memory, which cannot "
                 "travel in the state; give one script or network, such as 'expert-v2'"
             )
-        seated._warned = True  # `forfeited` says it
-        for (entry, _), driver in zip(
-            (each for each in shares(opponent) if each[1]), seated.lineup.drivers, strict=True
-        ):
+        entries = (entry for entry, share in shares(opponent) if share)
+        for entry, driver in zip(entries, games.lineup.drivers, strict=True):
             if not (driver.is_thread_safe or (isinstance(entry, str) and is_built_in(entry))):
                 raise TypeError(
                     f"{driver.name} may keep a memory, which cannot travel in the state; give a "
                     "built-in opponent by name, or a network of `rummy train` from load_agent"
                 )
             driver.begin(np.arange(size), 0)  # makes room for any random streams
-        if seated._batch.records:  # for a search, which reads views
-            seated._batch._keep_events(Beliefs.reads_events)
+        if games.batch.records:  # for a search, which reads views
+            games.batch._keep_events(Beliefs.reads_events)
         self._parts()[0][:] = new_states(options.rules).view(np.uint32)
         for part in self._parts()[1:]:
             part[:] = 0
         blank = np.hstack([*self._parts(), np.zeros((size, 2), np.uint32)])
-        self.width, self._blank = blank.shape[1], blank[0]
-        lineup = [getattr(each.agent, "identity", "") for each in seated.lineup.drivers]
-        lineup += [getattr(seated.partner.agent, "identity", "")] if seated.partner else []
-        told = VERSION, options.keywords(), seat, lineup, seated.lineup.edges.tolist()
+        self.width, self._blank, self.names = blank.shape[1], blank[0], games.names
+        players = [*games.lineup.drivers, *filter(None, [games.partner])]
+        identities = [getattr(each.agent, "identity", "") for each in players]
+        told = VERSION, options.keywords(), seat, identities, games.lineup.edges.tolist()
         salt = hashlib.shake_256(repr(told).encode()).digest(8 * self.width)
         self._weights = np.frombuffer(salt, np.int64) | 1
         self.reset(np.zeros(size, np.int64))
 
     @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self._seated.names)
+    def skipped(self) -> tuple[Array, Array]:
+        """How many episodes ended unseen in the latest deals, and what they paid."""
+        columns = self._games.columns
+        return columns["skipped"].astype(np.int32), columns["skipped_reward"].astype(np.float32)
 
     def reset(self, seeds: Array) -> tuple[Array, Array, Array]:
         """The observations, rows and masks of these deals."""
-        everywhere = np.ones(len(seeds), np.bool_)
-        self._unpack(np.tile(self._blank, (len(seeds), 1)), everywhere)
-        self._deal(seeds, everywhere)
-        return self._packed()
+        self._unpack(np.tile(self._blank, (len(seeds), 1)), np.ones(len(seeds), np.bool_))
+        return self._packed(self._games.reset(seeds, {}))
 
     def step(self, rows: Array, actions: Array, seeds: Array) -> Step:
         """An action out of range forfeits. A row that is not ours ends unpaid, and is flagged."""
-        seated, invalid = self._seated, self._load(rows, seeds)
-        decoded = self._decoded(actions)
-        rewards = seated.play(decoded, ~invalid & (decoded != NO_MOVE))
-        ended = seated.is_over | invalid
-        infos = seated.infos(seated._every_game) | {"invalid_state": invalid}
-        facts = np.column_stack([*(infos[name] for name in FACTS), infos["scores"]])
-        games = ended.nonzero()[0]
-        last = seated.last_observations(games)
-        if len(games):
-            self._deal(seeds, ended)
-        observations, rows, masks = self._packed()
-        final = observations.copy()
-        final[games] = last
-        rewards[invalid] = 0
-        return Step(observations, rows, masks, rewards, ended, final, facts.astype(np.int32))
+        games, invalid = self._games, self._load(rows, seeds)
+        is_known = (actions >= 0) & (actions < games.encoder.num_actions)
+        games.accept(actions * is_known)
+        if not is_known.all():
+            games.actions[~is_known] = games.batch.masks[~is_known].argmin(axis=1)
+            games.tasks[~is_known] = MOVE
+            games.encoder.restart(~is_known)
+        games.tasks[invalid] = LEARNER
+        final = games.play()
+        rewards, ended = games.columns["reward"].astype(np.float32), games.is_over | invalid
+        columns = games.columns | {"invalid_state": invalid}
+        facts = np.column_stack([*(columns[name] for name in FACTS), games.scores])
+        observations = final.copy()
+        if ended.any():
+            games.batch.reset(seeds, ended)
+            games.deal_next(ended.nonzero()[0], observations, SEAT)
+        return Step(*self._packed(observations), rewards, ended, final, facts.astype(np.int32))
 
     def game(self, row: Array) -> Game:
         if self._load(row[None], np.zeros(1, np.int64)).any():
             raise ValueError("this state did not come from an environment with these settings")
-        return self._seated._batch.game(0)
-
-    def _decoded(self, actions: Array) -> Array:
-        """The game's actions. One out of range becomes an illegal one, which forfeits."""
-        seated = self._seated
-        is_known = (actions >= 0) & (actions < seated.options.spec.num_actions)
-        decoded = np.array(seated._encoder.decode(actions * is_known))
-        if not is_known.all():
-            decoded[~is_known] = seated._batch.masks[~is_known].argmin(axis=1)
-            seated._encoder.restart(~is_known)
-        return decoded
+        return self._games.batch.game(0)
 
     def _parts(self) -> list[Array]:
         """Views of all that a game's future depends on, with a row of words for each game."""
-        seated, batch = self._seated, self._seated._batch
-        streams = [each.agent for each in seated._agents if isinstance(each.agent, Streams)]
-        parts: list[Any] = [batch._states, seated.seats, seated._agent_at, seated._unpaid]
-        parts += [batch._rings, seated._encoder._pages, getattr(seated._encoder, "_actions", ())]
+        games, batch, encoder = self._games, self._games.batch, self._games.encoder
+        streams = [each.agent for each in games.drivers if isinstance(each.agent, Streams)]
+        parts = [batch._states, games.episodes, batch._rings, encoder._pages, encoder._actions]
         parts += [part for each in streams for part in (each._keys, each._drawn)]
-        return [part.view(np.uint32).reshape(seated.size, -1) for part in parts if len(part)]
+        parts = [part.view(np.uint32).reshape(games.size, -1) for part in parts if len(part)]
+        return [parts[0], parts[1][:, :_EPISODE_WORDS], *parts[2:]]
 
-    def _packed(self) -> tuple[Array, Array, Array]:
-        observations = self._seated.observations()
+    def _packed(self, observations: Array) -> tuple[Array, Array, Array]:
         self._held = np.hstack([*self._parts(), np.empty((len(observations), 2), np.uint32)])
         _seal(self._held, self._weights)
         self._is_held = True
-        return observations, self._held, self._seated.masks()
+        return observations, self._held, self._games.masks.copy()
 
     def _load(self, rows: Array, seeds: Array) -> Array:
         """Hold these rows, with any game in place of each invalid one. Say which those are."""
@@ -170,27 +161,24 @@ class PackedGames:
         changed |= not self._is_held
         self._is_held = False  # until `_packed`
         if changed.any():
-            self._unpack(np.where(invalid[:, None], self._blank, rows), changed, changed & ~invalid)
+            self._unpack(np.where(invalid[:, None], self._blank, rows), changed)
+            self._refresh((changed & ~invalid).nonzero()[0])
         if invalid.any():
-            self._deal(seeds, invalid)
-            self._seated.observations()
+            self._games.reset(seeds, {}, invalid)
         return invalid
 
-    def _unpack(self, rows: Array, where: Array, in_play: Array | None = None) -> None:
-        seated, batch, start = self._seated, self._seated._batch, 0
+    def _unpack(self, rows: Array, where: Array) -> None:
+        start = 0
         for part in self._parts():
             part[where] = rows[where, start : start + part.shape[1]]
             start += part.shape[1]
-        if in_play is None:
-            return
-        counts = batch._rings[:, 0].copy()
-        batch._run(kernels.REFRESH, batch._to_play, in_play)
-        batch._rings[:, 0], seated.is_over[where], seated._ready = counts, False, True
-        if batch.records:  # the logs start again from here
-            batch._logs = MoveLogs(batch.rules, seated.size, recording=False)
-            batch._buffers_changed()
-            batch.start_recording()
 
-    def _deal(self, seeds: Array, where: Array) -> None:
-        self._seated._batch.reset(seeds, where)
-        self._seated._begin(where, {})
+    def _refresh(self, unpacked: Array) -> None:
+        """Work out what the rows of these games leave out."""
+        batch = self._games.batch
+        counts = batch._rings[:, 0].copy()
+        batch._run(unpacked, REFRESH, batch._to_play)
+        batch._rings[:, 0], self._games.is_ready = counts, True
+        if batch.records:  # the logs start again from here
+            batch._logs = MoveLogs(batch.rules, len(batch), recording=False)
+            batch.start_recording()

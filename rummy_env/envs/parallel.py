@@ -9,15 +9,15 @@ from pettingzoo import ParallelEnv
 
 from rummy_env.engine.state import Array
 from rummy_env.envs.aec import RummyAEC
-from rummy_env.envs.common import Options, RulesSource
-from rummy_env.envs.keywords import HasKeywords
+from rummy_env.envs.base import EnvBase
+from rummy_env.envs.common import RulesSource
 from rummy_env.game import Game
 
 Observations = dict[str, Any]
 Infos = dict[str, dict[str, Any]]
 
 
-class RummyParallel(HasKeywords, ParallelEnv[str, Any, Any]):
+class RummyParallel(EnvBase, ParallelEnv[str, Any, Any]):
     """All seats observe at every step, but only the mover's action counts. Keywords as for `env`.
 
     The mover is the agent whose mask is not all zero and whose info has `to_play` true.
@@ -71,7 +71,7 @@ class RummyParallel(HasKeywords, ParallelEnv[str, Any, Any]):
         turns = self._turns
         if not self.agents:
             raise turns._not_playing()
-        if not isinstance(actions, Mapping):
+        if not isinstance(actions, dict | Mapping):
             raise TypeError(f"actions must be a dict by agent, not {reprlib.repr(actions)}")
         if turns.agent_selection not in actions:
             raise ValueError(f"{turns.agent_selection} is to move, but has no action")
@@ -93,8 +93,9 @@ class RummyParallel(HasKeywords, ParallelEnv[str, Any, Any]):
         """Show what the mover may see, as `render_mode` says."""
         return self._turns.render()
 
-    def _keywords(self) -> Options:
-        return self._turns._options
+    @property
+    def _games(self) -> Any:
+        return self._turns._games
 
     def _form(self) -> dict[str, Any]:
         return {"turns": self._turns}

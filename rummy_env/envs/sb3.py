@@ -10,16 +10,13 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from rummy_env._support.checks import fresh_seed, whole
 from rummy_env.engine.state import Array
-from rummy_env.envs import common, opponents
-from rummy_env.envs.many_seats import ManySeats
+from rummy_env.envs import common
+from rummy_env.envs.base import VectorBase
+from rummy_env.envs.games import Games
 
 
 class PlanesSpace(gymnasium.spaces.Box):
-    """The planes as float32, since SB3's buffers take their type from the space.
-
-    As int8 they would store nearly all that `VecNormalize` gives as 0. It equals the int8 space
-    too, so that a model saved with that one still loads here.
-    """
+    """The planes as float32. It equals the int8 space too, so a model saved with that one loads."""
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, gymnasium.spaces.Box):
@@ -27,45 +24,29 @@ class PlanesSpace(gymnasium.spaces.Box):
         return np.array_equal((self.low, self.high), (other.low, other.high))
 
 
-class RummyVecEnv(ManySeats, VecEnv):
+class RummyVecEnv(VectorBase, VecEnv):
     """Many one-seat environments, which go exactly as they would in a `DummyVecEnv`.
 
-    It takes their keywords, and `threads`. Only an episode's last step has anything in its info.
+    It takes their keywords, and `threads`. Only an episode's last step has anything in its info,
+    but for the `episode` of one that ended before the learner's first move.
     """
 
     _public_name = "rummy_env.envs.sb3:RummyVecEnv"
-    _in_form = "_seated", "_actions", "_returns", "_lengths", "_started"
+    _in_form = "_games", "_actions", "_returns", "_lengths", "_started", "_skipped"
 
     def __init__(
-        self,
-        num_envs: int = 256,
-        rules: common.RulesSource = None,
-        *,
-        opponent: opponents.Opponent = "greedy",
-        seat: int | None = None,
-        reward: str = "margin",
-        dense: bool = False,
-        on_illegal: str = "forfeit",
-        render_mode: str | None = None,
-        threads: int = 1,
-        partner: opponents.Opponent | None = None,
-        **fields: Any,
+        self, num_envs: int = 256, rules: common.RulesSource = None, **keywords: Any
     ) -> None:
-        is_plain = fields.get("dtype") is None
-        options = common.Options(rules, reward, dense, on_illegal, fields)
-        self._seat_games(num_envs, options, opponent, seat, render_mode, threads, partner)
+        VectorBase.__init__(self, num_envs, rules, **keywords)
         self._actions: Any = None
-        self._returns = np.zeros(self.num_envs)
-        self._lengths = np.zeros(self.num_envs, np.int64)
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._started = time.time()
+        self._skipped: list[tuple[int, dict[str, Any]]] = []  # each one's game and info, until told
+        options = self._games.options
         space = options.observation_space()
-        if is_plain and space.dtype == np.int8:
-            space, plain = (
-                PlanesSpace(space.low.astype(np.float32), space.high.astype(np.float32)),
-                space,
-            )
-            vars(space).update({"rules": plain.rules} if hasattr(plain, "rules") else {})
-        super().__init__(self.num_envs, space, options.action_space())
+        if options.spec.dtype == np.int8 and space.dtype == np.float32:
+            space.__class__ = PlanesSpace
+        VecEnv.__init__(self, self.num_envs, space, options.action_space())
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": common.RENDER_FPS}
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -77,38 +58,47 @@ class RummyVecEnv(ManySeats, VecEnv):
         if len(self._options) != self.num_envs:
             raise ValueError(f"set_options needs one dict, or a list of {self.num_envs}")
         decks = enumerate(map(common.stacked_decks, self._options))
-        self._seated.reset(self._seeds, {i: stacked for i, stacked in decks if stacked is not None})
+        stacked = {i: each for i, each in decks if each is not None}
+        observations = self._games.reset(self._seeds, stacked)
         self._reset_seeds()
         self._reset_options()
-        self._returns.fill(0)
-        self._lengths.fill(0)
-        return self._observations()
+        self._returns[:] = self._lengths[:] = 0
+        self.reset_infos = [self._note_skipped(i) for i in range(self.num_envs)]
+        return self._shown(observations)
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        rewards = self._seated.step(self._actions)
+        games = self._games
+        games.accept(self._actions)
+        observations, rewards = games.play(), games.columns["reward"].astype(np.float32)
         self._returns += rewards
         self._lengths += 1
-        ended = self._seated.is_over.copy()
+        ended = games.is_over.copy()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        untold, self._skipped = self._skipped, []
+        for i, info in untold:  # SB3's statistics take an `episode` from any info
+            if ended[i] or infos[i]:
+                self._skipped.append((i, info))
+            else:
+                infos[i] = info
         if np.count_nonzero(ended):
-            self._describe_endings(infos)
-            self._seated.deal_next(ended)
-        return self._observations(), rewards, ended, infos
+            games.warn_of_forfeits()
+            self._deal_next(ended.nonzero()[0], observations, infos)
+        return self._shown(observations), rewards, ended, infos
 
     def close(self) -> None:
-        self._seated.slots.holding.clear()
+        self._games.slots.holding.clear()
 
     def get_images(self) -> Sequence[Array | None]:
-        return [self._seated.render(i, "rgb_array") for i in range(self.num_envs)]
+        return [self._render(i, "rgb_array") for i in range(self.num_envs)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """All games share their attributes, but for `seat`."""
         if attr_name == "seat":
-            return self.seat[self._games(indices)].tolist()
-        return [getattr(self, attr_name)] * len(self._games(indices))
+            return self.seat[self._chosen(indices)].tolist()
+        return [getattr(self, attr_name)] * len(self._chosen(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Set `opponent`, `seat` or `render_mode`, in all games."""
@@ -121,9 +111,9 @@ class RummyVecEnv(ManySeats, VecEnv):
         """Call `render`, `set_opponent`, or a method that gives one array for all games."""
         if method_name in ("action_masks", "history", "states"):
             rows = getattr(self, method_name)()
-            return rows if indices is None else rows[self._games(indices)]
+            return rows if indices is None else rows[self._chosen(indices)]
         if method_name == "render":
-            return [self._seated.render(i, self.render_mode) for i in self._games(indices)]
+            return [self._render(i, self.render_mode) for i in self._chosen(indices)]
         if method_name == "set_opponent":
             self._check_all(indices, "opponent")
             self.set_opponent(*args, **keywords)
@@ -136,46 +126,51 @@ class RummyVecEnv(ManySeats, VecEnv):
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
     ) -> list[bool]:
-        return [False] * len(self._games(indices))
+        return [False] * len(self._chosen(indices))
 
     def _form(self) -> dict[str, Any]:
-        names = "actions", "returns", "lengths", "started"
-        return super()._form() | {name: getattr(self, f"_{name}") for name in names}
+        names = "actions", "returns", "lengths", "started", "skipped"
+        return self._games.form() | {name: getattr(self, f"_{name}") for name in names}
 
     def _restore(self, form: dict[str, Any]) -> None:
-        super()._restore(form)
+        self._games, self._skipped = Games.restored(form), list(form.get("skipped", ()))
         self._actions, self._started = form["actions"], form["started"]
         self._returns, self._lengths = np.array(form["returns"]), np.array(form["lengths"])
 
-    def _observations(self) -> Array:
+    def _shown(self, observations: Array) -> Array:
         if self.render_mode == "human":
             self.env_method("render")
-        return self._seated.observations()
+        return observations
 
-    def _describe_endings(self, infos: list[dict[str, Any]]) -> None:
-        games = self._seated.is_over.nonzero()[0]
-        columns = self._seated.infos(games)
-        columns["opponent"] = self._seated.names[columns["opponent"]]
-        scores, seconds = columns.pop("scores"), round(time.time() - self._started, 6)
-        for i, observation, total, length, own_scores, *values in zip(
-            games.tolist(),
-            self._seated.last_observations(games),
-            self._returns[games].tolist(),
-            self._lengths[games].tolist(),
-            scores,
-            *(column.tolist() for column in columns.values()),
-            strict=True,
-        ):
-            infos[i] = {
-                "terminal_observation": observation,
+    def _deal_next(self, ended: Array, observations: Array, infos: list[dict[str, Any]]) -> None:
+        """Describe the episodes that have ended, and start the next ones."""
+        for i in ended.tolist():
+            infos[i] = self._games.info(i) | {
+                "terminal_observation": observations[i].copy(),
                 "TimeLimit.truncated": False,
-                "episode": {"r": total, "l": length, "t": seconds},
-                "scores": own_scores,
+                "episode": self._episode(self._returns.item(i), self._lengths.item(i)),
             }
-            infos[i].update(zip(columns, values, strict=True))
-        self._returns[games] = self._lengths[games] = 0
+        self._returns[ended] = self._lengths[ended] = 0
+        self._games.deal_next(ended, observations)
+        for i in ended[self._games.columns["skipped"][ended] > 0].tolist():
+            infos[i] |= self._note_skipped(i)
 
-    def _games(self, indices: VecEnvIndices) -> list[int]:
+    def _note_skipped(self, index: int) -> dict[str, Any]:
+        """Queue an info for each episode that the latest deal skipped, and sum them up."""
+        own = self._games.episodes[index]
+        count, reward = own["skipped"].item(), own["skipped_reward"].item()
+        for _ in range(count):
+            opponent, episode = (
+                self._games.names[own["skipped_opponent"]],
+                self._episode(reward / count, 0),
+            )
+            self._skipped.append((index, {"episode": episode, "opponent": opponent}))
+        return {"skipped": count, "skipped_reward": reward}
+
+    def _episode(self, reward: float, length: int) -> dict[str, Any]:
+        return {"r": reward, "l": length, "t": round(time.time() - self._started, 6)}
+
+    def _chosen(self, indices: VecEnvIndices) -> list[int]:
         if indices is None:
             return list(range(self.num_envs))
         each: Any = [indices] if isinstance(indices, int | np.integer) else indices
@@ -184,5 +179,5 @@ class RummyVecEnv(ManySeats, VecEnv):
         ]
 
     def _check_all(self, indices: VecEnvIndices, what: str) -> None:
-        if len(set(self._games(indices))) != self.num_envs:
+        if len(set(self._chosen(indices))) != self.num_envs:
             raise ValueError(f"all games share one {what} setting, so indices must name them all")

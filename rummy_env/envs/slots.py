@@ -3,7 +3,6 @@
 Otherwise all their games would share one memory and one random stream.
 """
 
-from collections.abc import Iterable
 from typing import Any
 from weakref import WeakSet
 
@@ -15,15 +14,15 @@ _LIVE: WeakSet["Slots"] = WeakSet()
 
 def _keeper(agent: Any) -> Any:
     """The object that keeps something for each slot."""
-    model = agent._scorer.model if isinstance(agent, ModelAgent) else agent
+    model = agent.model if isinstance(agent, ModelAgent) else agent
     return model if hasattr(model, "act_batch") or hasattr(model, "reseed") else agent
 
 
 class Slots:
     """The drivers that hold slots for one environment's games, until it is closed or dropped."""
 
-    def __init__(self, games: int, holding: Iterable[Driver] = ()) -> None:
-        self._games, self.holding = games, WeakSet(holding)
+    def __init__(self, games: int) -> None:
+        self._games, self.holding = games, WeakSet[Driver]()
         _LIVE.add(self)
 
     def claim(self, driver: Driver) -> None:

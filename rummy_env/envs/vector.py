@@ -10,12 +10,14 @@ from gymnasium.vector.utils import batch_space
 
 from rummy_env._support.checks import MAX_SEED, whole
 from rummy_env.engine.state import Array
-from rummy_env.envs import common, opponents
-from rummy_env.envs.keywords import KEYWORDS
-from rummy_env.envs.many_seats import ManySeats
+from rummy_env.envs import common
+from rummy_env.envs.base import KEYWORDS, VectorBase
+from rummy_env.envs.games import INFO, Games
+
+_PRESENT = tuple(f"_{key}" for key in ("action_mask", *INFO, "scores"))
 
 
-class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
+class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
     """Many one-seat environments, which go exactly as they would in a `SyncVectorEnv`.
 
     It takes their keywords, `threads`, and `autoreset_mode`: "NextStep", "SameStep" or "Disabled".
@@ -28,7 +30,7 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
     _public_name = "rummy_env.envs.vector:RummyVectorEnv"
-    _in_form = "_seated", "_most_steps", "_steps", "_every_game"
+    _in_form = "_games", "_most_steps", "_steps"
     _steps: Array
 
     def __init__(
@@ -36,28 +38,19 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         num_envs: int = 256,
         rules: common.RulesSource = None,
         *,
-        opponent: opponents.Opponent = "greedy",
-        seat: int | None = None,
-        reward: str = "margin",
-        dense: bool = False,
-        on_illegal: str = "forfeit",
-        render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
-        threads: int = 1,
-        partner: opponents.Opponent | None = None,
-        **fields: Any,
+        **keywords: Any,
     ) -> None:
-        options = common.Options(rules, reward, dense, on_illegal, fields)
+        super().__init__(num_envs, rules, **keywords)
         modes = [mode.value for mode in AutoresetMode]
         if getattr(autoreset_mode, "value", autoreset_mode) not in modes:
             raise ValueError(f"autoreset_mode must be one of {modes}, not {autoreset_mode!r}")
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._seat_games(num_envs, options, opponent, seat, render_mode, threads, partner)
         self._count_steps(max_episode_steps)
-        self.single_observation_space = options.observation_space()
-        self.single_action_space = options.action_space()
+        self.single_observation_space = self._games.options.observation_space()
+        self.single_action_space = self._games.options.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -67,7 +60,7 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
 
         Names in the infos would stop the wrappers that turn them into tensors, such as TorchRL's.
         """
-        return tuple(self._seated.names)
+        return self._games.names
 
     def call(self, name: str, *args: Any, **keywords: Any) -> tuple[Any, ...]:
         """A method's result, or an attribute, for each game."""
@@ -99,8 +92,8 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
         self._set_for_all(name, values)
 
     def close_extras(self, **keywords: Any) -> None:
-        if hasattr(self, "_seated"):  # older Gymnasium also closes one whose making failed
-            self._seated.slots.holding.clear()
+        if hasattr(self, "_games"):  # older Gymnasium also closes one whose making failed
+            self._games.slots.holding.clear()
 
     def reset(
         self,
@@ -119,81 +112,68 @@ class RummyVectorEnv(ManySeats, VectorEnv[Array, Array, Array]):
                     f"not {where.dtype} of shape {where.shape}"
                 )
         stacked = {} if decks is None else dict.fromkeys(range(self.num_envs), decks)
-        self._seated.reset(seed, stacked, where)
+        observations = self._games.reset(seed, stacked, where)
         super().reset(seed=seed if isinstance(seed, int) else None)
         self._steps[slice(None) if where is None else where] = 0
-        return self._report(where)
+        if self.render_mode == "human":
+            self.render()
+        return observations, self._infos(where)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        seated, last = self._seated, {}
-        seated.check_ready()
-        waiting = seated.is_over | (self._steps >= self._most_steps)
-        if not waiting.any():
-            rewards = seated.step(actions)
-        elif self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            rewards = seated.step(actions, waiting)
-        else:
+        games, last = self._games.check_ready(), {}
+        waiting = games.is_over | (self._steps >= self._most_steps)
+        if self.autoreset_mode is not AutoresetMode.NEXT_STEP and waiting.any():
             raise ResetNeeded(
                 f"game {waiting.argmax()} is over: call reset(options={{'reset_mask': ...}}) first"
             )
-        self._steps = (self._steps + 1) * ~waiting
-        terminated, truncated = seated.is_over.copy(), self._steps >= self._most_steps
-        if (
-            self.autoreset_mode is AutoresetMode.SAME_STEP
-            and (ended := terminated | truncated).any()
-        ):
-            last = self._last_report(ended)
-            seated.deal_next(ended)
-            self._steps[ended] = 0
-        observations, infos = self._report()
-        return observations, rewards, terminated, truncated, infos | last
+        games.accept(actions, waiting)
+        observations, rewards = games.play(), games.columns["reward"].astype(np.float32)
+        games.warn_of_forfeits()
+        self._steps += 1
+        self._steps[waiting] = 0
+        terminated, truncated = games.is_over.copy(), self._steps >= self._most_steps
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            last = self._deal_next(terminated | truncated, observations)
+        if self.render_mode == "human":
+            self.render()
+        return observations, rewards, terminated, truncated, self._infos() | last
 
     def render(self) -> Any:
         """Each game as its learner sees it."""
-        return tuple(self._seated.render(i, self.render_mode) for i in range(self.num_envs))
+        return tuple(self._render(i, self.render_mode) for i in range(self.num_envs))
 
     def _count_steps(self, most: int | None) -> None:
         limit = MAX_SEED if most is None else most
         self._most_steps = whole("max_episode_steps", limit, 1, MAX_SEED)
-        self._steps = np.zeros(self._seated.size, np.int64)
-        self._every_game = np.arange(self._seated.size)
+        self._steps = np.zeros(self._games.size, np.int64)
 
     def _form(self) -> dict[str, Any]:
-        form = super()._form()
+        form = self._games.form()
         form["keywords"]["max_episode_steps"] = self._most_steps
         return form | {"steps": self._steps}
 
     def _restore(self, form: dict[str, Any]) -> None:
-        super()._restore(form)
+        self._games = Games.restored(form)
         self._count_steps(form["keywords"]["max_episode_steps"])
         self._steps += form["steps"]
 
-    def _report(self, present: Array | None = None) -> tuple[Array, dict[str, Any]]:
-        if self.render_mode == "human":
-            self.render()
-        return self._seated.observations(), self._infos(present)
-
-    def _infos(self, present: Array | None) -> dict[str, Any]:
+    def _infos(self, present: Array | None = None) -> dict[str, Any]:
         """The infos of all games, or of those `present` with zeros for the others."""
-        games = self._every_game if present is None else present.nonzero()[0]
-        infos = {"action_mask": self._seated.masks().view(np.int8)} | self._seated.infos(games)
-        if present is None:
-            present = np.ones(self.num_envs, np.bool_)
-        else:
-            infos["action_mask"] = infos["action_mask"][games]
-            for key, values in infos.items():
-                infos[key] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
-                infos[key][games] = values
-        return infos | {f"_{key}": present.copy() for key in infos}
+        infos = {"action_mask": self._games.masks.astype(np.int8)} | self._games.infos()
+        flags = np.ones((len(infos), self.num_envs), np.bool_)
+        if present is not None:
+            flags[:], absent = present, (~present).nonzero()[0]
+            for values in infos.values():
+                values[absent] = 0
+        return infos | dict(zip(_PRESENT, flags, strict=True))
 
-    def _last_report(self, ended: Array) -> dict[str, Any]:
-        games, observations = ended.nonzero()[0], np.full(self.num_envs, None, object)
-        for i, row in zip(games.tolist(), self._seated.last_observations(games), strict=True):
-            observations[i] = row
-        infos = self._infos(ended)
-        return {
-            "final_obs": observations,
-            "_final_obs": ended.copy(),
-            "final_info": infos,
-            "_final_info": ended.copy(),
-        }
+    def _deal_next(self, ended: Array, observations: Array) -> dict[str, Any]:
+        """Start new episodes in place of those that `ended`, and give the last infos of those."""
+        if not len(games := ended.nonzero()[0]):
+            return {}
+        last = {"final_obs": np.full(self.num_envs, None, object), "final_info": self._infos(ended)}
+        for i, row in zip(games.tolist(), observations[games], strict=True):
+            last["final_obs"][i] = row
+        self._games.deal_next(games, observations)
+        self._steps[games] = 0
+        return last | {"_final_obs": ended, "_final_info": ended.copy()}

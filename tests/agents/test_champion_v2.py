@@ -57,8 +57,9 @@ def test_it_asks_for_the_events_that_it_needs():
         champion.act_batch(batch.observations, batch.masks)
     with pytest.raises(ValueError, match=r"Batch\(history=128\)"):
         Driver(champion, Rules()).actions(batch, [0])
-    with pytest.raises(TypeError, match="needs act"):
-        Driver(SimpleNamespace(act_batch=champion.act_batch, reads_events=128), Rules())
+    wrapped = SimpleNamespace(act_batch=champion.act_batch, reads_events=128)
+    with pytest.raises(ValueError, match=r"Batch\(history=128\)"):
+        Driver(wrapped, Rules()).actions(batch, [0])
 
 
 @pytest.mark.parametrize("options", [None, {"decks": [quick_win_deck(1)]}])

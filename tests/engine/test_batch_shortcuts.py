@@ -5,14 +5,11 @@ import multiprocessing
 import os
 import subprocess
 import sys
-import types
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from rummy_env import Batch, IllegalMoveError, Rules
-from rummy_env.batch.claims import take_part
+from rummy_env import Batch, IllegalMoveError, Rules, spec
 
 TABLES = [
     Rules(),
@@ -42,31 +39,30 @@ def played(threads, games=16_385):
 
 def test_results_depend_on_neither_threads_nor_size():
     alone = played(1)
-    for other in played(2), played(3), played(2, games=1100):
+    for other in played(2), played(3), played(2, games=4100):
         assert all(np.array_equal(a[: len(b)], b) for a, b in zip(alone, other, strict=True))
 
 
-class Oversleeping:
-    """A pool whose threads never wake for a step."""
+OUTLIVING = """
+import threading
+from rummy_env import Batch
+from rummy_env._support import threads
 
-    def __init__(self):
-        self.jobs = []
+def play():
+    threading.main_thread().join()
+    batch.step(batch.sample_actions())
+    print(set(batch.observations[:, phase].tolist()))
 
-    def submit(self, kernel, *args):
-        if kernel is take_part:
-            self.jobs.append(args)
-            return types.SimpleNamespace(done=lambda: True)
-        return ThreadPoolExecutor(1).submit(kernel, *args)
+threads.cores = lambda: 2
+batch, phase = Batch(num_games=8192, threads=2), {phase}
+threading.Thread(target=play).start()
+"""
 
 
-def test_a_step_needs_no_helper_and_one_that_wakes_late_changes_nothing(monkeypatch):
-    pool = Oversleeping()
-    monkeypatch.setattr("rummy_env.batch.crew.pool", lambda threads: pool)
-    alone, shared = played(1, games=2048), played(3, games=2048)
-    assert len(pool.jobs) >= 30
-    for args in pool.jobs:
-        assert take_part(*args) == 0
-    assert all(np.array_equal(a, b) for a, b in zip(alone, shared, strict=True))
+def test_a_thread_that_outlives_the_main_one_steps_every_game():
+    script = OUTLIVING.format(phase=spec().observation["phase"].slice.start)
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ran.stdout.strip() == "{1}", ran.stderr
 
 
 @pytest.mark.parametrize("bad", [[3], [16_384], [3, 16_384]])
@@ -109,8 +105,8 @@ def test_a_processor_without_the_newer_instructions_finds_the_same_bits():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_threads_work_in_a_child_forked_after_they_were_used():
-    played(2, games=2048)
-    child = multiprocessing.get_context("fork").Process(target=played, args=(2, 2048), daemon=True)
+    played(2, games=4096)
+    child = multiprocessing.get_context("fork").Process(target=played, args=(2, 4096), daemon=True)
     child.start()
     child.join(120)
     assert child.exitcode == 0
@@ -137,7 +133,7 @@ def test_playing_out_is_stepping_at_random_to_the_end(threads, options):
 
 
 def test_a_copy_of_a_threaded_batch_steps_its_own_games():
-    batch = Batch(num_games=1024, threads=2, history=4)
+    batch = Batch(num_games=4096, threads=2, history=4)
     actions, twin, before = batch.sample_actions(), copy.deepcopy(batch), batch.states
     twin.step(actions)
     assert np.array_equal(batch.states, before)

@@ -33,7 +33,7 @@ def step(kind, env, action):
 def games_of(env):
     if isinstance(env, Batch):
         return [env.game(i).to_json() for i in (0, len(env) - 1)], env.states.tobytes()
-    return games_of(env._seated._batch) if hasattr(env, "_seated") else env.game.to_json()
+    return games_of(env._games.batch) if hasattr(env, "num_envs") else env.game.to_json()
 
 
 @pytest.mark.parametrize("kind", MAKERS)

@@ -10,6 +10,7 @@ from gymnasium import wrappers
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 
+import rummy_env
 from env_players import (
     Remembers,
     ViewsOnly,
@@ -21,6 +22,7 @@ from env_players import (
 from named_opponents import with_names
 from rummy_env import Game, IllegalMoveError, Rules
 from rummy_env.agents import scripted_agent
+from rummy_env.engine.rng import draw_seating
 
 ID = "rummy_env/Rummy-v0"
 
@@ -190,7 +192,7 @@ def test_replaced_opponents_are_let_go():
     for _ in range(20):
         env.set_opponent(Remembers(Rules()))
         env.reset()
-    assert len(env._seated._agents) <= 2
+    assert len(env.opponent_names) <= 2
 
 
 def test_an_opponent_is_told_its_slots_and_first_decisions():
@@ -225,6 +227,39 @@ def test_a_seat_that_never_moves_is_refused():
             make(ID, seat=1, max_turns=1).reset(seed=0)
         with pytest.raises(ValueError, match="with these decks"):
             make(ID, seat=1).reset(options={"decks": [quick_win_deck(0)]})
+
+
+def test_the_next_info_carries_the_episodes_that_ended_before_the_learners_first_move():
+    rules = Rules(players=4, max_turns=2)  # only the first two seats ever move
+    greedy, skipped = scripted_agent("greedy", rules), 0
+    env, envs = gymnasium.make(ID, rules=rules, dense=True), gymnasium.make_vec(ID, 30, rules=rules)
+    infos, dealer = envs.reset(seed=0)[1], rummy_env.env(rules)
+    for seed in range(30):
+        info, due = env.reset(seed=seed)[1], []
+        dealer.reset(seed=seed)
+        while (game := dealer.game.copy()).seed != env.game.seed:
+            while not game.is_over:
+                game.play(greedy.act(game.view(game.to_play)))
+            margins = (4 * np.array(game.scores) - sum(game.scores)) / 300
+            due.append(margins[draw_seating(game.seed, -1, 4, 1)[0]])
+            dealer.reset()
+        assert info["skipped"] == infos["skipped"][seed] == len(due)
+        for told in (info["skipped_reward"], infos["skipped_reward"][seed]):
+            assert told == pytest.approx(sum(due), abs=1e-5)
+        later = env.step(info["action_mask"].argmax())[-1]
+        assert later["skipped"] == later["skipped_reward"] == 0
+        skipped += len(due)
+    assert skipped > 10
+
+
+def test_playing_on_the_live_game_is_refused():
+    env = gymnasium.make(ID, seat=0).unwrapped
+    env.reset(seed=0)
+    env.game.play("draw")
+    with pytest.raises(gymnasium.error.ResetNeeded, match="on a copy"):
+        env.step(Game().action_id("draw"))
+    env.reset(seed=0)
+    env.step(Game().action_id("draw"))
 
 
 class Cheats:

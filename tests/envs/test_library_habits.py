@@ -24,7 +24,7 @@ HAND = spec().observation["hand"].slice
     "make",
     [
         lambda: rummy_env.sb3_vec_env(4),
-        lambda: DummyVecEnv([lambda: gymnasium.make(ID, dtype="float32")] * 4),
+        lambda: DummyVecEnv([lambda: gymnasium.make(ID)] * 4),
     ],
 )
 def test_under_vec_normalize_the_buffer_holds_what_the_policy_saw(make):
@@ -38,9 +38,29 @@ def test_under_vec_normalize_the_buffer_holds_what_the_policy_saw(make):
     assert (stored % 1).any()
 
 
-def test_with_a_dtype_rescaling_keeps_the_hand():
-    seen, _ = RescaleObservation(gymnasium.make(ID, dtype=np.float32), 0, 1).reset(seed=0)
-    assert np.array_equal(seen[HAND] * 4, gymnasium.make(ID).reset(seed=0)[0][HAND])
+def test_rescaling_keeps_every_input():
+    seen, _ = RescaleObservation(gymnasium.make(ID), 0, 1).reset(seed=0)
+    planes = gymnasium.make(ID, dtype="int8").reset(seed=0)[0]
+    low, high = (bound.astype(float) for bound in spec().bounds())
+    assert planes.dtype == np.int8 and planes[HAND].sum() == 7
+    np.testing.assert_allclose(seen * (high - low) + low, planes, atol=1e-4)
+
+
+def test_a_plain_array_is_float32_and_a_dict_keeps_the_planes_int8():
+    envs = gymnasium.make(ID), gymnasium.make_vec(ID, 2)
+    sb3, flat = rummy_env.sb3_vec_env(2), rummy_env.parallel_env(flat=True)
+    given = [env.reset()[0] for env in envs] + [sb3.reset(), *flat.reset()[0].values()]
+    given += [env.observation_space for env in (*envs, sb3)] + [flat.observation_space("player_0")]
+    assert {each.dtype for each in given} == {np.dtype("float32")}
+    assert rummy_env.parallel_env().reset()[0]["player_0"]["observation"].dtype == np.int8
+
+
+def test_a_model_saved_with_int8_planes_learns_on(tmp_path):
+    model = MaskablePPO("MlpPolicy", gymnasium.make(ID, dtype="int8"), n_steps=8, batch_size=8)
+    model.save(tmp_path / "old.zip")
+    for env in (rummy_env.sb3_vec_env(2), gymnasium.make(ID, dtype="int8")):
+        loaded = MaskablePPO.load(tmp_path / "old.zip", env).learn(8)
+        assert not torch.equal(loaded.policy.action_net.bias, model.policy.action_net.bias)
 
 
 @pytest.mark.parametrize("encoding", ["planes", "menu"])
@@ -161,7 +181,7 @@ def test_calls_time_limits_and_partial_resets_are_as_in_sync_vector_env(mode):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("encoding", ["planes", "menu"])
 def test_the_flat_form_passes_pettingzoos_checks(encoding):
-    keywords = {"flat": True, "encoding": encoding, "max_turns": 9, "dtype": "float32"}
+    keywords = {"flat": True, "encoding": encoding, "max_turns": 9}
     official.parallel_api_test(rummy_env.parallel_env(**keywords), 100)
     official.seed_test(lambda: rummy_env.env(**keywords), 100)
 
@@ -177,7 +197,7 @@ def test_the_flat_form_passes_pettingzoos_checks(encoding):
     ],
 )
 def test_pettingzoos_wrappers_take_the_flat_form(wrap, undo):
-    env = wrap(rummy_env.env(flat=True, dtype="float32", max_turns=5))
+    env = wrap(rummy_env.env(flat=True, max_turns=5))
     plain, dice = rummy_env.env(max_turns=5), np.random.default_rng(0)
     env.reset(seed=1), plain.reset(seed=1)
     for _ in env.agent_iter():

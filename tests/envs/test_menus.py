@@ -36,7 +36,8 @@ def hoarder():
 
 
 def set_game(env, game):
-    env._lone.position, env._lone._actions = game, None
+    env._games.resume({"game": game, "pages": None})
+    env._unread = None
 
 
 def seen_by_mover(game):

@@ -76,7 +76,7 @@ def test_a_mixture_plays_alike_in_both_vector_environments(mode):
         np.testing.assert_equal(results[0][0], results[1][0])
         infos = [result[-1] for result in results]
         for one, other in (infos, [info.get("final_info", info) for info in infos]):
-            assert all(each.dtype.kind in "bi" for key, each in one.items() if "final" not in key)
+            assert all(each.dtype.kind in "bif" for key, each in one.items() if "final" not in key)
             names, there = np.take(ours.opponent_names, one["opponent"]), one["_opponent"]
             assert names[there].tolist() == other["opponent"][there].tolist()
         actions = infos[0]["action_mask"].argmax(1)

@@ -6,6 +6,7 @@ import pytest
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
+from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.monitor import Monitor
@@ -62,6 +63,18 @@ def test_maskable_ppo_trains_and_evaluates_through_the_usual_wrappers():
     assert model.ep_info_buffer
     returns, _ = evaluate_policy(model, env, n_eval_episodes=8, return_episode_rewards=True)
     assert len(returns) == 8
+
+
+def test_sb3s_statistics_count_the_episodes_that_ended_before_the_learners_first_move():
+    keywords = {"players": 4, "max_turns": 2, "encoding": "menu"}  # two seats never move
+    ours = rummy_env.sb3_vec_env(1, **keywords)
+    model = PPO("MlpPolicy", ours, n_steps=64, n_epochs=1, seed=3, stats_window_size=999).learn(64)
+    counted = [episode["r"] for episode in model.ep_info_buffer if episode["l"] == 0]
+    env = gymnasium.make(ID, **keywords)
+    infos = [env.reset(seed=3)[1], *(env.reset()[1] for _ in range(7))]
+    count = sum(info["skipped"] for info in infos)
+    assert len(counted) >= count > 3
+    assert sum(counted[:count]) == pytest.approx(sum(i["skipped_reward"] for i in infos), abs=1e-5)
 
 
 def test_the_rollout_buffer_holds_each_observation_beside_its_own_mask():

@@ -109,7 +109,9 @@ def test_a_tournament_plays_side_against_side():
 
 
 def test_self_play_learns_from_both_seats_of_its_side(tmp_path):
-    config = Config(rules=PARTNERS, games=16, rollout=40, opponent_share=1, snapshot_share=0)
+    config = Config(
+        rules=PARTNERS, games=16, shards=1, rollout=40, opponent_share=1, snapshot_share=0
+    )
     (rollout,) = Learner(config).collect()
     np.testing.assert_array_equal(rollout.learning, (rollout.movers - np.arange(16)) % 2 == 0)
     with pytest.raises(ValueError, match="share their house rules, but teams differs"):

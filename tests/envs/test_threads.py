@@ -1,7 +1,9 @@
 """Sharing work among threads changes no result."""
 
+import os
 import pickle
 import threading
+import time
 
 import gymnasium
 import numpy as np
@@ -10,9 +12,15 @@ import pytest
 import rummy_env
 from rummy_env import Rules
 from rummy_env._support import threads
-from rummy_env.agents import replies, scripted_agent
+from rummy_env.agents import scripted_agent
+from rummy_env.envs.games import Games
 
 ID = "rummy_env/Rummy-v0"
+
+
+@pytest.fixture(autouse=True)
+def many_cores(monkeypatch):
+    monkeypatch.setattr(threads, "cores", lambda: 8)
 
 
 def played(count, steps=12, **keywords):
@@ -32,6 +40,7 @@ def played(count, steps=12, **keywords):
         {"encoding": "menu", "opponent": "training-v1"},
         {"encoding": "full_menu", "opponent": ["greedy", "random"], "players": 3},
         {"opponent": "belief-net-v1"},
+        {"opponent": ["greedy", "random"], "rules": "partners", "partner": "expert-v2"},
     ],
 )
 def test_any_number_of_threads_gives_the_same_games(keywords):
@@ -43,7 +52,7 @@ def test_any_number_of_threads_gives_the_same_games(keywords):
 
 def test_built_in_opponents_play_on_every_thread(monkeypatch):
     envs = gymnasium.make_vec(ID, 1024, threads=3, opponent="expert")
-    real, met = replies.play_replies, set()
+    real, met = Games._play_part, set()
     together = threading.Barrier(3, timeout=60)
 
     def turns(*arguments):
@@ -52,7 +61,7 @@ def test_built_in_opponents_play_on_every_thread(monkeypatch):
             together.wait()
         return real(*arguments)
 
-    monkeypatch.setattr(replies, "play_replies", turns)
+    monkeypatch.setattr(Games, "_play_part", turns)
     envs.reset(seed=0)
     assert len(met) == 3
 
@@ -119,8 +128,15 @@ def test_results_keep_their_order_and_a_helpers_error_reaches_the_caller():
 
 def test_a_busy_helper_holds_nobody_up():
     release = threading.Event()
-    busy = threads.pool(2).submit(release.wait, 60)
+    busy = threads._pool(os.getpid(), 1).submit(release.wait, 60)
     try:
         assert threads.share_out(2, str, range(3)) == ["0", "1", "2"] and not busy.done()
     finally:
         release.set()
+
+
+def test_no_more_threads_work_than_there_are_cores(monkeypatch):
+    monkeypatch.setattr(threads, "cores", lambda: 1)
+    assert threads.split(16, 1000, 1) == [slice(0, 1000)]
+    workers = threads.share_out(16, lambda _: time.sleep(0.001) or threading.get_ident(), range(20))
+    assert set(workers) == {threading.get_ident()}

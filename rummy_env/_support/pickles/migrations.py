@@ -53,6 +53,11 @@ def _widened(states: bytes) -> bytes:
     return np.pad(fields, ((0, 0), (0, 33))).tobytes()
 
 
+def _drop(old: Fields, *names: str) -> None:
+    for name in names:
+        old.pop(name, None)
+
+
 def guided_search(old: Fields) -> Any:
     make = pkgutil.resolve_name("rummy_env.agents:scripted_agent")
     search = make(f"search@{old['_budget']}", old["_rules"], old["_seed"], guide=old["_guide"])
@@ -105,6 +110,7 @@ def _view(old: Fields) -> Fields:
 
 
 def _batch(old: Fields) -> Fields:
+    _drop(old, "_shares", "_crew")
     if "_origins" in old:  # 7cf76ba
         actions, sizes, finished = old.pop("_log"), old.pop("_log_sizes"), {}
         starts = {index: (game, 0) for index, game in old.pop("_origins").items()}
@@ -171,12 +177,12 @@ def _lineup(drivers: list[Any]) -> Fields:
 
 def _keywords(old: Fields) -> Fields:
     del old["rules"]
-    options = old.pop("_settings", None) or old["_options"]
+    options = old.pop("_settings", None) or old.pop("_options")
     keywords = {name: getattr(options, name) for name in ("rules", "reward", "dense", "on_illegal")}
     if isinstance(options, Settings):
         del old["_size"]
-        return keywords
-    return keywords | _encoding(old["_encoder"]) | {"history": options.history}
+        return keywords | {"dtype": "int8"}
+    return keywords | _encoding(old.pop("_encoder")) | {"history": options.history}
 
 
 def _encoding(encoder: Any) -> Fields:
@@ -199,7 +205,7 @@ def _lone_game(lone: Any) -> Fields:
 
 
 def _aec(old: Fields) -> Fields:
-    game, lone = old.pop("_game", None), old.get("_lone")
+    game, lone = old.pop("_game", None), old.pop("_lone", None)
     return {
         "keywords": _keywords(old) | {"flat": old.get("_flat", False)},
         "game": _live(game) if game else lone and _lone_game(lone),
@@ -213,23 +219,24 @@ def _parallel(old: Fields) -> Fields:
 
 
 def _one_seat(old: Fields) -> Fields:
-    drivers, episode, game = list(old.pop("_opponents")), old["_episode"], None
+    drivers, episode, game = list(old.pop("_opponents")), old.pop("_episode"), None
+    _drop(old, "_mask")
     if "_settings" in old:  # 7cf76ba
         rules = old["rules"]
         made = _drivers(drivers, rules, np.zeros(rules.players, np.bool_))
         if episode:
             made |= _drivers([episode.opponent], rules, np.logical_not(episode._yet_to_move))
-            game = _live(episode.game) | {"opponent": made[id(episode.opponent)], "outcome": None}
+            game = _live(episode.game) | {"opponent": made[id(episode.opponent)]}
         drivers = [made[id(agent)] for agent in drivers]
     elif episode:
-        game = _lone_game(episode) | {"opponent": episode._opponent, "outcome": episode.outcome}
+        game = _lone_game(episode) | {"opponent": episode._opponent}
     return {
-        "keywords": _keywords(old) | {"seat": _seat(old["_fixed_seat"])},
+        "keywords": _keywords(old) | {"seat": _seat(old.pop("_fixed_seat"))},
         "lineup": _lineup(drivers),
         "episode": game and game | {"seat": episode.seat, "unpaid": episode.unpaid},
         "holding_slots": [*drivers, *([game["opponent"]] if game else [])],
-        "playing": old["_playing"],
-        "warned": old["_warned"],
+        "playing": old.pop("_playing"),
+        "warned": old.pop("_warned"),
     }
 
 
@@ -237,9 +244,10 @@ def _seat(seat: int) -> int | None:
     return None if seat < 0 else seat
 
 
-def _many_seats(old: Fields) -> Fields:
-    rules, seated = old.pop("rules"), old.pop("_tables", None) or old["_seated"]
-    batch, drivers, keywords, pages = seated._batch, seated._agents, {}, None
+def _vector_base(old: Fields) -> Fields:
+    _drop(old, "_every_game")
+    rules, seated = old.pop("rules"), old.pop("_tables", None) or old.pop("_seated")
+    batch, drivers, keywords, pages = seated._batch, seated._agents, {"dtype": "int8"}, None
     if hasattr(seated, "_yet_to_move"):  # 7cf76ba
         made = _drivers(drivers, rules, ~seated._yet_to_move)
         drivers = [made[id(agent)] for agent in drivers]
@@ -268,14 +276,14 @@ def _many_seats(old: Fields) -> Fields:
 
 
 def _vector(old: Fields) -> Fields:
-    form = _many_seats(old)
+    form = _vector_base(old)
     form["keywords"]["max_episode_steps"] = old.get("_most_steps")
     return form | {"steps": old.get("_steps", 0)}
 
 
 def _sb3(old: Fields) -> Fields:
     names = "actions", "returns", "lengths", "started"
-    return _many_seats(old) | {name: old[f"_{name}"] for name in names}
+    return _vector_base(old) | {name: old[f"_{name}"] for name in names}
 
 
 def _weights(layers: dict[str, tuple[Any, int]]) -> Fields:

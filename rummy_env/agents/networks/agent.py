@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -10,13 +9,14 @@ import numpy as np
 
 from rummy_env._support.pickles import Pickled
 from rummy_env.agents.base import PolicyValueAgent, check_turn
-from rummy_env.agents.networks.choosing import choose, rooms, scratch_for
+from rummy_env.agents.networks.choosing import NO_HISTORY, choose, own_workspace, scratch_for
 from rummy_env.agents.networks.forward import forward
 from rummy_env.agents.networks.layers import Weights, zeros
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import NONE, Array
 from rummy_env.features import features_v1 as features
 from rummy_env.features.features_v1.describing import (
+    NO_READINGS,
     as_positions,
     checked_with_masks,
     lone_rows,
@@ -109,19 +109,25 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
         return rows_of(*checked_with_masks(observations, masks, chosen), self._house)
 
     def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
-        return self._choose_checked(*checked_with_masks(observations, masks, None), out, None)
+        return self._choose_checked(observations, masks, out, None)
 
-    def _choose_checked(
-        self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
-    ) -> int:
-        self._choose_in(observations, masks, rows, out, history)
+    def _choose_checked(self, observations: Array, masks: Array, out: Array, history: Any) -> int:
+        self._choose_in(*checked_with_masks(observations, masks, None), out, history)
         return NONE if (out != NONE).all() else int(out.argmin())
 
     def _choose_in(
         self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
     ) -> None:
-        given = observations, masks, rows, out, np.empty_like(rows), self._house
-        self._check_finite(choose(*given, self._layers, *rooms(self._layers)))
+        given = observations, masks, rows, out, NO_HISTORY if history is None else history
+        self._check_finite(choose(*given, *own_workspace.arguments(self)) == NONE)
+
+    def _belief_steps(self, tables: Array, cards: Array) -> tuple[Array, Any, Any]:
+        """For `choose`: room for readings, and closures that fill it and add it to these rows."""
+        return NO_READINGS, None, None
+
+    @property
+    def _widths(self) -> tuple[int, int, int]:
+        return self._layers[0].shape[1], self._layers[2].shape[1], self._layers[-1].shape[1]
 
     def _by_action(self, rows: Rows) -> tuple[Array, Array]:
         output, (owners, _, actions) = self._forward(rows), rows[4]
@@ -131,8 +137,8 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
 
     def _forward(self, rows: Rows) -> _Output:
         tables, cards, _, moves, _, _ = rows
-        scratch = scratch_for(self._layers, len(tables), len(cards), len(moves))
-        self._check_finite(math.isfinite(forward(rows, self._layers, *scratch)))
+        scratch = scratch_for(self._widths, len(tables), len(cards), len(moves))
+        self._check_finite(forward(len(tables), rows, self._layers, *scratch))
         return _Output(*scratch[3:])
 
     def _check_finite(self, is_finite: bool) -> None:

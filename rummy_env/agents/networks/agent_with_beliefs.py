@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from rummy_env._compiler.closures import Closure
 from rummy_env.agents.base import PolicyValueAgent
 from rummy_env.agents.networks.agent import CompiledNetwork, Rows
 from rummy_env.agents.networks.beliefs import Beliefs
-from rummy_env.agents.networks.forward import play_forced
+from rummy_env.agents.networks.choosing import GAMES, NO_HISTORY, PLANES, POSITIONS
+from rummy_env.agents.networks.forward_beliefs import read_rivals
 from rummy_env.engine.state import Array
 from rummy_env.features import features_v2
-from rummy_env.features.features_v1.describing import checked_with_masks, in_cached_parts
+from rummy_env.features.features_v1.describing import checked_with_masks
 from rummy_env.features.features_v2.describing import rows_with_readings
+from rummy_env.features.features_v2.rows import fill_additions
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
 from rummy_env.rules import Rules
@@ -44,23 +47,18 @@ class CompiledReadingNetwork(CompiledNetwork):
 
     def _described(self, observations: Array, masks: Array, history: Any, chosen: Any) -> Rows:
         observations, masks, chosen = checked_with_masks(observations, masks, chosen)
-        return self._rows(observations, masks, self._events(history, len(masks))[0], chosen)
+        (history,), house = self._events(history, len(masks)), self._house
+        readings = self.beliefs._readings(observations, history, chosen, house, every_card=False)
+        return rows_with_readings(observations, masks, chosen, house, readings)
 
     def _choose_by_history(self, observations: Array, masks: Array, history: Array) -> Array:
         out = np.empty(len(masks), np.int64)
-        checked = checked_with_masks(observations, masks, None)
-        self._check_movable(self._choose_checked(*checked, out, history))
+        self._check_movable(self._choose_checked(observations, masks, out, history))
         return out
 
-    def _choose_in(
-        self, observations: Array, masks: Array, rows: Array, out: Array, history: Any
-    ) -> None:
-        choices = np.empty_like(rows)
-        for _, part in in_cached_parts(choices[: play_forced(masks, rows, out, choices)]):
-            out[part] = self._forward(self._rows(observations, masks, history, part)).best
-
-    def _rows(self, observations: Array, masks: Array, history: Array, chosen: Array) -> Rows:
-        readings = self.beliefs._readings(
-            observations, history, chosen, self._house, every_card=False
-        )
-        return rows_with_readings(observations, masks, chosen, self._house, readings)
+    def _belief_steps(self, tables: Array, cards: Array) -> tuple[Array, Any, Any]:
+        readings, house = np.zeros((POSITIONS, *features_v2.READING), np.float32), self._house
+        layers = self.beliefs._layers
+        read = Closure(read_rivals, (PLANES, NO_HISTORY, GAMES), layers, False, readings, house)
+        add = Closure(fill_additions, (PLANES, GAMES), readings, tables, cards, house)
+        return readings, read, add

@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from rummy_env._compiler.compiled import helper, kernel
-from rummy_env._compiler.intrinsics import count, short_loop
+from rummy_env._compiler.intrinsics import short_loop
 from rummy_env.agents.networks.layers import BLOCK, apply, copy_row, dense, dot
 from rummy_env.engine.state import NONE, Array
-from rummy_env.observation.planes_v0.read import STRIDE, allowed, first_allowed
 
 _QUARTER = np.float32(0.25)
 # Rows at a time: enough to repay loading the weights, few enough to stay in the cache with them.
@@ -49,6 +48,7 @@ def _softmax(logits: Array, chances: Array) -> tuple[int, float]:
 
 @kernel
 def forward(
+    positions: int,
     features: tuple[Array, ...],
     layers: tuple[Array, ...],
     work: Array,
@@ -58,17 +58,17 @@ def forward(
     best: Array,
     contexts: Array,
     values: Array,
-) -> float:
+) -> bool:
     """Fill in each move's probability, and each position's likeliest action, context and value.
 
-    Returns a number that is finite if they all are.
+    Returns whether they are all finite.
     """
     tables, cards, groups, moves, links, starts = features
     card, _, context, move_context, move, compare, heads = layers
     own, card_width, width = moves.shape[1], len(move) - 1 - moves.shape[1], len(compare) - 1
     c, check = 0, 0.0
-    for start in range(0, len(tables), ROWS):
-        stop, base = min(start + ROWS, len(tables)), c
+    for start in range(0, positions, ROWS):
+        stop, base = min(start + ROWS, positions), c
         sums = work[0, : stop - start]
         known = work[1, : stop - start]
         shared = work[2, : stop - start]
@@ -105,7 +105,7 @@ def forward(
             likeliest, total = _softmax(logits[first_move:end], chances[first_move:end])
             best[i] = links[2, first_move + likeliest] if end > first_move else NONE
             check += total + values[i]
-    return check
+    return math.isfinite(check)
 
 
 @helper
@@ -114,21 +114,3 @@ def _dot(one: Array, other: Array, size: int) -> float:
     for at in range(0, size, BLOCK):
         total += dot(one, other, at)
     return total
-
-
-@kernel
-def play_forced(masks: Array, rows: Array, out: Array, choices: Array) -> int:
-    """Give each of `rows` that has just one legal action that, and list the others.
-
-    Returns how many those are.
-    """
-    size = 0
-    for i in rows:
-        legal = 0
-        for at in range(0, masks.shape[1], STRIDE):
-            legal += count(allowed(masks[i], at, STRIDE))
-        if legal > 1:
-            choices[size], size = i, size + 1
-        else:
-            out[i] = first_allowed(masks[i])
-    return size

@@ -41,20 +41,23 @@ _new_rows = on_stack((ACTIONS + LANES, _MOVE), np.float32, zeroed=False)
 def fill_menus(
     observations: Array,
     legal: Array,
+    chosen: Array,
     house: int,
+    games: Array,
     pages: Array,
     out: Array,
     actions: Array,
     masks: Array,
 ) -> None:
-    """Fill observations and masks, and the action behind each slot."""
+    """Fill observations and masks, and the action behind each slot, as `Encoder._write` does."""
     pile, notes, listed, order = new_pile(), new_notes(), new_list(), new_order()
     columns, rows = _new_columns(), _new_rows()
-    for i in range(len(out)):
-        seen, row = observations[i], out[i]
+    for k in range(len(out)):
+        i, source = unsigned(games[k]), unsigned(chosen[k])
+        seen, row = observations[source], out[k]
         for line in range(0, ACTIONS, 64):
-            prefetch(legal, (i + 1) * ACTIONS + line)
-            prefetch(observations, (i + 1) * observations.shape[1] + line)
+            prefetch(legal, (source + 1) * ACTIONS + line)
+            prefetch(observations, (source + 1) * observations.shape[1] + line)
         table = read_table(seen, pile, house)
         hand, rival = (
             read_hand(seen, layout.HAND, table.house),
@@ -69,7 +72,7 @@ def fill_menus(
         write(row, at, (held.size, held.jokers, held.deadwood, held.can_go_out))
         copy_clipped(row, _TABLE, row)
 
-        size = list_moves(legal[i], listed)
+        size = list_moves(legal[source], listed)
         for first in range(0, size, LANES):
             moves = outcomes_of(listed[first : min(first + LANES, size)], seen, hand, table, pile)
             left = left_over(moves.hand, moves.table)

@@ -5,24 +5,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from rummy_env._support.threads import in_parts
-from rummy_env.encoding.base import NO_MOVE, Encoder
+from rummy_env.encoding.base import NO_MOVE, Encoder, take_slots
 from rummy_env.encoding.menu_v0 import brief
-from rummy_env.encoding.menu_v0.pages import LIMIT, fill_full_menus, take_slots
+from rummy_env.encoding.menu_v0.pages import LIMIT, fill_full_menus
 from rummy_env.engine.house import house_of
-from rummy_env.engine.state import NONE, STATE, Array
+from rummy_env.engine.state import NONE, Array
 from rummy_env.errors import IllegalMoveError
 from rummy_env.features.features_v1 import names
-from rummy_env.features.features_v1.describing import (
-    checked_with_masks,
-    in_cached_parts,
-    lone_rows,
-    rows_of,
-)
+from rummy_env.features.features_v1.describing import checked_with_masks, in_cached_parts, rows_of
 from rummy_env.observation.entry import Entry
 from rummy_env.rules import Rules
 
-_TO_PLAY = STATE.fields["to_play"][1]  # type: ignore[index]
 _PAGE = (
     Entry("page", 1, 0, LIMIT, "Pages turned in this decision"),
     Entry("later_moves", 1, 0, LIMIT, "Moves on later pages, over the number of slots"),
@@ -39,7 +32,6 @@ class FullMenu(Encoder):
     name, version, dtype = "full_menu", "v0", np.float32
     num_actions = 16
     table, move, card = map(names.listed, (names.TABLE, names.MOVE, names.CARD))
-    _least_part = 64  # the fewest games that repay a thread
 
     @classmethod
     def entries(cls, players: int) -> tuple[Entry, ...]:
@@ -62,18 +54,17 @@ class FullMenu(Encoder):
         self._bounds = _bounds(cast(Any, type(self))) if self._house else None
         self._actions = np.full((size, self.num_actions), NO_MOVE)
         self._masks = np.zeros((size, self.num_actions), np.bool_)
-        # In a lone game: the state for which the mover's menu was last made, and that menu.
-        self._state, self._menu = b"", np.zeros((1, self._width), np.float32)
 
     def restart(self, where: Array | None = None) -> None:
         self._pages[slice(None) if where is None else where] = 0
-        self._state = b""
 
     def observations(self, planes: Array, masks: Array, games: Array | None = None) -> Array:
-        wanted = len(self._pages if games is None else self._pages[games])
-        if len(planes) != wanted:
-            raise ValueError(f"got {len(planes)} observations for {wanted} games")
-        return self._of_batch(*checked_with_masks(planes, masks, None)[:2], games)
+        games = np.arange(len(self._pages))[slice(None) if games is None else games]
+        if len(planes) != len(games):
+            raise ValueError(f"got {len(planes)} observations for {len(games)} games")
+        out = self._empty(len(games))
+        self._write(*checked_with_masks(planes, masks, None), games.copy(), out)
+        return self._finished(out)
 
     def masks(self, masks: Array) -> Array:
         return self._masks.copy()
@@ -102,67 +93,16 @@ class FullMenu(Encoder):
             raise IllegalMoveError(f"game {bad[0]}: its action is not on this page or a later one")
         return np.where(found, matches.argmax(1), self.num_actions - 1)
 
-    def _of_batch(
-        self, planes: Array, masks: Array, games: Array | None = None, threads: int = 1
-    ) -> Array:
-        rows = slice(None) if games is None else games
-        pages = self._pages[rows]
-        out, actions, shown = made = self._room(len(pages))
-        arrays = planes, masks, pages, *made
+    def _write(self, planes: Array, masks: Array, rows: Array, games: Array, out: Array) -> None:
+        for part, some in in_cached_parts(rows):
+            tables, cards, _, moves, links, starts = rows_of(planes, masks, some, self._house)
+            own = games[part], self._pages, out[part], self._actions, self._masks
+            fill_full_menus(tables, cards, moves, links, starts, *own)
 
-        def fill(part: slice) -> None:
-            self._fill(*(array[part] for array in arrays))
-
-        in_parts(threads, len(pages), self._least_part, fill)
-        self._actions[rows], self._masks[rows] = actions, shown
-        return self._cast(out)
-
-    def _masks_of(self, legal: Array) -> Array:
-        return self._masks.copy()
-
-    def _cast(self, observations: Array) -> Array:
+    def _finished(self, written: Array) -> Array:
         if self._bounds is not None:
-            np.clip(observations, *self._bounds, out=observations)
-        return super()._cast(observations)
-
-    def _room(self, size: int) -> tuple[Array, Array, Array]:
-        shape = size, self.num_actions
-        return (
-            np.empty((size, self._width), np.float32),
-            np.empty(shape, np.int64),
-            np.empty(shape, np.bool_),
-        )
-
-    def _fill(self, planes: Array, masks: Array, *arrays: Any) -> None:
-        """Given the pages, write the observations, each slot's action and the masks."""
-        for part, rows in in_cached_parts(np.arange(len(planes))):
-            tables, cards, _, *moves = rows_of(planes, masks, rows, self._house)
-            fill_full_menus(tables, cards, *moves, *(array[part] for array in arrays))
-
-    def _fill_lone(self, state: Array, legal: Array, seat: int, *arrays: Any) -> None:
-        tables, cards, _, *moves = lone_rows(state, legal, seat, self._house)
-        fill_full_menus(tables, cards, *moves, *arrays)
-
-    def _observe(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
-        if seat != (now := state.tobytes())[_TO_PLAY]:
-            out, _, masks = made = self._room(1)
-            self._fill_lone(state, legal, seat, self._pages, *made)
-            return self._cast(out[0]), masks[0].view(np.int8)
-        self._refresh(state, legal, now)
-        return self._cast(self._menu[0].copy()), self._masks[0].astype(np.int8)
-
-    def _decode(self, state: Array, legal: Array, action: int) -> int:
-        self._refresh(state, legal, state.tobytes())
-        decoded: int = self._actions.item(action)
-        self._pages[0] = self._pages[0] + 1 if decoded == NO_MOVE else 0
-        self._state = b""
-        return decoded
-
-    def _refresh(self, state: Array, legal: Array, now: bytes) -> None:
-        if now != self._state:
-            arrays = self._pages, self._menu, self._actions, self._masks
-            self._fill_lone(state, legal, now[_TO_PLAY], *arrays)
-            self._state = now
+            np.clip(written, *self._bounds, out=written)
+        return super()._finished(written)
 
 
 @functools.cache
@@ -176,10 +116,8 @@ class Menu(FullMenu):
     name = "menu"
     num_actions = 8
     table, move, card = brief.TABLE, brief.MOVE, ()
-    _least_part = 256
 
-    def _fill(self, planes: Array, masks: Array, *arrays: Any) -> None:
-        brief.fill_menus(planes, masks, self._house, *arrays)
-
-    def _fill_lone(self, state: Array, legal: Array, seat: int, *arrays: Any) -> None:
-        brief.fill_menus(*lone_rows.planes(state, legal, seat), self._house, *arrays)
+    def _write(self, planes: Array, masks: Array, rows: Array, games: Array, out: Array) -> None:
+        brief.fill_menus(
+            planes, masks, rows, self._house, games, self._pages, out, self._actions, self._masks
+        )

@@ -65,6 +65,7 @@ def fill_full_menus(
     moves: Array,
     links: Array,
     starts: Array,
+    games: Array,
     pages: Array,
     out: Array,
     actions: Array,
@@ -72,13 +73,13 @@ def fill_full_menus(
 ) -> None:
     """Fill observations and masks, and the action behind each slot, from the rows of features."""
     order, width = new_order(), 2 + _MOVE + _CARD
-    for i in range(len(out)):
-        copy_clipped(tables[i], _TABLE, out[i])
-        keys, page = moves[starts[i] : starts[i + 1], _KEY], out[i, _TABLE:]
+    for k, i in enumerate(games):
+        copy_clipped(tables[k], _TABLE, out[k])
+        keys, page = moves[starts[k] : starts[k + 1], _KEY], out[k, _TABLE:]
         choose_page(keys, pages[i], order, page, width, actions[i], masks[i])
         for slot in range(actions.shape[1]):
             if actions[i, slot] != NONE:
-                move, own = starts[i] + actions[i, slot], page[4 + slot * width :]
+                move, own = starts[k] + actions[i, slot], page[4 + slot * width :]
                 actions[i, slot] = links[2, move]
                 copy_clipped(moves[move], _MOVE, own)
                 # Planes from no real game could name a card that has no row.
@@ -86,16 +87,3 @@ def fill_full_menus(
                     copy_clipped(cards[links[1, move]], _CARD, own[_MOVE:])
                 else:
                     own[_MOVE : _MOVE + _CARD] = 0
-
-
-@kernel
-def take_slots(slots: Array, chosen: Array, actions: Array, pages: Array, out: Array) -> int:
-    """Give each chosen slot's action, or turn its page. If one is out of range, only say which."""
-    for i in range(len(slots)):
-        if chosen[i] and not 0 <= slots[i] < actions.shape[1]:
-            return i
-    for i in range(len(slots)):
-        out[i] = actions[i, slots[i]] if chosen[i] else NONE
-        if chosen[i]:
-            pages[i] = (pages[i] + 1) * (out[i] == NONE)
-    return NONE
