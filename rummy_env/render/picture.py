@@ -14,7 +14,7 @@ from rummy_env.cards import count_of
 from rummy_env.render.card_art import HEIGHT, INDEX_WIDTH, WIDTH, card_picture, font
 from rummy_env.render.scene import Scene, Table, scene_of
 
-__all__ = ["SEAT_COLOURS", "draw_scene", "table_picture"]
+__all__ = ["table_picture"]
 
 SEAT_COLOURS = (
     "#6ec6ff", "#ff9d6b", "#d9a7ff", "#b5e36b", "#ff8fb8", "#5fe0cf", "#e8d9a8", "#ffffff",

@@ -8,8 +8,6 @@ from typing import Any, Protocol
 from rummy_env.cards import Meld, count_of
 from rummy_env.engine.state import Ending
 
-__all__ = ["Scene", "scene_of", "short_name"]
-
 _LONGEST_NAME = 24
 
 

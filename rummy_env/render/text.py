@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from rummy_env.cards import Meld, count_of
 from rummy_env.render.scene import Scene, Table, scene_of
 
-__all__ = ["COLUMNS", "TextStyle", "scene_text", "table_text"]
+__all__ = ["table_text"]
 
 COLUMNS = 79
-"""The width that text is wrapped to."""
 _INDENT = " " * 7
 
 _SYMBOLS = dict(zip("CDHS", "♣♦♥♠", strict=True))

@@ -8,7 +8,8 @@ from rummy_training import runs, score
 from rummy_training.learn.config import Config
 from rummy_training.learn.games import AGENT, Games
 from rummy_training.run_files import read_facts
-from rummy_training.sb3.config import read_config
+from rummy_training.runs.config import build_config
+from rummy_training.sb3.config import Config as Sb3Config
 
 pytestmark = pytest.mark.usefixtures("plain_curves")
 
@@ -71,6 +72,7 @@ def test_meeting_a_test_opponent_is_flagged(trainer, tmp_path):
     assert f"was selected against {', '.join(POOLS['test-v1'])}" in flags[1]
 
 
-def test_only_the_new_default_has_the_pool():
-    assert read_config(None, {}).opponent == "training-v1"
-    assert [read_config(name, {}).opponent for name in ("sb3-menu", "sb3")] == ["greedy", "random"]
+def test_sb3_trains_against_the_pool_unless_a_preset_names_another():
+    assert Sb3Config().opponent == "training-v1"
+    named = [build_config(Sb3Config, name, {}).opponent for name in ("sb3-menu", "sb3")]
+    assert named == ["greedy", "random"]

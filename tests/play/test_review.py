@@ -1,15 +1,18 @@
 """Reviews, and the same prices in hints, replays and play."""
 
+import _thread
+import contextlib
 import json
 import sys
+import threading
 
 import pytest
 from table_games import NETWORK, played, rummy
 
 from rummy_env import Game, Rules
-from rummy_env.agents import Pricer
+from rummy_env.agents import Pricer, scripted_agent
 from rummy_env.record import save_game
-from rummy_training import review
+from rummy_training import evaluate, review
 from rummy_training.cli import main
 from rummy_training.play.reasons import reason
 
@@ -68,14 +71,59 @@ def test_a_chance_to_go_out_is_named():
 
 def test_a_broken_meld_and_an_empty_stock_are_named():
     game = Game.from_position(Rules(), ["QH KH AH 2C 7D 9S", 7], "4D", phase="play")
-    view, guide = game.view(0), Pricer(Rules()).guide
+    view, pricer = game.view(0), Pricer(Rules())
     assert "breaks up QH KH AH" in reason(
-        view, *map(view.parse, ["discard KH", "discard 2C"]), guide
+        view, *map(view.parse, ["discard KH", "discard 2C"]), pricer
     )
     while game.stock_size or game.phase != "draw":
         game.play(game.legal_moves()[0])
     view = game.view(game.to_play)
-    assert "stock is empty" in reason(view, *map(view.parse, ["draw", "take 1"]), guide)
+    assert "stock is empty" in reason(view, *map(view.parse, ["draw", "take 1"]), pricer)
+
+
+@pytest.mark.parametrize(
+    ("position", "is_certain"),
+    [
+        ({"hands": ["X 2C 7D KS", 7]}, False),
+        ({"hands": ["X 2C 7D KS", 13]}, False),  # nearly every hand can use it
+        ({"hands": ["X 2C 7D KS", 7], "melds": ["8H 9H TH"]}, True),
+        ({"hands": ["X 2C 7D KS", "5H 5S 9C QD"], "known": ["", "5H 5S"]}, True),
+    ],
+)
+def test_a_discarded_joker_is_named_and_only_public_cards_make_its_use_certain(
+    position, is_certain
+):
+    game = Game.from_position(Rules(), phase="play", **position)
+    game.play("discard X")
+    why = review(game, **FEW).mistakes[0].reason
+    assert why.startswith("It gives away a joker. It opens a pickup")
+    assert ("whatever they hold" in why, "with about" in why) == (is_certain, not is_certain)
+
+
+def test_going_out_after_a_draw_is_never_certain():
+    game = Game.from_position(Rules(), ["8H", 7], "KS", ["5H 6H 7H"])
+    view = game.view(0)
+    why = reason(view, view.parse("take 1"), view.parse("draw"), Pricer(Rules()))
+    assert "With draw you probably go out" in why
+
+
+@pytest.mark.parametrize("rules", [Rules.load("block"), Rules.load("basic"), Rules(max_turns=8)])
+def test_the_script_is_the_guide_where_it_is_the_stronger(rules):
+    with pytest.warns(UserWarning) if rules.house_rules else contextlib.nullcontext():
+        assert evaluate("champion-v2", "expert-v2", rules, 40)[0].margin_ci[1] < 0
+    game, expert = Game(rules, 1), scripted_agent("expert-v2", rules)
+    while not game.is_over:
+        game.play(expert.act(game.view(game.to_play)))
+    found = review(game, **FEW)
+    assert json.loads(found.to_json())["guide"] == "expert-v2" and "expert-v2" in found.notes[0]
+    assert found.total_loss < 50  # rollouts find a little to mend in any player
+
+
+def test_ctrl_c_stops_every_thread():
+    game = played(Rules(), "random", 3)
+    threading.Timer(0.5, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):  # one move alone would take many minutes
+        review(game, samples=1_000_000, threads=2)
 
 
 def test_notes_say_where_the_prices_are_less_sure():

@@ -96,11 +96,8 @@ def hint(
             'as in --meld "5H 6H 7H"'
         )
     if record is not None:
-        if (
-            meld
-            or drawn
-            or any(value is not None for value in (hand, pile, rules, melded, *typed.values()))
-        ):
+        given = hand, pile, rules, melded, *typed.values()
+        if meld or drawn or any(value is not None for value in given):
             raise ValueError("give a record or a typed position, not both")
         game, played = recorded_position(load_game(record), move)
         scene = scene_of(game).seen_by(game.to_play)
@@ -115,9 +112,7 @@ def hint(
     # With one fixed seed, every position would get the same end of its distribution.
     adviser = Adviser(agent, game.rules, secrets.randbits(31) if sample else 0, sample)
     opinion = adviser.opinion(game.view(game.to_play))
-    print(scene_text(scene, style), opinion.ranking(style), sep="\n\n")
-    if opinion.beliefs:
-        print("", opinion.reading(style, scene), sep="\n")
+    print(scene_text(scene, style), opinion.text(style, scene), sep="\n\n")
     if prices and not opinion.forced:
         print("", price_list(game.view(game.to_play), style, played), sep="\n")
     if played is not None:

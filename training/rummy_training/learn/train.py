@@ -59,6 +59,7 @@ class Learner(Trainer):
         self._snapshot = copy.deepcopy(self.average)
         self.pool = [copy.deepcopy(self.network.state_dict())]
         self.optimiser = Optimiser(self.network, config, ranks)
+        Rollout(config.rollout, config.games)  # too little memory shows now, before a run is begun
         self._deal()
 
     def _deal(self) -> None:

@@ -15,12 +15,13 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from rummy_env import Rules
+from rummy_env.features.features_v1 import Positions
 from rummy_training.models.classes import find_class
 from rummy_training.models.devices import to_device
 from rummy_training.models.grid_network import GridNetwork
 from rummy_training.models.menu_network import MenuNetwork, menu_of
 from rummy_training.models.muon import Muon
-from rummy_training.models.network import MASKED_LOGIT, Network, Shape, refuse_tracing
+from rummy_training.models.network import MASKED_LOGIT, Network, Shape, best_moves, refuse_tracing
 
 
 def describe_network(name: str, hidden: Sequence[int], encoding: str | None) -> dict[str, Any]:
@@ -116,6 +117,7 @@ class Scaled(BaseFeaturesExtractor):
 class _Scores(NamedTuple):
     """Each observation's value, and for each legal move its observation, id and log-probability."""
 
+    positions: Positions
     values: Tensor
     rows: Tensor
     actions: Tensor
@@ -151,13 +153,7 @@ class CardsPolicy(MaskableActorCriticPolicy):
         keys = scores.log_probs.detach()
         if not deterministic:  # Gumbel-max sampling, over the legal actions alone
             keys = keys - torch.empty_like(keys).exponential_().log_()
-        tops = keys.new_zeros(len(obs)).scatter_reduce_(
-            0, scores.rows, keys, "amax", include_self=False
-        )
-        (best,) = (keys == tops[scores.rows]).nonzero(as_tuple=True)
-        picks = best.new_zeros(len(obs)).scatter_reduce_(
-            0, scores.rows[best], best, "amin", include_self=False
-        )
+        picks = to_device(best_moves(keys.cpu().numpy(), scores.positions), self.device)
         return scores.actions[picks], scores.values, scores.log_probs[picks]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
@@ -168,7 +164,7 @@ class CardsPolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Return values, the actions' log-probabilities and entropies, as SB3 asks."""
-        values, rows, legal, log_probs = self._score(obs, action_masks)
+        _, values, rows, legal, log_probs = self._score(obs, action_masks)
         entropy = log_probs.new_zeros(len(obs)).index_add(0, rows, -log_probs.exp() * log_probs)
         return values, log_probs[legal == actions[rows]], entropy
 
@@ -191,7 +187,7 @@ class CardsPolicy(MaskableActorCriticPolicy):
         log_probs, context = self.network(positions)
         rows = to_device(positions.move_positions, self.device)
         legal = to_device(positions.actions, self.device)
-        return _Scores(self.network.value(context)[:, None], rows, legal, log_probs)
+        return _Scores(positions, self.network.value(context)[:, None], rows, legal, log_probs)
 
     def _distribution(self, scores: _Scores) -> MaskableDistribution:
         logits = scores.log_probs.new_full((len(scores.values), _actions(self)), MASKED_LOGIT)

@@ -60,23 +60,22 @@ class Opinion:
         rated = [move for move in self.moves if move in self.values]
         return [move for place, move in enumerate(rated) if place < count or move == self.played]
 
-    def ranking(self, style: TextStyle, count: int | None = None) -> str:
-        """The moves, best first, one to a line."""
-        if self.forced:
-            return style.paragraph(f"{self.choice} is the only legal move.")
-        lines = [style.paragraph(f"{self.agent} would play: {self.choice}")]
-        rated = [move for move in self.moves[:count] if move in self.values]
-        width = max((len(style.spell(str(move))) for move in rated), default=0)
-        for move in rated:
-            lines.append(style.paint(f"  {style.spell(str(move)):{width}}  {self.rating(move):>7}"))
+    def text(self, style: TextStyle, scene: Scene, count: int | None = None) -> str:
+        """The best `count` moves, or all, one to a line, and then any beliefs."""
+        verdict = f"{self.agent} would play: {self.choice}"
+        lines = [
+            style.paragraph(f"{self.choice} is the only legal move." if self.forced else verdict)
+        ]
+        rated = {
+            style.spell(str(m)): self.rating(m) for m in self.moves[:count] if m in self.values
+        }
+        width = max(map(len, rated), default=0)
+        lines += [style.paint(f"  {move:{width}}  {rating:>7}") for move, rating in rated.items()]
         unrated = [str(move) for move in self.moves[1:] if move not in self.values]
         if unrated and count is None:
             lines.append(style.paragraph(", ".join(unrated), "It does not rank: ", "  "))
-        return "\n".join(lines)
-
-    def reading(self, style: TextStyle, scene: Scene) -> str:
-        """Its beliefs, a paragraph for each seat."""
-        lines = [style.paragraph(f"The unseen cards that {self.agent} thinks likeliest:")]
+        if self.beliefs:
+            lines += ["", style.paragraph(f"The unseen cards that {self.agent} thinks likeliest:")]
         for seat, cards in self.beliefs.items():
             listed = ", ".join(f"{card} {chance:.0%}" for card, chance in cards.items())
             lines.append(style.paragraph(listed, f"  {scene.seats[seat].name}: ", "    "))
@@ -96,7 +95,7 @@ class Adviser:
 
     def choose(self, view: View) -> Move:
         refusal = None
-        with self._blamed():
+        with self._naming_the_agent():
             for _ in range(_RETRIES * hasattr(self._chooser.agent, "act_again")):
                 try:
                     return self._chooser.move(view, refusal)
@@ -108,7 +107,7 @@ class Adviser:
         legal, beliefs = view.legal_moves(), self._likeliest_cards(view)
         if len(legal) == 1:
             return Opinion(self.name, tuple(legal), {}, played, beliefs)
-        with self._blamed():
+        with self._naming_the_agent():
             values = self._driver.preferences(view)
         best = sorted(values, key=lambda move: -values[move])
         if self._sampled or not best:
@@ -118,16 +117,15 @@ class Adviser:
 
     def _likeliest_cards(self, view: View) -> dict[int, dict[str, float]]:
         beliefs = getattr(self._driver.agent, "beliefs", None)
-        if beliefs is None or not isinstance(beliefs, agents.Beliefs):
+        if not isinstance(beliefs, agents.Beliefs):
             return {}
         seats = beliefs.of(view).items()
         return {seat: dict(islice(cards.items(), _CARDS_LISTED)) for seat, cards in seats if cards}
 
     @contextmanager
-    def _blamed(self) -> Iterator[None]:
+    def _naming_the_agent(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            raise ValueError(
-                f"agent {self.name} failed: {type(error).__name__}: {error}"
-            ) from error
+            cause = f"{type(error).__name__}: {error}"
+            raise ValueError(f"agent {self.name} failed: {cause}") from error

@@ -14,13 +14,15 @@ _UNCHANGED = 255  # the palette's one transparent entry
 
 def animation(frames: Sequence[Frame], viewer: int | None) -> bytes:
     """Encode frame by frame: Pillow's `save` would hold a whole match's pictures in memory."""
-    palette = _palette(frames, viewer)
+    # One palette for all frames, so that what stays on the table does not flicker.
+    some = np.unique(np.linspace(0, len(frames) - 1, 6, dtype=int))
+    sample = np.vstack([np.asarray(_picture(frames, number, viewer)) for number in some])
+    palette = Image.fromarray(sample).quantize(_UNCHANGED, Image.Quantize.FASTOCTREE)
     chunks: list[bytes] = []
     shown = None
     for number, frame in enumerate(frames):
-        picture = _picture(frames, number, viewer).quantize(
-            palette=palette, dither=Image.Dither.NONE
-        )
+        picture = _picture(frames, number, viewer)
+        picture = picture.quantize(palette=palette, dither=Image.Dither.NONE)
         pixels = np.asarray(picture)
         if shown is None:
             chunks += GifImagePlugin.getheader(picture, info={"loop": 0, "optimize": False})[0]
@@ -38,16 +40,9 @@ def animation(frames: Sequence[Frame], viewer: int | None) -> bytes:
 def _picture(frames: Sequence[Frame], number: int, viewer: int | None) -> Image.Image:
     frame = frames[number]
     caption = frame.caption(viewer)
-    opinion = frames[number - 1].opinion_for(viewer) if number else None
+    opinion = frames[number - 1].opinion if number else None
     if frame.scene.to_play is None:
         caption += f". {frame.scene.status()}"
     elif opinion and opinion.differs:
         caption += f"    ({opinion.agent} prefers {opinion.choice})"
-    return draw_scene(frame.scene.seen_by(viewer), caption)
-
-
-def _palette(frames: Sequence[Frame], viewer: int | None) -> Image.Image:
-    """One palette for all frames, so that what stays on the table does not flicker."""
-    numbers = np.unique(np.linspace(0, len(frames) - 1, 6, dtype=int))
-    sample = np.vstack([np.asarray(_picture(frames, number, viewer)) for number in numbers])
-    return Image.fromarray(sample).quantize(_UNCHANGED, Image.Quantize.FASTOCTREE)
+    return draw_scene(frame.scene, caption)

@@ -6,15 +6,17 @@ between the two turns, to the played move's cost, is the reason.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 from rummy_env import Game, Move, View, spec
+from rummy_env.agents.pricing import Pricer
 from rummy_env.cards import CARD_TEXTS, JOKER, count_of, face
 
 _DEALS = 40
+_ALWAYS = 0.99  # in every deal, but for rounding
 _MOST_FACTS = 2
 _NEARLY_OUT = 4  # cards in a hand
 # Less than this is not worth a sentence.
@@ -22,14 +24,16 @@ _POINTS, _CHANCE = 5, 0.15
 
 
 class _Turn:
-    """Means over the deals, as the turn ends."""
+    """How the turn ends after a move: means over the deals."""
 
-    def __init__(self, view: View, move: Move, games: list[Game], guide: Any) -> None:
-        self.move, seat, share = move, view.seat, 1 / len(games)
+    def __init__(self, view: View, move: Move, deals: list[Game], guide: Any) -> None:
+        self.move, seat, share = move, view.seat, 1 / len(deals)
         self.melded = self.laid = self.held = self.ends = self.jokers = 0.0
-        # For each card that the next player could take and play at once, by its depth: the chance.
+        # By card and depth: how often the next player can take it and play it at once, and how
+        # often cards that everyone has seen are enough for that.
         self.pickups: dict[tuple[str, int], float] = defaultdict(float)
-        for game in map(Game.copy, games):
+        self.proven: dict[tuple[str, int], float] = defaultdict(float)
+        for game in map(Game.copy, deals):
             game.play(move)
             while not game.round_scores and game.to_play == seat:
                 game.play(guide.act(game.view(seat)))
@@ -39,44 +43,52 @@ class _Turn:
             self.held += share * last.view(seat).hand_points
             self.jokers += share * last.hands[seat].count("X")
             self.ends += share * (not last.hands[seat])
-            for depth in () if game.round_scores else _paying_pickups(game):
+            for depth, is_proven in () if game.round_scores else _playable_pickups(game):
                 self.pickups[game.pile[-depth], depth] += share
+                self.proven[game.pile[-depth], depth] += share * is_proven
 
     def chance_of(self, card: str) -> float:
         return sum(chance for (each, _), chance in self.pickups.items() if each == card)
+
+    def is_certain(self, share: float) -> bool:
+        """Whether what held in this share of the deals must hold. A draw may bring any card."""
+        return share > _ALWAYS and self.move.kind != "draw"
 
 
 def _on_table(table: Game | View) -> int:
     return sum(len(meld.cards) for meld in table.melds)
 
 
-def _paying_pickups(game: Game) -> Iterator[int]:
-    for move in game.legal_moves():
-        if move.kind == "take":
-            (after := game.copy()).play(move)
-            laid = {card[0] if "=" in card else card for m in _lays(after) for card in m.cards}
-            if after.owed or after.taken in laid:
-                yield move.depth
+def _playable_pickups(game: Game) -> Iterator[tuple[int, bool]]:
+    """The depths at which the mover can take a card and play it, and whether all can see that."""
+    for take in (move for move in game.legal_moves() if move.kind == "take"):
+        lifted = game.pile[-take.depth :]
+        public = Counter(map(face, lifted + game.known[game.to_play]))
+        (after := game.copy()).play(take)
+        lays = [Counter(map(face, m.cards)) for m in after.legal_moves() if m.kind != "discard"]
+        with_it = [cards for cards in lays if face(lifted[0]) in cards]
+        if after.owed or with_it:
+            yield take.depth, any(cards <= public for cards in with_it)
 
 
-def _lays(game: Game) -> list[Move]:
-    return [move for move in game.legal_moves() if move.kind in ("meld", "layoff")]
-
-
-def reason(view: View, played: Move, better: Move, guide: Any) -> str:
-    games = [guide.beliefs.sample_game(view, seed) for seed in range(_DEALS)]
-    worse, best = (_Turn(view, move, games, guide) for move in (played, better))
+def reason(view: View, played: Move, better: Move, pricer: Pricer) -> str:
+    deals = pricer.deals(view, _DEALS)
+    worse, best = (_Turn(view, move, deals, pricer.guide) for move in (played, better))
     facts = islice(_facts(view, worse, best), _MOST_FACTS)
     return " ".join(facts) or "No one fact of this turn explains it: the loss comes later."
 
 
 def _facts(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
     played, better = worse.move, best.move
-    if best.ends > 0.99 and worse.ends < 0.5:
-        yield f"With {better} you go out this turn."
+    if played.kind == "discard" and played.cards == ("X",):
+        yield "It gives away a joker."
+    if best.ends > _ALWAYS and worse.ends < 0.5:
+        surely = "" if best.is_certain(best.ends) else "probably "
+        yield f"With {better} you {surely}go out this turn."
         return
-    if worse.ends > 0.99 and best.ends < 0.5:
-        yield "It leads to going out now, when playing on is worth more."
+    if worse.ends > _ALWAYS and best.ends < 0.5:
+        surely = "" if worse.is_certain(worse.ends) else "probably "
+        yield f"It {surely}leads to going out now, when playing on is worth more."
     if view.draw_ends_round and "draw" in (played.kind, better.kind):
         yield "The stock is empty, so a draw ends the round."
     yield from _openings(view, worse, best)
@@ -128,8 +140,10 @@ def _openings(view: View, worse: _Turn, best: _Turn) -> Iterator[str]:
     card, depth = max(likely, key=lambda key: extra[key] * key[1])
     chance, other = worse.pickups[card, depth], best.chance_of(card)
     what = f"{card} and play it" if depth == 1 else f"{depth} cards, down to {card}"
-    hands = "whatever they hold" if chance > 0.99 else f"with {chance:.0%} of their likely hands"
-    instead = f" ({other:.0%} after {best.move})" if other else ""
+    hands = f"with {_share(chance)} of their likely hands"
+    if worse.is_certain(worse.proven[card, depth]):
+        hands = "whatever they hold"
+    instead = f" ({_share(other)} after {best.move})" if other else ""
     is_discard = worse.move.kind == "discard"
     how = "opens a pickup:" if is_discard else "leaves a pickup: after your likely discard,"
     yield f"It {how} the next player can take {what}, {hands}{instead}."
@@ -146,6 +160,11 @@ def _partners(card: str, view: View) -> list[str]:
 
 def _listed(cards: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(cards[:-1]), cards[-1]]))
+
+
+def _share(chance: float) -> str:
+    """In twentieths, and never none or all: so few deals prove neither."""
+    return f"about {min(max(round(20 * chance), 1), 19) / 20:.0%}"
 
 
 def _about(points: float, move: Move) -> str:

@@ -7,21 +7,24 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from rummy_env import Game, Move, Rules, View, agents
+from rummy_env import Game, Move, Rules, View
 from rummy_env._support.checks import whole
 from rummy_env._support.threads import share_out
+from rummy_env.agents import Driver
+from rummy_env.agents.networks.shipped import CHAMPION_V2
+from rummy_env.agents.pricing import Pricer, guide_for
 from rummy_env.cards import count_of
 from rummy_env.render.scene import scene_of
 from rummy_env.render.text import COLUMNS, TextStyle, table_text
 from rummy_training import checkpoint
-from rummy_training.arena.workers import MAX_WORKERS, usable_cores
+from rummy_training.measure.wording import Interval, span
 from rummy_training.play.frames import check_round
 from rummy_training.play.live_game import TAKEN_BACK
 from rummy_training.play.reasons import reason
-from rummy_training.reports.wording import Interval, span
+from rummy_training.processes import MAX_WORKERS, usable_cores
 
 FORMAT, VERSION = "rummy-review", 1
-_KINDS = ("draw", "take", "meld", "layoff", "discard")
+KINDS = ("draw", "take", "meld", "layoff", "discard")
 _MOST_PRICED = 16  # a big hand with jokers has hundreds of moves
 
 
@@ -58,6 +61,7 @@ class Review:
     player: str
     moves: tuple[ReviewedMove, ...]
     notes: tuple[str, ...]
+    guide: str
 
     @property
     def mistakes(self) -> tuple[ReviewedMove, ...]:
@@ -72,7 +76,7 @@ class Review:
     @property
     def loss_by_kind(self) -> dict[str, float]:
         """By the kind of the move played."""
-        losses = {k: [m.loss for m in self.moves if m.played.kind == k] for k in _KINDS}
+        losses = {k: [m.loss for m in self.moves if m.played.kind == k] for k in KINDS}
         return {kind: sum(own) for kind, own in losses.items() if own}
 
     def text(self, style: TextStyle | None = None) -> str:
@@ -83,9 +87,8 @@ class Review:
             heading = style.bold(f"Move {move.number} ".ljust(COLUMNS, "-"))
             table = table_text(move.view, style.colour, style.unicode).rpartition("\n\n")[0]
             lines += [heading, table, "", style.paragraph(move.verdict()), ""]
-        who = f"Seat {self.seat}" + f" ({self.player})" * (
-            self.player.split()[:2] != ["seat", str(self.seat)]
-        )
+        is_named = self.player.split()[:2] != ["seat", str(self.seat)]
+        who = f"Seat {self.seat} ({self.player})" if is_named else f"Seat {self.seat}"
         kinds = ", ".join(f"{kind} {loss:.1f}" for kind, loss in self.loss_by_kind.items())
         lost = f"lost {self.total_loss:.1f} points by {count_of(len(self.mistakes), 'mistake')}"
         lost = lost if self.mistakes else "made no clear mistake"
@@ -103,7 +106,7 @@ class Review:
             for move in self.moves
         ]
         names = "seat", "player", "total_loss", "loss_by_kind", "notes"
-        head = {"format": FORMAT, "version": VERSION, "guide": agents.Pricer.GUIDE}
+        head = {"format": FORMAT, "version": VERSION, "guide": self.guide}
         head |= {name: getattr(self, name) for name in names}
         return json.dumps(head | {"moves": moves}, indent=1, default=str)
 
@@ -132,39 +135,46 @@ def review(
     seat = whole("seat", seat, 0, game.rules.players - 1)
     threads = usable_cores() if threads is None else whole("threads", threads, 1, MAX_WORKERS)
     check_round(game, round_number)
-    pricer, finished = agents.Pricer(game.rules, samples), count(1)
+    pricer, finished = Pricer(game.rules, samples), count(1)
     decisions = [
         each for each in _decisions(game, seat) if round_number in (None, each[1].round_number)
     ]
 
     def judged(decision: tuple[int, View, Move]) -> ReviewedMove:
         number, view, played = decision
-        (price,) = pricer.prices(view, [played])
+        try:
+            (price,) = pricer.prices(view, [played])
+        except KeyboardInterrupt:  # or it would wait for the other threads' moves
+            pricer.cancel()
+            raise
         if progress is not None:
             progress(next(finished), len(decisions))
         if not price.is_mistake:
             return ReviewedMove(number, view, played, None, 0.0, price.loss_ci, "")
-        why = reason(view, played, price.best, pricer.guide)
+        why = reason(view, played, price.best, pricer)
         mistake = ReviewedMove(number, view, played, price.best, price.loss, price.loss_ci, why)
         if found is not None:
             found(mistake)
         return mistake
 
-    moves = sorted(share_out(threads, judged, decisions), key=lambda move: -move.loss)
-    notes = list(pricing_notes(game.rules))
+    try:
+        moves = sorted(share_out(threads, judged, decisions), key=lambda move: -move.loss)
+    finally:  # Ctrl-C may also come while this thread waits for the others
+        pricer.cancel()
+    guide, notes = guide_for(game.rules), list(pricing_notes(game.rules))
     if not game.is_over and round_number in (None, game.round_number):
         notes.append("The game is not over, so this covers the moves so far.")
     if game.notes.get(TAKEN_BACK):
         notes.append("Moves were taken back in this game; those are not priced.")
     if game.forfeited == seat:
         notes.append("Its forfeit is not priced.")
-    return Review(seat, scene_of(game).seats[seat].name, tuple(moves), tuple(notes))
+    return Review(seat, scene_of(game).seats[seat].name, tuple(moves), tuple(notes), guide)
 
 
 def price_list(view: View, style: TextStyle, played: Move | None = None) -> str:
     """The moves of one position with what each loses, as a review would say, the best first."""
-    pricer = agents.Pricer(view.rules)
-    guide = agents.Driver(pricer.guide, view.rules).preferences(view)
+    pricer = Pricer(view.rules)
+    guide = Driver(pricer.guide, view.rules).preferences(view)
     moves = sorted(guide, key=lambda move: -guide[move])[:_MOST_PRICED]
     prices = pricer.prices(view, list(dict.fromkeys([*moves, played or moves[0]])))
     width = max(len(style.spell(str(price.move))) for price in prices)
@@ -173,15 +183,19 @@ def price_list(view: View, style: TextStyle, played: Move | None = None) -> str:
         lost = f"{price.loss:6.1f}  ({span(price.loss_ci, '.1f')})" * (price.move != price.best)
         lines.append(style.paint(f"  {style.spell(str(price.move)):{width}} {lost or '   0.0'}"))
     notes = list(pricing_notes(view.rules))
-    if left := len(guide) - len(prices):
-        notes.append(f"Not priced: {count_of(left, 'less likely move')}.")
+    if unpriced := len(guide) - len(prices):
+        notes.append(f"Not priced: {count_of(unpriced, 'less likely move')}.")
     return "\n".join([*lines, *map(style.paragraph, notes)])
 
 
 def pricing_notes(rules: Rules) -> Iterator[str]:
     """What a reader of prices under these rules must know."""
-    guide, header = agents.Pricer.GUIDE, checkpoint.read_header(agents.CHAMPION_V2)
-    if checkpoint.rules_mismatch(header, rules):
+    if (guide := guide_for(rules)) != CHAMPION_V2.stem:
+        yield f"The guide is {guide}, since {CHAMPION_V2.stem} is no stronger under these rules."
+        if rules.target is not None:
+            yield "In a match, the points are those of the round alone."
+        return
+    if checkpoint.rules_mismatch(checkpoint.read_header(CHAMPION_V2), rules):
         yield f"The guide, {guide}, has not trained for these rules, so its prices are less sure."
     if rules.target is not None:
         yield "In a match, the points include what a round does for the chance of winning it."

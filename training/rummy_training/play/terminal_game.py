@@ -7,13 +7,12 @@ from contextlib import suppress
 
 from rummy_env import Move, View
 from rummy_env.errors import IllegalMoveError
-from rummy_env.game import Game
 from rummy_env.render.scene import Scene, scene_of
 from rummy_env.render.text import COLUMNS, TextStyle, scene_text
 from rummy_training.play.frames import Frame
 from rummy_training.play.live_game import LiveGame
 from rummy_training.play.progress import review_with_a_bar
-from rummy_training.play.review import price_list
+from rummy_training.play.review import KINDS, price_list
 
 _HELP = """\
 Type a move's number, or the move itself:
@@ -33,32 +32,21 @@ Or:
 
 _MOVES_SHOWN = 36  # a big hand with jokers has hundreds
 _HINTS_SHOWN = 5
-_KIND_ORDER = ("draw", "take", "meld", "layoff", "discard")
-
-
-class _Quit(Exception):
-    """The person asked to leave."""
 
 
 class TerminalGame:
     def __init__(self, live: LiveGame, style: TextStyle) -> None:
         self._live, self._seat, self._style = live, live.seat, style
 
-    @property
-    def _game(self) -> Game:
-        return self._live.game
-
     def run(self) -> None:
         """Play until the game ends or the person leaves. However it stops, the game is saved."""
         self._say("Type a move or its number, or help, hint or quit.")
         try:
-            while not self._game.is_over:
-                if self._game.to_play == self._seat:
-                    self._own_move()
-                else:
+            while not self._live.game.is_over:
+                if self._live.game.to_play != self._seat:
                     self._opponents_turn()
-        except _Quit:
-            pass
+                elif not self._own_move(self._live.view):
+                    break
         except (EOFError, KeyboardInterrupt):
             print()
         finally:
@@ -66,14 +54,10 @@ class TerminalGame:
             line = f"\n{self._live.farewell()}"
             print(line if self._style.unicode else self._style.spell(line))
         # A program at the other end of a pipe expects no further question.
-        if self._game.is_over and sys.stdin.isatty():
+        if self._live.game.is_over and sys.stdin.isatty():
             with suppress(EOFError, KeyboardInterrupt):
                 if input("Review your moves now? [y/N] ").strip().lower() in ("y", "yes"):
-                    print(review_with_a_bar(self._game, self._seat).text(self._style))
-
-    def _own_move(self) -> None:
-        if moves := self._ask(self._live.view):
-            self._report(self._live.play(moves))
+                    print(review_with_a_bar(self._live.game, self._seat).text(self._style))
 
     def _opponents_turn(self) -> None:
         frames: list[Frame] = []
@@ -91,53 +75,52 @@ class TerminalGame:
         if moves[-1].scene.to_play is None:
             self._show(moves[-1].scene)
             self._say(moves[-1].scene.sums())
-            scores = zip(moves[-1].scene.seats, self._game.round_scores[-1], strict=True)
+            scores = zip(moves[-1].scene.seats, self._live.game.round_scores[-1], strict=True)
             self._say("This round: " + ", ".join(f"{s.name} {score:+}" for s, score in scores))
             print("=" * COLUMNS)
 
-    def _ask(self, view: View) -> list[Move]:
-        legal = sorted(view.legal_moves(), key=lambda m: (_KIND_ORDER.index(m.kind), m.depth))
+    def _own_move(self, view: View) -> bool:
+        """Ask until the position changes. False if the person leaves."""
+        legal = sorted(view.legal_moves(), key=lambda m: (KINDS.index(m.kind), m.depth))
         self._show_choices(legal)
         while True:
-            typed = input("> ").strip()
-            word = typed.lower()
-            if word in ("quit", "exit", "q"):
-                raise _Quit
-            if word in ("help", "?"):
-                print(self._style.spell(_HELP.format(adviser=self._live.adviser.name)))
-            elif word == "hint":
-                self._hint(view)
-            elif word == "prices":
-                print(price_list(view, self._style))
-            elif word in ("undo", "u"):
-                if self._live.can_take_back:
+            match (typed := input("> ").strip()).lower():
+                case "quit" | "exit" | "q":
+                    return False
+                case "help" | "?":
+                    print(self._style.spell(_HELP.format(adviser=self._live.adviser.name)))
+                case "hint":
+                    self._hint(view)
+                case "prices":
+                    print(price_list(view, self._style))
+                case "undo" | "u" if self._live.can_take_back:
                     self._say(f"Taken back: {', '.join(self._live.take_back())}.")
-                    return []
-                self._say("You have made no move in this round.")
-            elif word == "moves":
-                print(*self._menu(legal), sep="\n")
-            elif word == "table":
-                self._show_choices(legal)
-            elif word == "rules":
-                for rule in view.rules.describe().splitlines():
-                    print(self._style.paragraph(rule, indent="  "))
-            elif word:
-                try:
-                    return _read_moves(typed, view, legal)
-                except IllegalMoveError as refusal:
-                    self._say(str(refusal))
+                    return True
+                case "undo" | "u":
+                    self._say("You have made no move in this round.")
+                case "moves":
+                    print(*self._menu(legal), sep="\n")
+                case "table":
+                    self._show_choices(legal)
+                case "rules":
+                    for rule in view.rules.describe().splitlines():
+                        print(self._style.paragraph(rule, indent="  "))
+                case _ if typed:
+                    try:
+                        self._report(self._live.play(_read_moves(typed, view, legal)))
+                        return True
+                    except IllegalMoveError as refusal:
+                        self._say(str(refusal))
 
     def _hint(self, view: View) -> None:
         try:
             opinion = self._live.adviser.opinion(view)
-            print(opinion.ranking(self._style, _HINTS_SHOWN))
-            if opinion.beliefs:
-                print(opinion.reading(self._style, scene_of(self._game)))
+            print(opinion.text(self._style, scene_of(self._live.game), _HINTS_SHOWN))
         except ValueError as failure:  # the game can go on without its adviser
             self._say(str(failure))
 
     def _show_choices(self, legal: list[Move]) -> None:
-        self._show(scene_of(self._game).seen_by(self._seat))
+        self._show(scene_of(self._live.game).seen_by(self._seat))
         print(*self._menu(legal[:_MOVES_SHOWN]), sep="\n")
         if len(legal) > _MOVES_SHOWN:
             self._say(f"Type 'moves' for the other {len(legal) - _MOVES_SHOWN}.")

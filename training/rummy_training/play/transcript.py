@@ -24,23 +24,22 @@ def transcript(
     opinion = unshown = None
     for frame in frames:
         if frame.mover is not None:
-            move = reviewed.get(frame.moves) if reviewed and frame.move else None
-            is_marked = opinion and opinion.differs if reviewed is None else move and move.better
-            mark = "!" if is_marked else " "
-            number = frame.moves if frame.move else ""
-            yield style.paragraph(frame.caption(viewer), f"{mark}{number:4}  ", _INDENT)
-            if move and move.better:
-                yield style.paragraph(move.verdict(), _INDENT, _INDENT + "  ")
-            if opinion and frame.move and (remark := _remark(opinion)):
-                yield style.paragraph(remark, _INDENT, _INDENT + "  ")
-        opinion, unshown = frame.opinion_for(viewer), frame
-        if frame.mover is None or frame.scene.to_play is None or (tables and not frame.scene.drawn):
-            yield f"\n{scene_text(frame.scene.seen_by(viewer), style)}\n"
-            if sums := frame.scene.sums():
+            priced = reviewed.get(frame.moves) if reviewed and frame.move else None
+            verdict = priced.verdict() if priced and priced.better else ""
+            is_marked = opinion and opinion.differs if reviewed is None else verdict
+            label = f"{'!' if is_marked else ' '}{frame.moves if frame.move else '':4}  "
+            yield style.paragraph(frame.caption(viewer), label, _INDENT)
+            for note in filter(None, [verdict, _remark(opinion) if opinion and frame.move else ""]):
+                yield style.paragraph(note, _INDENT, _INDENT + "  ")
+        opinion, scene = frame.opinion, frame.scene
+        unshown = scene
+        if frame.mover is None or scene.to_play is None or (tables and not scene.drawn):
+            yield f"\n{scene_text(scene, style)}\n"
+            if sums := scene.sums():
                 yield f"{style.paragraph(sums)}\n"
             unshown = None
     if unshown:
-        yield f"\n{scene_text(unshown.scene.seen_by(viewer), style)}\n"
+        yield f"\n{scene_text(unshown, style)}\n"
 
 
 def _remark(opinion: Opinion) -> str:
