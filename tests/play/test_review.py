@@ -101,9 +101,9 @@ def test_a_discarded_joker_is_named_and_only_public_cards_make_its_use_certain(
 
 
 def test_going_out_after_a_draw_is_never_certain():
-    game = Game.from_position(Rules(), ["8H", 7], "KS", ["5H 6H 7H"])
+    game = Game.from_position(Rules(), ["8H", 7], "4H KS QD", ["5H 6H 7H"])
     view = game.view(0)
-    why = reason(view, view.parse("take 1"), view.parse("draw"), Pricer(Rules()))
+    why = reason(view, view.parse("take 3"), view.parse("draw"), Pricer(Rules()))
     assert "With draw you probably go out" in why
 
 
