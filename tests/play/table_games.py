@@ -27,6 +27,17 @@ def played(rules=MATCH, agent="greedy", seed=1):
     return _played(rules, agent, seed).copy()
 
 
+def crowded(players):
+    """A match after five rounds, at seat 0's turn with the most cards on the table and pile."""
+    record = played(Rules(players=players, target=9000, max_rounds=9), "expert")
+    game, turns = record.rewind(), []
+    for number, move in enumerate(record.moves):
+        if game.round_number > 5 and (game.to_play, game.phase) == (0, "draw"):
+            turns.append((len(game.pile) + sum(len(meld.cards) for meld in game.melds), number))
+        game.play(move)
+    return record.rewind(max(turns)[1])
+
+
 def owing():
     """Seat 0 owes 9H, which needs its 8H laid off first. Seat 1 is known to hold KS."""
     game = Game.from_position(

@@ -1,7 +1,11 @@
-"""The replay page, driven with real keys and clicks in headless Chromium."""
+"""The replay page, driven with real keys and clicks in a headless browser."""
+
+import re
 
 import numpy as np
 import pytest
+from browser_tab import SIZES, in_both_browsers
+from selenium.webdriver import Keys
 from table_games import MATCH, played
 
 from rummy_env import Game, Rules
@@ -11,6 +15,7 @@ from rummy_training import review
 from rummy_training.cli import main
 from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import frames_of
+from rummy_training.play.words import to_do
 
 MARKUP = ["</script><script>a=1", "<img src=x onerror=a=1>", "{{7*7}} &amp; \"'<!--"]
 
@@ -20,16 +25,14 @@ def show(browser, tmp_path):
     """Opens a game's page. Afterwards it must have raised nothing and fetched nothing."""
     record, page = tmp_path / "game.json", tmp_path / "game.html"
 
-    def show(game, *options, width=1280):
+    def show(game, *options, size=SIZES[-1]):
         save_game(game, record)
         assert main(["replay", str(record), "--html", str(page), *options]) == 0
-        browser.open(page, width)
+        browser.open(page, size)
         return browser
 
     yield show
-    assert browser.events("Runtime.exceptionThrown") == []
-    urls = {event["request"]["url"] for event in browser.events("Network.requestWillBeSent")}
-    assert urls - {"data:,"} == {page.as_uri()}
+    assert browser.leave() == ([], [])
 
 
 def moves_shown(tab):
@@ -44,18 +47,19 @@ def hand(tab, seat):
 def test_keys_buttons_slider_and_chart_move_through_the_game(show):
     game = played()
     tab, total = show(game), len(game.moves)
-    tab.press("ArrowLeft", *["ArrowRight"] * 21, "ArrowLeft")
+    tab.press(Keys.LEFT, *[Keys.RIGHT] * 21, Keys.LEFT)
     then = game.rewind(20)
     assert moves_shown(tab) == 20
     assert tuple(hand(tab, seat) for seat in range(3)) == then.hands
     assert tuple(tab.each("#pile .card", "dataset.card")) == then.pile
     assert tab.each("#melds .card", "dataset.card") == [c for m in then.melds for c in m.cards]
-    tab.press("PageDown")
+    tab.press(Keys.PAGE_DOWN)
     assert "Round 2" in tab.each("#heading")[0]
-    tab.press("End", "ArrowRight")
-    assert moves_shown(tab) == total and "Winner" in tab.each("#caption")[0]
+    tab.press(Keys.END, Keys.RIGHT)
+    assert moves_shown(tab) == total and "Winner" in tab.each("#status")[0]
+    assert tab.each("#result td:last-child") == list(map(str, game.scores))
     for control in ("#slider", "#chart"):
-        tab.click("#first")
+        tab.click('[data-key="Home"]')
         assert moves_shown(tab) == 0
         tab.click(control)
         assert 0.4 < moves_shown(tab) / total < 0.6
@@ -67,10 +71,7 @@ def test_keys_buttons_slider_and_chart_move_through_the_game(show):
 def test_space_plays_and_pauses(show):
     tab = show(played())
     tab.press(" ")
-    tab.value(
-        "new Promise(done => new MutationObserver(() => done())"
-        ".observe(document.getElementById('counter'), {childList: true}))"
-    )
+    tab.wait_for("at > 0")
     assert moves_shown(tab) > 0 and tab.each("#play") == ["Pause"]
     tab.press(" ")
     assert tab.each("#play") == ["Play"]
@@ -80,11 +81,13 @@ def test_a_seat_sees_no_other_hand_draw_or_preference(show):
     game = Game(Rules(), 1)
     game.play("draw")
     tab = show(game, "--seat", "1", "--agent", "expert")
-    tab.press("ArrowRight")
+    tab.press(Keys.RIGHT)
     assert hand(tab, 0) == ("",) * 8 and hand(tab, 1) == game.hands[1]
-    assert tab.each("#caption") == ["seat 0: draw"] and not tab.each("#preferences li")
-    assert tab.each("#viewer option") == ["seen by seat 1"]
-    show(game, "--agent", "expert").press("ArrowRight")
+    assert tab.each("#caption") == ["seat 0 drew from the stock."] and not tab.each(
+        "#preferences li"
+    )
+    assert tab.each("#viewer option") == ["Seen by seat 1"]
+    show(game, "--agent", "expert").press(Keys.RIGHT)
     assert hand(tab, 0) == game.hands[0] and tab.each("#preferences li")
     assert tab.each(".fresh", "dataset.card") == [game.rewind().stock[0]]
 
@@ -98,9 +101,8 @@ def test_the_agents_differences_are_marked_and_found(show):
     tab.click("#next-difference")
     second = [frame for frame in differing if frame.moves][1]
     assert moves_shown(tab) == second.moves
-    assert tab.each("#verdict") == [
-        f"expert prefers {second.opinion.choice} to {second.opinion.played}."
-    ]
+    choice, made = (to_do(m, second.scene) for m in (second.opinion.choice, second.opinion.played))
+    assert tab.each("#verdict") == [f"expert would {choice}, not {made}."]
     assert tab.each("#preferences b") == ["played"]
 
 
@@ -108,27 +110,32 @@ def test_names_stay_text(show):
     game = played()
     game.names = MARKUP
     tab = show(game)
-    tab.press("End")
-    assert tab.each(".name") == MARKUP
-    assert tab.each("option")[1:] == [f"seen by {name}" for name in MARKUP]
+    tab.press(Keys.END)
+    assert tab.each("#result .name") == tab.each("#legend .name") == MARKUP
+    assert tab.each("option")[1:] == [f"Seen by {name}" for name in MARKUP]
     assert tab.value("typeof a") == "undefined" and not tab.each("img")
 
 
-@pytest.mark.slow
-def test_nothing_overflows_a_phone(show):
-    game = played(Rules(players=8, max_turns=40), "random")
+@in_both_browsers
+def test_every_card_and_name_can_be_read_at_every_size(show, browser):
+    game = played(Rules(players=8, teams=True, max_turns=40), "random")
     game.names = ["W" * 60] * 8
-    tab = show(game, "--agent", "expert", width=360)
-    for key in ("Home", "d", "End"):
-        tab.press(key)
-        assert tab.value("document.documentElement.scrollWidth") <= 360
-        assert max(tab.each(".card, button, output", "getBoundingClientRect().right")) <= 360
+    show(game, "--agent", "expert")
+    assert browser.each("#legend b") == browser.each(".seat .name")
+    assert browser.each("#legend b")[1].endswith("W 1 [B]")
+    for size in SIZES:
+        browser.resize(size)
+        place = browser.each("#next-difference", "getBoundingClientRect().toJSON()")
+        for keys in ([Keys.HOME, "d"], [Keys.END], [Keys.LEFT]):
+            browser.press(*keys)
+            assert browser.faults() == [], size
+            assert browser.each("#next-difference", "getBoundingClientRect().toJSON()") == place
 
 
 def test_beliefs_are_shown_with_the_movers_view_alone(show):
     game = played()
     tab, view = show(game, "--agent", "champion-v2", "--round", "1"), game.rewind(12).view
-    tab.press(*["ArrowRight"] * 12)
+    tab.press(*[Keys.RIGHT] * 12)
     mover = view(0).to_play
     beliefs = scripted_agent("champion-v2", game.rules).beliefs.of(view(mover))
     likeliest = [pair for cards in beliefs.values() for pair in list(cards.items())[:7]]
@@ -146,8 +153,12 @@ def test_a_reviews_losses_stand_along_the_slider(show):
     mistakes.sort(key=lambda move: move.number)
     heights = np.array(tab.each("#losses i", "getBoundingClientRect().height"))
     assert heights.argmax() == np.argmax([move.loss for move in mistakes])
+    place = tab.each("#next-mistake", "getBoundingClientRect().toJSON()")
     for move in mistakes:
-        tab.press("Home" if move.number == 1 else "m")
-        assert (moves_shown(tab), tab.each("#price")) == (move.number - 1, [move.verdict()])
+        tab.press(Keys.HOME) if move.number == 1 else tab.click("#next-mistake")
+        assert moves_shown(tab) == move.number - 1
+        assert f"loses {move.loss:.1f} points" in tab.each("#price")[0]
+        assert not re.search(r"layoff|\bX\b|\b[2-9TJQKA][CDHS]\b", tab.each("#price")[0])
+        assert tab.each("#next-mistake", "getBoundingClientRect().toJSON()") == place
     tab.press("v")
     assert len(tab.each("#losses i")) == len(review(game, 0).mistakes) < len(mistakes)

@@ -3,6 +3,7 @@
 import io
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -99,13 +100,9 @@ def play(
         from rummy_training.play.web.host import Host
         from rummy_training.play.web.server import serve
 
-        with Host(game.rules, seating, adviser, save) as host:
-            serve(
-                host,
-                port,
-                browser,
-                (lambda: host.begin(game, seating, resumed)) if is_set_up else None,
-            )
+        with Host(game.rules, seating, adviser, save and expand_path(save)) as host:
+            begin = partial(host.begin, game, seating, save, resumed)
+            serve(host, port, browser, begin if is_set_up else None)
         return
     with LiveGame(game, seating, adviser, save, resumed) as live:
         _prepare_input()

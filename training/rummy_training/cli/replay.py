@@ -102,8 +102,7 @@ def replay(
             track(frames, "Replaying", total, console=console, transient=True, disable=hidden)
         )
         if html is not None:
-            name = None if adviser is None else adviser.name
-            write_atomic(html, page(shown, game.rules, seat, name, reviewed).encode())
+            write_atomic(html, page(shown, game.rules, seat, reviewed).encode())
             console.out(f"Wrote {html}", highlight=False)
         if gif is not None:
             write_atomic(gif, animation(shown, seat))

@@ -21,6 +21,8 @@ class Frame:
     gained: tuple[str, ...] = ()  # the cards that the move put in the mover's hand
     opinion: Opinion | None = None  # of the decision to come
     reshuffled: bool = False
+    meld: int | None = None  # the place of the meld that the move made or extended
+    scores: tuple[tuple[int, ...], ...] = ()  # of each finished round, by seat
 
     def seen_by(self, viewer: int | None) -> Frame:
         """This frame without what the viewer could not see. None sees all."""
@@ -37,7 +39,7 @@ class Frame:
         if self.move is None:
             return "forfeit"
         seen = self.gained and (self.move.kind == "take" or viewer in (None, self.mover))
-        move = move_text(self.move, self.reshuffled)
+        move = "reshuffle the pile and " * self.reshuffled + str(self.move)
         return f"{move} ({' '.join(self.gained)})" if seen else move
 
     def caption(self, viewer: int | None) -> str:
@@ -50,28 +52,21 @@ class Frame:
         return self.opinion if viewer in (None, self.scene.to_play) else None
 
 
-def reshuffles(game: Game, move: Move) -> bool:
-    """Whether this move would shuffle the pile into a new stock."""
-    return move.kind == "draw" and not (game.stock_size or game.draw_ends_round)
-
-
-def move_text(move: Move, reshuffled: bool) -> str:
-    return "reshuffle the pile and " * reshuffled + str(move)
-
-
-def advance(game: Game, move: Move, number: int = 0) -> list[Frame]:
+def advance(game: Game, move: Move, number: int) -> list[Frame]:
     """Play a move. Return its frame, and the next deal's too if the move ended a round."""
-    mover, round_number = game.to_play, game.round_number
+    mover, round_number, melds = game.to_play, game.round_number, game.melds
     gained, hand = game.pile[len(game.pile) - move.depth :], Counter(game.hands[mover])
     is_drawn = move.kind == "draw" and not game.draw_ends_round
-    reshuffled = reshuffles(game, move)
+    reshuffled = is_drawn and not game.stock_size
     game.play(move)
     gained = tuple(Counter(game.hands[mover]) - hand) if is_drawn else gained
-    frame = Frame(scene_of(game), number, mover, move, gained, reshuffled=reshuffled)
-    if game.round_number == round_number:
-        return [frame]
-    ending = replace(scene_of(game.round_end(round_number)), winners=())
-    return [replace(frame, scene=ending), Frame(frame.scene, frame.moves)]
+    scene, dealt = scene_of(game), []
+    if game.round_number != round_number:
+        dealt = [Frame(scene, number, scores=game.round_scores)]
+        scene = replace(scene_of(game.round_end(round_number)), winners=())
+    meld = next((k for k, each in enumerate(scene.melds) if melds[k : k + 1] != (each,)), None)
+    frame = Frame(scene, number, mover, move, gained, None, reshuffled, meld, game.round_scores)
+    return [frame, *dealt]
 
 
 def check_round(record: Game, round_number: int | None) -> None:
@@ -106,4 +101,6 @@ def frames_of(
         if move is not None:
             frames = advance(game, move, number)
     if record.forfeited != game.forfeited and round_number in (None, record.round_number):
-        yield Frame(scene_of(record), len(record.moves), record.forfeited)
+        yield Frame(
+            scene_of(record), len(record.moves), record.forfeited, scores=record.round_scores
+        )

@@ -4,22 +4,27 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from rummy_env import Game, Move, View
 from rummy_env._support.files import shell_quote
 from rummy_env.record import save_game
 from rummy_training.outputs import claim
 from rummy_training.play.advice import Adviser
-from rummy_training.play.frames import Frame, advance
+from rummy_training.play.frames import Frame, advance, frames_of
 from rummy_training.play.seating import Seating, resume_command
 
-TAKEN_BACK = "taken_back"  # the record's note of them
+# The record's notes, so that a resumed game goes on as it would have.
+TAKEN_BACK = "taken_back"
+_JOINED = "joined_moves"  # the numbers of this round's moves that were played with the one before
+_PAUSED = "between_rounds"
 
 
 class LiveGame(ExitStack):
     """It holds its record until it is closed: `save`, or else `resumed`, or else a new one.
 
-    `unsaved` says why the latest save failed, if it did. The game goes on, and saves again.
+    `frames` are all that the person has seen. `unsaved` says why the latest save failed, if it did.
+    The game goes on, and saves again.
     """
 
     def __init__(
@@ -27,10 +32,11 @@ class LiveGame(ExitStack):
     ) -> None:
         super().__init__()
         self.game, self.seat, self._seating, self.unsaved = game, seating.seat, seating, ""
-        self._line_starts: list[int] = []  # so that a long meld is taken back whole
         with ExitStack() as stack:
             self.path = _claim_record(save, resumed, stack)
+            self._file = self.path.absolute()  # finds a folder that was removed and made again
             self._opponents, self.adviser = seating.take_seats(game), Adviser(adviser, game.rules)
+            self.frames = list(frames_of(game, viewer=self.seat))
             self.save()
             self.push(stack.pop_all())
 
@@ -40,11 +46,24 @@ class LiveGame(ExitStack):
 
     @property
     def can_take_back(self) -> bool:
-        return not self.game.is_over and self._last_own_move() is not None
+        return not self.game.is_over and bool(self._line_starts())
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether the person is still looking at a round's end, though the next has been dealt."""
+        return _PAUSED in self.game.notes and len(self.frames) > 1 and not self.frames[-1].move
+
+    def pause(self, is_paused: bool) -> None:
+        self._note(_PAUSED, is_paused)
+        self._try_to_save()
+
+    def frames_of_round(self, number: int) -> list[Frame]:
+        return [frame for frame in self.frames if frame.scene.round_number == number]
 
     def play(self, moves: Sequence[Move]) -> list[Frame]:
         """Play one line of the person's, which `view` has found legal."""
-        self._line_starts.append(len(self.game.moves))
+        first = self.frames[-1].moves + 1
+        self._note(_JOINED, [*self._listed(_JOINED), *range(first + 1, first + len(moves))])
         return self._advance(moves)
 
     def let_opponent_move(self) -> list[Frame]:
@@ -53,20 +72,19 @@ class LiveGame(ExitStack):
 
     def take_back(self) -> list[str]:
         """Go back to before the person's last line in this round. Return the moves undone."""
-        kept = self._line_starts[-1] if self._line_starts else self._last_own_move()
-        assert kept is not None
-        game, earlier = self.game.rewind(kept), self.game.notes.get(TAKEN_BACK)
-        moves = [str(move) for move in self.game.moves[kept:]]
-        undone = {"from_move": kept + 1, "moves": moves}
-        game.notes[TAKEN_BACK] = [*(earlier if isinstance(earlier, list) else ()), undone]
+        first, joined = self._line_starts()[-1], self._listed(_JOINED)
+        moves = [str(move) for move in self.game.moves[first - 1 :]]
+        game = self.game.rewind(first - 1)
         # Afresh, so that none remembers moves that were never made.
         self._opponents, self.game = self._seating.take_seats(game), game
-        del self._line_starts[-1:]
-        self._advance([])
+        self.frames = [frame for frame in self.frames if frame.moves < first]
+        self._note(TAKEN_BACK, [*self._listed(TAKEN_BACK), {"from_move": first, "moves": moves}])
+        self._note(_JOINED, [number for number in joined if number in range(first)])
+        self._try_to_save()
         return moves
 
     def save(self) -> None:
-        save_game(self.game, self.path)
+        save_game(self.game, self._file)
 
     def farewell(self) -> str:
         path = shell_quote(self.path)
@@ -78,23 +96,38 @@ class LiveGame(ExitStack):
         return f"Saved. To go on: {resume_command(self.game, self.path)}"
 
     def _advance(self, moves: Sequence[Move]) -> list[Frame]:
-        frames = [frame for move in moves for frame in advance(self.game, move)]
+        numbered = enumerate(moves, self.frames[-1].moves + 1)
+        frames = [frame for number, move in numbered for frame in advance(self.game, move, number)]
+        self.frames += [frame.seen_by(self.seat) for frame in frames]
+        self._note(_PAUSED, False)
+        if any(frame.scene.to_play is None for frame in frames):
+            self._note(_JOINED, [])
+        self._try_to_save()
+        return frames
+
+    def _try_to_save(self) -> None:
         try:
             self.save()
             self.unsaved = ""
         except OSError as error:
             self.unsaved = f"The game is not saved: {error}"
-        return frames
 
-    def _last_own_move(self) -> int | None:
-        """How many moves came before it, if it was in this round."""
-        events = [event for event in self.view.history if event.move]
+    def _line_starts(self) -> list[int]:
+        """The number of the first move of each line that the person has played in this round."""
         own = [
-            number
-            for number, event in enumerate(events)
-            if (event.seat, event.round_number) == (self.seat, self.game.round_number)
+            f.moves for f in self.frames_of_round(self.game.round_number) if f.mover == self.seat
         ]
-        return own[-1] if own else None
+        return [number for number in own if number not in self._listed(_JOINED)]
+
+    def _listed(self, name: str) -> list[Any]:
+        note = self.game.notes.get(name)
+        return note if isinstance(note, list) else []
+
+    def _note(self, name: str, value: object) -> None:
+        """An empty or false note is left out of the record."""
+        self.game.notes[name] = value
+        if not value:
+            del self.game.notes[name]
 
 
 def _claim_record(save: Path | None, resumed: Path | None, stack: ExitStack) -> Path:

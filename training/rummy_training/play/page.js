@@ -1,92 +1,46 @@
-// Draws the frames that page.py prepared. It knows no rules, and sets all text as text.
+// Draws the frames that page.py prepared. It knows no rules.
 
-const replay = JSON.parse(document.getElementById("replay").textContent);
-const { frames, names } = replay;
+const frames = JSON.parse(byId("frames").textContent);
+const seats = [...frames[0].seats.keys()];
 const lastFrame = frames.length - 1;
 let at = 0;
 let timer = null;
 
-// The table
+const sees = (seat) => ["all", String(seat)].includes(byId("viewer").value);
 
-const viewer = () => (byId("viewer").value === "all" ? null : Number(byId("viewer").value));
-const sees = (seat) => viewer() === null || viewer() === seat;
-
-function drawPlayer(frame, seat, number) {
-  const node = drawSeat(frame, number, cardsOf(sees(number) || frame.to_play === null ? seat.cards : seat.known));
-  if (number === frame.mover && (sees(number) || !frame.drew)) mark(node, cardsOf(frame.gained), "fresh");
-  return node;
+// An opinion or a price would give the mover's hand away, so each goes with that seat's view.
+function asSeen(frame) {
+  const isSecret = (move) => move.kind === "draw" && !sees(frame.mover);
+  return {
+    ...frame,
+    seats: frame.seats.map((seat, number) => (sees(number) || frame.result ? seat : { ...seat, cards: seat.known })),
+    caption: sees(frame.mover) ? frame.caption : frame.public_caption,
+    fresh: frame.fresh.map((move) => (isSecret(move) ? { ...move, cards: [] } : move)),
+    ...(!sees(frame.to_play) && { opinion: null, price: null }),
+  };
 }
 
-function drawTable(frame) {
-  const pile = cardsOf(frame.pile);
-  byId("heading").textContent = frame.heading;
-  const caption = sees(frame.mover) ? frame.caption : frame.public_caption;
-  byId("caption").textContent = frame.to_play === null ? `${caption}. ${frame.status}` : caption;
-  byId("status").textContent = `${frame.status} ${frame.sums}`.trim();
-  byId("seats").replaceChildren(...frame.seats.map((seat, number) => drawPlayer(frame, seat, number)));
-  byId("stock-label").textContent = `Stock: ${frame.stock}`;
-  byId("stock").replaceChildren(...(frame.stock ? [drawCard(null)] : []));
-  byId("pile-label").textContent = pile.length ? `Pile: ${pile.length}, top card last` : "Pile: empty";
-  byId("pile").replaceChildren(...pile.map((card) => drawCard(card)));
-  byId("melds-label").textContent = frame.melds.length ? "Melds, underlined in the player's colour" : "Melds: none";
-  byId("melds").replaceChildren(...frame.melds.map((meld) => drawMeld(frame, meld)));
-}
-
-// The agent's opinion. It would give away the mover's hand, so it goes with that seat's view.
-
-const differences = () => frames.flatMap((frame, i) => (frame.opinion?.differs && sees(frame.to_play) ? [i] : []));
-
-function drawOpinion({ opinion, to_play }) {
-  const shown = opinion && sees(to_play);
-  let verdict = "";
-  if (shown && opinion.forced) verdict = `${opinion.choice} is the only move.`;
-  else if (shown && opinion.differs) verdict = `${replay.agent} prefers ${opinion.choice} to ${opinion.played}.`;
-  else if (shown) verdict = opinion.played ? `${replay.agent} agrees: ${opinion.played}.` : `${replay.agent} prefers ${opinion.choice}.`;
-  else if (opinion) verdict = "Preferences are hidden with the hand.";
-  byId("verdict").textContent = verdict;
-  byId("verdict").className = shown && opinion.differs ? "differs" : "";
-  const rows = (shown ? opinion.moves : []).map(([move, value, share]) =>
-    html("li", { style: `--share: ${100 * share}%` }, move,
-      move === opinion.played ? html("b", {}, "played") : "", html("span", { class: "value" }, value)));
-  byId("preferences").replaceChildren(...rows);
-  byId("beliefs").replaceChildren(...(shown ? opinion.beliefs : []).flatMap((belief) => drawBelief(frames[at], belief)));
-}
+const framesWith = (test) => frames.flatMap((frame, i) => (test(frame) && sees(frame.to_play) ? [i] : []));
+const differences = () => framesWith((frame) => frame.opinion?.differs);
+const mistakes = () => framesWith((frame) => frame.price?.loss);
 
 function drawMarks() {
-  const found = differences();
-  byId("marks").replaceChildren(...found.map((i) => html("i", { style: `left: ${(100 * i) / lastFrame}%` })));
-  byId("next-difference").textContent = `Next difference (${found.length} in all)`;
-  byId("next-difference").disabled = found.length === 0;
-}
-
-function jumpToNext(found) {
-  if (found.length) jump(found.find((i) => i > at) ?? found[0]);
-}
-
-// The review's prices, which go with the mover's view too.
-
-const mistakes = () => frames.flatMap((frame, i) => (frame.price?.loss && sees(frame.to_play) ? [i] : []));
-
-function drawPrice({ price, to_play }) {
-  const shown = price && sees(to_play);
-  byId("price").textContent = shown ? price.verdict : "";
-  byId("price").className = shown && price.loss ? "differs" : "";
-}
-
-function drawLosses() {
-  const found = mistakes();
-  const most = Math.max(20, ...found.map((i) => frames[i].price.loss));
+  const along = (i) => `left: ${(100 * i) / lastFrame}%`;
+  const most = Math.max(20, ...mistakes().map((i) => frames[i].price.loss));
   const totals = new Map();
-  const bars = found.map((i) => {
+  const bars = mistakes().map((i) => {
     const { price, to_play } = frames[i];
-    totals.set(to_play, (totals.get(to_play) ?? 0) + price.loss);
-    const style = `left: ${(100 * i) / lastFrame}%; height: ${(100 * price.loss) / most}%; background: ${colours[to_play]}`;
-    return Object.assign(html("i", { style, title: `${names[to_play]}: ${price.verdict}` }), { onclick: () => jump(i) });
+    const { name } = frames[i].seats[to_play];
+    totals.set(name, (totals.get(name) ?? 0) + price.loss);
+    const style = `${along(i)}; height: ${(100 * price.loss) / most}%; background: ${colours[to_play]}`;
+    return Object.assign(html("i", { style, title: `${name}: ${price.text}` }), { onclick: () => jump(i) });
   });
   byId("losses").replaceChildren(...bars);
-  byId("totals").textContent = [...totals].map(([seat, loss]) => `Lost by ${names[seat]}: ${loss.toFixed(0)} points.`).join(" ");
-  byId("next-mistake").textContent = `Next mistake (${found.length} in all)`;
-  byId("next-mistake").disabled = found.length === 0;
+  byId("totals").textContent = [...totals].map(([name, loss]) => `Lost by ${name}: ${loss.toFixed(0)} points.\n`).join("");
+  put(byId("marks"), differences().map((i) => html("i", { style: along(i) })));
+  for (const [name, { length }] of Object.entries({ mistake: mistakes(), difference: differences() })) {
+    Object.assign(byId(`next-${name}`), { textContent: `Next ${name} (${length})`, disabled: !length });
+  }
 }
 
 // The score chart
@@ -96,7 +50,7 @@ const chartX = (i) => PLOT.left + ((PLOT.right - PLOT.left) * i) / Math.max(last
 const roundStarts = frames.flatMap((frame, i) => (i === 0 || frame.round !== frames[i - 1].round ? [i] : []));
 
 function drawChart() {
-  const lines = names.map((_, seat) => frames.map((frame) => frame.seats[seat].standing));
+  const lines = seats.map((seat) => frames.map((frame) => frame.seats[seat].standing));
   const least = lines.flat().reduce((a, b) => Math.min(a, b), 0);
   const most = lines.flat().reduce((a, b) => Math.max(a, b), 20);
   const power = 10 ** Math.floor(Math.log10((most - least) / 5));
@@ -116,21 +70,31 @@ function drawChart() {
   }
   lines.forEach((line, seat) => {
     const points = line.map((value, i) => `${chartX(i).toFixed(1)},${y(value).toFixed(1)}`).join(" ");
-    chart.append(svg("polyline", { points, stroke: colours[seat] }, svg("title", {}, names[seat])));
+    const isPartners = seat > 1 && line.every((value, i) => value === lines[seat - 2][i]);
+    chart.append(svg("polyline", { points, stroke: colours[seat], "stroke-dasharray": isPartners ? `4 ${2 * seat}` : "" }));
   });
   chart.append(upright(0, { id: "now", class: "now" }));
+  put(byId("legend"), seats.map((seat) => seatName(frames[0], seat)));
 }
 
 // Controls
 
 function show(i) {
   at = Math.max(0, Math.min(lastFrame, i));
-  drawTable(frames[at]);
-  if (replay.agent !== null) drawOpinion(frames[at]);
-  if (replay.reviewed) drawPrice(frames[at]);
+  const table = asSeen(frames[at]);
+  showTable(table, tableParts(table, seats));
+  drawOpinion(table, table.opinion);
+  byId("status").textContent = table.status;
+  Object.assign(byId("price"), { textContent: table.price?.text ?? "", className: table.price?.loss ? "differs" : "" });
   byId("slider").value = at;
-  byId("counter").textContent = `${frames[at].moves} / ${frames[lastFrame].moves}`;
+  byId("counter").textContent = `${table.moves} / ${frames[lastFrame].moves}`;
   byId("now").setAttribute("transform", `translate(${chartX(at)})`);
+  fit();
+}
+
+function step() {
+  show(at + 1);
+  animate(frames[at]);
 }
 
 function pause() {
@@ -148,12 +112,15 @@ function playOrPause() {
   if (timer !== null) return pause();
   if (at === lastFrame) show(0);
   byId("play").textContent = "Pause";
-  timer = setInterval(() => (at < lastFrame ? show(at + 1) : pause()), 900);
+  timer = setInterval(() => (at < lastFrame ? step() : pause()), 900);
+}
+
+function jumpToNext(found) {
+  if (found.length) jump(found.find((i) => i > at) ?? found[0]);
 }
 
 function changeView() {
-  if (replay.agent !== null) drawMarks();
-  if (replay.reviewed) drawLosses();
+  drawMarks();
   show(at);
 }
 
@@ -173,19 +140,8 @@ const KEYS = {
   },
 };
 
-document.addEventListener("keydown", (event) => {
-  const action = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
-  // Space belongs to whichever control has the focus; with Ctrl or Alt a key is the browser's.
-  const taken = event.key === " " && event.target.closest("button, select, summary");
-  if (!action || taken || event.ctrlKey || event.altKey || event.metaKey) return;
-  event.preventDefault();
-  action();
-});
-byId("first").onclick = KEYS.Home;
-byId("back").onclick = KEYS.ArrowLeft;
-byId("play").onclick = playOrPause;
-byId("forward").onclick = KEYS.ArrowRight;
-byId("last").onclick = KEYS.End;
+onKeys((name) => KEYS[name]);
+for (const node of document.querySelectorAll("[data-key]")) node.onclick = KEYS[node.dataset.key];
 byId("viewer").onchange = changeView;
 byId("slider").max = lastFrame;
 byId("slider").oninput = (event) => jump(Number(event.target.value));
@@ -193,8 +149,7 @@ byId("chart").onclick = (event) => {
   const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(byId("chart").getScreenCTM().inverse());
   jump(Math.round((lastFrame * (x - PLOT.left)) / (PLOT.right - PLOT.left)));
 };
-if (replay.agent !== null) byId("next-difference").onclick = KEYS.d;
-if (replay.reviewed) byId("next-mistake").onclick = KEYS.m;
+onresize = () => show(at);
 
 drawChart();
 changeView();

@@ -1,115 +1,135 @@
-"use strict";
-// The cards, seats and melds of the replay page and of play in the browser. All text is set as text.
+// The table, on the replay page and in play. Its parts are built and marked first, and then shown.
 
 const colours = {{ colours | tojson }};
-const byId = (id) => document.getElementById(id);
-const cardsOf = (text) => (text ? text.split(" ") : []);
+const LEAST_CARD = 28;
 
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  fill(document.createElementNS(document.querySelector("svg").namespaceURI, tag), attributes, children);
+const seatName = (table, seat) => html("b", { class: "name", style: `color: ${colours[seat]}` }, table.seats[seat].name);
+const fan = (cards, kind = "") => html("div", { class: `fan ${kind}` }, ...cards.map(drawCard));
+const signed = (number) => (number > 0 ? `+${number}` : `${number}`);
 
-// Cards
-
-const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
-const sides = (...rows) => rows.flatMap((y) => [[38, y], [62, y]]);
-const centre = (...rows) => rows.map((y) => [50, y]);
-const PIPS = {
-  2: centre(30, 110),
-  3: centre(30, 70, 110),
-  4: sides(30, 110),
-  5: [...sides(30, 110), ...centre(70)],
-  6: sides(30, 70, 110),
-  7: [...sides(30, 70, 110), ...centre(50)],
-  8: [...sides(30, 70, 110), ...centre(50, 90)],
-  9: [...sides(28, 56, 84, 112), ...centre(70)],
-  T: [...sides(28, 56, 84, 112), ...centre(42, 98)],
-};
-
-const ink = (suit) => (suit === "H" || suit === "D" ? "#c8202f" : "#1b1d24");
-const pip = (suit, x, y, size, turned = false) =>
-  svg("use", { href: `#pip-${suit}`, transform: `translate(${x} ${y}) scale(${size}) rotate(${turned ? 180 : 0})` });
-const bothWays = (...parts) => [
-  ...parts,
-  svg("g", { transform: "rotate(180 50 70)" }, ...parts.map((part) => part.cloneNode(true))),
-];
-
-function index([rank, suit], y) {
-  const narrow = rank === "T" ? { textLength: 23, lengthAdjust: "spacingAndGlyphs" } : {};
-  const label = svg("text", { x: 15, y, ...narrow }, rank === "T" ? "10" : rank);
-  return svg("g", { fill: ink(suit) }, label, ...(suit ? [pip(suit, 15, y + 16, 0.95)] : []));
-}
-
-function face(card) {
-  if (card === null) return [svg("rect", { x: 6, y: 6, width: 88, height: 128, rx: 5, fill: "url(#weave)" })];
-  const [rank, suit] = card;
-  if (rank === "X") {
-    const star = svg("g", { fill: "#6b35b5" }, pip("X", 15, 18, 1.15));
-    return [svg("use", { href: "#jester" }), ...bothWays(star), ...(suit ? [index(card.slice(2), 54)] : [])];
-  }
-  let middle;
-  if (rank === "A") middle = [pip(suit, 50, 70, 2.1)];
-  else if (rank in PIPS) middle = PIPS[rank].map(([x, y]) => pip(suit, x, y, 0.9, y > 70));
-  else {
-    const frame = svg("rect", { x: 29.5, y: 12, width: 41, height: 116, fill: "#f5efd9", stroke: "#3f6fc4" });
-    middle = [frame, ...bothWays(svg("use", { href: `#court-${rank}` }))];
-  }
-  return [svg("g", { fill: ink(suit) }, ...middle), ...bothWays(index(card, 27))];
-}
-
-function cardName(card) {
-  if (card === null) return "face-down card";
-  if (card[0] === "X") return card.length > 1 ? `joker as ${cardName(card.slice(2))}` : "joker";
-  return card[0].replace("T", "10") + (card[1] ? ` of ${SUIT_NAMES[card[1]]}` : "");
-}
-
-function drawCard(card, tag = "div") {
-  const paper = svg("rect", { class: "paper", x: 0.5, y: 0.5, width: 99, height: 139, rx: 8 });
-  const picture = svg("svg", { viewBox: "0 0 100 140", role: "img", "aria-label": cardName(card) }, paper, ...face(card));
-  return html(tag, { class: "card", "data-card": card ?? "" }, picture);
-}
-
-// The table
-
-// Gives a class to one drawn card for each of these. A joker is found whatever it stands for.
+// Gives a class to one drawn card for each of these. In a hand or a set, a joker is only "X".
 function mark(within, cards, name) {
-  const nodes = [...within.querySelectorAll(".card")].reverse();
+  const nodes = [...(within?.querySelectorAll(".card") ?? [])].reverse();
   for (const card of cards) {
     const fits = (node) => [card, card.split("=")[0]].includes(node.dataset.card) && !node.classList.contains(name);
     nodes.find(fits)?.classList.add(name);
   }
 }
 
-function drawPoints(table, seat) {
-  const points = [...(table.counts_melds ? [`melded ${seat.melded}`] : []), `total ${seat.total}`];
-  return html("span", { class: "note points" }, ...points.map((text) => html("span", {}, text)));
+function drawLabel(table, number) {
+  const { size, melded, total } = table.seats[number];
+  return html("p", { class: "label" }, seatName(table, number),
+    html("span", { class: "count" }, size === 1 ? "1 card" : `${size} cards`),
+    table.counts_melds ? html("span", { class: "melded" }, `melded ${melded}`) : "",
+    html("span", { class: "total" }, `total ${total}`));
 }
 
-function drawSeat(table, number, shown) {
-  const seat = table.seats[number];
-  const hand = [...Array(seat.size - shown.length).fill(null), ...shown];
-  const node = html(
-    "section",
-    { class: number === table.to_play ? "seat to-play" : "seat", style: `--seat: ${colours[number]}` },
-    html("p", {}, html("b", { class: "name" }, seat.name),
-      drawPoints(table, seat)),
-    html("div", { class: "fan" }, ...hand.map((card) => drawCard(card))),
-  );
-  if (number === table.to_play && table.owed) mark(node, [table.owed], "owed");
-  return node;
+function drawSeat(table, number, kind) {
+  const { size, cards } = table.seats[number];
+  const hand = fan([...Array(size - cards.length).fill(""), ...cards], kind);
+  const attributes = { class: number === table.to_play ? "seat to-play" : "seat", "data-seat": number };
+  return html("section", attributes, drawLabel(table, number), hand);
 }
 
-function drawMeld(table, meld, tag = "div") {
-  const scored = (seat) => ({ style: `--seat: ${colours[seat]}`, title: `Played by ${table.seats[seat].name}` });
-  return html(tag, { class: "fan" }, ...meld.map(([card, seat]) => fill(drawCard(card), seat === null ? {} : scored(seat), [])));
+function drawMeld(table, meld) {
+  const cards = meld.map(([card, seat]) => fill(drawCard(card),
+    seat === null ? {} : { style: `--line: ${colours[seat]}`, title: `Played by ${table.seats[seat].name}` }));
+  return html("div", { class: "fan meld" }, ...cards);
 }
 
-function drawBelief(table, [seat, cards]) {
-  const figures = cards.map(([card, chance]) => html("figure", {}, drawCard(card), html("figcaption", {}, chance)));
-  return [html("p", { class: "note" }, `Unseen cards likeliest to be with ${table.seats[seat].name}`), html("div", {}, ...figures)];
+function drawResult(table) {
+  const columns = Object.entries(table.result);
+  const cell = ([title, numbers], seat) => html("td", {}, (["Score", "Team"].includes(title) ? signed : String)(numbers[seat]));
+  const rows = table.seats.map(({ cards }, seat) => html("tr", {},
+    html("th", {}, html("div", {}, seatName(table, seat), fan(cards, "chips"))),
+    ...columns.map((column) => cell(column, seat))));
+  const titles = ["Player, and cards left", ...columns.map(([title]) => title)];
+  return [html("tr", {}, ...titles.map((title) => html("th", {}, title))), ...rows];
+}
+
+// Each part is named by the id of its place on the page. `hand` is that of a seat not among `seats`.
+function tableParts(table, seats, hand = null) {
+  const isTight = innerHeight < 600 || (seats.length > 3 && (innerWidth < 900 || innerHeight < 760));
+  byId("seats").className = `${isTight ? "tight" : ""} ${seats.length > 3 ? "many" : ""}`;
+  const parts = {
+    seats: html("div", {}, ...(table.result ? [] : seats).map((seat) => drawSeat(table, seat, isTight ? "chips" : ""))),
+    result: html("div", {}, ...(table.result ? drawResult(table) : [])),
+    stock: fan([""]),
+    pile: fan(table.pile),
+    melds: html("div", {}, ...table.melds.map((meld) => drawMeld(table, meld))),
+    ...(hand && { hand }),
+  };
+  parts.stock.firstChild.classList.toggle("empty", !table.stock);
+  const holder = (seat) => (seats.includes(seat) ? parts.seats.children[seats.indexOf(seat)] : hand);
+  if (table.owed) mark(holder(table.to_play), [table.owed], "owed");
+  table.fresh.forEach(({ kind, cards, meld }, step) => {
+    const place = meld !== null ? parts.melds.children[meld] : kind === "discard" ? parts.pile : holder(table.mover);
+    mark(place, cards, "fresh");
+    if (step === table.fresh.length - 1) mark(place, cards.length ? cards : [""], "latest");
+  });
+  return parts;
+}
+
+function showTable(table, parts) {
+  for (const [id, part] of Object.entries(parts)) put(byId(id), [...part.children]);
+  byId("felt").classList.toggle("over", Boolean(table.result));
+  byId("heading").textContent = table.heading;
+  byId("stock-label").textContent = `Stock: ${table.stock}`;
+  byId("pile-label").textContent = `Pile: ${table.pile.length || "empty"}`;
+  byId("caption").replaceChildren(table.mover === null ? "" : seatName(table, table.mover), ` ${table.caption}`);
+}
+
+// By how many pixels the table is taller than the window.
+function overflow() {
+  const bottoms = [...document.querySelectorAll("#screen, #felt")].map((node) => node.offsetTop + node.offsetHeight);
+  return Math.max(...bottoms) - document.documentElement.clientHeight;
+}
+
+// The largest cards with which the table fits the window. If the least do not, the page scrolls.
+function fit() {
+  for (let size = Math.min(84, Math.floor(innerWidth / 6.5)); ; size = Math.max(LEAST_CARD, size - 6)) {
+    byId("felt").style.setProperty("--size", `${size}px`);
+    if (size <= LEAST_CARD || overflow() <= 0) return;
+  }
+}
+
+// The cards of the latest move fly in from where they were.
+function animate({ fresh, mover }) {
+  if (!fresh.length || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+  const source = { draw: "#stock", take: "#pile" }[fresh.at(-1).kind] ?? `[data-seat="${mover}"]`;
+  const from = document.querySelector(source)?.getBoundingClientRect();
+  for (const node of from ? document.querySelectorAll(".latest") : []) {
+    const to = node.getBoundingClientRect();
+    const [x, y] = [from.x + from.width / 2 - to.x - to.width / 2, from.y - to.y];
+    node.animate({ translate: [`${x}px ${y}px`, "0 0"], zIndex: [1, 1] }, { duration: 280, easing: "ease-out" });
+  }
+}
+
+function drawOpinion(table, opinion) {
+  byId("verdict").textContent = opinion?.verdict ?? "";
+  byId("verdict").className = opinion?.differs ? "differs" : "";
+  put(byId("preferences"), (opinion?.moves ?? []).map(({ text, rating, bar, is_played }) =>
+    html("li", { style: `--bar: ${100 * bar}%` }, text, is_played ? html("b", {}, "played") : "", html("span", {}, rating))));
+  const figure = ([card, chance]) => html("figure", {}, fan([card], "chips"), html("figcaption", {}, chance));
+  put(byId("beliefs"), (opinion?.beliefs ?? []).map(([seat, cards]) =>
+    html("div", {}, seatName(table, seat), ...cards.map(figure))));
+}
+
+// A digit goes by its place on the keyboard, and so does a letter of another alphabet.
+function keyName({ key, code }) {
+  if (code.startsWith("Digit")) return code.at(-1);
+  if (code.startsWith("Key") && /^[^ -~]$/.test(key)) return code.at(-1).toLowerCase();
+  return key.length === 1 ? key.toLowerCase() : key;
+}
+
+function onKeys(actionFor) {
+  document.addEventListener("keydown", (event) => {
+    const name = keyName(event);
+    // Space and Enter belong to whichever control has the focus; with Ctrl or Alt a key is the browser's.
+    const isTaken = [" ", "Enter"].includes(name) && event.target.closest("button, select, summary, a");
+    const action = !(isTaken || event.ctrlKey || event.altKey || event.metaKey) && actionFor(name);
+    if (!action) return;
+    event.preventDefault();
+    if (!event.repeat || name.startsWith("Arrow")) action();
+  });
 }

@@ -1,107 +1,86 @@
-// Beside the table: the tools, hints, the score sheet, the moves so far, and the review.
+// Beside the table: advice, the review, the score sheet and the moves so far. All are of the position shown.
 
-let review = null;
 let reviewTimer = null;
 
-function drawSheet() {
-  const { seats } = state.table;
-  const sides = seats.map((_, seat) => seat).slice(0, state.teams ? 2 : undefined);
-  const title = (seat) => (!state.teams ? seats[seat].name : seat === state.seat % 2 ? "Your team" : "The others");
-  const signed = (score) => (score > 0 ? `+${score}` : `${score}`);
-  const rounds = state.sheet.map(([round]) => button(`${round}`, () => openReview(round), { title: `Review round ${round}`, "data-key": `round ${round}` }));
-  const columns = [
-    [html("span", { class: "note" }, "Round"), ...rounds, "Total"],
-    ...sides.map((seat) => [html("span", { style: `color: ${colours[seat]}` }, title(seat)),
-      ...state.sheet.map(([, scores]) => signed(scores[seat])), html("b", {}, `${seats[seat].total}`)]),
-  ];
-  // A few players fit side by side, as on paper. More go one below the other.
-  const rows = sides.length > 3 ? columns : columns[0].map((_, row) => columns.map((column) => column[row]));
-  byId("sheet").replaceChildren(...rows.map((cells, row) => html("tr", {}, ...cells.map((cell) => html(row ? "td" : "th", {}, cell)))));
+const roundInReview = () => (isLive() ? null : shown()?.round);
+const reviewShown = () => reviews.get(roundInReview());
+
+// The totals stay beside the names, and the latest round comes next.
+function drawSheet(table) {
+  const rounds = table.sheet.toReversed();
+  const title = (seat) => (state.teams ? (seat === state.seat % 2 ? "Your team" : "The others") : seatName(table, seat));
+  const first = (name, total) => html("th", {}, html("div", {}, html("span", {}, name), html("b", {}, total)));
+  const rows = table.seats.slice(0, state.teams ? 2 : undefined).map(({ total }, seat) =>
+    html("tr", {}, first(title(seat), total), ...rounds.map(([, scores]) => html("td", {}, signed(scores[seat])))));
+  const heads = rounds.map(([round]) => html("th", {}, button(`round ${round}`, `R${round}`, { title: `Review round ${round}` })));
+  put(byId("sheet"), [html("tr", {}, first("", "Total"), ...heads), ...rows]);
 }
 
-function drawLog() {
-  const turns = [];
-  for (const { seat, text, gained_text } of state.log) {
-    if (turns.at(-1)?.seat !== seat) turns.push({ seat, moves: [] });
-    turns.at(-1).moves.push(gained_text ? `${text} (${gained_text})` : text);
-  }
-  byId("log").replaceChildren(...turns.reverse().map(({ seat, moves }) =>
-    html("li", { style: `--seat: ${colours[seat]}` }, html("b", {}, state.table.seats[seat].name), moves.join(", "))));
+function drawReview() {
+  const review = reviewShown();
+  byId("review").hidden = !review;
+  if (!review) return;
+  const { mistakes, is_done, notes, progress: [done, total] } = review;
+  const lost = mistakes.reduce((sum, each) => sum + each.loss, 0).toFixed(0);
+  let summary = mistakes.length ? `your mistakes cost about ${lost} points` : "no clear mistake";
+  if (!notes) summary = is_done ? "it failed, and the terminal says why" : "weighing your moves";
+  byId("review-label").textContent = `Review of round ${roundInReview()}: ${summary}`;
+  Object.assign(byId("progress"), { hidden: is_done, max: total || 1, value: done });
+  put(byId("mistakes"), mistakes.map(({ table, loss, played, better }) => fill(
+    button(`mistake ${table.moves}`, html("b", {}, `−${loss.toFixed(1)}`)), { "aria-pressed": table.moves === shown().moves },
+    html("span", {}, sentence(played.text), html("small", {}, `Better: ${better.text}`)))));
 }
 
-function drawAside() {
-  byId("hint").disabled = byId("read").disabled = !isOurs() || mistake !== null;
-  byId("undo").disabled = !state.can_take_back || mistake !== null;
-  byId("sort").textContent = kept("sort", "suit") === "suit" ? "By rank" : "By suit";
+function drawAside(table) {
+  byId("hint").disabled = byId("read").disabled = !isOurs();
+  byId("undo").disabled = !isLive() || !state.can_take_back;
+  byId("advice").hidden = !isOurs() || !turn.advice;
+  drawOpinion(table, turn.advice);
+  drawReview();
+  drawSheet(table);
+  put(byId("log"), table.log.toReversed().map(([seat, text]) => html("li", {}, seat === null ? "" : seatName(table, seat), ` ${text}`)));
   byId("rules").textContent = state.rules;
-  byId("notices").textContent = [...state.notices, `The record is ${state.record}.`].join("\n");
-  drawSheet();
-  drawLog();
+  const notices = [...(reviewShown()?.notes ?? []), ...state.notices, state.unsaved ? "" : `Saved as ${state.record}.`];
+  byId("notices").textContent = notices.join("\n");
 }
 
 async function advise(what) {
-  const { opinion } = await act(what);
-  if (!opinion) return;
-  const isHint = what === "hint";
-  advised = isHint ? opinion.best : null;
-  const verdict = opinion.forced ? `${opinion.best.text} is the only move` : `${opinion.agent} would play ${opinion.best.text}`;
-  byId("advice-label").textContent = isHint ? verdict : `What ${opinion.agent} believes`;
-  byId("preferences").replaceChildren(...(isHint ? opinion.moves : []).map(([text, value, share]) =>
-    html("li", { style: `--share: ${100 * share}%` }, text, html("span", { class: "value" }, value))));
-  byId("beliefs").replaceChildren(...(isHint ? [] : opinion.beliefs).flatMap((belief) => drawBelief(state.table, belief)));
-  byId("advice").hidden = false;
+  const asked = turn;
+  asked.advice = asked.advice?.what === what ? null : (await act(what)).advice; // a second press puts it away
+  if (asked.advice) asked.advice.what = what;
   draw();
-  if (!isHint) byId("advice").scrollIntoView({ block: "nearest" });
 }
 
-function closeReview() {
+async function fetchReview(round) {
+  const { record } = state;
+  const { review } = await ask("review", { round });
+  if (review && record === state.record) reviews.set(round, review);
+}
+
+async function followReview() {
+  if (isLive() || reviewShown()?.is_done) return;
+  await fetchReview(roundInReview());
+  if (byId("game").hidden) return;
+  drawOwn(shown());
+  drawAside(shown());
+  fit();
   clearTimeout(reviewTimer);
-  review = null;
-  byId("review").hidden = true;
+  reviewTimer = setTimeout(followReview, 500);
 }
 
-async function openReview(round) {
-  clearTimeout(reviewTimer);
-  const wanted = (review = review?.round === round ? review : { round });
-  const answer = await ask("review", { round });
-  if (review !== wanted) return;
-  if (answer.offline || answer.review?.is_done === false) reviewTimer = setTimeout(() => openReview(round), 500);
-  if (!answer.review) return;
-  const hasGrown = review.mistakes?.length !== answer.review.mistakes.length;
-  Object.assign(review, answer.review);
-  drawReview(hasGrown);
+function look(position) {
+  reviewed = position;
+  goOn();
 }
 
-function drawReview(listToo) {
-  const { round, mistakes, is_done, progress: [done, total], notes } = review;
-  const lost = mistakes.reduce((sum, each) => sum + each.loss, 0).toFixed(0);
-  const summary = !is_done ? "pricing your moves" : mistakes.length ? `your mistakes cost about ${lost} points` : "no clear mistake";
-  byId("review-label").textContent = `Review of round ${round}: ${summary}`;
-  Object.assign(byId("progress"), { hidden: is_done, max: total || 1, value: done });
-  byId("review-notes").textContent = is_done ? notes.join(" ") : "";
-  byId("review").hidden = false;
-  if (!listToo) return;
-  const focused = document.activeElement.dataset.mistake;
-  byId("mistakes").replaceChildren(...mistakes.map((each) => html("li", {}, fill(
-    button("", () => showMistake(each), { "aria-pressed": mistake?.number === each.number, "data-mistake": each.number }), {},
-    [html("b", {}, `\u2212${each.loss.toFixed(1)}`), html("span", {}, each.played.text, html("br", {}), html("span", { class: "note" }, `better: ${each.better.text}`))]))));
-  document.querySelector(`[data-mistake="${focused}"]`)?.focus({ preventScroll: true });
+async function openRound(round) {
+  await fetchReview(round);
+  if (!reviews.has(round)) return;
+  scrollTo(0, 0);
+  look({ table: reviews.get(round).ending });
 }
 
-function showMistake(which) {
-  [mistake, complaint] = [which, ""];
-  draw();
-  if (review?.mistakes) drawReview(true);
-  if (which) byId("felt").scrollIntoView({ block: "nearest" });
+function openMistake(moves, by = 0) {
+  const { mistakes } = reviewShown();
+  look(mistakes[(mistakes.findIndex(({ table }) => table.moves === moves) + by) % mistakes.length]);
 }
-
-once(byId("hint"), () => advise("hint"));
-once(byId("read"), () => advise("beliefs"));
-once(byId("undo"), () => act("undo"));
-once(byId("sort"), () => {
-  localStorage.setItem("sort", kept("sort", "suit") === "suit" ? "rank" : "suit");
-  picked.clear();
-  draw();
-});
-byId("pace").value = kept("pace", byId("pace").value);
-byId("pace").onchange = () => localStorage.setItem("pace", byId("pace").value);

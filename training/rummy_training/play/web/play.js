@@ -1,248 +1,157 @@
-// The table in play. It knows no rules: the server says what is legal, and why anything else is not.
+// The table in play: making moves, and drawing whichever position is shown.
 
-let state = { at: null };
-let picked = new Set(); // places in the hand as it is sorted
-let depth = 0; // of the pile card that is picked
-let advised = null; // the move that a hint lights up
-let mistake = null; // of the review, whose position is shown in place of the game's
-let complaint = "";
-let timer = null;
-let queue = Promise.resolve();
-
-const kept = (key, usual) => localStorage.getItem(key) ?? usual;
-const isOurs = () => state.table?.to_play === state.seat;
-const isInPlay = () => state.table && state.table.to_play !== null;
-const button = (label, action, attributes = {}) => once(html("button", { type: "button", ...attributes }, label), action);
-
-// A double click is one click, even if the first has been answered by the time of the second.
-const once = (node, action) => Object.assign(node, { onclick: (event) => event.detail > 1 || action() });
-
-// Requests go one at a time, each naming the state that was shown when it was made.
-function ask(action, fields = {}) {
-  const body = JSON.stringify({ at: state.at ?? "", ...fields });
-  return (queue = queue.then(async () => {
-    let answer = { offline: true };
-    try {
-      answer = await (await fetch(action, { method: "POST", headers: { "Content-Type": "application/json" }, body })).json();
-    } catch {}
-    byId("offline").hidden = !answer.offline;
-    if (answer.state && answer.state.at !== state.at) adopt(answer.state);
-    return answer;
-  }));
+function ownCards() {
+  const cards = [...shown().seats[state.seat].cards]; // by rank, with the jokers last
+  const order = (card) => (card === "X" ? 4 : "CDSH".indexOf(card[1]));
+  return settings.sort === "suit" ? cards.sort((a, b) => order(a) - order(b)) : cards;
 }
+const pickedCards = () => ownCards().filter((_, place) => turn.picked.includes(place));
+const waysOnto = (place) => turn.ways.filter(({ melds }) => melds.length === 1 && melds[0].place === place);
 
-async function act(action, fields) {
-  const answer = await ask(action, fields);
-  if (answer.error) {
-    complaint = answer.error;
-    draw();
-  }
-  return answer;
-}
-
-function adopt(next) {
-  const before = state;
-  // Cards picked while the others play stay picked.
-  if (!next.table || !before.table || ownCards(next.table, next.seat).join() !== ownCards(before.table, before.seat).join()) picked.clear();
-  [state, depth, advised, complaint] = [next, 0, null, ""];
-  if (before.record !== state.record || isInPlay()) mistake = null;
-  if (before.record !== state.record || (isInPlay() && before.table.to_play === null)) closeReview();
-  byId("ask").close();
-  byId("advice").hidden = true;
-  if (!state.table) return showStart();
-  if (before.record !== state.record) showGame();
-  draw(before.record === state.record && state.log.length > before.log.length);
-  if (!isInPlay() && state.sheet.length) openReview(state.sheet.at(-1)[0]);
-  awaitOpponent();
-}
-
-function awaitOpponent() {
-  clearTimeout(timer);
-  if (!isInPlay() || isOurs()) return;
-  timer = setTimeout(async () => (await act("next")).offline && setTimeout(awaitOpponent, 1000), Number(byId("pace").value));
-}
-
-// Moves
-
-async function move(text, more = {}) {
-  const { choices } = await act("move", { text, ...more });
-  if (!choices) return;
-  byId("choices").replaceChildren(...choices.map((way, choice) =>
-    fill(button("", () => move(text, { ...more, choice }), { "aria-label": way.text }), {}, way.melds.map((meld) => drawMeld(state.table, meld)))));
-  byId("ask").showModal();
-}
-
-function play(verb, more) {
-  const cards = ownCards(state.table, state.seat).filter((_, place) => picked.has(place));
-  if (cards.length) return move(`${verb} ${cards.join(" ")}`, more);
-  complaint = "Pick the cards from your hand first.";
+function setPicked(picked) {
+  Object.assign(turn, { picked, ways: [], complaint: "" });
   draw();
+  findWays();
 }
 
 function pick(place) {
-  if (place < ownCards(state.table, state.seat).length && !picked.delete(place)) picked.add(place);
-  complaint = "";
+  if (!isLive() || place >= ownCards().length) return;
+  setPicked(turn.picked.includes(place) ? turn.picked.filter((each) => each !== place) : [...turn.picked, place]);
+}
+
+async function findWays() {
+  const { picked } = turn;
+  if (!isOurs() || isDrawing() || !picked.length) return;
+  const { ways, refusals } = await ask("ways", { cards: pickedCards() });
+  if (!ways || picked !== turn.picked) return;
+  Object.assign(turn, { ways, refusals });
   draw();
 }
 
-// The first touch shows what would be taken, and the second takes it.
-function reach(to) {
-  if (to === depth || !state.pickups[to]) return move(`take ${to}`);
-  [depth, complaint] = [to, ""];
+// A pickup, or a draw that ends the round, is shown at the first touch and made at the second.
+function reach(depth) {
+  const move = state.draws[depth];
+  if (!move || depth === turn.depth || !(depth || move.ends_round)) return drawFrom(depth);
+  Object.assign(turn, { depth, complaint: "" });
   draw();
 }
+const drawFrom = (depth) => act("move", { move: depth ? `take ${depth}` : "draw" });
+
+async function playPicked(kind) {
+  if (isDrawing()) return complain("first draw from the stock, or take from the pile");
+  if (!turn.picked.length) return complain("first pick the cards from your hand");
+  if (kind === "discard") {
+    return turn.picked.length > 1 ? complain("pick one card to discard") : act("move", { move: `discard ${pickedCards()[0]}` });
+  }
+  await queue; // for the ways to play these cards
+  const ways = turn.ways.filter((way) => way.kind === kind);
+  if (ways.length) choose(ways);
+  else complain(turn.refusals?.[kind] ?? "");
+}
+
+// One way onto one meld is on the table already. Any other is shown before it is played.
+function choose(ways) {
+  if (ways.length === 1 && ways[0].melds.length === 1) return lay(ways[0]);
+  put(byId("choices"), ways.map((way) =>
+    fill(button(`way ${turn.ways.indexOf(way)}`, "", { "aria-label": way.text }), {}, ...way.melds.map(drawLanding))));
+  byId("ask").showModal();
+}
+const lay = ({ kind, way }) => act("lay", { kind, way, cards: pickedCards() });
 
 // Drawing
 
-function ownCards(table, seat) {
-  const cards = cardsOf(table.seats[seat].cards); // by rank, with the jokers last
-  const order = (card) => "CDSH".indexOf(card[1]) >>> 0;
-  return kept("sort", "suit") === "suit" ? cards.sort((a, b) => order(a) - order(b)) : cards;
+const pressable = (node, key) => fill(node, { role: "button", tabindex: 0, "data-key": key });
+
+function drawLanding({ cards, added }) {
+  const node = drawMeld(state.table, cards);
+  mark(node, added, "landing");
+  return node;
 }
 
-function cardButton(card, key, enabled, onclick) {
-  return Object.assign(fill(drawCard(card, "button"), { type: "button", "data-key": key }, []), { disabled: !enabled, onclick });
+function offerDraws({ stock, pile }) {
+  [stock.firstChild, ...[...pile.children].reverse()].forEach((node, depth) => {
+    const move = state.draws[depth];
+    pressable(node, `pile ${depth}`);
+    if (move) fill(node, { title: sentence(move.text), "aria-label": move.text }).classList.add(move.owes ? "owes" : "free");
+    node.classList.toggle("picked", depth === turn.depth || (depth > 0 && depth < turn.depth));
+  });
 }
 
-function drawOther(table, seat) {
-  const tag = state.partners.includes(seat) ? [html("b", { class: "partner" }, "partner")] : [];
-  return fill(drawSeat(table, seat, cardsOf(table.seats[seat].cards)), {}, tag);
+// Each meld that can get all the picked cards is a button, and shows them if they fit in only one way.
+function offerMelds(melds) {
+  for (const place of Array(melds.children.length + 1).keys()) {
+    const [ways, old] = [waysOnto(place), melds.children[place]];
+    if (!ways.length) continue;
+    const node = ways.length === 1 ? drawLanding(ways[0].melds[0]) : old ?? fan(pickedCards(), "meld undecided");
+    pressable(node, `onto ${place}`).ariaLabel = ways.map((way) => way.text).join(", or ");
+    if (old) old.replaceWith(node);
+    else melds.append(node);
+  }
 }
 
-function drawPile(table, isLive) {
-  const choosing = isLive && state.kinds.includes("draw");
-  const pile = cardsOf(table.pile);
-  const stock = once(cardButton(null, "stock", choosing), () => move("draw"));
-  stock.ariaLabel = "Draw from the stock";
-  stock.classList.toggle("empty", !table.stock);
-  stock.classList.toggle("takeable", choosing);
-  byId("stock").replaceChildren(stock);
-  byId("stock-label").textContent = `Stock: ${table.stock}`;
-  const key = !choosing ? "" : Object.values(state.pickups).some((each) => each.owes) ? ". Green is free; gold would be owed" : "";
-  byId("pile-label").textContent = pile.length ? `Pile: ${pile.length}${key}` : "Pile: empty";
-  byId("pile").replaceChildren(...pile.map((card, place) => {
-    const own = pile.length - place;
-    const pickup = choosing && state.pickups[own];
-    const node = cardButton(card, `pile ${own}`, choosing, () => reach(own));
-    if (pickup) node.title = node.ariaLabel = pickup.label;
-    for (const [name, on] of Object.entries({ takeable: pickup, owes: pickup?.owes, picked: isLive && own <= depth })) node.classList.toggle(name, Boolean(on));
-    return node;
-  }));
-}
-
-function drawHand(table, isLive) {
-  const seat = table.seats[state.seat];
-  byId("own").className = isLive && isOurs() ? "to-play" : "";
-  byId("own-label").style.setProperty("--seat", colours[state.seat]);
-  byId("own-label").replaceChildren(html("b", {}, seat.name), drawPoints(table, seat));
-  byId("hand").replaceChildren(...ownCards(table, state.seat).map((card, place) => {
-    const node = cardButton(card, `hand ${place}`, isLive, () => pick(place));
-    node.ariaPressed = node.classList.toggle("picked", isLive && picked.has(place));
-    return node;
-  }));
-  if (table.to_play === state.seat && table.owed) mark(byId("hand"), [table.owed], "owed");
+function lightUp({ stock, pile, hand }, { kind, cards, depth }, name) {
+  if (kind === "draw") stock.firstChild.classList.add(name);
+  for (const node of depth ? [...pile.children].slice(-depth) : []) node.classList.add(name);
+  mark(hand, cards, name);
 }
 
 function actions() {
-  const named = (key, label, action, kind = "") => button(label, action, { class: kind, "data-key": key });
-  if (mistake) return [named("back", "Back to the table", () => showMistake(null), "main")];
-  if (state.is_over) return [named("again", "New game", showStart, "main")];
-  if (!isInPlay()) return [named("deal", "Next round", () => act("deal"), "main")];
-  if (!isOurs()) return complaint ? [named("next", "Ask again", () => act("next"))] : [];
-  if (state.kinds.includes("draw")) {
-    const pickup = state.pickups[depth || 1];
-    const take = pickup && named("take", pickup.label, () => move(`take ${depth || 1}`), depth ? "main" : "");
-    return [named("draw", state.draw_ends_round ? "Draw, to end the round" : "Draw", () => move("draw"), depth ? "" : "main"), take ?? ""];
+  const [main, idle] = [{ class: "main" }, { class: "idle" }];
+  const next = reviewShown()?.mistakes.length ? [button("worse", reviewed?.played ? "Next mistake" : "See your mistakes")] : [];
+  if (reviewed) return [button("back", "Back to the game", main), ...next];
+  if (!isLive()) return [state.is_over ? button("new", "New game", main) : button("deal", "Next round", main), ...next];
+  if (!isOurs()) return turn.opponentFailed ? [button("again", "Ask again", main)] : [];
+  if (isDrawing()) {
+    return [...new Set([0, turn.depth || 1])].filter((depth) => depth in state.draws).map((depth) =>
+      button(`draw ${depth}`, sentence(state.draws[depth].text), depth === turn.depth ? main : {}));
   }
-  const likely = picked.size === 1 ? "discard" : picked.size > 2 ? "meld" : picked.size ? "layoff" : "";
+  const fits = (kind) => (kind === "discard" ? turn.picked.length === 1 : turn.ways.some((way) => way.kind === kind));
   return Object.entries({ meld: "Meld", layoff: "Lay off", discard: "Discard" }).map(([kind, label]) =>
-    named(kind, label, () => play(kind), !state.kinds.includes(kind) ? "idle" : kind === likely ? "main" : ""));
+    button(kind, label, fits(kind) ? main : idle));
 }
 
-function lightUp({ kind, cards, depth: taken }, name) {
-  if (kind === "draw") byId("stock").firstChild.classList.add(name);
-  for (const node of taken ? [...byId("pile").children].slice(-taken) : []) node.classList.add(name);
-  mark(byId("hand"), cards, name);
+function drawOwn(table) {
+  const failure = isLive() && turn.opponentFailed && `${table.seats[table.to_play].name} failed to move. The terminal says why.`;
+  const problem = failure || (!reviewed && turn.complaint);
+  Object.assign(byId("status"), { textContent: problem || table.status, className: problem ? "error" : "" });
+  fill(byId("own"), { class: isOurs() ? "to-play" : "", "data-seat": state.seat });
+  byId("hand").style.setProperty("--count", table.seats[state.seat].size);
+  put(byId("own-label"), [drawLabel(table, state.seat)]);
+  put(byId("actions"), actions());
 }
 
-function lightUpLastMove(isNew) {
-  const last = state.log.at(-1);
-  for (const name of !last ? [] : isNew ? ["fresh", "arrives"] : ["fresh"]) {
-    mark(byId(last.kind === "discard" ? "pile" : "melds"), last.cards, name);
-    const holder = last.seat === state.seat ? byId("hand") : byId("seats").children[seatsAfterOurs().indexOf(last.seat)];
-    mark(holder, last.kind === "draw" && !last.gained.length && isInPlay() ? [""] : last.gained, name);
-  }
-}
-
-const seatsAfterOurs = () => state.table.seats.slice(1).map((_, step, rest) => (state.seat + 1 + step) % (rest.length + 1));
-
-function statusText() {
-  if (complaint) return complaint[0].toUpperCase() + complaint.slice(1);
-  if (mistake) return `Move ${mistake.number}: ${mistake.verdict}`;
-  const last = state.log.at(-1);
-  if (!isInPlay()) return `${state.table.status}\n${state.table.sums}`;
-  if (isOurs()) return state.table.status;
-  const name = state.table.seats[state.table.to_play].name;
-  return last?.seat === state.table.to_play ? `${name}: ${last.text}` : `${name} is to play.`;
-}
-
-function draw(isNew = false) {
-  if (!state.table) return;
-  const table = mistake?.table ?? state.table;
-  const isLive = !mistake && isInPlay();
+function draw() {
+  const table = shown();
+  if (byId("game").hidden) return;
   const focused = document.activeElement.dataset.key;
-  byId("heading").textContent = table.heading;
-  byId("seats").className = table.seats.length > 3 ? "many" : "";
-  byId("seats").replaceChildren(...seatsAfterOurs().map((seat) => drawOther(table, seat)));
-  drawPile(table, isLive);
-  const isTarget = isLive && isOurs() && picked.size > 0;
-  byId("melds-label").textContent = !table.melds.length ? "Melds: none" : isTarget && state.kinds.includes("layoff") ? "Melds: choose one to lay off there" : "Melds";
-  byId("melds").replaceChildren(...table.melds.map((meld, onto) =>
-    Object.assign(once(drawMeld(table, meld, "button"), () => play("layoff", { onto })), { disabled: !isTarget })));
-  drawHand(table, isLive);
-  if (mistake) lightUp(mistake.played, "played");
-  else lightUpLastMove(isNew);
-  if (mistake ?? advised) lightUp(mistake?.better ?? advised, "better");
-  byId("status").textContent = statusText();
-  byId("status").className = complaint ? "error" : "";
-  byId("actions").replaceChildren(...actions());
-  drawAside();
-  if (focused) (document.querySelector(`[data-key="${focused}"]:enabled`) ?? byId("hand").querySelector(":enabled"))?.focus({ preventScroll: true });
+  const others = table.seats.slice(1).map((_, step) => (state.seat + 1 + step) % table.seats.length);
+  const parts = tableParts(table, others, fan(ownCards()));
+  for (const [step, node] of [...parts.seats.children].entries()) {
+    if (state.teams && step % 2) node.firstChild.append(html("span", { class: "partner" }, "partner"));
+  }
+  for (const [place, node] of isLive() ? [...parts.hand.children].entries() : []) {
+    pressable(node, `hand ${place}`).ariaPressed = node.classList.toggle("picked", turn.picked.includes(place));
+  }
+  if (isDrawing()) offerDraws(parts);
+  if (isOurs()) offerMelds(parts.melds);
+  const better = reviewed ? reviewed.better : turn.advice?.best;
+  if (reviewed?.played) lightUp(parts, reviewed.played, "played");
+  if (better) lightUp(parts, better, "better");
+  showTable(table, parts);
+  if (byId("pile").querySelector(".owes")) byId("pile-label").append(". Gold must be played if taken");
+  drawOwn(table);
+  drawAside(table);
+  fit();
+  keepInSight(table);
+  if (focused) (document.querySelector(`[data-key="${focused}"]`) ?? byId("hand").firstChild)?.focus({ preventScroll: true });
 }
 
-// Keys
-
-function step(by) {
-  const cards = [...byId("felt").querySelectorAll("button.card:enabled")];
-  const from = cards.indexOf(document.activeElement);
-  (from < 0 ? byId("hand").firstChild : cards.at((from + by) % cards.length))?.focus();
+// Where the table is taller than the window, the page follows the play, unless the player has scrolled past it.
+let followedTo = 0;
+function keepInSight(table) {
+  if (scrollY > Math.max(followedTo, overflow()) + 2) return;
+  scrollTo(0, 0);
+  const wanted = table.result ? "#result" : isOurs() || reviewed ? "#own, #panel" : "#caption, #table .latest";
+  for (const node of document.querySelectorAll(wanted)) node.scrollIntoView({ block: "nearest" });
+  followedTo = scrollY;
 }
-
-const KEYS = {
-  d: () => move("draw"),
-  t: () => move(`take ${depth || 1}`),
-  m: () => play("meld"),
-  l: () => play("layoff"),
-  x: () => play("discard"),
-  h: () => byId("hint").click(),
-  b: () => byId("read").click(),
-  u: () => byId("undo").click(),
-  s: () => byId("sort").click(),
-  ArrowLeft: () => step(-1),
-  ArrowRight: () => step(1),
-  Escape() {
-    [picked, depth, complaint] = [new Set(), 0, ""];
-    showMistake(null);
-  },
-};
-for (let place = 0; place < 9; place++) KEYS[place + 1] = () => pick(place);
-
-document.addEventListener("keydown", (event) => {
-  const action = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
-  const isElsewhere = byId("game").hidden || byId("ask").open || event.target.closest("select");
-  if (!action || isElsewhere || event.ctrlKey || event.altKey || event.metaKey) return;
-  event.preventDefault();
-  if ((mistake || !isInPlay()) && event.key !== "Escape") return;
-  if (!event.repeat || event.key.startsWith("Arrow")) action();
-});
-byId("never-mind").onclick = () => byId("ask").close();

@@ -1,93 +1,104 @@
-// The start screen. The server lists the options, checks them and puts them in words.
+// The start screen. Its fields are made once, from the server's list, and one that was set is never changed.
 
 const BASICS = ["players", "target", "teams"];
-let setup = { preset: "", changes: {} };
-let seating = null;
-let typing = null; // the field whose text the server has not been sent yet
+const PLACES = ["First", "Second", "Third", "Fourth", "Fifth", "Sixth", "Seventh", "Eighth"];
+const form = byId("start");
+const typed = {}; // by field, what the player has set
+let offers = null;
 
-const labelled = (text, control) => html("label", {}, text, control);
+const field = (name) => form.elements[name];
+const labelled = (text, control) => html("label", {}, html("span", {}, text), control);
+const optionsOf = (labels) => Object.entries(labels).map(([value, label]) => html("option", { value }, label));
+const menu = (name, labels) => html("select", { name }, ...optionsOf(labels));
 
-function menu(name, choices, value, onchange, label = String) {
-  const node = html("select", { "data-key": name }, ...choices.map((choice) => html("option", { value: choice }, label(choice))));
-  return Object.assign(node, { value, onchange: () => onchange(node.value) });
+function drawField({ name, label, span, choices, blank, is_switch }) {
+  if (is_switch) return labelled(label, html("input", { name, type: "checkbox" }));
+  if (!span) return labelled(label, menu(name, choices));
+  const words = Object.values(choices).map((value) => html("option", { value }));
+  const how = words.length ? { list: `${name}-words` } : { inputmode: "numeric" };
+  const input = html("input", { name, placeholder: blank || "As usual", title: blank, autocomplete: "off", ...how });
+  return fill(labelled(label, input), {}, html("datalist", { id: `${name}-words` }, ...words));
 }
 
-function drawField({ name, label, value, choices }) {
-  const change = (to) => refreshStart({ preset: setup.preset, changes: { ...setup.changes, [name]: to } });
-  if (choices.length) return labelled(label, menu(name, choices, value, change, (choice) => choice.replace("_", " ")));
-  const node = html("input", { type: typeof value === "boolean" ? "checkbox" : "text", "data-key": name });
-  if (node.type === "checkbox") return labelled(label, Object.assign(node, { checked: value, onchange: () => change(node.checked) }));
-  const read = (text) => (text === "" ? null : /^-?\d+$/.test(text) ? Number(text) : text);
-  const placeholder = name === "target" ? "one round" : "as usual";
-  return labelled(label, Object.assign(node, { value: value ?? "", placeholder, onchange: () => change(read(node.value.trim())) }));
+function buildForm({ presets, preset, options, agents, seat }) {
+  const fields = (isBasic) => options.filter(({ name }) => BASICS.includes(name) === isBasic).map(drawField);
+  const names = Object.fromEntries(agents.map((name) => [name, name]));
+  byId("basics").append(labelled("Rules", menu("preset", presets)), ...fields(true));
+  byId("options").append(...fields(false));
+  byId("players").append(labelled("You play", menu("seat", PLACES)),
+    ...PLACES.slice(1).map((_, step) => labelled("", menu(`against ${step}`, names))));
+  [field("preset").value, field("seat").value] = [preset, seat];
 }
 
-function drawPlayers({ fields, agents }) {
-  const { players, teams } = Object.fromEntries(fields.map(({ name, value }) => [name, value]));
-  const seats = [...Array(players).keys()];
-  seating = { seat: Math.min(seating.seat, players - 1), against: seats.slice(1).map((step) => seating.against[step - 1] ?? seating.against[0]) };
-  return [
-    labelled("Your seat", menu("seat", seats, seating.seat, (to) => (seating.seat = Number(to)), (seat) => (seat ? `${seat}` : "0, first to play"))),
-    ...seating.against.map((name, step) => labelled(teams && step % 2 ? "Your partner" : "Opponent",
-      menu(`against ${step}`, agents, name, (to) => (seating.against[step] = to)))),
-  ];
-}
-
-// Controls that are still the same are kept, so that a click or a Tab on its way to one is not lost.
-function update(parent, labels) {
-  labels.forEach((label, place) => {
-    const [old, next] = [parent.children[place], label.lastChild];
-    if (old?.firstChild.data !== label.firstChild.data || old.lastChild.length !== next.length) return old ? old.replaceWith(label) : parent.append(label);
-    if (next.type === "checkbox") old.lastChild.checked = next.checked;
-    else if (old.lastChild !== typing) old.lastChild.value = next.value;
+function drawValues(values) {
+  for (const { name, span, choices, is_switch } of offers.options.filter(({ name }) => !(name in typed))) {
+    const value = values[name];
+    if (is_switch) field(name).checked = value;
+    else field(name).value = (span && choices[value]) ?? value ?? "";
+  }
+  for (const option of field("seat").options) option.hidden = option.disabled = option.index >= values.players;
+  if (field("seat").selectedIndex >= values.players) field("seat").selectedIndex = values.players - 1;
+  [...byId("players").children].slice(1).forEach((label, step) => {
+    label.hidden = step >= values.players - 1;
+    label.firstChild.textContent = values.teams && step % 2 ? "Your partner" : "Opponent";
+    label.lastChild.value = typed[`against ${step}`] ?? offers.against[step] ?? field("against 0").value;
   });
-  while (parent.children.length > labels.length) parent.lastChild.remove();
 }
 
-async function refreshStart(wanted) {
-  setup = wanted;
-  const { setup: screen, error } = await ask("setup", wanted);
-  byId("start-error").textContent = error ?? "";
-  if (!screen) return;
-  seating ??= { seat: screen.seat, against: screen.against };
-  const preset = labelled("Preset", menu("preset", screen.presets, screen.preset, (to) => refreshStart({ preset: to, changes: {} })));
-  const fields = (isBasic) => screen.fields.filter(({ name }) => BASICS.includes(name) === isBasic).map(drawField);
-  update(byId("basics"), [preset, ...fields(true)]);
-  update(byId("options"), fields(false));
-  update(byId("players"), drawPlayers(screen));
-  byId("start-rules").textContent = screen.rules;
-  byId("records").replaceChildren(...screen.records.map((record) => button(`Go on with ${record}`, () => begin("resume", { record }))));
+function drawRecord({ name, saved, heading, score, command, is_offered }) {
+  const date = new Date(1000 * saved).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const how = is_offered ? [] : [html("small", {}, `Its opponent must be loaded in the terminal: ${command}`)];
+  const node = html("button", { type: "button" }, html("b", {}, score), html("small", {}, `${heading} ${date}, ${name}`), ...how);
+  return Object.assign(node, { disabled: !is_offered, onclick: () => begin("resume", { record: name }) });
 }
 
+function setup() {
+  const rules = offers.options.filter(({ name }) => name in typed).map(({ name }) => [name, typed[name]]);
+  const against = [...byId("players").querySelectorAll("label:not([hidden]) select")].slice(1).map((node) => node.value);
+  return { preset: field("preset").value, typed: Object.fromEntries(rules), seat: field("seat").selectedIndex, against };
+}
+
+async function refreshStart() {
+  const answer = await ask("setup", setup());
+  byId("start-error").textContent = sentence(answer.error ?? "");
+  if (!answer.setup) return false;
+  drawValues(answer.setup.values);
+  byId("start-rules").textContent = answer.setup.rules;
+  return true;
+}
+
+// One game is begun, however often its button is pressed.
 async function begin(how, fields) {
-  byId("start-error").textContent = (await ask(how, fields)).error ?? "";
+  if (form.ariaBusy) return;
+  form.ariaBusy = true;
+  if (fields || (await refreshStart())) byId("start-error").textContent = sentence((await ask(how, fields ?? setup())).error ?? "");
+  form.ariaBusy = null;
 }
 
-function showStart() {
-  [byId("start").hidden, byId("game").hidden, byId("new").hidden, byId("cancel").hidden] = [false, true, true, !state.table];
-  byId("heading").textContent = "";
-  refreshStart(setup);
+async function showStart() {
+  [form.hidden, byId("game").hidden, byId("new").hidden, byId("cancel").hidden] = [false, true, true, !state.table];
+  byId("heading").textContent = "A new game";
+  goOn();
+  const answer = await ask("offers");
+  if (!answer.offers) return;
+  if (!offers) buildForm(answer.offers);
+  offers = answer.offers;
+  byId("records").replaceChildren(...offers.records.map(drawRecord));
+  byId("unfinished").hidden = !offers.records.length;
+  refreshStart();
 }
 
 function showGame() {
-  [byId("start").hidden, byId("game").hidden, byId("new").hidden] = [true, false, false];
-  draw();
+  [form.hidden, byId("game").hidden, byId("new").hidden] = [true, false, false];
+  scrollTo(0, 0);
+  goOn();
 }
 
-byId("start").onsubmit = async (event) => {
-  event.preventDefault();
-  const { at } = state;
-  await queue; // for the answer to a field that has just been left
-  begin("start", { at, ...setup, ...seating });
+form.oninput = ({ target }) => {
+  typed[target.name] = target.type === "checkbox" ? target.checked : target.value;
+  refreshStart();
 };
-byId("start").oninput = (event) => (typing = event.target);
-byId("start").onchange = () => (typing = null);
-byId("new").onclick = showStart;
-byId("cancel").onclick = showGame;
-
-// Another tab may move too, and a restarted server must be found again.
-async function follow() {
-  await ask("state");
-  setTimeout(follow, 1500);
-}
-follow();
+form.onsubmit = (event) => {
+  event.preventDefault();
+  begin("start");
+};

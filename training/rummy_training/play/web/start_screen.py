@@ -1,115 +1,151 @@
 """What the page may choose: only names that the server lists, never a path or a module."""
 
-import typing
+import functools
+import re
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import Any, Literal
 
 import msgspec
 
 from rummy_env import Game, Rules
 from rummy_env._support import files
+from rummy_env.options import OPTIONS, Option
 from rummy_env.record import load_game
+from rummy_env.render.scene import scene_of
 from rummy_training.loading import is_script
 from rummy_training.outputs import claim
-from rummy_training.play.seating import Seating, new_seating, opponents_in, resumed_seating
+from rummy_training.play.page_data import Data
+from rummy_training.play.seating import (
+    Seating,
+    new_seating,
+    opponents_in,
+    resume_command,
+    resumed_seating,
+)
 
 _AGENTS = (
     "random", "greedy", "expert", "expert-v2", "champion", "champion-v2", "search", "search-v2",
     "training-v1",
 )  # fmt: skip
-_GIVEN = "as given"  # the rules of the command line, where they are no preset's
+_GIVEN = "As on the command line"  # where those rules are no preset's
+_PRESET_LABELS = {"round": "One round", "match300": "Match to 300", "match500": "Match to 500"}
 _MOST_RECORDS = 20
-_LABELS = {
-    "players": "Players",
-    "teams": "Two teams",
-    "target": "Play a match to",
-    "hand_size": "Cards dealt",
-    "packs": "Packs",
-    "jokers": "Jokers in a pack",
-    "scoring": "Card values",
-    "ace_points": "An ace counts",
-    "low_ace_points": "A low ace counts",
-    "joker_points": 'A joker counts (or "card")',
-    "counting": "What is counted",
-    "going_out_bonus": "Bonus for going out",
-    "pickup": "Pickups from the pile",
-    "top_discard": "The top card, if taken",
-    "layoffs": "Lay-offs",
-    "empty_stock": "When the stock is empty",
-    "reshuffles": "Reshuffles a round",
-    "max_turns": "Most turns a round",
-    "max_rounds": "Most rounds",
-    "high_ace": "Aces may be high",
-    "final_discard": "Going out takes a discard",
-    "rediscard": "A card taken may go straight back",
-}
 
 
 class Setup(msgspec.Struct):
     preset: str = ""
-    changes: dict[str, bool | int | str | None] = {}
+    typed: dict[str, bool | str] = {}  # the fields that the player has set, as they stand
     seat: int = 0
     against: tuple[str, ...] = ()
 
 
 class StartScreen:
-    """`rules` and `seating` are those of the command line, which the screen opens with."""
+    """It opens with the rules, seating and file of the command line."""
 
-    def __init__(self, rules: Rules, seating: Seating) -> None:
-        self._seating = seating
+    def __init__(self, rules: Rules, seating: Seating, save: Path | None) -> None:
+        self._seating, self._save = seating, save
         self._agents = tuple(dict.fromkeys([*_AGENTS, *seating.opponents]))
         self._presets: dict[str, str | Rules] = {name: name for name in files.preset_names("rules")}
         self._preset = next((name for name in self._presets if Rules.load(name) == rules), _GIVEN)
         self._presets.setdefault(self._preset, rules)
 
-    def data(self, setup: Setup) -> dict[str, Any]:
-        rules, kinds = self._rules(setup), typing.get_type_hints(Rules)
-        fields = [
-            {"name": name, "label": label, "value": getattr(rules, name)}
-            | {
-                "choices": typing.get_args(kinds[name])
-                * (typing.get_origin(kinds[name]) is Literal)
-            }
-            for name, label in _LABELS.items()
-        ]
+    def offers(self) -> Data:
         return {
-            "presets": list(self._presets),
-            "preset": setup.preset or self._preset,
-            "fields": fields,
-            "rules": rules.describe(),
+            "presets": {
+                name: _PRESET_LABELS.get(name, name.capitalize()) for name in self._presets
+            },
+            "preset": self._preset,
+            "options": [vars(each) | {"is_switch": each.is_switch} for each in OPTIONS.values()],
             "agents": self._agents,
             "seat": self._seating.seat,
             "against": self._seating.opponents,
-            "records": list(self._unfinished()),
+            "records": list(islice(self._unfinished(), _MOST_RECORDS)),
         }
+
+    def data(self, setup: Setup) -> Data:
+        rules = self._rules(setup)
+        return {"values": rules.to_dict(), "rules": rules.describe()}
 
     def new_game(self, setup: Setup) -> tuple[Game, Seating]:
         rules = self._rules(setup)
-        if not set(setup.against) <= set(self._agents):
-            raise ValueError("an opponent must be built in, or named on the command line")
+        self._check_agents(setup.against)
         sample = self._seating.sample and not all(map(is_script, setup.against))
         return Game(rules), new_seating(rules.players, setup.seat, setup.against, sample)
 
     def resumed(self, name: str) -> tuple[Game, Seating, Path]:
-        if (game := self._unfinished().get(name)) is None:
+        if not any(record["name"] == name for record in self._unfinished()):
             raise ValueError("that is not one of the games that can go on")
-        path = Path(name)
-        return game, resumed_seating(game, path, None, opponents_in(game, path), None), path
+        game = load_game(path := Path(name))
+        self._check_agents(against := tuple(opponents_in(game, path)))
+        return game, resumed_seating(game, path, None, against, None), path
+
+    def _check_agents(self, names: tuple[str, ...]) -> None:
+        if not set(names) <= set(self._agents):
+            raise ValueError("an opponent must be built in, or named on the command line")
 
     def _rules(self, setup: Setup) -> Rules:
         if (source := self._presets.get(setup.preset or self._preset)) is None:
             raise ValueError("the rules must be one of the presets")
-        wants_four = setup.changes.get("teams") and Rules.load(source).players < 4
-        return Rules.load(source, **({"players": 4} if wants_four else {}) | setup.changes)
+        files.check_keys(setup.typed, tuple(OPTIONS), "rule")
+        changes = {
+            name: _read(OPTIONS[name], typed)
+            for name, typed in setup.typed.items()
+            if str(typed).strip() or OPTIONS[name].blank  # any other empty field is as usual
+        }
+        if changes.get("teams") and Rules.load(source).players < 4:
+            changes.setdefault("players", 4)
+        try:
+            return Rules.load(source, **changes)
+        except ValueError as error:
+            raise ValueError(_in_labels(str(error))) from None
 
-    def _unfinished(self) -> dict[str, Game]:
-        """The working folder's latest games that nobody is playing, against agents on offer."""
-        found = {}
-        paths = sorted(Path().glob("rummy-[0-9]*.json"), key=lambda p: (len(p.name), p.name))
-        for path in paths[::-1][:_MOST_RECORDS]:
-            with suppress(OSError, ValueError), claim(path):
-                against = opponents_in(game := load_game(path), path)
-                if against and not game.is_over and set(against) <= set(self._agents):
-                    found[path.name] = game
-        return found
+    def _unfinished(self) -> Iterator[Data]:
+        """The games in `--save` and the working folder that nobody is playing, latest first."""
+        paths = {
+            path.resolve(): path for path in [*filter(None, [self._save]), *Path().glob("*.json")]
+        }
+        dated = [(path.stat().st_mtime, path) for path in paths.values() if path.is_file()]
+        for saved, path in sorted(dated, reverse=True):
+            if record := _summary(path, path.resolve(), saved):
+                with suppress(OSError):
+                    with claim(path):
+                        is_offered = set(record["against"]) <= set(self._agents)
+                    yield record | {"is_offered": is_offered}
+
+
+@functools.cache
+def _summary(path: Path, _real: Path, saved: float) -> Data | None:
+    """What tells an unfinished game from the others. A file is read again only if it changes."""
+    with suppress(OSError, ValueError):
+        against = opponents_in(game := load_game(path), path)
+        if against and not game.is_over:
+            scene = scene_of(game)
+            return {
+                "name": str(path),
+                "saved": saved,
+                "against": against,
+                "heading": scene.heading(),
+                "score": ", ".join(f"{seat.name}: {seat.total}" for seat in scene.seats),
+                "command": resume_command(game, path),
+            }
+    return None
+
+
+def _read(option: Option, typed: bool | str) -> bool | int | str | None:
+    if isinstance(typed, bool):
+        return typed
+    if re.fullmatch(r"\d{1,9}|\d{1,3}([,\s]\d{3}){1,2}", text := typed.strip()):
+        return int(re.sub(r"\D", "", text))
+    return {label: choice for choice, label in option.choices.items()}.get(text, text or None)
+
+
+def _in_labels(message: str) -> str:
+    """A refusal of some rules, with the screen's labels for the options' names and choices."""
+    for name, option in OPTIONS.items():
+        message = re.sub(rf"^{name}(?= must)", f"“{option.label}”", message)
+        message = re.sub(rf"\b{name}=", f"“{option.label}” at ", message)
+        for choice, label in option.choices.items():
+            message = message.replace(repr(choice), f"“{label}”")
+    return message
