@@ -85,10 +85,6 @@ class ModelAgent(Identified):
         return self._adapter.model
 
     @property
-    def _scorer(self) -> Any:
-        return self._adapter
-
-    @property
     def sample(self) -> bool:
         """Whether it draws its moves from the model's probabilities."""
         return self._streams is not None
