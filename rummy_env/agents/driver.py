@@ -78,12 +78,15 @@ class Driver(Pickled):
     def begin(self, games: Any, seeds: Any = None) -> None:
         """Start episodes in these games. With their `seeds`, the agent's chance follows those."""
         games = np.asarray(games, np.int64)
-        self._make_room(games.max(initial=0) + 1)
+        if not len(games):
+            return
+        self._make_room(games[games.argmax()] + 1)
         self._moved[games] = False
         if seeds is not None and hasattr(self.agent, "reseed"):
-            slots = (self._first_game + games[:, None]) * self._players + np.arange(self._players)
-            streams = np.empty_like(slots)
-            agent_seeds(np.broadcast_to(seeds, games.shape).astype(np.int64), streams)
+            players, each = self._players, np.empty(len(games), np.int64)
+            each[:] = seeds
+            slots = (games[:, None] + self._first_game) * players + np.arange(players)
+            agent_seeds(each, streams := np.empty_like(slots))
             self.agent.reseed(slots.ravel(), streams.ravel())
 
     def actions(self, batch: Batch, games: Any, faults: dict[int, Fault] | None = None) -> Array:
@@ -99,7 +102,7 @@ class Driver(Pickled):
         if not self.batched and not batch.records:
             raise ValueError(f"{self.name} reads each view's history: use Batch(record=True)")
         self._check_batch(batch)
-        if games.view(np.uint64).max() >= len(batch):  # a negative number is read as a huge one
+        if not 0 <= games.item(games.view(np.uint64).argmax()) < len(batch):  # negatives come last
             raise IndexError(f"games must be from 0 to {len(batch) - 1}")
         if faults is None:
             actions = self._answers(batch, games)
@@ -213,8 +216,8 @@ class Driver(Pickled):
             self.agent._choose_in(batch.observations, masks, games, actions, None)
             return actions[games]
         self._make_room(len(batch))
-        slots = games * self._players + batch.to_play[games]
-        seen = batch.observations.take(games, 0), batch.masks.take(games, 0)
+        slots = games * self._players + batch._to_play[games]
+        seen = batch._observations.take(games, 0), batch._masks.take(games, 0)
         return self._ask_batch(*seen, slots, self._events(batch, games))
 
     def _events(self, batch: Batch, games: Array) -> dict[str, Array]:
@@ -225,7 +228,7 @@ class Driver(Pickled):
     def _ask_batch(
         self, observations: Array, masks: Array, slots: Array, events: dict[str, Array]
     ) -> Array:
-        moved = self._moved.reshape(-1)
+        moved = self._moved.ravel()
         memory = {"slots": slots + self._first_game * self._players, "first": ~moved[slots]}
         try:
             answer = self.agent.act_batch(observations, masks, **memory, **events, **self._told)
@@ -249,10 +252,12 @@ class Driver(Pickled):
 
 
 def _illegal_places(batch: Batch, games: Array, actions: Array) -> list[int]:
-    in_range = actions % ACTIONS
-    is_illegal = (actions != in_range) | ~batch.masks[games, in_range]
-    places: list[int] = is_illegal.nonzero()[0].tolist()
-    return places
+    masks = batch._masks
+    if len(games) > 16:  # on fewer, a loop is faster than NumPy
+        in_range = actions % ACTIONS
+        return [*((actions != in_range) | ~masks[games, in_range]).nonzero()[0].tolist()]
+    moves = enumerate(zip(games.tolist(), actions.tolist(), strict=True))
+    return [k for k, (game, move) in moves if not (0 <= move < ACTIONS and masks.item(game, move))]
 
 
 def _illegal(view: View, action: Any) -> str:
