@@ -32,6 +32,11 @@ def texts(cards: Iterable[int]) -> tuple[str, ...]:
     return tuple([CARD_TEXTS[card] for card in cards])
 
 
+def written(card: int, spot: int) -> str:
+    """A card as it is written at a spot of a run, where a joker is declared."""
+    return CARD_TEXTS[card] if card != JOKER else "X=" + CARD_TEXTS[spot % 52]
+
+
 def count_of(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

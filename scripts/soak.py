@@ -15,9 +15,10 @@ import sys
 import time
 
 import numpy as np
+from random_rules import random_rules
 
 import rummy_env
-from rummy_env import Batch, Rules
+from rummy_env import Batch
 from rummy_env.agents import scripted_agent
 from rummy_env.cards import FACES, JOKER
 from rummy_env.encoding import NO_MOVE, find_encoding
@@ -28,46 +29,6 @@ MENU_GAMES = 100
 MOST_GROWTH_MB = 16
 # Taking much and melding little makes the huge hands that other play never reaches.
 HOARDING = np.select([KIND == TAKE, KIND == DISCARD], [2, 1], 0)
-
-
-def random_house_rules(dice: random.Random) -> dict:
-    """A third of the tables have none, and the others each option with a chance of a third."""
-    options = {
-        "ace_points": dice.choice([1, 11, 25]),
-        "low_ace_points": dice.choice([1, 5, 25]),
-        "joker_points": dice.choice([0, 20, 50, "card", "card"]),
-        "high_ace": False,
-        "pickup": "top",
-        "layoffs": "after_meld",
-        "reshuffles": dice.choice([1, 2, 10]),
-        "going_out_bonus": dice.choice([1, 25, 100]),
-        "counting": "hands",
-        "teams": True,
-    }
-    chance = dice.choice([0, 1 / 3, 1 / 3])
-    return {name: value for name, value in options.items() if dice.random() < chance}
-
-
-def random_rules(dice: random.Random) -> Rules:
-    while True:
-        try:
-            return Rules(
-                players=dice.randint(2, 8),
-                packs=dice.randint(1, 2),
-                jokers=dice.randint(0, 2),
-                hand_size=dice.randint(3, 13),
-                target=dice.choice([None, None, 1, 300, 500, 10_000]),
-                scoring=dice.choice(["simple", "pips"]),
-                final_discard=dice.random() < 0.5,
-                top_discard=dice.choice(["free", "must_play"]),
-                rediscard=dice.random() < 0.5,
-                layoffs=dice.choice(["any", "none"]),
-                empty_stock=dice.choice(["play_on", "stop"]),
-                max_turns=dice.choice([1, 10, 100, 300, 300, 10_000]),
-                max_rounds=dice.choice([1, 3, 100, 1_000]),
-            ).replace(**random_house_rules(dice))
-        except ValueError:  # too few cards for so many hands, or no two teams
-            continue
 
 
 def inspect(batch: Batch) -> None:
@@ -132,12 +93,12 @@ def check_returns(returns: np.ndarray, scores: np.ndarray, reward: str, teams: b
 
 def soak_one(seed: int, games: int, steps: int) -> int:
     """Play one rule set, and return how many episodes ended."""
-    dice = random.Random(seed)
-    rules, reward = random_rules(dice), dice.choice(["margin", "score", "win"])
-    dense, record = reward != "win" and dice.random() < 0.5, dice.random() < 0.1
-    style = dice.choices(["random", "greedy", "hoarding"], [6, 1, 1])[0]
-    options = {"reward": reward, "dense": dense, "skip_forced": dice.random() < 0.25}
-    batch = Batch(rules, games, seed, record=record, history=dice.choice([0, 0, 5]), **options)
+    rng = random.Random(seed)
+    rules, reward = random_rules(rng), rng.choice(["margin", "score", "win"])
+    dense, record = reward != "win" and rng.random() < 0.5, rng.random() < 0.1
+    style = rng.choices(["random", "greedy", "hoarding"], [6, 1, 1])[0]
+    options = {"reward": reward, "dense": dense, "skip_forced": rng.random() < 0.25}
+    batch = Batch(rules, games, seed, record=record, history=rng.choice([0, 0, 5]), **options)
     greedy = scripted_agent("greedy", rules, seed)
     returns, episodes = np.zeros((games, rules.players)), 0
     for step in range(steps):

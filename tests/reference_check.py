@@ -1,54 +1,21 @@
 """Plays the engine and the reference model side by side, over random options.
 
-CI runs a sample. For a long run: python tests/reference_check.py 1000000
+CI runs a sample. For a long run: PYTHONPATH=scripts python tests/reference_check.py 1000000
 """
 
 import random
 import sys
 from collections import Counter
 
+from random_rules import random_rules as any_rules
+
 from reference_model import Model
-from rummy_env import Game, Rules
-
-
-def random_house_rules(rng):
-    """A third of the tables have none, and the others each option with a chance of a third."""
-    options = {
-        "ace_points": rng.choice([1, 11, 25]),
-        "low_ace_points": rng.choice([1, 5, 25]),
-        "joker_points": rng.choice([0, 20, 50, "card", "card"]),
-        "high_ace": False,
-        "pickup": "top",
-        "layoffs": "after_meld",
-        "reshuffles": rng.choice([1, 2, 10]),
-        "going_out_bonus": rng.choice([1, 25, 100]),
-        "counting": "hands",
-        "teams": True,
-    }
-    chance = rng.choice([0, 1 / 3, 1 / 3])
-    return {name: value for name, value in options.items() if rng.random() < chance}
+from rummy_env import Game
 
 
 def random_rules(rng):
-    while True:
-        try:
-            return Rules(
-                players=rng.choice([2, 2, 2, 3, 4, 5, 6, 7, 8]),
-                packs=rng.choice([1, 2]),
-                jokers=rng.choice([0, 1, 2, 2]),
-                hand_size=rng.randint(3, 13),
-                target=rng.choice([None, None, 1, 40, 150, 500]),
-                scoring=rng.choice(["simple", "pips"]),
-                final_discard=rng.random() < 0.6,
-                top_discard=rng.choice(["free", "free", "must_play"]),
-                rediscard=rng.random() < 0.3,
-                layoffs=rng.choice(["any", "any", "none"]),
-                empty_stock=rng.choice(["play_on", "stop"]),
-                max_turns=rng.choice([1, 5, 30, 300, 300]),
-                max_rounds=rng.randint(1, 4),
-            ).replace(**random_house_rules(rng))
-        except ValueError:  # too few cards for this many hands, or no two teams
-            continue
+    """Rules under which a game is short."""
+    return any_rules(rng, max_turns=rng.choice([1, 5, 30, 300, 300]), max_rounds=rng.randint(1, 4))
 
 
 def random_deck(rules, rng):

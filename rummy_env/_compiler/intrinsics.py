@@ -165,11 +165,16 @@ else:
         """Bit k says whether `row[at + k] >= least`, for 56 bytes of a contiguous row."""
 
         def build(context, builder, signature, args):
-            lanes = ir.VectorType(ir.IntType(8), 56)
-            source = address(context, builder, signature.args[0], args[0], args[1], lanes)
-            floor = splat(builder, builder.trunc(args[2], lanes.element), 56)
-            flags = builder.icmp_signed(">=", builder.load(source, align=1), floor)
-            return builder.zext(builder.bitcast(flags, ir.IntType(56)), WORD)
+            # Two loads that overlap: LLVM takes a vector of an odd size apart, byte by byte.
+            lanes, bits = ir.VectorType(ir.IntType(8), 32), WORD(0)
+            floor = splat(builder, builder.trunc(args[2], lanes.element), 32)
+            for start in (WORD(0), WORD(24)):
+                first = builder.add(args[1], start)
+                source = address(context, builder, signature.args[0], args[0], first, lanes)
+                flags = builder.icmp_signed(">=", builder.load(source, align=1), floor)
+                half = builder.zext(builder.bitcast(flags, ir.IntType(32)), WORD)
+                bits = builder.or_(bits, builder.shl(half, start))
+            return bits
 
         return types.int64(row, types.int64, types.int64), build
 

@@ -3,12 +3,13 @@
 Each block is ordered like a board, so the legal moves of a block are one shift of a board.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from rummy_env._compiler.compiled import inline
 from rummy_env.cards import FACES, JOKER
 
 KINDS = ("discard", "draw", "take", "layoff_low", "layoff_high", "layoff_set", "run", "set")
@@ -69,21 +70,7 @@ def _numbering() -> Iterator[_Action]:
     yield from (_set(rank, 1 << suit) for rank in range(13) for suit in range(4))
 
 
-def _points(action: _Action, pips: int) -> int:
-    if action.kind in (DISCARD, DRAW, TAKE):
-        return 0
-    low_ace = pips and action.kind in (LOW, RUN) and action.spot < 4 and action.cards[0] != JOKER
-    return sum(_WORTH[pips][card] for card in action.cards) - 14 * low_ace
-
-
-_WORTH = [
-    [worth for worth in (15, *low_cards, 10, 10, 10, 10) for _ in range(4)] + [15]
-    for low_cards in ([5] * 8, range(2, 10))
-]
 _ALL = list(_numbering())
-
-# A card's points, under simple scoring and by pips.
-WORTH = np.array(_WORTH, np.int8)
 
 KIND = np.array([action.kind for action in _ALL], np.int8)
 # The cards played, in written order, or the deepest card taken; padded with -1.
@@ -95,5 +82,23 @@ DETAIL = np.array([action.detail for action in _ALL], np.int8)
 # The same cards as a board of naturals and a count of jokers.
 ACTION_BOARD = np.array([sum(1 << c for c in a.cards if c != JOKER) for a in _ALL], np.int64)
 ACTION_JOKERS = np.array([action.cards.count(JOKER) for action in _ALL], np.int8)
-# The points that a move puts on the table, under each scoring.
-POINTS = np.array([[_points(action, pips) for action in _ALL] for pips in (0, 1)], np.int8)
+
+GIVE_UP = -1  # in place of an action: the mover forfeits
+
+
+def _test_for(*kinds: int) -> Callable[[int], bool]:
+    """Whether an action has one of these kinds. Comparing ids is faster than reading KIND."""
+    ids = np.flatnonzero(np.isin(KIND, kinds)).tolist()
+    first, last = ids[0], ids[-1]
+    assert len(ids) == last - first + 1, "these kinds must be numbered side by side"
+    return inline(lambda action: (first <= action) & (action <= last))
+
+
+is_discard, is_pickup, is_new_meld = _test_for(DISCARD), _test_for(TAKE), _test_for(RUN, SET)
+lays_cards = _test_for(LOW, HIGH, FOURTH, RUN, SET)
+
+
+@inline
+def cards_laid(action: int) -> int:
+    """How many cards a meld or a lay-off puts on the table."""
+    return 3 if is_new_meld(action) else 1

@@ -31,3 +31,17 @@ def other_suits(cards: int) -> tuple[int, int, int]:
         cards << 2 & CLUBS * 12 | cards >> 2 & CLUBS * 3,
         cards << 3 & CLUBS * 8 | cards >> 1 & CLUBS * 7,
     )
+
+
+@inline
+def same_rank(cards: int) -> int:
+    """The cards that share their rank with another of `cards`."""
+    a, b, c = other_suits(cards)
+    return a | b | c
+
+
+@inline
+def completing_sets(cards: int) -> int:
+    """The cards that share their rank with two others of `cards`."""
+    a, b, c = other_suits(cards)
+    return a & (b | c) | b & c

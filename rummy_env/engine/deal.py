@@ -2,9 +2,8 @@
 
 from rummy_env._compiler.compiled import helper, inline, kernel
 from rummy_env.cards import JOKER
-from rummy_env.engine.house import AFTER_MELD, reshuffles
 from rummy_env.engine.rng import below, mix
-from rummy_env.engine.state import CARDS, DRAWING, NONE, SEATS, Array, State, give
+from rummy_env.engine.state import CARDS, DRAWING, NONE, SEATS, Array, State, give, house_in
 
 # Rounds use the counters from 0 up, so these never meet a deal's stream.
 NEXT_EPISODE, SAMPLING, BATCH = -2, -3, -4
@@ -16,9 +15,9 @@ def next_seed(seed: int) -> int:
     return mix(seed, NEXT_EPISODE)
 
 
-@inline
-def deck_size(game: State) -> int:
-    return game.packs * (52 + game.pack_jokers)
+def dealt_to(players: int, hand_size: int, round_number: int) -> list[int]:
+    """The seat that `deal` gives each card from the top of the deck. The next is turned up."""
+    return [(round_number - 1 + card) % players for card in range(players * hand_size)]
 
 
 @inline
@@ -34,7 +33,7 @@ def _shuffle(game: State, first: int) -> None:
 @inline
 def deal(game: State, decks: Array) -> None:
     """Deal the game's round, from its row of `decks` (top card first) if there is one."""
-    top = CARDS - deck_size(game)
+    top = CARDS - game.packs * (52 + game.pack_jokers)
     if game.round < len(decks) and decks[game.round, 0] != NONE:
         for k in range(CARDS - top):
             game.cards[top + k] = decks[game.round, k]
@@ -48,9 +47,9 @@ def deal(game: State, decks: Array) -> None:
     game.table_size = game.table_jokers = game.melds = game.first_open = game.turns = 0
     game.owed = game.taken = NONE
     game.phase = DRAWING
-    game.yet_to_meld = (1 << game.players) - 1 if game.house & AFTER_MELD else 0
+    game.yet_to_meld = (1 << game.players) - 1 if house_in(game).after_meld else 0
     game.reshuffled = game.reshuffled_twins = game.reshuffled_jokers = 0
-    game.reshuffles_left = reshuffles(game.house)
+    game.reshuffles_left = house_in(game).reshuffles
     seat = game.to_play = game.round % game.players
     for _ in range(game.deal_size * game.players):
         give(game, seat, game.cards[top])

@@ -6,28 +6,29 @@ rules are not written twice. Only the mover's own hand and the open table are re
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from rummy_env.cards import CARD_TEXTS, JOKER
-from rummy_env.engine.actions import HIGH, KIND, RUN, SPOT
-from rummy_env.engine.house import ACE_LOW_ONLY, TOP_ONLY
-from rummy_env.engine.kinds import cards_laid
-from rummy_env.engine.legal import WORDS
-from rummy_env.engine.position import read_hand
-from rummy_env.engine.single import refresh_legal
+from rummy_env.cards import CARD_TEXTS, JOKER, count_of
+from rummy_env.engine.actions import HIGH, KIND, RUN, SPOT, cards_laid
+from rummy_env.engine.position import read_held
+from rummy_env.engine.single import legal_in
 from rummy_env.engine.state import DRAWING, NONE, OVER, Array
+from rummy_env.options import Options
 
 
 def _legal_if(state: Array, actions: Sequence[int], **changes: int) -> bool:
-    trial, legal = state.copy(), np.zeros(WORDS, np.int64)
+    trial = state.copy()
     for field, value in changes.items():
         trial[field] = value
-    refresh_legal(trial, legal)
+    legal = legal_in(trial)
     return any(legal.item(action >> 6) >> (action & 63) & 1 for action in actions)
 
 
 def why_illegal(
-    state: Array, kind: str, cards: Sequence[int], actions: Sequence[int], depth: int
+    rules: Options,
+    state: Array,
+    kind: str,
+    cards: Sequence[int],
+    actions: Sequence[int],
+    depth: int,
 ) -> str:
     """The rule that forbids a move.
 
@@ -40,10 +41,15 @@ def why_illegal(
     if kind in ("draw", "take"):
         if game["phase"] != DRAWING:
             return "you draw or take only once, at the start of your turn"
-        return _why_no_pickup(state, cards, actions, depth)
+        if not actions:
+            size = int(game["pile_size"])
+            return f"the pile holds only {count_of(size, 'card')}" if size else "there is no pile"
+        if rules.pickup == "top" and depth > 1:
+            return "these rules let you take only the top card of the pile"
+        return _why_no_pickup(state, cards[0], actions)
     if game["phase"] == DRAWING:
         return "a turn starts by drawing from the stock or taking from the pile"
-    hand = read_hand(game, game["to_play"])
+    hand = read_held(state.tobytes(), "hand", int(game["to_play"]))
     for card in cards:
         if hand.count(card) < cards.count(card):
             held = "only one" if card in hand else "no"
@@ -55,7 +61,7 @@ def why_illegal(
         return (
             f"you took {CARD_TEXTS[cards[0]]} alone from the pile, so may not discard it this turn"
         )
-    if game["house"] & ACE_LOW_ONLY and actions and all(map(_is_above_king, actions)):
+    if not rules.high_ace and actions and all(map(_is_above_king, actions)):
         return "aces are low under these rules, so nothing goes above a king"
     if kind == "layoff" and game["yet_to_meld"] >> game["to_play"] & 1:
         return "you may lay off only once you have made a meld in this round"
@@ -77,15 +83,8 @@ def _is_above_king(action: int) -> bool:
     return KIND[action] in (HIGH, RUN) and SPOT[action] + 4 * (cards_laid(action) - 1) >= JOKER
 
 
-def _why_no_pickup(state: Array, cards: Sequence[int], actions: Sequence[int], depth: int) -> str:
-    size = state[0]["pile_size"]
-    if not actions:
-        return (
-            f"the pile holds only {size} card{'s' * int(size != 1)}" if size else "there is no pile"
-        )
-    if state[0]["house"] & TOP_ONLY and depth > 1:
-        return "these rules let you take only the top card of the pile"
-    owed = f"you would owe {CARD_TEXTS[cards[0]]}, the deepest card taken"
+def _why_no_pickup(state: Array, card: int, actions: Sequence[int]) -> str:
+    owed = f"you would owe {CARD_TEXTS[card]}, the deepest card taken"
     if _legal_if(state, actions, final_discard=0):
         return f"{owed}, and playing it would leave no card to discard"
     if _legal_if(state, actions, yet_to_meld=0):

@@ -1,7 +1,9 @@
 """Removing the cards that a seat has not seen, and dealing them out again at random."""
 
+import numpy as np
+
 from rummy_env._compiler.compiled import helper, inline, kernel
-from rummy_env._compiler.intrinsics import as_int, lowest
+from rummy_env._compiler.intrinsics import as_int, count, lowest
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.deal import shuffle_between
@@ -11,17 +13,20 @@ from rummy_env.engine.state import (
     CARDS,
     MELDS,
     NONE,
+    STATE,
     Array,
     State,
     give,
+    house_in,
     mover,
     must_meld_first,
     pile_card,
 )
+from rummy_env.engine.table import open_ends
 
 _SHUFFLES, _LATER_DEALS = -5, -6  # counters apart from those of deal.py
 _TRIES = 200
-_TRIES_WITHOUT_PLANTING = 1_000_000
+_TRIES_BY_CHANCE_ALONE = 1_000_000
 
 
 @inline
@@ -76,39 +81,35 @@ def _swap(game: State, one: int, other: int) -> None:
 
 
 @inline
-def _gaps(game: State, seat: int) -> int:
+def _blanks(game: State, seat: int) -> int:
     """How many cards of a redacted hand are blank."""
-    gaps = game.hand_size[seat] - game.jokers[seat]
-    for board in (game.hand[seat], game.hand[seat] & game.twins):
-        while board:
-            board &= board - 1
-            gaps -= 1
-    return gaps
+    hand = game.hand[seat]
+    return game.hand_size[seat] - game.jokers[seat] - count(hand) - count(hand & game.twins)
 
 
 @inline
-def _settles(game: State, top: int, gaps: int) -> bool:
-    """Whether the mover could play the owed card, given the `gaps` cards from `top`."""
+def _can_play_owed(game: State, top: int, blanks: int) -> bool:
+    """Whether the mover could play the owed card, given the `blanks` cards from `top`."""
     seat = game.to_play
     hand, twins, jokers = game.hand[seat], game.twins, as_int(game.jokers[seat])
-    for index in range(top, top + gaps):
+    for index in range(top, top + blanks):
         bit = 1 << game.cards[index]
         hand, twins, jokers = hand | bit & NATURALS, twins | hand & bit, jokers + (bit >> JOKER)
     owed, spare = as_int(game.owed), game.hand_size[seat] - 1 - game.final_discard
-    ends = low, high, sets = game.open_low, game.open_high, game.open_set
+    ends, house = open_ends(game), house_in(game)
     if must_meld_first(game, seat):
-        return can_play_after_meld(owed, hand, twins, jokers, spare, ends, game.house)
-    return can_play(owed, hand, jokers, spare, low, high, sets, game.house)
+        return can_play_after_meld(owed, hand, twins, jokers, spare, ends, house)
+    return can_play(owed, hand, jokers, spare, ends, house)
 
 
 @inline
-def _plant(game: State, top: int, gaps: int) -> None:
+def _make_owed_playable(game: State, top: int, blanks: int) -> None:
     """Swap in cards that make the owed card playable. Two are always enough."""
     for one in range(top, CARDS):
         _swap(game, top, one)
         for other in range(top + 1, CARDS):
             _swap(game, top + 1, other)
-            if _settles(game, top, gaps):
+            if _can_play_owed(game, top, blanks):
                 return
             _swap(game, top + 1, other)
         _swap(game, top, one)
@@ -145,23 +146,23 @@ def sample_hidden(game: State, seat: int, seed: int) -> None:
     """
     redact(game, seat)
     top = _unseen(game)
-    gaps = _gaps(game, mover(game))
-    can_plant = not (is_stock_known(game) or must_meld_first(game, mover(game)))
-    for attempt in range(_TRIES if can_plant else _TRIES_WITHOUT_PLANTING):
+    blanks = _blanks(game, mover(game))
+    can_swap_in = not (is_stock_known(game) or must_meld_first(game, mover(game)))
+    for attempt in range(_TRIES if can_swap_in else _TRIES_BY_CHANCE_ALONE):
         stream = mix(mix(seed, _SHUFFLES), attempt)
         if is_stock_known(game):
             _shuffle_around_stock(game, top, stream)
         else:
             shuffle_between(game, top, CARDS, stream)
-        if game.owed == NONE or gaps == 0 or _settles(game, top, gaps):
+        if game.owed == NONE or blanks == 0 or _can_play_owed(game, top, blanks):
             break
-        if can_plant and attempt == _TRIES - 1:
-            _plant(game, top, gaps)
+        if can_swap_in and attempt == _TRIES - 1:
+            _make_owed_playable(game, top, blanks)
     for place in range(game.players):
         other = (game.to_play + place) % game.players
-        gaps = _gaps(game, other)
-        game.hand_size[other] -= gaps
-        for _ in range(gaps):
+        blanks = _blanks(game, other)
+        game.hand_size[other] -= blanks
+        for _ in range(blanks):
             give(game, other, as_int(game.cards[top]))
             top += 1
     game.seed = mix(seed, _LATER_DEALS)
@@ -175,3 +176,13 @@ def redact_game(state: Array, seat: int) -> None:
 @kernel
 def sample_game(state: Array, seat: int, seed: int) -> None:
     sample_hidden(state[0], seat, seed)
+
+
+def redacted(record: bytes, seat: int) -> bytes:
+    redact_game(state := np.frombuffer(bytearray(record), STATE), seat)
+    return state.tobytes()
+
+
+def sampled(record: bytes | bytearray, seat: int, seed: int) -> bytes:
+    sample_game(state := np.frombuffer(bytearray(record), STATE), seat, seed)
+    return state.tobytes()

@@ -15,11 +15,10 @@ from rummy_env._compiler.intrinsics import (
 )
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine import actions
-from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, RUN_STARTS
+from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, RUN_STARTS, cards_laid
 from rummy_env.engine.bitboards import NATURALS, other_suits, spots
 from rummy_env.engine.fits import can_play, can_play_after_meld, completing
-from rummy_env.engine.house import TOP_ONLY, run_spots
-from rummy_env.engine.kinds import cards_laid
+from rummy_env.engine.house import House, run_spots
 from rummy_env.engine.rng import below
 from rummy_env.engine.state import (
     DRAWING,
@@ -28,11 +27,12 @@ from rummy_env.engine.state import (
     Array,
     State,
     copies,
+    house_in,
     mover,
     must_meld_first,
     pile_card,
 )
-from rummy_env.engine.table import ends_after, meld_for
+from rummy_env.engine.table import ends_after, meld_for, open_ends
 
 WORDS = 16
 _LAST_WORD = ACTIONS // 64
@@ -61,8 +61,8 @@ def _can_take_before_melding(game: State, depth: int) -> bool:
         bit = 1 << pile_card(game, above)
         hand, twins, jokers = hand | bit & NATURALS, twins | hand & bit, jokers + (bit >> JOKER)
     spare = game.hand_size[seat] + depth - 1 - game.final_discard
-    ends = game.open_low, game.open_high, game.open_set
-    return can_play_after_meld(pile_card(game, depth), hand, twins, jokers, spare, ends, game.house)
+    card, ends = pile_card(game, depth), open_ends(game)
+    return can_play_after_meld(card, hand, twins, jokers, spare, ends, house_in(game))
 
 
 @inline
@@ -70,13 +70,13 @@ def _pickups(game: State, legal: Array) -> None:
     seat = mover(game)
     hand, jokers = game.hand[seat], as_int(game.jokers[seat])
     spare = game.hand_size[seat] - 1 - game.final_discard
-    low, high, sets = game.open_low, game.open_high, game.open_set
+    ends, house = open_ends(game), house_in(game)
     above = jokers_above = upper = lower = 0
     if game.pile_size and not game.must_play:  # the top card is free
         above = upper = 1 << pile_card(game, 1)
         jokers_above = above >> JOKER
         above &= NATURALS
-    deepest = min(game.pile_size, 1) if game.house & TOP_ONLY else game.pile_size
+    deepest = min(game.pile_size, 1) if house.top_only else game.pile_size
     for depth in range(1 + (upper != 0), deepest + 1):
         short_loop()
         card = pile_card(game, depth)
@@ -86,9 +86,7 @@ def _pickups(game: State, legal: Array) -> None:
         else:
             copy = above >> card & 1
             above |= 1 << card
-        allowed = can_play(
-            card, hand | above, jokers + jokers_above, spare + depth, low, high, sets, game.house
-        )
+        allowed = can_play(card, hand | above, jokers + jokers_above, spare + depth, ends, house)
         if must_meld_first(game, seat) and allowed:
             allowed = _can_take_before_melding(game, depth)
         if copy:
@@ -116,7 +114,7 @@ def _layoffs(game: State, legal: Array, hand: int, jokers: int) -> None:
 
 
 @inline
-def _melds(legal: Array, hand: int, jokers: int, house: int) -> None:
+def _melds(legal: Array, hand: int, jokers: int, house: House) -> None:
     held = spots(hand)
     for pattern in range(7):
         if count(pattern) <= jokers:
@@ -138,7 +136,7 @@ def _melds(legal: Array, hand: int, jokers: int, house: int) -> None:
 
 
 @inline
-def keeps_owed(game: State, action: int) -> bool:
+def _keeps_owed(game: State, action: int) -> bool:
     """Whether a meld or lay-off plays the owed card, or leaves it playable."""
     seat, owed = mover(game), game.owed
     played, jokers = ACTION_BOARD[action], ACTION_JOKERS[action]
@@ -147,12 +145,12 @@ def keeps_owed(game: State, action: int) -> bool:
         return True
     hand = game.hand[seat] & (~played | game.twins)
     spare = game.hand_size[seat] - cards_laid(action) - 1 - game.final_discard
-    low, high, sets = ends_after(game, meld_for(game, action), action)
-    return can_play(owed, hand, game.jokers[seat] - jokers, spare, low, high, sets, game.house)
+    ends = ends_after(game, meld_for(game, action), action)
+    return can_play(owed, hand, game.jokers[seat] - jokers, spare, ends, house_in(game))
 
 
 @inline
-def barred(game: State) -> int:
+def _barred(game: State) -> int:
     """The card that the mover may not discard, having just taken it alone; or NONE."""
     seat, taken = mover(game), game.taken
     if taken == NONE or game.rediscard or game.hand_size[seat] == 1:
@@ -173,10 +171,10 @@ def find_legal(game: State, legal: Array) -> None:
         room = game.hand_size[seat] - game.final_discard
         if room >= 1 and not must_meld_first(game, seat):
             _layoffs(game, legal, hand, jokers)
-        if room >= 3 and (jokers != 0 or hand & completing(hand, game.house)):
-            _melds(legal, hand, jokers, game.house)
+        if room >= 3 and (jokers != 0 or hand & completing(hand, house_in(game))):
+            _melds(legal, hand, jokers, house_in(game))
         if game.owed == NONE:
-            bar = barred(game)
+            bar = _barred(game)
             legal[0] = (hand | (jokers > 0) << JOKER) & ~(0 if bar == NONE else 1 << bar)
             return
         words = nonzero_words(legal)
@@ -187,7 +185,7 @@ def find_legal(game: State, legal: Array) -> None:
             while left:
                 bit = lowest(left)
                 left ^= 1 << bit
-                if not keeps_owed(game, word * 64 + bit):
+                if not _keeps_owed(game, word * 64 + bit):
                     legal[word] ^= 1 << bit
 
 

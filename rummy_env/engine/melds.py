@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rummy_env.cards import CARD_TEXTS, JOKER
-from rummy_env.engine.actions import ACTION_CARDS, ACTIONS, DETAIL, SPOT
+from rummy_env.engine.actions import ACTION_CARDS, ACTIONS, DETAIL, SPOT, is_new_meld
 from rummy_env.engine.fits import meld_ends
-from rummy_env.engine.kinds import is_new_meld
 
 NEW_MELDS = {tuple(ACTION_CARDS[a].tolist()): a for a in range(ACTIONS) if is_new_meld(a)}
 

@@ -3,10 +3,9 @@
 from rummy_env._compiler.compiled import inline
 from rummy_env._compiler.intrinsics import as_int, short_loop
 from rummy_env.engine import actions
-from rummy_env.engine.actions import ACTION_CARDS, DETAIL, SPOT
+from rummy_env.engine.actions import ACTION_CARDS, DETAIL, GIVE_UP, SPOT, cards_laid
 from rummy_env.engine.deal import can_reshuffle, deal, reshuffle
-from rummy_env.engine.house import COUNTS_HANDS, laid_points
-from rummy_env.engine.kinds import cards_laid, is_discard, is_pickup, lays_cards
+from rummy_env.engine.points import laid_points
 from rummy_env.engine.reward import pay, pay_round
 from rummy_env.engine.score import end_round
 from rummy_env.engine.state import (
@@ -29,8 +28,6 @@ from rummy_env.engine.state import (
     show,
 )
 from rummy_env.engine.table import put_down
-
-GIVE_UP = -1  # in place of an action: the mover forfeits
 
 
 @inline
@@ -76,7 +73,8 @@ def _take(game: State, seat: int, action: int) -> None:
 
 @inline
 def _scored(game: State, action: int) -> int:
-    return 0 if game.house & COUNTS_HANDS else laid_points(action, house_in(game))
+    house = house_in(game)
+    return 0 if house.counts_hands else laid_points(action, house)
 
 
 @inline
@@ -95,6 +93,16 @@ def _lay(game: State, seat: int, action: int) -> int:
 
 
 @inline
+def ending_after_turn(game: State, seat: int) -> int:
+    """How the round ends now that this seat has discarded, or NONE."""
+    if game.hand_size[seat] == 0:
+        return WENT_OUT
+    if game.stop_at_empty and game.stock_size == 0 and game.reshuffles_left == 0:
+        return NO_STOCK
+    return TURN_CAP if game.turns >= game.max_turns else NONE
+
+
+@inline
 def _discard(game: State, seat: int, card: int) -> int:
     release(game, seat, card)
     game.cards[game.table_size + game.pile_size] = card
@@ -105,15 +113,11 @@ def _discard(game: State, seat: int, card: int) -> int:
     if game.no_layoffs:
         game.first_open = game.melds
         game.open_low = game.open_high = game.open_set = 0
-    if game.hand_size[seat] == 0:
-        return WENT_OUT
-    if game.stop_at_empty and game.stock_size == 0 and game.reshuffles_left == 0:
-        return NO_STOCK
-    if game.turns >= game.max_turns:
-        return TURN_CAP
-    game.to_play = seat + 1 if seat + 1 < game.players else 0
-    game.phase = DRAWING
-    return NONE
+    ending = ending_after_turn(game, seat)
+    if ending == NONE:
+        game.to_play = seat + 1 if seat + 1 < game.players else 0
+        game.phase = DRAWING
+    return ending
 
 
 @inline
@@ -122,15 +126,14 @@ def play(game: State, action: int, result: State) -> bool:
 
     If it did, `result` holds the scoring, and the game is OVER or waits BETWEEN rounds for `deal`.
     """
-    seat = mover(game)
-    ending = NONE
+    seat, ending = mover(game), NONE
     if action == GIVE_UP:
         ending = FORFEIT
-    elif is_discard(action):
+    elif actions.is_discard(action):
         ending = _discard(game, seat, action)
     elif action == actions.DRAW_AT:
         ending = _draw(game, seat)
-    elif is_pickup(action):
+    elif actions.is_pickup(action):
         _take(game, seat, action)
     else:
         ending = _lay(game, seat, action)
@@ -144,7 +147,7 @@ def advance(
     game: State, action: int, decks: Array, result: State, rewards: Array, mode: int, dense: bool
 ) -> None:
     """Play a move or GIVE_UP, add what it pays to `rewards`, and deal the next round if due."""
-    if dense and lays_cards(action):
+    if dense and actions.lays_cards(action):
         pay(game, rewards, mode, mover(game), _scored(game, action) / 100)
     if play(game, action, result):
         pay_round(game, result, rewards, mode, dense)

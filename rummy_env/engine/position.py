@@ -1,15 +1,27 @@
 """A position as lists of cards: into the engine's record and out again. Nothing is checked."""
 
+import functools
+import struct
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rummy_env._compiler.compiled import kernel
-from rummy_env.cards import FACES, JOKER
+from rummy_env.cards import JOKER, Meld, texts, written
 from rummy_env.engine.fits import meld_ends
-from rummy_env.engine.house import COUNTS_HANDS, run_spots, table_points
-from rummy_env.engine.state import CARDS, SEATS, Array, State
+from rummy_env.engine.house import House, run_spots
+from rummy_env.engine.points import table_points
+from rummy_env.engine.state import CARDS, SEATS, STATE, Array, State, house_in
 
 NOBODY = SEATS  # the scorer of a card in a position that does not say who played it
+
+# Reading a record's bytes is ten times faster than reading the fields of its array.
+Record = bytes | bytearray
+OFFSET = {name: field[1] for name, field in (STATE.fields or {}).items()}
+_CODES = {"int8": "b", "uint8": "B", "int16": "h", "int32": "i", "int64": "q"}
+_FORMATS = {
+    name: struct.Struct(f"={max((1, *STATE[name].shape))}{_CODES[STATE[name].base.name]}")
+    for name in OFFSET
+}
 
 
 class LaidMeld(NamedTuple):
@@ -25,8 +37,13 @@ def board_of(cards: Iterable[int]) -> int:
     return sum(1 << card for card in set(cards))
 
 
-def cards_of(board: int) -> list[int]:
-    return [card for card in range(FACES) if board >> card & 1]
+def set_bits(board: int) -> list[int]:
+    """The cards of a board, or the seats of a set of seats."""
+    cards = []
+    while board:
+        cards.append((board & -board).bit_length() - 1)
+        board &= board - 1
+    return cards
 
 
 def _counted(cards: Sequence[int]) -> tuple[int, int, int]:
@@ -36,42 +53,40 @@ def _counted(cards: Sequence[int]) -> tuple[int, int, int]:
     return board_of(naturals), board_of(twins), len(cards) - len(naturals)
 
 
-def _listed(board: int, twins: int, jokers: int) -> list[int]:
-    return sorted(cards_of(int(board)) + cards_of(int(board & twins))) + [JOKER] * int(jokers)
+def read_field(record: Record, field: str) -> tuple[int, ...]:
+    return _FORMATS[field].unpack_from(record, OFFSET[field])
 
 
-def read_hand(game: State, seat: int) -> list[int]:
-    return _listed(game["hand"][seat], game["twins"], game["jokers"][seat])
+def read_held(record: Record, field: str, seat: int = 0) -> list[int]:
+    """In order, a seat's cards in its "hand" or "known" to be there, or those "reshuffled"."""
+    prefix = "" if field == "hand" else field + "_"
+    board, (twins,) = read_field(record, field)[seat], read_field(record, prefix + "twins")
+    cards = sorted(set_bits(board) + set_bits(board & twins)) if twins else set_bits(board)
+    return cards + [JOKER] * record[OFFSET[prefix + "jokers"] + seat]
 
 
-def read_known(game: State, seat: int) -> list[int]:
-    return _listed(game["known"][seat], game["known_twins"], game["known_jokers"][seat])
+def read_melds(record: Record) -> tuple[Meld, ...]:
+    melds, at = [], OFFSET["cards"]
+    for k in range(record[OFFSET["melds"]]):
+        low, suits = record[OFFSET["meld_low"] + k], record[OFFSET["meld_suits"] + k]
+        start, at = at, at + record[OFFSET["meld_size"] + k]
+        melds.append(_read_meld(low, suits != 0, bytes(record[start:at])))
+    return tuple(melds)
 
 
-def read_reshuffled(game: State) -> list[int]:
-    return _listed(game["reshuffled"], game["reshuffled_twins"], game["reshuffled_jokers"])
+@functools.lru_cache(maxsize=4096)
+def _read_meld(low: int, is_set: bool, codes: bytes) -> Meld:
+    scorers = tuple(None if code >> 3 == NOBODY else code >> 3 for code in codes)
+    if is_set:
+        return Meld("set", texts(JOKER if code & 4 else low + code % 4 for code in codes), scorers)
+    spots = range(low, low + 4 * len(codes), 4)
+    cards = (written(JOKER if c & 4 else s % 52, s) for c, s in zip(codes, spots, strict=True))
+    return Meld("run", tuple(cards), scorers)
 
 
-def read_stock(game: State) -> list[int]:
-    return list(game["cards"][CARDS - int(game["stock_size"]) :].tobytes())
-
-
-def read_melds(game: State) -> list[LaidMeld]:
-    melds, codes = [], game["cards"].tobytes()
-    for meld in range(game["melds"]):
-        low, size, suits = (int(game[f][meld]) for f in ("meld_low", "meld_size", "meld_suits"))
-        laid, codes = codes[:size], codes[size:]
-        cards = [
-            JOKER if code & 4 else low + (code & 3) if suits else (low + 4 * k) % 52
-            for k, code in enumerate(laid)
-        ]
-        melds.append(LaidMeld(suits != 0, low, cards, [code >> 3 for code in laid]))
-    return melds
-
-
-def meld_points(meld: LaidMeld, house: int) -> list[int]:
+def meld_points(meld: LaidMeld, house: House) -> list[int]:
     """What each card of a meld scored."""
-    in_run, counts = not meld.is_set, not house & COUNTS_HANDS
+    in_run, counts = not meld.is_set, not house.counts_hands
     return [
         int(table_points(card, meld.low + 4 * k * in_run, in_run, house)) * counts
         for k, card in enumerate(meld.cards)
@@ -116,5 +131,5 @@ def _open_ends(state: Array) -> None:
     for meld in range(game.first_open, game.melds):
         ends = meld_ends(game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld])
         game.open_low |= ends[0]
-        game.open_high |= ends[1] & run_spots(game.house)
+        game.open_high |= ends[1] & run_spots(house_in(game))
         game.open_set |= ends[2]

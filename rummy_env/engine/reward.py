@@ -2,12 +2,14 @@
 
 from rummy_env._compiler.compiled import inline
 from rummy_env._compiler.intrinsics import count, short_loop
-from rummy_env.engine.house import TEAMS, are_partners
-from rummy_env.engine.score import leaders
-from rummy_env.engine.state import OVER, Array, State
+from rummy_env.engine.house import are_partners
+from rummy_env.engine.score import leaders, most_points
+from rummy_env.engine.state import FORFEIT, OVER, Array, State, house_in, mover
 
 REWARDS = ("margin", "score", "win")
 MARGIN, SCORE, WIN = range(3)
+# No true reward is nearer to 0 than a point shared among seven, so anything less is rounding.
+_ROUNDING = 1e-4
 
 
 def reward_mode(reward: str, dense: bool = False) -> int:
@@ -23,21 +25,32 @@ def reward_mode(reward: str, dense: bool = False) -> int:
 
 @inline
 def pay(game: State, rewards: Array, mode: int, seat: int, amount: float) -> None:
-    rivals = 1 if game.house & TEAMS else game.players - 1
-    share = 0.0 if mode == SCORE else amount / rivals
+    """Add an amount to a side's rewards. Except under SCORE, the other sides share its cost."""
+    house = house_in(game)
+    share = 0.0 if mode == SCORE else amount / (1 if house.teams else game.players - 1)
     for other in range(game.players):
         short_loop()
-        rewards[other] += amount if are_partners(seat, other, game.house) else -share
+        rewards[other] += amount if are_partners(seat, other, house) else -share
 
 
 @inline
 def pay_round(game: State, result: State, rewards: Array, mode: int, dense: bool) -> None:
     """Add what a round that has just been scored pays."""
-    winners, _ = leaders(game)
+    house, (winners, _), is_tie = house_in(game), leaders(game), True
     for seat in range(game.players):
         short_loop()
+        is_tie &= result.scores[seat] == result.scores[0]
         if mode != WIN:
-            score = 0 if game.house & TEAMS and seat >= 2 else result.scores[seat]  # once a side
+            score = 0 if house.teams and seat >= 2 else result.scores[seat]  # once a side
             pay(game, rewards, mode, seat, (score - game.points[seat] * dense) / 100)
         elif game.phase == OVER and winners >> seat & 1:
             pay(game, rewards, mode, seat, 1 / count(winners))
+    if result.ending == FORFEIT and game.target and mode != WIN:
+        # It also loses every round that could follow, or bad play would cost more than giving up.
+        most = most_points(game.packs, game.pack_jokers, house)
+        pay(game, rewards, mode, mover(game), (game.round + 1 - game.max_rounds) * most / 100)
+    # Other dense rewards are parts of longer sums, whose last bits are frozen with the version.
+    for seat in range(game.players if is_tie or not dense else 0):
+        short_loop()
+        if abs(rewards[seat]) < _ROUNDING:
+            rewards[seat] = 0

@@ -2,37 +2,48 @@
 
 from rummy_env._compiler.compiled import helper, inline
 from rummy_env._compiler.intrinsics import as_int, count, short_loop
-from rummy_env.engine.house import (
-    COUNTS_HANDS,
-    TEAMS,
-    are_partners,
-    going_out_bonus,
-    joker_points,
-    most_points,
-    worth,
-)
+from rummy_env.engine.house import House, are_partners
+from rummy_env.engine.points import deck_worth, worth
 from rummy_env.engine.state import BETWEEN, FORFEIT, NONE, OVER, WENT_OUT, State, house_in
 
 
 @inline
-def hand_worth(game: State, seat: int) -> int:
+def _hand_worth(game: State, seat: int) -> int:
     hand, house = game.hand[seat], house_in(game)
     naturals = worth(hand, house) + worth(hand & game.twins, house)
-    return naturals + game.jokers[seat] * joker_points(house)
+    return naturals + game.jokers[seat] * house.joker_points
 
 
 @inline
 def leaders(game: State) -> tuple[int, int]:
     """The seats with the highest total, as bits, and that total. A forfeit never leads."""
-    seats, best = 0, -(1 << 40)
+    seats, best, quitter = 0, -(1 << 40), as_int(game.forfeited)
     for seat in range(game.players):
         short_loop()
         total = game.totals[seat]
-        gave_up = game.forfeited != NONE and are_partners(seat, as_int(game.forfeited), game.house)
+        gave_up = quitter != NONE and are_partners(seat, quitter, house_in(game))
         if not gave_up and total >= best:
             seats = (seats if total == best else 0) | 1 << seat
             best = total
     return seats, best
+
+
+@inline
+def side_size(game: State) -> int:
+    return game.players // 2 if house_in(game).teams else 1
+
+
+@inline
+def has_won_match(game: State) -> bool:
+    """Whether one side leads alone with the target."""
+    seats, best = leaders(game)
+    return best >= game.target and count(seats) == side_size(game)
+
+
+@helper
+def most_points(packs: int, pack_jokers: int, house: House) -> int:
+    """No round moves a score or a margin by more. Python may call it too."""
+    return deck_worth(packs, pack_jokers, house) + house.going_out_bonus
 
 
 @helper
@@ -51,11 +62,12 @@ def _count_hands(game: State, result: State) -> None:
 
 @helper
 def _score_by_house_rules(game: State, result: State) -> None:
-    if game.house & COUNTS_HANDS and result.ending != FORFEIT:
+    house = house_in(game)
+    if house.counts_hands and result.ending != FORFEIT:
         _count_hands(game, result)
     if result.went_out != NONE:
-        result.scores[result.went_out] += going_out_bonus(game.house)
-    if game.house & TEAMS:
+        result.scores[result.went_out] += house.going_out_bonus
+    if house.teams:
         for seat in range(2, game.players):
             result.scores[seat & 1] += result.scores[seat]
         for seat in range(2, game.players):
@@ -72,7 +84,7 @@ def end_round(game: State, ending: int, result: State) -> None:
         game.forfeited = game.to_play
     for seat in range(game.players):
         short_loop()
-        melded, caught = game.points[seat], hand_worth(game, seat)
+        melded, caught = game.points[seat], _hand_worth(game, seat)
         if ending == FORFEIT:
             melded, caught = 0, penalty * (seat == game.forfeited)
         result.melded[seat], result.caught[seat] = melded, caught
@@ -81,16 +93,14 @@ def end_round(game: State, ending: int, result: State) -> None:
     result.ending = ending
     result.went_out = game.to_play if ending == WENT_OUT else NONE
     result.forfeited = game.forfeited
-    if game.house:
+    if house_in(game).any_rule:
         _score_by_house_rules(game, result)
     for seat in range(game.players):
         short_loop()
         game.totals[seat] += result.scores[seat]
     game.owed = game.taken = NONE
-    seats, best = leaders(game)
-    is_alone = count(seats) == (game.players // 2 if game.house & TEAMS else 1)
-    decided = game.target == 0 or (best >= game.target and is_alone)
-    if decided or ending == FORFEIT or game.round + 1 >= game.max_rounds:
+    is_last = game.target == 0 or ending == FORFEIT or game.round + 1 >= game.max_rounds
+    if is_last or has_won_match(game):
         game.phase = OVER
     else:
         game.phase = BETWEEN

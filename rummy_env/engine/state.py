@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from rummy_env._compiler.compiled import inline
 from rummy_env.cards import JOKER
-from rummy_env.engine.house import house_of, with_pips
-from rummy_env.rules import Rules
+from rummy_env.engine.house import House, house_of, read_house
+from rummy_env.options import OBSERVED, Options
 
 State = Any  # one record of STATE, which aliases its array
 Array = NDArray[Any]
@@ -89,7 +89,7 @@ STATE = np.dtype(
         ("cards", "i1", CARDS),
         # The rest is all zero without house rules.
         ("yet_to_meld", "u1"),  # the seats that may not lay off yet, as bits
-        ("house", "i8"),
+        ("house", "i8"),  # as `house_of` gives it
         ("reshuffled", "i8"),  # the cards that the latest reshuffle made the stock
         ("reshuffled_twins", "i8"),
         ("reshuffled_jokers", "i1"),
@@ -115,29 +115,13 @@ RESULT = np.dtype(
 NO_DECKS = np.zeros((0, CARDS), np.int8)
 
 
-def new_states(rules: Rules, games: int = 1) -> Array:
+def new_states(rules: Options, games: int = 1) -> Array:
     """Undealt games that carry these rules."""
-    state = np.zeros(1, STATE)
-    for field, value in {
-        "players": rules.players,
-        "packs": rules.packs,
-        "pack_jokers": rules.jokers,
-        "deal_size": rules.hand_size,
-        "target": rules.target or 0,
-        "pips": rules.scoring == "pips",
-        "final_discard": rules.final_discard,
-        "must_play": rules.top_discard == "must_play",
-        "rediscard": rules.rediscard,
-        "no_layoffs": rules.layoffs == "none",
-        "stop_at_empty": rules.empty_stock == "stop",
-        "max_turns": rules.max_turns,
-        "max_rounds": rules.max_rounds,
-        "house": house_of(rules),
-        "owed": NONE,
-        "taken": NONE,
-        "forfeited": NONE,
-    }.items():
-        state[field] = value
+    state, stored = np.zeros(1, STATE), rules._stored()
+    for field in OBSERVED:
+        state[field] = stored[field]
+    state["house"] = house_of(rules)
+    state["owed"] = state["taken"] = state["forfeited"] = NONE
     return np.tile(state.view(np.uint8), games).view(STATE)
 
 
@@ -148,8 +132,8 @@ def mover(game: State) -> int:
 
 
 @inline
-def house_in(game: State) -> int:
-    return with_pips(game.house, game.pips)
+def house_in(game: State) -> House:
+    return read_house(game.house, game.pips)
 
 
 @inline

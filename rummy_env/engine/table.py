@@ -3,11 +3,21 @@
 from rummy_env._compiler.compiled import inline
 from rummy_env._compiler.intrinsics import as_int, short_loop, unsigned
 from rummy_env.cards import JOKER
-from rummy_env.engine.actions import ACTION_CARDS, DETAIL, FOURTH, KIND, LOW, SPOT
-from rummy_env.engine.fits import meld_ends
+from rummy_env.engine import actions
+from rummy_env.engine.actions import ACTION_CARDS, DETAIL, KIND, SPOT, cards_laid, is_new_meld
+from rummy_env.engine.fits import Ends, meld_ends
 from rummy_env.engine.house import run_spots
-from rummy_env.engine.kinds import cards_laid, is_new_meld
-from rummy_env.engine.state import NONE, State
+from rummy_env.engine.state import NONE, State, house_in
+
+
+@inline
+def open_ends(game: State) -> Ends:
+    return game.open_low, game.open_high, game.open_set
+
+
+@inline
+def _ends_of(game: State, meld: int) -> Ends:
+    return meld_ends(game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld])
 
 
 @inline
@@ -16,37 +26,35 @@ def meld_for(game: State, action: int) -> int:
     kind, spot = KIND[action], SPOT[action]
     if is_new_meld(action):
         return as_int(game.melds)
-    wanted = (DETAIL[action] or 15) << spot if kind == FOURTH else 1 << spot
+    wanted = (DETAIL[action] or 15) << spot if kind == actions.FOURTH else 1 << spot
     for meld in range(game.first_open & 63, game.melds):
         short_loop()
-        low, high, sets = meld_ends(
-            game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld]
-        )
-        if wanted & (sets if kind == FOURTH else low if kind == LOW else high):
+        low, high, sets = _ends_of(game, meld)
+        if wanted & (sets if kind == actions.FOURTH else low if kind == actions.LOW else high):
             return meld
     return NONE
 
 
 @inline
-def meld_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
+def _meld_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
     """A meld's lowest spot, size and suits once the move is made."""
     if is_new_meld(action):
         return as_int(SPOT[action]), 3, as_int(DETAIL[action])
-    low = game.meld_low[meld] - 4 * (KIND[action] == LOW)
+    low = game.meld_low[meld] - 4 * (KIND[action] == actions.LOW)
     return low, game.meld_size[meld] + 1, as_int(game.meld_suits[meld] | DETAIL[action])
 
 
 @inline
-def ends_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
+def ends_after(game: State, meld: int, action: int) -> Ends:
     """The table's open ends once the move is made."""
-    bottom, size, suits = meld_after(game, meld, action)
+    bottom, size, suits = _meld_after(game, meld, action)
     low, high, sets = meld_ends(bottom, size, suits)
     for other in range(game.first_open & 63, game.melds):
         short_loop()
         if other != meld:
-            ends = meld_ends(game.meld_low[other], game.meld_size[other], game.meld_suits[other])
+            ends = _ends_of(game, other)
             low, high, sets = low | ends[0], high | ends[1], sets | ends[2]
-    return low, high & run_spots(game.house), sets
+    return low, high & run_spots(house_in(game)), sets
 
 
 @inline
@@ -56,7 +64,7 @@ def put_down(game: State, seat: int, action: int) -> None:
     game.open_low, game.open_high, game.open_set = ends_after(game, meld, action)
     added = cards_laid(action)
     at = 0
-    goes_last = not is_new_meld(action) and KIND[action] != LOW
+    goes_last = not is_new_meld(action) and KIND[action] != actions.LOW
     for older in range(meld + goes_last):
         short_loop()
         at += game.meld_size[older]
@@ -71,7 +79,6 @@ def put_down(game: State, seat: int, action: int) -> None:
         game.table |= bit
         game.table_jokers += card == JOKER
     game.table_size += added
-    game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld] = meld_after(
-        game, meld, action
-    )
+    after = _meld_after(game, meld, action)
+    game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld] = after
     game.melds += is_new_meld(action)

@@ -55,7 +55,7 @@ def card_readings(text: str) -> list[Reading]:
     There are more readings where a dash could mark a range as well as separate two cards, and
     where the "as" of "joker as 4h" could be the ace of spades.
     """
-    return from_any(_literal_readings, senses(tidy(text), _JOKER_AS, "X="))
+    return from_any(_literal_readings, with_meaning(tidy(text), _JOKER_AS, "X="))
 
 
 def from_any(read: Callable[[Source], list[Reading]], sources: Iterable[Source]) -> list[Reading]:
@@ -90,7 +90,7 @@ def loose_card_readings(text: str) -> list[Reading]:
     return card_readings(text)
 
 
-def senses(text: str, phrase: re.Pattern[str], meaning: str) -> list[str]:
+def with_meaning(text: str, phrase: re.Pattern[str], meaning: str) -> list[str]:
     """The text with a phrase's meaning in its place, and as it is if the phrase could be cards."""
     meant = phrase.sub(meaning, text)
     return [meant] if meant == text or _stray_word(text) else [meant, text]

@@ -15,12 +15,11 @@ from rummy_env.cards import RANKS, SUITS, face
 from rummy_env.engine.melds import NEW_MELDS, melds_of
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game.card_text import (
-    Reading,
     card_readings,
     from_any,
     loose_card_readings,
-    senses,
     tidy,
+    with_meaning,
 )
 
 MAX_MOVE_LENGTH = 500
@@ -47,7 +46,8 @@ class Move:
     place: str = ""
 
     def __str__(self) -> str:
-        return " ".join(map(str, filter(None, (self.kind, self.depth, *self.cards, self.place))))
+        verb = f"{self.kind} {self.depth}" if self.depth else self.kind
+        return " ".join((verb, *self.cards, self.place)).rstrip()
 
     def __repr__(self) -> str:
         return f"Move.parse({str(self)!r})"
@@ -55,7 +55,7 @@ class Move:
     @staticmethod
     def parse(text: str) -> "Move":
         """Read a move that needs no position to be understood; `View.parse` reads the rest."""
-        move = single(only(short_readings(text)))
+        move = single(only(single_readings(text)))
         if move.kind == "take" and move.cards:
             raise IllegalMoveError(f"'{move}' depends on the pile: read it with view.parse")
         return move
@@ -79,7 +79,7 @@ def readings(text: str) -> list[Line]:
         raise IllegalMoveError(str(error)) from None
 
 
-def short_readings(text: str) -> list[Line]:
+def single_readings(text: str) -> list[Line]:
     """As `readings`, where one move is wanted. An "as" that would be a card too many is a word."""
     lines = readings(text)
     short: list[Line] = [line for line in lines if len(line) == 1]
@@ -96,9 +96,11 @@ def _readings(text: str) -> list[Line]:
         case "TAKE":
             return [(_take(rest),)]
         case "MELD":
-            return [_in_steps(meld) for meld in melds_among(card_readings(rest))]
+            return [_in_steps(meld) for meld in from_any(melds_of, card_readings(rest))]
         case "LAYOFF":
-            return [line for text in senses(rest, _AS_PLACE, " ") for line in _layoff_lines(text)]
+            return [
+                line for text in with_meaning(rest, _AS_PLACE, " ") for line in _layoff_lines(text)
+            ]
         case "DISCARD":
             cards = card_readings(rest)[0]
             if len(cards) != 1 or "=" in cards[0]:
@@ -134,11 +136,6 @@ def _take(rest: str) -> Move:
         "'take' needs a number of cards from 1 up, as in 'take 2', "
         "or the deepest card to take, as in 'take 8H'"
     )
-
-
-def melds_among(readings: Sequence[Reading]) -> list[tuple[str, ...]]:
-    """Return each meld that any reading of some cards could be, or say why there is none."""
-    return from_any(melds_of, readings)
 
 
 def only(lines: Sequence[Line]) -> Line:

@@ -1,17 +1,12 @@
 """Between moves and the engine's action ids. A pickup's id names a card, so it needs the pile."""
 
-from rummy_env.cards import CARD_TEXTS, JOKER, RANKS
+from rummy_env.cards import CARD_TEXTS, JOKER, RANKS, written
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_CARDS, DETAIL, KIND, SPOT
 from rummy_env.engine.state import CARDS
 from rummy_env.game.moves import Move
 
 _PLACES = {actions.LOW: "low", actions.HIGH: "high", actions.FOURTH: "set"}
-
-
-def written(card: int, spot: int) -> str:
-    """A card as it is written in a run, where a joker is declared."""
-    return CARD_TEXTS[card] if card != JOKER else "X=" + CARD_TEXTS[spot % 52]
 
 
 def _move(kind: int, cards: list[int], spot: int) -> Move | None:

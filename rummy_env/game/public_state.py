@@ -12,25 +12,21 @@ from rummy_env._support.pickles import Pickled, by_arguments
 from rummy_env.cards import CARD_TEXTS, Meld, face, texts
 from rummy_env.engine import single
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.engine.ending import ending_of
 from rummy_env.engine.explain import why_illegal
-from rummy_env.engine.legal import WORDS
-from rummy_env.engine.position import NOBODY, LaidMeld, read_known, read_melds, read_reshuffled
+from rummy_env.engine.position import OFFSET, Record, read_field, read_held, read_melds, set_bits
 from rummy_env.engine.state import NONE, OVER, STATE, Array, Ending
 from rummy_env.errors import IllegalMoveError
-from rummy_env.game import moves, numbering
+from rummy_env.game import moves
 from rummy_env.game.chains import Chain, chain_of, in_order
 from rummy_env.game.events import Earlier, latest_events, latest_of
 from rummy_env.game.moves import Move
-from rummy_env.game.numbering import DEPTHS, IDS, MOVES, TAKES, pickup_depth, pickup_id, written
+from rummy_env.game.numbering import DEPTHS, IDS, MOVES, PICKUPS, TAKES, pickup_depth, pickup_id
 from rummy_env.observation.history_v0 import MOST_EVENTS
 from rummy_env.rules import Rules
 
 Phase = Literal["draw", "play", "over"]
 PHASES: tuple[Phase, ...] = ("draw", "play", "over")
 
-# Reading a byte of the state is ten times faster than reading a field of its array.
-OFFSET = {name: field[1] for name, field in (STATE.fields or {}).items()}
 TO_PLAY, PHASE, CARDS_AT = OFFSET["to_play"], OFFSET["phase"], OFFSET["cards"]
 _TABLE_SIZE, _PILE_SIZE = OFFSET["table_size"], OFFSET["pile_size"]
 _BY_TEXT = {str(move): move for move in (*MOVES, *TAKES) if move}
@@ -38,14 +34,6 @@ _BY_TEXT = {str(move): move for move in (*MOVES, *TAKES) if move}
 by_arguments(Meld, "rummy_env:Meld", tuple)
 by_arguments(Ending, "rummy_env:Ending", lambda ending: [int(ending)])
 by_arguments(Move, "rummy_env:Move", lambda move: [move.kind, move.cards, move.depth, move.place])
-
-
-def meld_in_words(meld: LaidMeld) -> Meld:
-    scorers = tuple(None if seat == NOBODY else seat for seat in meld.scorers)
-    if meld.is_set:
-        return Meld("set", texts(meld.cards), scorers)
-    cards = tuple(written(card, meld.low + 4 * k) for k, card in enumerate(meld.cards))
-    return Meld("run", cards, scorers)
 
 
 class PublicState(Pickled):
@@ -63,7 +51,7 @@ class PublicState(Pickled):
     _earlier: Earlier
     _round_scores: tuple[tuple[int, ...], ...]
 
-    def _hold(self, state: bytes | bytearray) -> None:
+    def _hold(self, state: Record) -> None:
         self._bytes = bytearray(state)
         self._state = np.frombuffer(self._bytes, STATE)
 
@@ -81,8 +69,7 @@ class PublicState(Pickled):
         self._hold(form["state"])
         self._log = chain_of((seat, _BY_TEXT.get(text), shown) for seat, text, shown in form["log"])
         self._earlier = form["earlier"] and functools.partial(latest_of, form["earlier"])
-        self._legal = np.zeros(WORDS, np.int64)
-        single.refresh_legal(self._state, self._legal)
+        self._legal = single.legal_in(self._state)
 
     def _latest_events(self, most: int) -> list[tuple[int, int, int]]:
         events, is_whole = latest_events(self._log, self.to_play, self._earlier, most)
@@ -121,7 +108,7 @@ class PublicState(Pickled):
     @property
     def melds(self) -> tuple[Meld, ...]:
         """The melds on the table, oldest first."""
-        return tuple(map(meld_in_words, read_melds(self._state[0])))
+        return read_melds(self._bytes)
 
     @property
     def stock_size(self) -> int:
@@ -136,7 +123,7 @@ class PublicState(Pickled):
     @property
     def reshuffled(self) -> tuple[str, ...]:
         """The cards that this round's latest reshuffle made the stock, by rank and then suit."""
-        return texts(read_reshuffled(self._state[0]))
+        return texts(read_held(self._bytes, "reshuffled"))
 
     @property
     def draw_ends_round(self) -> bool:
@@ -146,8 +133,7 @@ class PublicState(Pickled):
     @property
     def yet_to_meld(self) -> tuple[int, ...]:
         """Under `layoffs="after_meld"`, the seats that may not lay off yet."""
-        seats = self._number("yet_to_meld")
-        return tuple(seat for seat in range(self._rules.players) if seats >> seat & 1)
+        return tuple(set_bits(self._number("yet_to_meld")))
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
@@ -157,7 +143,7 @@ class PublicState(Pickled):
     @property
     def known(self) -> tuple[tuple[str, ...], ...]:
         """For each seat, the cards that everyone saw it take and that it still holds."""
-        return tuple(texts(read_known(self._state[0], s)) for s in range(self._rules.players))
+        return tuple(texts(read_held(self._bytes, "known", s)) for s in range(self._rules.players))
 
     @property
     def owed(self) -> str | None:
@@ -197,8 +183,7 @@ class PublicState(Pickled):
     @property
     def winners(self) -> tuple[int, ...]:
         """The seats that won or shared the win; none until the game is over."""
-        leaders = single.leading_seats(self._state) if self.is_over else 0
-        return tuple(seat for seat in range(self._rules.players) if leaders >> seat & 1)
+        return tuple(set_bits(single.leading_seats(self._state))) if self.is_over else ()
 
     @property
     def forfeited(self) -> int | None:
@@ -209,7 +194,7 @@ class PublicState(Pickled):
     @property
     def ending(self) -> Ending | None:
         """How the last round ended; None until the game is over."""
-        return ending_of(self._state) if self.is_over else None
+        return Ending(single.round_ending(self._state)) if self.is_over else None
 
     def legal_moves(self) -> list[Move]:
         """Return the legal moves, in order of action id. A seat that is not to move has none."""
@@ -234,14 +219,14 @@ class PublicState(Pickled):
         return self._move(whole("an action id", action_id, 0, ACTIONS - 1))
 
     def _number(self, field: str) -> int:
-        return int(self._state[field].item())
+        return read_field(self._bytes, field)[0]
 
     def _card(self, field: str) -> str | None:
         card = self._number(field)
         return None if card == NONE else CARD_TEXTS[card]
 
     def _by_seat(self, field: str) -> tuple[int, ...]:
-        return tuple(self._state[field].tolist()[0][: self._rules.players])
+        return read_field(self._bytes, field)[: self._rules.players]
 
     def _pile(self) -> bytearray:
         bottom = CARDS_AT + self._bytes[_TABLE_SIZE]
@@ -253,7 +238,7 @@ class PublicState(Pickled):
             return move
         depth = pickup_depth(self._pile(), action)
         if depth == 0:
-            card, copy = numbering.PICKUPS[action]
+            card, copy = PICKUPS[action]
             which = ("", "a second ", "a third ", "a fourth ")[copy] + CARD_TEXTS[card]
             raise IllegalMoveError(f"action {action} takes {which}, which the pile lacks")
         return TAKES[depth]
@@ -277,7 +262,7 @@ class PublicState(Pickled):
                 f"a move is a Move or its text, not {reprlib.repr(move)}; "
                 "move(action_id) gives the Move of an action id"
             )
-        readings = [moves.single(line) for line in moves.short_readings(str(move))]
+        readings = [moves.single(line) for line in moves.single_readings(str(move))]
         if readings[0].kind != "take" or not readings[0].cards:
             return readings
         (card,) = readings[0].cards
@@ -308,7 +293,7 @@ class PublicState(Pickled):
         cards = [face(card) for card in first.cards]
         if first.depth and ids:
             cards = [self._pile()[-first.depth]]
-        return why_illegal(self._state, first.kind, cards, ids, first.depth)
+        return why_illegal(self._rules, self._state, first.kind, cards, ids, first.depth)
 
 
 def why_masked(position: PublicState, action: int) -> str:

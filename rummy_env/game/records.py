@@ -1,27 +1,32 @@
 """Game records: JSON that holds the rules, the start and the moves, and replays exactly."""
 
+from __future__ import annotations
+
 import inspect
 import json
 import re
 import reprlib
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rummy_env._support import files
 from rummy_env._support.checks import listed, whole
 from rummy_env.game import positions
-from rummy_env.game.full_state import FullState, GameT
 from rummy_env.rules import Rules
+
+if TYPE_CHECKING:
+    from rummy_env.game.game import Game
+
+GameT = TypeVar("GameT", bound="Game")
 
 FORMAT = "rummy-record"
 VERSION = 1
-"""The version of the record format that is written."""
 _MAX_EXACT = 2**53 - 1  # JavaScript and jq hold numbers as doubles, and round larger ones
 _KEYS = (
     "format", "version", "rules", "names", "notes", "seed", "decks", "position", "moves", "forfeit",
 )  # fmt: skip
 
 
-def write_record(game: FullState) -> str:
+def write_record(game: Game) -> str:
     start = game.rewind()
     record: dict[str, Any] = {"format": FORMAT, "version": VERSION, "rules": game.rules._in_use()}
     if game.names is not None:
@@ -32,10 +37,7 @@ def write_record(game: FullState) -> str:
     if len(game._decks):
         record["decks"] = positions.deck_texts(game.rules, game._decks)
     if not game._dealt:
-        position, defaults = (
-            positions.describe_state(game.rules, start._state),
-            _keywords(type(game)),
-        )
+        position, defaults = positions.keywords_of(start), _keywords(type(game))
         record["position"] = {k: v for k, v in position.items() if v != defaults[k]}
     record["moves"] = [str(move) for move in game.moves]
     if game.forfeited != start.forfeited:
@@ -115,7 +117,7 @@ def _start(cls: type[GameT], record: dict[str, Any]) -> GameT:
     return game
 
 
-def _keywords(cls: type[FullState]) -> dict[str, Any]:
+def _keywords(cls: type[Game]) -> dict[str, Any]:
     """The keys of a position, with their defaults."""
     parameters = inspect.signature(cls.from_position).parameters
     return {name: p.default for name, p in parameters.items() if name not in ("rules", "seed")}

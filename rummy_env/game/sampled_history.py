@@ -5,36 +5,30 @@ have come, and the other unseen cards are shuffled. The engine then replays the 
 is drawn again if it refuses a move.
 """
 
+from __future__ import annotations
+
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from rummy_env.cards import face
-from rummy_env.engine import hidden_cards, position
-from rummy_env.engine.chance import dealt_to
+from rummy_env.engine import hidden_cards
+from rummy_env.engine.deal import dealt_to
+from rummy_env.engine.position import read_held, write_hand
 from rummy_env.engine.state import CARDS, STATE
-from rummy_env.game.chains import Chain, in_order
-from rummy_env.game.full_state import FullState, GameT
+from rummy_env.game.chains import in_order
 from rummy_env.game.moves import Move
 from rummy_env.game.positions import card_points, full_deck
-from rummy_env.rules import Rules
+
+if TYPE_CHECKING:
+    from rummy_env.game.game import Game
+    from rummy_env.game.view import View
 
 _UNSEEN = _STOCK = -1
 _SWAPS = 5_000  # tried on one deal, to match a finished round's scores
-
-
-class Recall(NamedTuple):
-    """All that one seat has seen of a game."""
-
-    rules: Rules
-    seat: int
-    start: bytes | None  # the starting position with unseen cards blanked, unless it is a deal
-    log: Chain
-    received: Chain
-    round_scores: tuple[tuple[int, ...], ...]
 
 
 class _Step(NamedTuple):
@@ -53,75 +47,77 @@ class _Round(NamedTuple):
     steps: list[_Step]
 
 
-def determinize(cls: type[GameT], recall: Recall, seed: int) -> GameT:
-    """Return a game of which the seat recalls exactly this."""
-    if recall.rules.reshuffles:
+def sample_with_history(view: View, seed: int) -> Game:
+    """Return a game in which the seat has exactly this view."""
+    if view._start == b"":
+        raise ValueError("an earlier release pickled this view without its first position")
+    if view.rules.reshuffles:
         raise ValueError("a history cannot be sampled with reshuffles; leave out history=True")
-    if recall.rules.counting == "hands" and recall.round_scores:
+    if view.rules.counting == "hands" and view.round_scores:
         raise ValueError(
             "finished rounds cannot be sampled with counting='hands'; leave out history=True"
         )
     rng = random.Random(seed)
     later_deals = rng.getrandbits(53)
-    if recall.start is None:
-        game = cls(recall.rules, later_deals)
+    if view._start is None:
+        game = view._game_class(view.rules, later_deals)
     else:
-        state = np.frombuffer(bytearray(recall.start), STATE)
-        hidden_cards.sample_game(state, recall.seat, later_deals)
-        game = cls._from_bytes(recall.rules, state.tobytes())
-    for seen in _rounds(recall, game):
-        game = _sample_round(recall, game, seen, rng)
+        start = hidden_cards.sampled(view._start, view.seat, later_deals)
+        game = view._game_class._from_bytes(view.rules, start)
+    for seen in _rounds(view, game):
+        game = _sample_round(view, game, seen, rng)
+    game._earlier = view._earlier
     return game
 
 
-def _rounds(recall: Recall, start: FullState) -> Iterator[_Round]:
-    rules, received = recall.rules, iter(in_order(recall.received))
+def _rounds(view: View, start: Game) -> Iterator[_Round]:
+    rules, received = view.rules, iter(in_order(view._received))
     number = start.round_number
-    seen = None if recall.start is None else _round_from(start, recall.seat)
-    for seat, move, shown in in_order(recall.log):
+    seen = None if view._start is None else _round_from(start, view.seat)
+    for seat, move, shown in in_order(view._log):
         if move is None:
             if seen:
                 yield seen
                 number += 1
             holders, hand = dealt_to(rules.players, rules.hand_size, number), iter(next(received))
-            first = [next(hand) if holder == recall.seat else _UNSEEN for holder in holders]
+            first = [next(hand) if holder == view.seat else _UNSEEN for holder in holders]
             seen = _Round(holders, [*first, *shown], full_deck(rules), [[]] * rules.players, [])
         elif seen:
             if shown is None:
-                shown = next(received) if seat == recall.seat else [_UNSEEN]
+                shown = next(received) if seat == view.seat else [_UNSEEN]
             seen.steps.append(_Step(seat, move, shown))
     if seen:
         yield seen
 
 
-def _round_from(start: FullState, viewer: int) -> _Round:
+def _round_from(start: Game, viewer: int) -> _Round:
     """A round from a position: its places are the others' unseen cards, and then the stock."""
-    state, seats = start._state[0], range(start.rules.players)
-    hands = [position.read_hand(state, seat) for seat in seats]
-    known = [hands[s] if s == viewer else position.read_known(state, s) for s in seats]
+    record, seats = start._bytes, range(start.rules.players)
+    hands = [read_held(record, "hand", seat) for seat in seats]
+    known = [hands[s] if s == viewer else read_held(record, "known", s) for s in seats]
     unseen = [(s, c) for s in seats for c in (Counter(hands[s]) - Counter(known[s])).elements()]
-    cards = [card for _, card in unseen] + position.read_stock(state)
+    cards = [card for _, card in unseen] + list(start._stock())
     return _Round([seat for seat, _ in unseen], [_UNSEEN] * len(unseen), cards, known, [])
 
 
-def _sample_round(recall: Recall, start: GameT, seen: _Round, rng: random.Random) -> GameT:
+def _sample_round(view: View, start: Game, seen: _Round, rng: random.Random) -> Game:
     finished = len(start.round_scores)
     twins: set[int] = set()  # the steps whose discard was legal only with a twin in hand
     while True:
-        cards, unseen = _arrange(seen, recall.seat, twins, rng)
-        if recall.rules.teams:  # only a side's hands together must match its score
+        cards, unseen = _arrange(seen, view.seat, twins, rng)
+        if view.rules.teams:  # only a side's hands together must match its score
             unseen = {place: _STOCK if s == _STOCK else s % 2 for place, s in unseen.items()}
         while game := _replay(start, seen, cards, twins):
-            if len(recall.round_scores) == finished:
+            if len(view.round_scores) == finished:
                 return game
             if len(game.round_scores) == finished:
                 game.forfeit()
             # A round's scores show what each hand counted at its end.
-            scores = zip(game.round_scores[finished], recall.round_scores[finished], strict=True)
+            scores = zip(game.round_scores[finished], view.round_scores[finished], strict=True)
             if not any(lacking := [sampled - real for sampled, real in scores]):
                 return game
-            lacking = lacking[:2] if recall.rules.teams else lacking
-            if not _match_points(cards, unseen, lacking, card_points(recall.rules), rng):
+            lacking = lacking[:2] if view.rules.teams else lacking
+            if not _match_points(cards, unseen, lacking, card_points(view.rules), rng):
                 break
 
 
@@ -152,7 +148,7 @@ def _arrange(
     return [rest.pop() if card == _UNSEEN else card for card in cards] + rest, unseen
 
 
-def _replay(start: GameT, seen: _Round, cards: list[int], twins: set[int]) -> GameT | None:
+def _replay(start: Game, seen: _Round, cards: list[int], twins: set[int]) -> Game | None:
     """The game after the round's moves, or None if these cards do not allow them."""
     if len(seen.first) > len(seen.holders):  # a card is turned up, so this is a deal
         game = start.copy()
@@ -169,13 +165,12 @@ def _replay(start: GameT, seen: _Round, cards: list[int], twins: set[int]) -> Ga
     return game if game.is_over or game._legal.any() else None
 
 
-def _rearranged(start: GameT, seen: _Round, cards: list[int]) -> GameT:
+def _rearranged(start: Game, seen: _Round, cards: list[int]) -> Game:
     state = np.frombuffer(bytearray(start._bytes), STATE)
-    known = [position.read_known(state[0], seat) for seat in range(start.rules.players)]
     state["twins"] = 0
     for seat, held in enumerate(seen.known):
         dealt = [card for card, holder in zip(cards, seen.holders, strict=False) if holder == seat]
-        position.write_hand(state[0], seat, held + dealt, known[seat])
+        write_hand(state[0], seat, held + dealt, read_held(start._bytes, "known", seat))
     stock = cards[len(seen.holders) :]
     state["cards"][0, CARDS - len(stock) :] = stock
     return start._from_bytes(start.rules, state.tobytes())

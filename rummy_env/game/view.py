@@ -1,8 +1,10 @@
 """What one seat may know."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,23 +15,24 @@ from rummy_env.cards import texts
 from rummy_env.engine import hidden_cards, single
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
-from rummy_env.engine.position import read_hand
-from rummy_env.engine.state import STATE
+from rummy_env.engine.position import read_held
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import moves
 from rummy_env.game.chains import chain_of, in_order
 from rummy_env.game.events import up_to
-from rummy_env.game.full_state import FullState, GameT
 from rummy_env.game.moves import Line, Move
 from rummy_env.game.positions import card_points
 from rummy_env.game.public_state import PublicState
-from rummy_env.game.sampled_history import Recall, determinize
+from rummy_env.game.sampled_history import sample_with_history
 from rummy_env.observation import history_v0
 from rummy_env.observation.planes_v0.layout import observation_size
 from rummy_env.observation.planes_v0.write import observe_game
 from rummy_env.render.text import table_text
 
-_MOST_WAYS = 64  # to lay off the cards of one line; jokers multiply them
+if TYPE_CHECKING:
+    from rummy_env.game.game import Game
+
+_MOST_WAYS = 256  # to lay off some of the cards of one line; jokers multiply them
 
 
 class Event(NamedTuple):
@@ -56,7 +59,7 @@ class Event(NamedTuple):
 by_arguments(Event, "rummy_env:Event", tuple)
 
 
-class View(PublicState, Generic[GameT]):
+class View(PublicState):
     """All that one seat may know, and nothing else. `Game.view` makes one.
 
     It is a copy with every unseen card blanked. It holds no game and no seed, and does not change
@@ -66,7 +69,7 @@ class View(PublicState, Generic[GameT]):
     _public_name = "rummy_env:View"
     _in_form = *PublicState._in_form, "_seat", "_start", "_game_class"
 
-    def __init__(self, game: GameT, seat: int) -> None:
+    def __init__(self, game: Game, seat: int) -> None:
         self._seat = seat = whole("seat", seat, 0, game._rules.players - 1)
         self._rules, self._game_class = game._rules, type(game)
         self._hold(game._bytes)
@@ -75,11 +78,8 @@ class View(PublicState, Generic[GameT]):
         self._round_scores = game._round_scores
         self._log, self._earlier = game._log, game._earlier
         self._received = game._received[seat]
-        self._start: bytes | None = None  # the starting position, unless it is a deal
-        if not game._dealt:
-            start = np.frombuffer(bytearray(game._starts[0]), STATE)
-            hidden_cards.redact_game(start, seat)
-            self._start = start.tobytes()
+        # The starting position, unless it is a deal.
+        self._start = None if game._dealt else hidden_cards.redacted(game._starts[0], seat)
 
     @property
     def seat(self) -> int:
@@ -89,13 +89,13 @@ class View(PublicState, Generic[GameT]):
     @property
     def hand(self) -> tuple[str, ...]:
         """This seat's cards, by rank and then suit, jokers last."""
-        return texts(read_hand(self._state[0], self._seat))
+        return texts(read_held(self._bytes, "hand", self._seat))
 
     @property
     def hand_points(self) -> int:
         """What this seat's cards would count against it if the round ended now."""
         worth = card_points(self._rules)
-        return sum(worth[card] for card in read_hand(self._state[0], self._seat))
+        return sum(worth[card] for card in read_held(self._bytes, "hand", self._seat))
 
     @property
     def observation(self) -> NDArray[np.int8]:
@@ -155,7 +155,7 @@ class View(PublicState, Generic[GameT]):
             raise refusals[0]
         return legal
 
-    def sample_game(self, seed: int, *, history: bool = False) -> GameT:
+    def sample_game(self, seed: int, *, history: bool = False) -> Game:
         """Return a whole game that fits this view, the unseen cards and later deals set by `seed`.
 
         The game starts at this position, with no history but `recent_events`. With `history` it
@@ -164,17 +164,10 @@ class View(PublicState, Generic[GameT]):
         """
         seed = whole("seed", seed, 0, MAX_SEED)
         if history:
-            if self._start == b"":
-                raise ValueError("an earlier release pickled this view without its first position")
-            seen = self._start, self._log, self._received, self._round_scores
-            game = determinize(self._game_class, Recall(self._rules, self._seat, *seen), seed)
-            game._earlier = self._earlier
-            return game
-        state = np.frombuffer(bytearray(self._bytes), STATE)
-        hidden_cards.sample_game(state, self._seat, seed)
-        return self._game_from(state.tobytes())
+            return sample_with_history(self, seed)
+        return self._game_from(hidden_cards.sampled(self._bytes, self._seat, seed))
 
-    def _game_from(self, state: bytes) -> GameT:
+    def _game_from(self, state: bytes) -> Game:
         """A game that starts at this position, once its unseen cards have been filled in."""
         game = self._game_class._from_bytes(self._rules, state)
         game._earlier = up_to(self._log, self.to_play, self._earlier)
@@ -227,33 +220,31 @@ class View(PublicState, Generic[GameT]):
         return f"<View of seat {self._seat}, holding {' '.join(self.hand) or 'nothing'}>"
 
 
-def _played(game: FullState, line: Line) -> list[Line]:
+def _played(game: Game, line: Line) -> list[Line]:
     for move in line:
         game.play(move)
     return [line]
 
 
-def _ways_to_lay_off(start: FullState, line: Line) -> list[Line]:
-    """Each way to lay off all these cards, always going on with the first of them that fits."""
-    ways = [(start, list(line))]
+def _ways_to_lay_off(start: Game, line: Line) -> list[Line]:
+    """Each way to lay off all these cards. Orders that leave the same table are one way."""
+    ways = {(start.melds, line): start}
     for _ in line:
-        longer, refusals = [], []
-        for game, left in ways:
+        longer: dict[Any, Game] = {}
+        refusals = []
+        for (_, left), game in ways.items():
             for place, card in enumerate(left):
                 try:
-                    fitting = game._legal_readings(card)
+                    for move in game._legal_readings(card):
+                        (after := game.copy()).play(move)
+                        longer.setdefault((after.melds, left[:place] + left[place + 1 :]), after)
                 except IllegalMoveError as refusal:
                     refusals.append(refusal)
-                    continue
-                for move in fitting:
-                    after = game.copy()
-                    after.play(move)
-                    longer.append((after, left[:place] + left[place + 1 :]))
-                break
+            if len(longer) > _MOST_WAYS:
+                raise IllegalMoveError(
+                    "these cards fit in too many ways: lay them off one at a time"
+                )
         if not longer:
             raise refusals[0]
-        if len(longer) > _MOST_WAYS:
-            raise IllegalMoveError("these cards fit in too many ways: lay them off one at a time")
         ways = longer
-    # Orders that leave the same table are one way.
-    return list({game.melds: tuple(game.moves) for game, _ in ways[::-1]}.values())[::-1]
+    return [tuple(game.moves) for game in ways.values()]

@@ -12,8 +12,7 @@ from rummy_env._compiler.compiled import inline, kernel
 from rummy_env._compiler.intrinsics import short_loop, unsigned
 from rummy_env._support.checks import checked_rows
 from rummy_env.cards import FACES
-from rummy_env.engine.actions import ACTION_CARDS, ACTIONS, KIND, KINDS
-from rummy_env.engine.kinds import is_pickup
+from rummy_env.engine.actions import ACTION_CARDS, ACTIONS, KIND, KINDS, is_pickup
 from rummy_env.engine.play import take_depth
 from rummy_env.engine.state import Array, State, pile_card
 

@@ -1,4 +1,4 @@
-"""The tables of actions, observations and features, by the names that mark them in the pages."""
+"""The tables that the pages take from the source, by the names that mark their places."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from rummy_env import Game, Rules, spec
 from rummy_env.features import features_v1 as features
+from rummy_env.options import OPTIONS
 
 Entries = Iterable[tuple[str, Any]]
 
@@ -40,6 +41,22 @@ def _features(entries: Entries) -> str:
     return _table(("Feature", "Range", "Meaning"), rows)
 
 
+def _options(observed: bool) -> str:
+    def code(value: object) -> str:
+        return f"`{value!r}`".replace("'", '"')
+
+    rows = []
+    for option in (each for each in OPTIONS.values() if each.is_observed == observed):
+        labels = option.choices | ({None: option.blank} if option.blank else {})
+        values = ["{} to {:,}".format(*option.span)] if option.span else []
+        values += ["`True` or `False`"] * option.is_switch
+        values += [
+            f"{code(value)}: {label[0].lower()}{label[1:]}" for value, label in labels.items()
+        ]
+        rows.append((f"`{option.name}`", option.label, code(option.default), ". ".join(values)))
+    return _table(("Field", "Meaning", "Default", "Values"), rows)
+
+
 def _actions() -> str:
     planes, rows = spec(), []
     game = Game.from_position(Rules(), hands=[7, 7], pile="AC")
@@ -64,6 +81,7 @@ def _sizes() -> str:
 def by_page() -> dict[str, dict[str, str]]:
     seen, menu = spec().observation, spec(None, "menu").observation.items()
     return {
+        "rules.md": {"options": _options(True), "house rules": _options(False)},
         "spaces.md": {
             "menu": _features(item for item in menu if not item[0].startswith("slot")),
             "slot": _features((name[6:], f) for name, f in menu if name.startswith("slot0.")),

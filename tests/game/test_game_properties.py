@@ -17,7 +17,7 @@ from rummy_env import Batch, Game, IllegalMoveError, Move, Rules
 from rummy_env.cards import CARD_TEXTS
 from rummy_env.cards import face as card_number
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.game.positions import describe_state
+from rummy_env.game.positions import keywords_of
 
 seeds = st.integers(0, 2**63 - 1)
 
@@ -84,7 +84,7 @@ def seen_by(view):
 
 def rearranged(game, seat, rng):
     """The same position with the cards unseen by a seat shuffled, without the engine's sampler."""
-    position = describe_state(game.rules, game._state)
+    position = keywords_of(game)
     for _ in range(100):
         unknown = [Counter(h) - Counter(k) for h, k in zip(game.hands, game.known, strict=True)]
         unknown[seat] = Counter()

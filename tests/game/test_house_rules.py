@@ -5,24 +5,18 @@ import random
 from collections import Counter
 
 import pytest
+from random_rules import values_of
 
 from reference_model import Model, Run, Set
 from rummy_env import Ending, Game, IllegalMoveError, Rules
-from rummy_env.engine import house
-from rummy_env.engine.actions import ACTIONS, LOW_AT, POINTS
+from rummy_env.options import OPTIONS
 
-EACH = {
-    "ace_points": 1,
-    "low_ace_points": 5,
-    "joker_points": "card",
-    "high_ace": False,
-    "pickup": "top",
-    "layoffs": "after_meld",
-    "reshuffles": 1,
-    "going_out_bonus": 25,
-    "counting": "hands",
-    "teams": True,
-}
+EACH = [
+    (name, value)
+    for name, option in OPTIONS.items()
+    for value in values_of(option)
+    if option.is_house_rule(value)
+]
 
 
 def played(game, *moves):
@@ -67,12 +61,6 @@ def test_what_cards_count(options, melds, in_hand):
         assert played(game, f"meld {text}").points[0] == points
         assert Game.from_position(rules, [3, 3], melds=[text], scorers=[0]).points[0] == points
     assert Game.from_position(rules, ["AC X", 3]).view(0).hand_points == in_hand
-
-
-def test_the_table_of_usual_points_agrees_with_the_rule():
-    for pips in (0, 1):
-        counted = [house._laid_points(action, pips) for action in range(LOW_AT, ACTIONS)]
-        assert counted == POINTS[pips, LOW_AT:].tolist()
 
 
 def test_low_aces():
@@ -201,10 +189,10 @@ def test_a_bad_option_gets_one_line_that_names_it(options, words):
     assert "\n" not in str(caught.value)
 
 
-@pytest.mark.parametrize("name", EACH)
-def test_each_is_described_and_is_in_a_record_only_if_it_is_used(name):
+@pytest.mark.parametrize(("name", "value"), EACH)
+def test_each_is_described_and_is_in_a_record_only_if_it_is_used(name, value):
     usual = Rules(players=4)
-    rules = usual.replace(**{name: EACH[name]})
-    assert rules.house_rules == {name: EACH[name]} and rules.describe() != usual.describe()
+    rules = usual.replace(**{name: value})
+    assert rules.house_rules == {name: value} and rules.describe() != usual.describe()
     older, newer = (json.loads(Game(each, 0).to_json())["rules"] for each in (usual, rules))
     assert len(older) == 13 and newer == older | rules.house_rules

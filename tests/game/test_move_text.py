@@ -84,6 +84,17 @@ def test_a_long_meld_is_refused_whole():
         table("TH JH QH KH").view(0).parse_line("meld TH JH QH KH")
 
 
+def test_several_layoffs_are_read_in_every_order():
+    melds = ["7C 7D 7S", "9H TH JH"]
+    view = Game.from_position(Rules(), ["7H 8H 2C", 3], melds=melds, phase="play").view(0)
+    assert {", ".join(map(str, line)) for line in view.readings("layoff 7H 8H")} == {
+        "layoff 7H set, layoff 8H low",
+        "layoff 8H low, layoff 7H low",
+    }
+    with pytest.raises(IllegalMoveError, match="say which"):
+        view.parse_line("layoff 7H 8H")
+
+
 def test_a_seat_that_is_not_to_move_has_no_moves():
     view = table().view(1)
     assert view.legal_moves() == [] and not view.action_mask.any()

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 from rummy_env import Game, Move, Rules
-from rummy_env import rules as rules_module
 from rummy_env._support import files
 from rummy_env.game import moves, positions, records
 from rummy_env.game.card_text import read_cards
@@ -24,17 +23,6 @@ def table(heading):
 
 def code(cell):
     return re.findall("`(.*?)`", cell)
-
-
-def test_the_options():
-    rows = {code(name)[0]: cells for name, *cells in table("Field")}
-    assert {
-        name: ast.literal_eval(code(row[0])[0]) for name, row in rows.items()
-    } == Rules().to_dict()
-    for name, (low, high) in rules_module._RANGES.items():
-        assert rows[name][1].startswith(f"{low} to {high:,}")
-    for name, choices in rules_module._CHOICES.items():
-        assert tuple(re.findall('`"(.*?)"`', " ".join(rows[name]))) == choices
 
 
 def test_the_presets():

@@ -10,8 +10,9 @@ from rummy_env.agents.base import ArrayAgent
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_JOKERS, ACTIONS, SPOT
-from rummy_env.engine.fits import pairing, playable
-from rummy_env.engine.house import AFTER_MELD, card_points, laid_points, with_pips
+from rummy_env.engine.fits import NO_ENDS, pairing, playable
+from rummy_env.engine.house import House, read_house
+from rummy_env.engine.points import card_points, laid_points
 from rummy_env.engine.state import DRAWING, NONE, Array
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import STRIDE, allowed, first_allowed, open_ends, plane
@@ -26,43 +27,40 @@ _NATURAL_BLOCKS = (
 
 
 @helper
-def _pickup(observation: Array, mask: Array, house: int) -> int:
+def _pickup(observation: Array, mask: Array, house: House) -> int:
     best = 0
     for at in (0, STRIDE):
         takes = allowed(mask, actions.TAKE_AT + at, min(STRIDE, actions.TAKES - at))
         while takes:
-            take = at + lowest(takes)
-            takes &= takes - 1
+            take, takes = at + lowest(takes), takes & takes - 1
             best = max(best, observation[layout.PILE + take] << 8 | take)
     depth, action = best >> 8, actions.TAKE_AT + (best & 255)
     if depth != 1 or SPOT[action] == JOKER:
         return action if depth else actions.DRAW_AT
-    is_shut = house & AFTER_MELD and observation[layout.NO_LAYOFFS]
-    low, high, sets = (0, 0, 0) if is_shut else open_ends(observation)
+    must_meld = house.after_meld and observation[layout.NO_LAYOFFS]
+    ends = NO_ENDS if must_meld else open_ends(observation)
     spare = observation[layout.COMMON_SIZE + layout.HAND_SIZE] - observation[layout.FINAL_DISCARD]
     hand, jokers = plane(observation, layout.HAND), as_int(observation[layout.HAND + JOKER])
-    usable = playable(hand, jokers, spare, low, high, sets, house)
+    usable = playable(hand, jokers, spare, ends, house)
     return action if usable >> SPOT[action] & 1 else actions.DRAW_AT
 
 
 @helper
-def _best_lay(mask: Array, at: int, size: int, house: int) -> int:
+def _best_lay(mask: Array, at: int, size: int, house: House) -> int:
     """Fewest jokers, then most points, which puts melds before the lay-offs that could break them
     up. The action in the low bits settles ties and says which move won.
     """
     best = 0
     lays = allowed(mask, at, size)
     while lays:
-        action = at + lowest(lays)
-        best = max(
-            best, (2 - ACTION_JOKERS[action]) << 18 | laid_points(action, house) << 10 | action
-        )
-        lays &= lays - 1
+        action, lays = at + lowest(lays), lays & lays - 1
+        naturals = 2 - ACTION_JOKERS[action]
+        best = max(best, naturals << 18 | laid_points(action, house) << 10 | action)
     return best
 
 
 @helper
-def _lay_or_discard(observation: Array, mask: Array, house: int) -> int:
+def _lay_or_discard(observation: Array, mask: Array, house: House) -> int:
     best = 0
     for at, size in _NATURAL_BLOCKS:
         best = max(best, _best_lay(mask, at, size, house))
@@ -75,17 +73,16 @@ def _lay_or_discard(observation: Array, mask: Array, house: int) -> int:
     hand, cards = plane(observation, layout.HAND), allowed(mask, 0, FACES - 1)
     best = JOKER
     while cards:
-        card = lowest(cards)
-        cards &= cards - 1
+        card, cards = lowest(cards), cards & cards - 1
         loneliness = 8 - count(hand & pairing(1 << card, house))
         best = max(best, loneliness << 12 | card_points(card, house) << 6 | card)
     return best & 63
 
 
 @helper
-def greedy_move(observation: Array, mask: Array, house: int) -> int:
+def greedy_move(observation: Array, mask: Array, house_bits: int) -> int:
     """Greedy's action, or NONE if the mask allows none."""
-    house = with_pips(house, observation[layout.PIPS])
+    house = read_house(house_bits, observation[layout.PIPS])
     if observation[layout.PHASE] == DRAWING:
         action = _pickup(observation, mask, house)
     else:
@@ -94,9 +91,11 @@ def greedy_move(observation: Array, mask: Array, house: int) -> int:
 
 
 @kernel
-def _greedy_moves(observations: Array, masks: Array, rows: Array, out: Array, house: int) -> int:
+def _greedy_moves(
+    observations: Array, masks: Array, rows: Array, out: Array, house_bits: int
+) -> int:
     for i in rows:
-        out[i] = greedy_move(observations[i], masks[i], house)
+        out[i] = greedy_move(observations[i], masks[i], house_bits)
         if out[i] == NONE:
             return i
     return NONE

@@ -1,22 +1,16 @@
 """`random`: every legal move is equally likely."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from rummy_env._compiler.compiled import helper, kernel
-from rummy_env._compiler.intrinsics import count, lowest
+from rummy_env._compiler.intrinsics import count, nth_bit
 from rummy_env.agents.base import ArrayAgent
 from rummy_env.agents.streams import Streams, next_random
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.rng import below
 from rummy_env.engine.state import NONE, Array
 from rummy_env.observation.planes_v0.read import STRIDE, allowed, first_allowed
-
-if TYPE_CHECKING:
-    from rummy_env.rules import Rules
+from rummy_env.rules import Rules
 
 
 @helper
@@ -28,9 +22,7 @@ def _pick(mask: Array, random: int) -> int:
     for at in range(0, ACTIONS, STRIDE):
         moves = allowed(mask, at, STRIDE)
         if skip < count(moves):
-            for _ in range(skip):
-                moves &= moves - 1
-            return at + lowest(moves)
+            return at + nth_bit(moves, skip)
         skip -= count(moves)
     return NONE
 

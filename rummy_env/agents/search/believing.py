@@ -1,21 +1,15 @@
 """`search-v2`: guided search on the hands that the guide's own beliefs deal."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from rummy_env.agents.networks.beliefs import Beliefs
+from rummy_env.agents.protocol import BatchAgent
 from rummy_env.agents.search.guided import GuidedSearch
+from rummy_env.batch import Batch
 from rummy_env.engine.state import STATE, Array
 from rummy_env.features.features_v2 import match_bonus
-
-if TYPE_CHECKING:
-    from rummy_env.agents.protocol import BatchAgent
-    from rummy_env.batch import Batch
-    from rummy_env.game.view import View
-    from rummy_env.rules import Rules
+from rummy_env.game.view import View
+from rummy_env.rules import Rules
 
 # Rollouts cost more the more cards are in hands. This many over those cards take under a second.
 _CARD_ROLLOUTS = 5_600
@@ -24,7 +18,7 @@ _CARD_ROLLOUTS = 5_600
 class BeliefSearch(GuidedSearch):
     """It values a round as the guide was taught to, so in a match it plays to win the match."""
 
-    _least_odds, _credit, _turns = 0.01, 0.8, 8
+    _least_odds, _shrinkage, _turns = 0.01, 0.8, 8
 
     def __init__(self, rules: Rules, seed: int, budget: int | None, guide: BatchAgent) -> None:
         beliefs = getattr(guide, "beliefs", None)

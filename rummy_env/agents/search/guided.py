@@ -1,14 +1,12 @@
 """`search:GUIDE`: the guide proposes the moves worth trying, and plays or values what follows."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rummy_env._compiler.compiled import kernel
 from rummy_env.agents.driver import Driver
+from rummy_env.agents.protocol import BatchAgent
 from rummy_env.agents.search.likely_hands import sample
 from rummy_env.agents.search.plain import copies_of, expert_order
 from rummy_env.agents.search.racing import Searcher, race
@@ -16,18 +14,15 @@ from rummy_env.agents.search.rollouts import batch_of, play_out
 from rummy_env.batch import Batch
 from rummy_env.engine.rng import mix
 from rummy_env.engine.state import Array
+from rummy_env.game.view import View
 from rummy_env.observation import history_v0
-
-if TYPE_CHECKING:
-    from rummy_env.agents.protocol import BatchAgent
-    from rummy_env.game.view import View
-    from rummy_env.rules import Rules
+from rummy_env.rules import Rules
 
 # Beyond this the rollouts' errors are those of the guide and the sampled hands, not of luck.
 _BUDGET = 1000
-# Before any rollout, a move is believed to lose this much for each unit of log odds, and a toll
-# for leaving the guide's move, give or take the spread.
-_LOG_ODDS_POINTS, _TOLL, _SPREAD = 0.9, 0.3, 4.0
+# Before any rollout, a move is believed to lose this much for each unit of log odds, and a penalty
+# for leaving the guide's move, with the spread as its standard deviation.
+_LOG_ODDS_POINTS, _DEVIATION_PENALTY, _SPREAD = 0.9, 0.3, 4.0
 _CANDIDATES = 4
 
 
@@ -51,7 +46,7 @@ class GuidedSearch(Searcher):
     # sure, nothing is searched.
     _least_odds = 0.03
     # About this share of what rollouts find holds against the real hands, however many they are.
-    _credit = 0.5
+    _shrinkage = 0.5
     # A guide with values is asked for one at the searcher's first move after this many turns.
     _turns = 4
 
@@ -65,14 +60,14 @@ class GuidedSearch(Searcher):
 
     def _search(self, view: View, legal: Array, stream: int) -> tuple[Array, Array]:
         actions, odds = self._propose(view, legal)
-        gains = _LOG_ODDS_POINTS * np.log(np.maximum(odds, 1e-12)) - _TOLL
+        gains = _LOG_ODDS_POINTS * np.log(np.maximum(odds, 1e-12)) - _DEVIATION_PENALTY
         gains[0] = 0
 
         tried = min(_CANDIDATES, int((odds >= self._least_odds).sum()))
         spreads = np.full(tried, _SPREAD)
         margins = partial(self._margins, view, stream)
         found = race(actions[:tried], gains[:tried], spreads, self._budget, margins)
-        gains[:tried] += self._credit * (found - gains[:tried])
+        gains[:tried] += self._shrinkage * (found - gains[:tried])
         return actions, gains
 
     def _propose(self, view: View, legal: Array) -> tuple[Array, Array]:

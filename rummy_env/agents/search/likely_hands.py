@@ -3,12 +3,12 @@
 from rummy_env._compiler.compiled import helper
 from rummy_env._compiler.intrinsics import as_int, count, lowest
 from rummy_env.cards import JOKER
+from rummy_env.engine.actions import is_pickup
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.fits import completing, pairing
 from rummy_env.engine.hidden_cards import is_stock_known, sample_hidden
-from rummy_env.engine.kinds import is_pickup
 from rummy_env.engine.rng import below, mix
-from rummy_env.engine.state import CARDS, State, give, mover
+from rummy_env.engine.state import CARDS, State, give, house_in, mover
 
 # Swaps tried for each hidden card of a hand.
 _SWAPS = 12
@@ -22,18 +22,16 @@ def _likelihood(game: State, seat: int, hand: int, jokers: int) -> int:
     In expert's games each of these about doubles or halves the odds.
     """
     hidden, dropped = hand & ~game.known[seat], game.discarded[seat] & NATURALS
-    outs = completing(hand, game.house)
-    kept = jokers + count(hidden & outs) + count(hidden & pairing(hand, game.house))
-    return (
-        kept
-        - count(hidden & pairing(dropped, game.house))
-        - count((dropped | game.passed[seat]) & outs)
-    )
+    house = house_in(game)
+    outs = completing(hand, house)
+    kept = jokers + count(hidden & outs) + count(hidden & pairing(hand, house))
+    unwanted = count(hidden & pairing(dropped, house)) + count((dropped | game.passed[seat]) & outs)
+    return kept - unwanted
 
 
 @helper
-def _lean(game: State, seat: int, stream: int) -> None:
-    """Swap a seat's hidden cards with the stock's, by Metropolis's rule."""
+def _resample(game: State, seat: int, stream: int) -> None:
+    """Swap a seat's hidden cards with the stock's, by Metropolis sampling."""
     naturals = count(game.hand[seat] & ~game.known[seat])
     likelihood = _likelihood(game, seat, game.hand[seat], as_int(game.jokers[seat]))
     for swap in range(_SWAPS * (naturals + game.jokers[seat] - game.known_jokers[seat])):
@@ -56,13 +54,13 @@ def _lean(game: State, seat: int, stream: int) -> None:
 
 @helper
 def sample(game: State, seed: int) -> None:
-    """Deal the cards that the mover has not seen, leaning to hands that fit the others' play."""
+    """Deal the cards that the mover has not seen, favouring hands that fit the others' play."""
     sample_hidden(game, mover(game), seed)
     if is_stock_known(game):  # then few swaps are possible, and counting says more
         return
     for seat in range(game.players):
         if seat != game.to_play and game.discarded[seat] and game.stock_size:
-            _lean(game, seat, mix(seed, seat))
+            _resample(game, seat, mix(seed, seat))
 
 
 @helper

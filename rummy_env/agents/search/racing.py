@@ -1,21 +1,16 @@
 """What both searches share: spending rollouts on the close moves, and deciding on evidence."""
 
-from __future__ import annotations
-
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rummy_env.agents.base import check_turn
 from rummy_env.engine.state import Array
-
-if TYPE_CHECKING:
-    from rummy_env.game.moves import Move
-    from rummy_env.game.view import View
-    from rummy_env.rules import Rules
+from rummy_env.game.moves import Move
+from rummy_env.game.view import View
+from rummy_env.rules import Rules
 
 PlayOut = Callable[[Array, int, int], Array]
 """Given actions, a first sample and a count: the margins in points, (actions, samples)."""
@@ -23,7 +18,7 @@ PlayOut = Callable[[Array, int, int], Array]
 _FIRST_SAMPLES = 16
 _MOST_SAMPLES = 1024  # at a time, which bounds memory
 # A move stays in the race while it is within this many standard deviations of the leader.
-_DOUBT = 1.2
+_DEVIATIONS = 1.2
 # Added to each sum of squares, so that a few samples that happen to agree prove little.
 SQUARES = 80.0**2
 
@@ -31,8 +26,8 @@ SQUARES = 80.0**2
 def race(actions: Array, expected: Array, spreads: Array, budget: int, play_out: PlayOut) -> Array:
     """Estimate each action's gain over the first, in at most `budget` rollouts.
 
-    Before any rollout the gains are believed to be `expected`, give or take `spreads`. The
-    samples move that belief as far as their noise allows, so luck alone rarely changes the move.
+    Each gain has a normal prior, with mean `expected` and standard deviation `spreads`. The
+    estimate is its posterior mean, so luck alone rarely changes the move.
     """
     gains = expected.astype(np.float64)
     sums, squares = np.zeros((2, len(actions)))
@@ -49,18 +44,18 @@ def race(actions: Array, expected: Array, spreads: Array, budget: int, play_out:
         sums[racing] += differences.sum(axis=1)
         squares[racing] += (differences * differences).sum(axis=1)
 
-        rivals = racing[1:]
-        means = sums[rivals] / samples
-        noise = (squares[rivals] - means * sums[rivals] + SQUARES) / (samples * samples)
-        variance = spreads[rivals] * spreads[rivals]
-        trust = variance / (variance + noise)
-        gains[rivals] = expected[rivals] + trust * (means - expected[rivals])
-        doubt = _DOUBT * np.sqrt(trust * noise)
+        others = racing[1:]
+        means = sums[others] / samples
+        noise = (squares[others] - means * sums[others] + SQUARES) / (samples * samples)
+        variance = spreads[others] * spreads[others]
+        weight = variance / (variance + noise)
+        gains[others] = expected[others] + weight * (means - expected[others])
+        half_width = _DEVIATIONS * np.sqrt(weight * noise)
         # A move that never changes the result is the same turn in another order.
-        close = (gains[rivals] + doubt > gains.max()) & (squares[rivals] > 0)
-        if close.sum() == 1 and (gains[rivals] > doubt)[close].all():
+        close = (gains[others] + half_width > gains.max()) & (squares[others] > 0)
+        if close.sum() == 1 and (gains[others] > half_width)[close].all():
             break
-        racing = np.concatenate([racing[:1], rivals[close]])
+        racing = np.concatenate([racing[:1], others[close]])
     return gains
 
 

@@ -3,7 +3,6 @@
 Trained weights depend on every number here, so a change needs a new version beside this one.
 """
 
-from rummy_env.features.clues_v1.describing import EVENTS, Examples, describe_examples
+# ruff: noqa: F401 (the learner's imports, which are not public)
+from rummy_env.features.clues_v1.examples import EVENTS, Examples, describe_examples
 from rummy_env.features.clues_v1.names import CARD, OF_CARD, OF_HAND, SEAT
-
-__all__ = ["CARD", "EVENTS", "Examples", "OF_CARD", "OF_HAND", "SEAT", "describe_examples"]

@@ -4,17 +4,19 @@ from rummy_env._compiler.compiled import helper
 from rummy_env._compiler.intrinsics import lowest
 from rummy_env._compiler.lanes import write
 from rummy_env.cards import JOKER
-from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
-from rummy_env.engine.fits import completing, pairing, playable
-from rummy_env.engine.house import PIPS, card_points, run_spots
+from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, same_rank, spots
+from rummy_env.engine.fits import bridged, completing, fitting, pairing, playable, ranks_away
+from rummy_env.engine.house import House
+from rummy_env.engine.points import card_points
 from rummy_env.engine.state import PLAYING, Array
 from rummy_env.features.clues_v1.trail import Trail
-from rummy_env.features.clues_v1.unseen import Unseen, hidden_count, total
+from rummy_env.features.clues_v1.unseen import Unseen, total
 from rummy_env.features.features_v1.estimates import (
     Hand,
     Table,
+    could_play,
     for_others,
-    lay_offs,
+    hidden_count,
     left_over,
     read_hand,
 )
@@ -25,22 +27,20 @@ _ACES, _TWOS_AND_KINGS, _LOW, _HIGH = 15, 15 << 4 | 15 << 48, 0xFFFF << 4, 0xFFF
 
 
 @helper
-def _relations(boards: Array, at: int, cards: int, house: int) -> int:
-    held = spots(cards) & run_spots(house)
-    a, b, c = other_suits(cards)
-    boards[at], boards[at + 3], boards[at + 4] = cards, a | b | c, completing(cards, house)
-    boards[at + 1] = cards_at((held << 4 | held >> 4) & run_spots(house))
-    boards[at + 2] = cards_at((held << 8 | held >> 8) & run_spots(house))
+def _relations(boards: Array, at: int, cards: int, house: House) -> int:
+    boards[at], boards[at + 1] = cards, ranks_away(cards, 1, house)
+    boards[at + 2], boards[at + 3] = ranks_away(cards, 2, house), same_rank(cards)
+    boards[at + 4] = completing(cards, house)
     return at + 5
 
 
 @helper
-def _keys(pile: int, holding: int, house: int) -> int:
+def _keys(pile: int, holding: int, house: House) -> int:
     return completing(pile & NATURALS | holding, house) & pairing(pile & NATURALS, house)
 
 
 @helper
-def _worth(bit: int, house: int) -> float:
+def _worth(bit: int, house: House) -> float:
     return card_points(lowest(bit), house) / 10 if bit else 0.0
 
 
@@ -64,10 +64,8 @@ def fill_clues(
         known.size + guessed.size,
         known.points + guessed.points,
     )
-    deadwood, ever_left = (
-        left_over(holding, for_others(table)),
-        trail.left[0] | trail.left[1] | trail.left[2],
-    )
+    deadwood = left_over(holding, for_others(table))
+    ever_left = trail.left[0] | trail.left[1] | trail.left[2]
     sources = (
         hand,
         plane(seen, layout.TABLE),
@@ -76,9 +74,7 @@ def fill_clues(
         guessed.cards,
         unseen.once,
         plane(seen, block + layout.DISCARDED),
-        trail.discards[0],
-        trail.discards[1],
-        trail.discards[2],
+        *trail.discards,
         plane(seen, block + layout.PASSED),
         trail.left[0],
         ever_left,
@@ -89,7 +85,7 @@ def fill_clues(
     for cards in sources:
         at = _relations(boards, at, cards & NATURALS, house)
     a, b, c = other_suits(unseen.once)
-    fits, ends = lay_offs(table), (table.low, table.high, table.sets)
+    fits = fitting(table.ends)
     others = (
         cards_at(spots(unseen.once) << 4 & spots(unseen.once) >> 4),
         a & (b | c) | b & c,
@@ -102,9 +98,9 @@ def fill_clues(
         fits,
         fits & ~pairing(trail.laid_since[0] & NATURALS, house) if trail.discards[0] else 0,
         fits & ~pairing(trail.laid_since[1] & NATURALS, house) if trail.discards[1] else 0,
-        cards_at((table.high << 4 | table.low >> 4) & run_spots(house)),
-        playable(holding.cards, holding.jokers, 2, *ends, house),
-        playable(holding.cards | table.pile, holding.jokers, 2, *ends, house),
+        bridged(table.ends, SPOTS, house),
+        could_play(holding, table),
+        playable(holding.cards | table.pile, holding.jokers, 2, table.ends, house),
         pairing(deadwood.cards, house),
         completing(deadwood.cards | unseen.once, house) & pairing(deadwood.cards, house),
         _ACES,
@@ -154,7 +150,7 @@ def fill_clues(
         1 / max(seen[seat_at(0) + layout.HAND_SIZE], 1),
         seen[layout.DEAL_SIZE] / 7,
         seen[layout.PACKS] - 1.0,
-        table.house & PIPS,
+        house.pips,
         1.0 - table.keep,
         seen[layout.MUST_PLAY],
         seen[layout.REDISCARD],

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from rummy_env._compiler.compiled import helper
 from rummy_env._compiler.intrinsics import as_int, count
-from rummy_env.cards import FACES, JOKER
+from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.state import Array
-from rummy_env.features.features_v1.estimates import read_hand
+from rummy_env.features.features_v1.estimates import hidden_count  # noqa: F401
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.read import plane, seat_at, unseen_cards
+from rummy_env.observation.planes_v0.read import unseen_cards, unseen_jokers
 
 
 class Unseen(NamedTuple):
@@ -21,16 +21,7 @@ class Unseen(NamedTuple):
 @helper
 def read_unseen(seen: Array) -> Unseen:
     players = as_int(seen[layout.PLAYERS])
-    met = plane(seen, layout.PILE) | plane(seen, layout.TABLE) | plane(seen, layout.HAND)
-    jokers = seen[layout.JOKERS] * seen[layout.PACKS]
-    jokers -= seen[layout.TABLE + JOKER] + seen[layout.HAND + JOKER]
-    for at in (JOKER, FACES + JOKER, 2 * FACES, 2 * FACES + 1):
-        jokers -= seen[layout.PILE + at] > 0
-    for place in range(1, players):
-        met |= plane(seen, seat_at(place) + layout.KNOWN)
-        jokers -= seen[seat_at(place) + layout.KNOWN + JOKER]
-    twice = NATURALS & ~met if seen[layout.PACKS] > 1 else 0
-    return Unseen(unseen_cards(seen, players), twice, max(jokers, 0))
+    return Unseen(*unseen_cards(seen, players), unseen_jokers(seen, players))
 
 
 @helper
@@ -50,10 +41,3 @@ def without(unseen: Unseen, card: int) -> Unseen:
     bit = 1 << card & NATURALS
     once = unseen.once & (~bit | unseen.twice)
     return Unseen(once, unseen.twice & ~bit, unseen.jokers - (card == JOKER))
-
-
-@helper
-def hidden_count(seen: Array, place: int) -> int:
-    """How many of a seat's cards the observer has not seen."""
-    at = seat_at(place)
-    return max(seen[at + layout.HAND_SIZE] - read_hand(seen, at + layout.KNOWN, 0).size, 0)

@@ -3,6 +3,7 @@
 Trained weights depend on every number here, so a change needs a new version beside this one.
 """
 
+# ruff: noqa: F401 (the learner's imports, which are not public)
 from rummy_env.features.features_v1.describing import (
     VERSION,
     Draws,
@@ -13,18 +14,4 @@ from rummy_env.features.features_v1.describing import (
 )
 from rummy_env.features.features_v1.names import CARD, DRAWER, DRAWN, HIDDEN, MOVE, OPTIONS, TABLE
 
-__all__ = [
-    "CARD",
-    "DRAWER",
-    "DRAWN",
-    "Draws",
-    "HIDDEN",
-    "MOVE",
-    "OPTIONS",
-    "Positions",
-    "TABLE",
-    "VERSION",
-    "describe",
-    "describe_draws",
-    "describe_hidden",
-]
+__all__ = ["CARD", "MOVE", "TABLE", "describe"]

@@ -4,9 +4,9 @@ from rummy_env._compiler.compiled import helper, inline
 from rummy_env._compiler.intrinsics import count, lowest
 from rummy_env._compiler.lanes import LANES, Lanes, lane, lane_numbers, spread, where, write
 from rummy_env.cards import JOKER
-from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
-from rummy_env.engine.fits import completing, pairing
-from rummy_env.engine.house import run_spots
+from rummy_env.engine.bitboards import NATURALS, SPOTS, same_rank, spots
+from rummy_env.engine.fits import bridged, completing, fitting, pairing
+from rummy_env.engine.house import House, run_spots
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.estimates import (
     DANGER,
@@ -15,7 +15,6 @@ from rummy_env.features.features_v1.estimates import (
     Table,
     copy_lanes,
     fits,
-    lay_offs,
     partners,
     plus,
     points_of,
@@ -26,14 +25,13 @@ from rummy_env.observation.planes_v0.read import plane, seat_at
 
 
 @inline
-def _around(card: Lanes, cards: int, house: int) -> tuple[Lanes, ...]:
+def _neighbours_in(card: Lanes, cards: int, house: House) -> tuple[Lanes, ...]:
     """Four numbers: which of `cards` are run neighbours, near and far, or of the same rank."""
     spot, held = spots(card) & run_spots(house), spots(cards) & run_spots(house)
-    a, b, c = other_suits(card)
     return (
         count(held & (spot << 4 | spot >> 4)),
         count(held & (spot << 8 | spot >> 8)),
-        count(cards & (a | b | c)) / 2,
+        count(cards & same_rank(card)) / 2,
         completing(cards, house) & card != 0,
     )
 
@@ -42,8 +40,8 @@ def _around(card: Lanes, cards: int, house: int) -> tuple[Lanes, ...]:
 def _prospects(card: Lanes, left: Hand, rival: Hand, table: Table) -> tuple[Lanes, ...]:
     outs = partners(card, left.cards, table.house)
     return (
-        card & lay_offs(table) != 0,
-        card & cards_at((table.high << 4 | table.low >> 4) & run_spots(table.house)) != 0,
+        card & fitting(table.ends) != 0,
+        card & bridged(table.ends, SPOTS, table.house) != 0,
         card & left.cards != 0,
         card & pairing(left.cards, table.house) != 0,
         card & completing(left.cards | table.pile, table.house) != 0,
@@ -94,10 +92,10 @@ def fill_cards(
         card, risk = cards & NATURALS, danger(cards, theirs, table, notes)[0]
         at = write(columns, 0, (points_of(cards, table.house) / 10, cards >> JOKER))
         for others in (hand.cards, table.pile, rival.cards, table.unseen, discarded, passed):
-            at = write(columns, at, _around(card, others, table.house))
+            at = write(columns, at, _neighbours_in(card, others, table.house))
         at = write(columns, at, _prospects(card, left, rival, table))
         values = card & passed != 0, fits(cards, mine, table), risk, ways / 4, copies, shown
-        lying = (
+        in_pile = (
             1,
             1 / depth,
             min(depth, 20) / 8,
@@ -106,7 +104,7 @@ def fill_cards(
             risk * min(depth, 20) / 8,
             card & discarded != 0,
         )
-        write(columns, write(columns, at, values), where(depth, lying, 0))
+        write(columns, write(columns, at, values), where(depth, in_pile, 0))
         copy_lanes(columns, 0, size - 1, rows, row)
         for k in range(size):
             notes[DANGER, lowest(lane(cards, k))] = lane(risk, k)

@@ -123,14 +123,14 @@ def rows_of(
     observations: Array,
     masks: Array,
     chosen: Array,
-    house: int,
+    house_bits: int,
     readings: Array = NO_READINGS,
     widths: Any = None,
 ) -> Any:
     """The arrays that `fill_rows` fills, from trusted, read-only ones."""
     cards, moves = count_rows(observations, masks, chosen)
     rows = room_for(len(chosen), cards, moves, widths)
-    arguments: Any = *rows, readings, house
+    arguments: Any = *rows, readings, house_bits
     fill_rows(observations, masks, chosen, *arguments)
     return rows
 
@@ -151,9 +151,9 @@ class _LoneRows(threading.local):
         self._given = read_only(planes), read_only(masks)
         self._arguments: Any = np.zeros(1, np.int64), *self.rows_of, NO_READINGS
 
-    def __call__(self, state: Array, legal: Array, seat: int, house: int) -> Any:
+    def __call__(self, state: Array, legal: Array, seat: int, house_bits: int) -> Any:
         """A seat's rows, from the engine's own arrays. The next call overwrites them."""
-        arguments: Any = *self._arguments, house
+        arguments: Any = *self._arguments, house_bits
         fill_rows(*self.planes(state, legal, seat), *arguments)
         return self.rows_of
 
@@ -173,14 +173,13 @@ def describe(
 
     The planes do not show house rules, so under any of those give the `rules`.
     """
-    return as_positions(
-        rows_of(*checked_with_masks(observations, masks, chosen), checked_house(rules))
-    )
+    checked = checked_with_masks(observations, masks, chosen)
+    return as_positions(rows_of(*checked, checked_house(rules)))
 
 
 def as_positions(rows: Any) -> Positions:
-    tables, cards, groups, moves, links, starts = rows
-    return Positions(tables, cards, groups, moves, links[0], links[1], links[2], starts)
+    *described, links, starts = rows
+    return Positions._make((*described, *links, starts))
 
 
 def describe_hidden(states: Array, chosen: Array, *, rules: Rules | None = None) -> Array:

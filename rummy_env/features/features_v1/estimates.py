@@ -14,13 +14,28 @@ from rummy_env._compiler.intrinsics import as_int, count, gather, lowest, on_sta
 from rummy_env._compiler.lanes import LANES, Lanes, anywhere, spread, transpose, union, where, write
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.actions import TAKES
-from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
-from rummy_env.engine.fits import can_play_joker, completing, holds_meld, pairing, playable
-from rummy_env.engine.house import AFTER_MELD, TOP_ONLY, joker_points, run_spots, with_pips, worth
+from rummy_env.engine.bitboards import NATURALS, cards_at, completing_sets, spots
+from rummy_env.engine.fits import (
+    Ends,
+    can_play_joker,
+    completing,
+    holds_meld,
+    pairing,
+    playable,
+    run_starts,
+)
+from rummy_env.engine.house import House, read_house, run_spots
+from rummy_env.engine.points import worth
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1 import names
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.read import open_ends, plane, seat_at, unseen_cards
+from rummy_env.observation.planes_v0.read import (
+    open_ends,
+    plane,
+    seat_at,
+    unseen_cards,
+    unseen_jokers,
+)
 
 # The rows of `notes`, which hold a number for each card while one position is described:
 # the chance that the rival hides it, and its hidden pairs that would meld with it; the same two
@@ -46,11 +61,9 @@ class Hand(NamedTuple):
 class Table(NamedTuple):
     """What is on the table and what is unseen. The rival is the next player."""
 
-    low: int
-    high: int
-    sets: int
-    shut: int  # 1 if those three ends take no card until a meld has been made
-    house: int
+    ends: Ends
+    must_meld: int  # 1 if those ends take no card until a meld has been made
+    house: House
     keep: int  # cards needed for the last discard
     pile: int
     pile_size: int
@@ -69,29 +82,35 @@ class Pile(NamedTuple):
 
 
 @inline
-def with_ends(table: Table, ends: tuple[Lanes, ...]) -> Table:
-    return Table(ends[0], ends[1], ends[2], ends[3], *table[4:])
+def with_ends(table: Table, ends: Ends, must_meld: Lanes) -> Table:
+    return Table(ends, must_meld, *table[2:])
 
 
 @inline
 def for_others(table: Table) -> Table:
     """The planes do not say who else must meld first, so the others are taken to be free."""
-    return with_ends(table, (table.low, table.high, table.sets, table.shut & 0))
+    return with_ends(table, table.ends, table.must_meld & 0)
 
 
 @inline
-def _open_to(hand: Hand, table: Table) -> Lanes:
-    """All ones if this hand may lay off, at once or after a meld that it holds, and else 0."""
-    is_shut = table.shut
-    if table.house & AFTER_MELD:
-        is_shut = table.shut > holds_meld(hand.cards, hand.jokers, table.house)
-    return is_shut - 1
+def _usable_ends(hand: Hand, table: Table) -> Ends:
+    """Those on which this hand may lay off, at once or after a meld that it holds."""
+    barred = table.must_meld
+    if table.house.after_meld:
+        barred = table.must_meld > holds_meld(hand.cards, hand.jokers, table.house)
+    return table.ends[0] & barred - 1, table.ends[1] & barred - 1, table.ends[2] & barred - 1
 
 
 @inline
-def card_at(pile: Pile, depth: int, house: int) -> Lanes:
+def could_play(hand: Hand, table: Table) -> Lanes:
+    """The natural cards that this hand could play, if it were given one."""
+    return playable(hand.cards, hand.jokers, 2, table.ends, table.house)
+
+
+@inline
+def card_at(pile: Pile, depth: int, house: House) -> Lanes:
     """The card there, if a pickup may reach it."""
-    if depth and house & TOP_ONLY:
+    if depth and house.top_only:
         return where((depth == pile.taken + 1) & (pile.discard == 0), 1 << pile.cards[depth], 0)
     return where(depth > pile.taken, 1 << pile.cards[depth], 0) if depth else pile.discard
 
@@ -105,56 +124,55 @@ def copy_lanes(columns: Array, first: int, last: int, rows: Array, row: int) -> 
 
 
 @helper
-def read_hand(seen: Array, at: int, house: int) -> Hand:
+def read_hand(seen: Array, at: int, house: House) -> Hand:
     cards, twins, jokers = plane(seen, at), plane(seen, at, 2), as_int(seen[at + JOKER])
-    points = worth(cards, house) + worth(twins, house) + jokers * joker_points(house)
+    points = worth(cards, house) + worth(twins, house) + jokers * house.joker_points
     return Hand(cards, jokers, count(cards) + count(twins) + jokers, points)
 
 
+@inline
+def hidden_count(seen: Array, place: int) -> int:
+    """How many of a seat's cards the observer has not seen."""
+    at = seat_at(place) + layout.KNOWN
+    known = count(plane(seen, at)) + count(plane(seen, at, 2)) + seen[at + JOKER]
+    return max(seen[seat_at(place) + layout.HAND_SIZE] - known, 0)
+
+
 @helper
-def read_table(seen: Array, pile: Array, house: int) -> Table:
+def read_table(seen: Array, pile: Array, house_bits: int) -> Table:
     """Also lists the pile's cards in `pile`, by depth."""
-    house = with_pips(house, seen[layout.PIPS])
+    house, players = read_house(house_bits, seen[layout.PIPS]), as_int(seen[layout.PLAYERS])
     for at in (0, FACES):
         found = gather(seen, layout.PILE + at, 1) & (1 << (TAKES - FACES if at else FACES)) - 1
         while found:
             index = lowest(found)
             found &= found - 1
             pile[seen[layout.PILE + at + index]] = min(index, JOKER)
-    jokers = seen[layout.JOKERS] * seen[layout.PACKS]
-    jokers -= seen[layout.TABLE + JOKER] + seen[layout.HAND + JOKER]
-    for depth in range(1, seen[layout.PILE_SIZE] + 1):
-        jokers -= pile[depth] == JOKER
-    hidden, rival_hidden = as_int(seen[layout.STOCK_SIZE]), 0
-    for place in range(1, seen[layout.PLAYERS]):
-        known = read_hand(seen, seat_at(place) + layout.KNOWN, house)
-        unknown = seen[seat_at(place) + layout.HAND_SIZE] - known.size
-        jokers, hidden = jokers - known.jokers, hidden + unknown
-        rival_hidden = unknown if place == 1 else rival_hidden
-    low, high, sets = open_ends(seen)
-    odds = rival_hidden / max(hidden, 1)
+    hidden = as_int(seen[layout.STOCK_SIZE])
+    for place in range(1, players):
+        short_loop()
+        hidden += hidden_count(seen, place)
+    odds = hidden_count(seen, 1) / max(hidden, 1)
     return Table(
-        low,
-        high,
-        sets,
-        as_int(house & AFTER_MELD != 0 and seen[layout.NO_LAYOFFS] != 0),
+        open_ends(seen),
+        house.after_meld & (seen[layout.NO_LAYOFFS] != 0),
         house,
         as_int(seen[layout.FINAL_DISCARD]),
         plane(seen, layout.PILE),
         as_int(seen[layout.PILE_SIZE]),
-        unseen_cards(seen, as_int(seen[layout.PLAYERS])),
+        unseen_cards(seen, players)[0],
         odds,
-        odds * jokers,
+        odds * unseen_jokers(seen, players),
     )
 
 
 @inline
-def points_of(card: Lanes, house: int) -> Lanes:
-    return worth(card, house) + where(card >> JOKER, joker_points(house), 0)
+def points_of(card: Lanes, house: House) -> Lanes:
+    return worth(card, house) + where(card >> JOKER, house.joker_points, 0)
 
 
 @inline
-def plus(hand: Hand, card: Lanes, house: int) -> Hand:
+def plus(hand: Hand, card: Lanes, house: House) -> Hand:
     return Hand(
         hand.cards | card & NATURALS,
         hand.jokers + (card >> JOKER),
@@ -166,9 +184,8 @@ def plus(hand: Hand, card: Lanes, house: int) -> Hand:
 @inline
 def fits(card: Lanes, hand: Hand, table: Table) -> Lanes:
     """Whether a card of the hand could be played."""
-    usable = _open_to(hand, table)
-    ends = table.low & usable, table.high & usable, table.sets & usable
-    given = hand.cards, hand.jokers, hand.size - 1 - table.keep, *ends, table.house
+    ends = _usable_ends(hand, table)
+    given = hand.cards, hand.jokers, hand.size - 1 - table.keep, ends, table.house
     cards = playable(*given)
     if anywhere(card >> JOKER):
         cards |= can_play_joker(*given) << JOKER
@@ -176,16 +193,14 @@ def fits(card: Lanes, hand: Hand, table: Table) -> Lanes:
 
 
 @inline
-def _runs(cards: int, house: int) -> int:
-    held = spots(cards) & run_spots(house)
-    starts = held & held >> 4 & held >> 8
+def _runs(cards: int, house: House) -> int:
+    starts = run_starts(cards, house)
     return cards_at(starts | starts << 4 | starts << 8)
 
 
 @inline
 def _sets(cards: int) -> int:
-    a, b, c = other_suits(cards)
-    return cards & (a & (b | c) | b & c)
+    return cards & completing_sets(cards)
 
 
 @inline
@@ -196,8 +211,7 @@ def _first(cards: int) -> int:
 @helper
 def left_over(hand: Hand, table: Table) -> Hand:
     """Roughly what stays in hand after putting down all that fits."""
-    cards, jokers, usable = hand.cards, hand.jokers, _open_to(hand, table)
-    low, high, fourths = table.low & usable, table.high & usable, table.sets & usable
+    cards, jokers, (low, high, fourths) = hand.cards, hand.jokers, _usable_ends(hand, table)
     runs, sets = _runs(cards, table.house), _sets(cards)
     if anywhere(runs & sets):
         runs, sets = runs | _sets(cards & ~runs), sets | _runs(cards & ~sets, table.house)
@@ -216,7 +230,7 @@ def left_over(hand: Hand, table: Table) -> Hand:
         left ^= where(plays, first | _first(left & pairing(first, table.house)), 0)
         jokers -= plays
     played = hand.jokers - jokers
-    points = worth(cards ^ left, table.house) + played * joker_points(table.house)
+    points = worth(cards ^ left, table.house) + played * table.house.joker_points
     return Hand(left, jokers, hand.size - count(cards ^ left) - played, hand.points - points)
 
 
@@ -240,7 +254,7 @@ def summary(hand: Hand, left: Hand, table: Table) -> Any:
 
 
 @inline
-def partners(card: Lanes, cards: Lanes, house: int) -> Lanes:
+def partners(card: Lanes, cards: Lanes, house: House) -> Lanes:
     """The cards that would make a meld with the natural `card` and one of `cards`."""
     near = pairing(card, house)
     return completing(cards & near | card, house) & near
@@ -267,15 +281,10 @@ def best_pickup(columns: Array, at: int, hand: Hand, table: Table, pile: Pile) -
 
 
 @inline
-def lay_offs(table: Table) -> int:
-    return cards_at(table.low | table.high) | table.sets
-
-
-@inline
 def keys_to(card: Lanes, hand: Hand, table: Table) -> Lanes:
     """The unseen cards, any one of which would let this hand play the natural `card`."""
     places = spots(card) & run_spots(table.house)
-    bridges = places << 4 & table.low | places >> 4 & table.high
+    bridges = places << 4 & table.ends[0] | places >> 4 & table.ends[1]
     melds = where(hand.jokers, pairing(card, table.house), partners(card, hand.cards, table.house))
     return table.unseen & (melds | cards_at(bridges))
 

@@ -5,7 +5,8 @@ from rummy_env._compiler.intrinsics import as_int, count
 from rummy_env._compiler.lanes import LANES, lane_numbers, spread, union, where, write
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.fits import completing, pairing, playable
+from rummy_env.engine.fits import completing, pairing
+from rummy_env.engine.house import House
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.estimates import (
@@ -14,7 +15,7 @@ from rummy_env.features.features_v1.estimates import (
     Table,
     best_pickup,
     copy_lanes,
-    for_others,
+    could_play,
     left_over,
     new_columns,
     new_notes,
@@ -36,29 +37,32 @@ _HAND, _OUTLOOK = len(names.SUMMARY) + len(names.PICKUP), len(names.OUTLOOK)
 
 
 @helper
+def true_hand(state: Array, place: int, house: House) -> Hand:
+    return read_hand(state, seat_at(as_int(state[layout.PLAYERS])) + place * FACES, house)
+
+
+@helper
 def _in_stock(state: Array, depth: int) -> int:
     players = as_int(state[layout.PLAYERS])
     return state[seat_at(players) + players * FACES + depth] - 1
 
 
 @helper
-def _true_table(state: Array, pile: Array, house: int) -> tuple[Table, int]:
+def _true_table(state: Array, pile: Array, house_bits: int) -> tuple[Table, int]:
     """The table in which just the stock is unseen, and the stock's jokers."""
-    table, stock, jokers = read_table(state, pile, house), 0, 0
+    table, stock, jokers = read_table(state, pile, house_bits), 0, 0
     for depth in range(state[layout.STOCK_SIZE]):
         stock |= 1 << _in_stock(state, depth)
         jokers += _in_stock(state, depth) == JOKER
-    return Table(*for_others(table)[:8], stock & NATURALS, 0.0, 0.0), jokers
+    return Table(table.ends, 0, *table[2:6], stock & NATURALS, 0.0, 0.0), jokers
 
 
 @helper
-def _hands(state: Array, places: int, house: int) -> Hand:
+def _hands(state: Array, places: int, house: House) -> Hand:
     """A lane for each of the first so many hands, clockwise from the mover."""
-    hands, first = spread(Hand(0, 0, 0, 0)), seat_at(as_int(state[layout.PLAYERS]))
+    hands = spread(Hand(0, 0, 0, 0))
     for place in range(places):
-        hands = where(
-            lane_numbers() == place, read_hand(state, first + place * FACES, house), hands
-        )
+        hands = where(lane_numbers() == place, true_hand(state, place, house), hands)
     return hands
 
 
@@ -66,11 +70,11 @@ def _hands(state: Array, places: int, house: int) -> Hand:
 def _describe(columns: Array, hands: Hand, plain: Table, pile: Array, notes: Array) -> Hand:
     """Write SUMMARY and PICKUP, and given notes OUTLOOK. Returns the deadwood."""
     # In lanes, as the moves have them, so that the same helpers serve.
-    table = with_ends(plain, spread(plain[:4]))
-    left, lying = left_over(hands, table), Pile(pile, 1, spread(0), spread(0))
-    at = best_pickup(columns, write(columns, 0, summary(hands, left, table)), hands, table, lying)
+    table = with_ends(plain, spread(plain.ends), spread(plain.must_meld))
+    left, piles = left_over(hands, table), Pile(pile, 1, spread(0), spread(0))
+    at = best_pickup(columns, write(columns, 0, summary(hands, left, table)), hands, table, piles)
     if len(notes):
-        outlook(columns, at, hands, left, table, lying, notes)
+        outlook(columns, at, hands, left, table, piles, notes)
     return left
 
 
@@ -82,13 +86,13 @@ def _copy(columns: Array, place: int, size: int, row: Array, at: int) -> int:
 
 
 @kernel
-def fill_hidden(states: Array, chosen: Array, rows: Array, house: int) -> None:
+def fill_hidden(states: Array, chosen: Array, rows: Array, house_bits: int) -> None:
     """The critic's rows. They leave out the stock's order, so that a draw stays a fair gamble."""
     pile, notes, columns = new_pile(), new_notes(), new_columns()
     for k in range(len(chosen)):
         state, row = states[chosen[k]], rows[k]
         places = min(state[layout.PLAYERS], _PLACES)
-        table, jokers = _true_table(state, pile, house)
+        table, jokers = _true_table(state, pile, house_bits)
         hands = _hands(state, places, table.house)
         at = write(row, 0, (jokers / 2, jokers * 10 / (1 + state[layout.STOCK_SIZE])))
         note_ways(notes, union(hands.cards), table)
@@ -98,25 +102,19 @@ def fill_hidden(states: Array, chosen: Array, rows: Array, house: int) -> None:
 
 
 @kernel
-def fill_draws(states: Array, chosen: Array, drawers: Array, rows: Array, house: int) -> None:
+def fill_draws(states: Array, chosen: Array, drawers: Array, rows: Array, house_bits: int) -> None:
     """A row for each player about to draw, and one for each card of the stock, from the top."""
     pile, no_notes, columns, c = new_pile(), new_notes()[:0], new_columns(), 0
     for k in range(len(chosen)):
         state, row = states[chosen[k]], drawers[k]
         players, stock = as_int(state[layout.PLAYERS]), as_int(state[layout.STOCK_SIZE])
-        table, jokers = _true_table(state, pile, house)
+        table, jokers = _true_table(state, pile, house_bits)
         _describe(columns, _hands(state, 2, table.house), table, pile, no_notes)
         at = _copy(columns, 1, _HAND, row, _copy(columns, 0, _HAND, row, 0))
         write(row, at, (stock / 30, table.pile_size / 10, jokers / 2, 1 - 2 / players))
-        hand, rival = (
-            read_hand(state, seat_at(players), table.house),
-            read_hand(state, seat_at(players) + FACES, table.house),
-        )
+        hand, rival = true_hand(state, 0, table.house), true_hand(state, 1, table.house)
         before, theirs = left_over(hand, table), left_over(rival, table)
         outs = count(completing(before.cards, table.house) & table.unseen)
-        wanted = playable(
-            rival.cards, rival.jokers, 2, table.low, table.high, table.sets, table.house
-        )
         for first in range(0, stock, LANES):
             card, size = spread(0), min(stock - first, LANES)
             for j in range(size):
@@ -129,7 +127,7 @@ def fill_draws(states: Array, chosen: Array, drawers: Array, rows: Array, house:
                 (drawn.points - left.points - hand.points + before.points) / 20,
                 (left.size - before.size) / 2,
                 (count(completing(left.cards, table.house) & table.unseen) - outs) / 2,
-                card & wanted != 0,
+                card & could_play(rival, table) != 0,
                 card & completing(rival.cards | table.pile, table.house) != 0,
                 card & pairing(theirs.cards, table.house) != 0,
                 card & pairing(before.cards, table.house) != 0,

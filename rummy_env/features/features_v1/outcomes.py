@@ -8,26 +8,13 @@ from rummy_env._compiler.compiled import helper, inline
 from rummy_env._compiler.intrinsics import as_int, count, lowest, on_stack
 from rummy_env._compiler.lanes import Lanes, anywhere, lane_numbers, spread, where
 from rummy_env.engine import actions
-from rummy_env.engine.actions import (
-    ACTION_BOARD,
-    ACTION_JOKERS,
-    ACTIONS,
-    DETAIL,
-    KIND,
-    SPOT,
-)
-from rummy_env.engine.fits import completing, meld_ends
-from rummy_env.engine.house import COUNTS_HANDS, joker_points, laid_points, run_spots, worth
-from rummy_env.engine.kinds import is_discard, is_pickup, lays_cards
+from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, DETAIL, KIND, SPOT
+from rummy_env.engine.fits import Ends, completing, meld_ends
+from rummy_env.engine.house import run_spots
+from rummy_env.engine.points import laid_points, worth
 from rummy_env.engine.state import NONE, Array
 from rummy_env.features.features_v1 import names
-from rummy_env.features.features_v1.estimates import (
-    Hand,
-    Pile,
-    Table,
-    plus,
-    with_ends,
-)
+from rummy_env.features.features_v1.estimates import Hand, Pile, Table, plus, with_ends
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import STRIDE, allowed, plane
 
@@ -55,9 +42,9 @@ def list_moves(mask: Array, out: Array) -> int:
 
 
 @helper
-def _ends_after(table: Table, action: int) -> tuple[int, int, int, int]:
+def _ends_after(table: Table, action: int) -> Ends:
     kind, spot = KIND[action], as_int(SPOT[action])
-    low, high, sets = table.low, table.high, table.sets
+    low, high, sets = table.ends
     if kind == actions.LOW:
         low = low & ~(1 << spot) | 1 << spot >> 4
     elif kind == actions.HIGH:
@@ -67,40 +54,40 @@ def _ends_after(table: Table, action: int) -> tuple[int, int, int, int]:
     else:
         ends = meld_ends(spot, 3, as_int(DETAIL[action]))
         low, high, sets = low | ends[0], high | ends[1], sets | ends[2]
-    return low, high & run_spots(table.house), sets, 0
+    return low, high & run_spots(table.house), sets
 
 
 @inline
 def outcomes_of(moves: Array, seen: Array, hand: Hand, table: Table, pile: Array) -> Outcomes:
     """A lane for each of up to LANES `moves`. The other lanes leave the position as it is."""
     kind, points, played, jokers, taken, discard = spread((NONE, 0, 0, 0, 0, 0))
-    ends, deepest = spread(table[:4]), 0
+    ends, must_meld, deepest = spread(table.ends), spread(table.must_meld), 0
     for k in range(len(moves)):
         action, here = moves[k], lane_numbers() == k
         if action == NONE:
             continue
         kind = where(here, KIND[action], kind)
-        if is_pickup(action):
+        if actions.is_pickup(action):
             depth = as_int(seen[layout.PILE + action - actions.TAKE_AT])
             taken, deepest = where(here, depth, taken), max(deepest, depth)
             continue
         played = where(here, ACTION_BOARD[action], played)
         jokers = where(here, ACTION_JOKERS[action], jokers)
-        if is_discard(action):
+        if actions.is_discard(action):
             discard = where(here, 1 << action, discard)
-        elif lays_cards(action):
-            ends = where(here, _ends_after(table, action), ends)
+        elif actions.lays_cards(action):
+            ends, must_meld = where(here, (_ends_after(table, action), 0), (ends, must_meld))
             points = where(here, laid_points(action, table.house), points)
     after = Hand(
         hand.cards & (~played | plane(seen, layout.HAND, 2)),
         hand.jokers - jokers,
         hand.size - count(played) - jokers,
-        hand.points - worth(played, table.house) - jokers * joker_points(table.house),
+        hand.points - worth(played, table.house) - jokers * table.house.joker_points,
     )
     for depth in range(1, deepest + 1):
         after = plus(after, where(depth <= taken, 1 << pile[depth], 0), table.house)
     later = Pile(pile, 0 if anywhere(discard) else 1, taken, discard)
-    return Outcomes(kind, points, after, with_ends(table, ends), later)
+    return Outcomes(kind, points, after, with_ends(table, ends, must_meld), later)
 
 
 @inline
@@ -110,8 +97,9 @@ def change(moves: Outcomes, left: Hand, hand: Hand, before: Hand) -> Any:
     `left` is its deadwood after each move, and `before` its deadwood now.
     """
     after, unseen, house = moves.hand, moves.table.unseen, moves.table.house
+    outs, outs_before = completing(left.cards, house), completing(before.cards, house)
     return Change(
-        moves.points * (house & COUNTS_HANDS == 0) / 20,
+        moves.points * (1 - house.counts_hands) / 20,
         after.jokers - hand.jokers,
         (after.size - hand.size) / 4,
         after.size == 0,
@@ -119,9 +107,5 @@ def change(moves: Outcomes, left: Hand, hand: Hand, before: Hand) -> Any:
         (moves.points + after.points - left.points - hand.points + before.points) / 20,
         (left.points - before.points) / 20,
         (left.size - before.size) / 2,
-        (
-            count(completing(left.cards, house) & unseen)
-            - count(completing(before.cards, house) & unseen)
-        )
-        / 2,
+        (count(outs & unseen) - count(outs_before & unseen)) / 2,
     )

@@ -5,8 +5,8 @@ from rummy_env._compiler.intrinsics import count, lowest
 from rummy_env._compiler.lanes import Lanes, anywhere, spread, union, where, write
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.fits import completing, playable
-from rummy_env.engine.house import card_points
+from rummy_env.engine.fits import completing
+from rummy_env.engine.points import card_points
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.estimates import (
     HELD,
@@ -15,6 +15,7 @@ from rummy_env.features.features_v1.estimates import (
     Pile,
     Table,
     card_at,
+    could_play,
     fits,
     keys_to,
     left_over,
@@ -32,8 +33,7 @@ def _draws(
     useful = gained = shed = out = nearly = spread(0.0)
     rest = union(outs)
     while rest:
-        card = lowest(rest)
-        rest &= rest - 1
+        card, rest = lowest(rest), rest & rest - 1
         then = left_over(plus(hand, 1 << card, table.house), table)
         free = where(outs & 1 << card, 1 - notes[HELD, card], 0.0)
         useful += free
@@ -41,7 +41,7 @@ def _draws(
         shed += free * (left.size + 1 - then.size)
         out += where(then.size <= 1, free, 0.0)
         nearly += where(then.size == 2, free, 0.0)
-    wild = left_over(plus(hand, 1 << JOKER, table.house), table)
+    with_joker = left_over(plus(hand, 1 << JOKER, table.house), table)
     values = (
         min(useful, 16) / 4,
         min(gained, 400) / 80,
@@ -49,9 +49,9 @@ def _draws(
         min(out, 12) / 3,
         min(nearly, 12) / 3,
         min(count(outs) - useful, 3.0),
-        (left.size - wild.size) / 2,
-        wild.size <= 1,
-        (left.points - wild.points) / 20,
+        (left.size - with_joker.size) / 2,
+        with_joker.size <= 1,
+        (left.points - with_joker.points) / 20,
     )
     return write(columns, at, values)
 
@@ -62,13 +62,11 @@ def _two_draws(columns: Array, at: int, left: Hand, table: Table, notes: Array) 
     ways = points = spread(0.0)
     rest, lonely = union(left.cards), left.cards
     while rest:
-        card = lowest(rest)
-        rest &= rest - 1
+        card, rest = lowest(rest), rest & rest - 1
         own = where(left.cards & 1 << card, notes[WAYS, card], 0.0)
         ways, points = ways + own, points + own * card_points(card, table.house)
-        lonely &= where(
-            partners(1 << card, left.cards, table.house) & table.unseen, ~(1 << card), NATURALS
-        )
+        outs = partners(1 << card, left.cards, table.house) & table.unseen
+        lonely &= where(outs, ~(1 << card), NATURALS)
     values = (
         min(ways, 60) / 15,
         min(points, 480) / 120,
@@ -82,9 +80,7 @@ def outlook(
     columns: Array, at: int, hand: Hand, left: Hand, table: Table, pile: Pile, notes: Array
 ) -> int:
     """Write OUTLOOK."""
-    outs = table.unseen & playable(
-        hand.cards, hand.jokers, 2, table.low, table.high, table.sets, table.house
-    )
+    outs = table.unseen & could_play(hand, table)
     at = _draws(columns, at, hand, left, outs, table, notes)
     at = _two_draws(columns, at, left, table, notes)
 
@@ -102,8 +98,7 @@ def outlook(
         opening = where(is_open, 0, keys_to(card, grown, table) & ~keys)
         keys, rest = keys | opening, union(opening)
         while rest:
-            key = lowest(rest)
-            rest &= rest - 1
+            key, rest = lowest(rest), rest & rest - 1
             drawn = plus(grown, 1 << key, table.house)
             then = left_over(drawn, table)
             free = where(opening & 1 << key, 1 - notes[HELD, key], 0.0)

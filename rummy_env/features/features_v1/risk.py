@@ -6,9 +6,9 @@ from rummy_env._compiler.compiled import helper, inline
 from rummy_env._compiler.intrinsics import count, lowest
 from rummy_env._compiler.lanes import LANES, Lanes, lane, lane_numbers, spread, where
 from rummy_env.cards import JOKER
-from rummy_env.engine.bitboards import NATURALS, cards_at, other_suits, spots
-from rummy_env.engine.fits import completing, pairing, playable
-from rummy_env.engine.house import ACE_LOW_ONLY, run_spots
+from rummy_env.engine.bitboards import NATURALS, same_rank
+from rummy_env.engine.fits import completing, fitting, pairing, ranks_away
+from rummy_env.engine.house import House
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.estimates import (
     FREE,
@@ -22,8 +22,8 @@ from rummy_env.features.features_v1.estimates import (
     Table,
     card_at,
     chance,
+    could_play,
     keys_to,
-    lay_offs,
     noted,
     plus,
     points_of,
@@ -41,15 +41,8 @@ def _neighbours(card: int, spots: int) -> list[int]:
     return [*np.where((run >= 0) & (run < spots), run % 52, NO_CARD), card ^ 1, card ^ 2, card ^ 3]
 
 
-# With high aces, and without.
-_NEIGHBOURS = np.array(
-    [[_neighbours(card, n) for card in range(JOKER)] for n in (56, 52)], np.uint8
-)
-
-
-@inline
-def _ladder(house: int) -> int:
-    return int(house & ACE_LOW_ONLY != 0)
+# With low aces only, and with high ones too.
+_NEIGHBOURS = np.array([[_neighbours(c, n) for c in range(JOKER)] for n in (52, 56)], np.uint8)
 
 
 @helper
@@ -60,17 +53,15 @@ def guess(notes: Array, seen: Array, rival: Hand, table: Table) -> None:
     """
     dropped = plane(seen, seat_at(1) + layout.DISCARDED)
     passed = plane(seen, seat_at(1) + layout.PASSED)
-    (a, b, c), places = other_suits(dropped), run_spots(table.house)
-    near = spots(dropped) & places
-    leanings = (
-        (cards_at((near << 4 | near >> 4) & places), 0.5),
-        (cards_at((near << 8 | near >> 8) & places), 0.63),
-        (dropped | a | b | c, 0.46),
+    factors = (
+        (ranks_away(dropped, 1, table.house), 0.5),
+        (ranks_away(dropped, 2, table.house), 0.63),
+        (dropped | same_rank(dropped), 0.46),
         (pairing(passed, table.house), 0.77),
         (completing(passed | dropped, table.house), 0.88),
         (pairing(rival.cards, table.house), 2.6),
         (completing(rival.cards, table.house), 0.6),
-        (lay_offs(table), 0.73),
+        (fitting(table.ends), 0.73),
         (completing(table.pile, table.house), 0.7),
         (NATURALS >> 36 << 36 | 15, 1.17),  # tens and up, and aces
     )
@@ -78,7 +69,7 @@ def guess(notes: Array, seen: Array, rival: Hand, table: Table) -> None:
     for first in range(0, JOKER, LANES):
         cards = 1 << first + lane_numbers()
         odds = where(cards & table.unseen, 1.0, 0.0)
-        for board, factor in leanings:
+        for board, factor in factors:
             odds = where(cards & board, odds * factor, odds)
         for k in range(LANES):
             notes[HELD, first + k] = lane(odds, k)
@@ -91,7 +82,7 @@ def guess(notes: Array, seen: Array, rival: Hand, table: Table) -> None:
 
 
 @helper
-def adopt(notes: Array, reading: Array, note: int, cards: int) -> None:
+def copy_reading(notes: Array, reading: Array, note: int, cards: int) -> None:
     """Take one row of notes from a belief network, for these cards. The others' are zero."""
     for card in range(JOKER):
         notes[note, card] = reading[note, card] if cards >> card & 1 else 0.0
@@ -112,12 +103,11 @@ def _at(row: Array, near: Array) -> tuple[float, ...]:
 
 
 @helper
-def note_pairs(notes: Array, cards: int, house: int) -> None:
+def note_pairs(notes: Array, cards: int, house: House) -> None:
     """Fill in PAIRS and NEARBY for these cards."""
     while cards:
-        card = lowest(cards)
-        cards &= cards - 1
-        held = _at(notes[HELD], _NEIGHBOURS[_ladder(house), card])
+        card, cards = lowest(cards), cards & cards - 1
+        held = _at(notes[HELD], _NEIGHBOURS[house.high_ace, card])
         notes[PAIRS, card] = _TOGETHER * _pairs(card, held)
         notes[NEARBY, card] = held[0] + held[1] + (held[2] + held[3]) + held[4] + held[5] + held[6]
 
@@ -128,9 +118,8 @@ def note_ways(notes: Array, cards: int, table: Table) -> None:
     for card in range(NO_CARD + 1):
         notes[FREE, card] = 1 - notes[HELD, card] if table.unseen >> card & 1 else 0.0
     while cards:
-        card = lowest(cards)
-        cards &= cards - 1
-        notes[WAYS, card] = _pairs(card, _at(notes[FREE], _NEIGHBOURS[_ladder(table.house), card]))
+        card, cards = lowest(cards), cards & cards - 1
+        notes[WAYS, card] = _pairs(card, _at(notes[FREE], _NEIGHBOURS[table.house.high_ace, card]))
 
 
 @inline
@@ -139,17 +128,13 @@ def danger(card: Lanes, sure: Hand, table: Table, notes: Array) -> tuple[Lanes, 
 
     Then how much of that comes from pairs and from jokers, and the single cards that would do.
     """
-    plays = card & (
-        playable(sure.cards, sure.jokers, 2, table.low, table.high, table.sets, table.house)
-        | 1 << JOKER
-    )
+    plays = card & (could_play(sure, table) | 1 << JOKER)
     keys = where(plays, 0, keys_to(card, sure, table))
     pairs = where(plays | sure.jokers, 0.0, noted(notes, PAIRS, card))
-    wild = where(
-        plays, 0.0, table.joker_odds * where(keys, 1.0, min(1.0, noted(notes, NEARBY, card)))
-    )
-    ways = chance(notes, keys) + pairs + wild
-    return where(plays, 1.0, 1 - 1 / (1 + ways + ways * ways / 2)), pairs, wild, keys
+    partner = where(keys, 1.0, min(1.0, noted(notes, NEARBY, card)))
+    jokers = where(plays, 0.0, table.joker_odds * partner)
+    ways = chance(notes, keys) + pairs + jokers
+    return where(plays, 1.0, 1 - 1 / (1 + ways + ways * ways / 2)), pairs, jokers, keys
 
 
 @inline
@@ -161,9 +146,9 @@ def pickup_risk(rival: Hand, table: Table, pile: Pile, notes: Array) -> tuple[La
         card = card_at(pile, k, table.house)
         grown = plus(grown, card, table.house)
         taken = min(grown.size - rival.size, 15)
-        risk, pairs, wild, opening = danger(card, grown, table, notes)
+        risk, pairs, jokers, opening = danger(card, grown, table, notes)
         by_pairs += pairs * taken
-        by_jokers += wild * taken
+        by_jokers += jokers * taken
         later += count(opening & ~keys) * taken
         keys |= opening
         # A deeper pickup is taken in place of a shallower one.

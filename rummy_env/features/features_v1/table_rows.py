@@ -8,8 +8,9 @@ from rummy_env._compiler.compiled import helper, inline
 from rummy_env._compiler.intrinsics import as_float, as_int, count, gather, short_loop
 from rummy_env._compiler.lanes import write
 from rummy_env.cards import JOKER
-from rummy_env.engine.fits import pairing
-from rummy_env.engine.house import PIPS, TEAMS, worth
+from rummy_env.engine.fits import fitting, pairing
+from rummy_env.engine.house import House
+from rummy_env.engine.points import worth
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1 import names
 from rummy_env.features.features_v1.estimates import (
@@ -17,7 +18,6 @@ from rummy_env.features.features_v1.estimates import (
     Table,
     chance,
     for_others,
-    lay_offs,
     left_over,
     read_hand,
     summary,
@@ -36,7 +36,7 @@ Progress = names.tuple_of("Progress", names.STANDING[:16], __name__)
 
 
 @inline
-def _standing(seen: Array, house: int) -> tuple[int, int, int, float, int]:
+def _standing(seen: Array, house: House) -> tuple[int, int, int, float, int]:
     """Own points; and the others' fewest cards, most points, mean points and best total.
 
     With teams the points are a side's, and the totals are already.
@@ -46,16 +46,14 @@ def _standing(seen: Array, house: int) -> tuple[int, int, int, float, int]:
     for place in range(1, players):
         short_loop()
         block = seat_at(place)
-        fewest, points = (
-            min(fewest, seen[block + layout.HAND_SIZE]),
-            number(seen, block + layout.POINTS),
-        )
-        if house & TEAMS and place % 2 == 0:
+        fewest = min(fewest, seen[block + layout.HAND_SIZE])
+        points = number(seen, block + layout.POINTS)
+        if house.teams and place % 2 == 0:
             own += points
         else:
             most_points, all_points = max(most_points, points), all_points + points
             top_total = max(top_total, total_of(seen, block))
-    if house & TEAMS:
+    if house.teams:
         return own, fewest, all_points, as_float(all_points), top_total
     return own, fewest, most_points, all_points / (players - 1), top_total
 
@@ -99,7 +97,7 @@ def fill_table(
     write(row, _RIVAL_AT, summary(rival, left_over(rival, for_others(table)), table))
     at = write(row, _STANDING_AT, progress(seen, rival, table))
     points, _, most_points, _, top_total = _standing(seen, table.house)
-    mine, ends, target = seat_at(0), lay_offs(table), number(seen, layout.TARGET)
+    mine, ends, target = seat_at(0), fitting(table.ends), number(seen, layout.TARGET)
     total = total_of(seen, mine)
     values = (
         count(ends & table.unseen) / 4,
@@ -107,7 +105,7 @@ def fill_table(
         worth(table.unseen, table.house) / (1 + count(table.unseen)) / 10,
         table.rival_odds * 2,
         table.joker_odds * 2,
-        (read_hand(seen, mine + layout.KNOWN, table.house).size) / 5,
+        read_hand(seen, mine + layout.KNOWN, table.house).size / 5,
         seen[layout.TABLE + JOKER] / 2,
         chance(notes, ends),
         chance(notes, pairing(rival.cards, table.house)) / 2,
@@ -118,7 +116,7 @@ def fill_table(
         max(0, 20 - number(seen, layout.TURNS_LEFT)) / 20,
         seen[layout.PACKS] - 1.0,
         1 - seen[layout.JOKERS] / 2,
-        table.house & PIPS,
+        table.house.pips,
         1.0 - table.keep,
         seen[layout.MUST_PLAY],
         seen[layout.REDISCARD],

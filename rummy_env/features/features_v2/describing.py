@@ -33,10 +33,10 @@ def describe(
 
 
 def rows_with_readings(
-    observations: Array, masks: Array, chosen: Array, house: int, readings: Array
+    observations: Array, masks: Array, chosen: Array, house_bits: int, readings: Array
 ) -> Any:
-    rows = v1.rows_of(observations, masks, chosen, house, readings, (len(TABLE), len(CARD)))
-    fill_additions(observations, chosen, readings, rows[0], rows[1], house)
+    rows = v1.rows_of(observations, masks, chosen, house_bits, readings, (len(TABLE), len(CARD)))
+    fill_additions(observations, chosen, readings, rows[0], rows[1], house_bits)
     return rows
 
 

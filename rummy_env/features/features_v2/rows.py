@@ -9,7 +9,7 @@ from rummy_env._compiler.intrinsics import as_float, as_int, count, lowest, on_s
 from rummy_env._compiler.lanes import write
 from rummy_env.cards import JOKER
 from rummy_env.engine.fits import pairing
-from rummy_env.engine.house import COUNTS_HANDS, TEAMS, going_out_bonus
+from rummy_env.engine.house import House
 from rummy_env.engine.state import SEATS, Array
 from rummy_env.features.clues_v1.names import OF_CARD, OF_HAND
 from rummy_env.features.features_v1 import names
@@ -31,7 +31,7 @@ from rummy_env.observation.planes_v0.read import number, seat_at, total_of
 HELD, PAIRS, PLAYS, PLAYS_WITH_PILE, HAND = range(len(OF_CARD) + 1)
 _DEADWOOD, _MELDABLE = OF_HAND.index("deadwood"), OF_HAND.index("meldable")
 _TABLE_AT, _CARD_AT = len(names.TABLE), len(names.CARD)
-_DOUBT = 10.0  # points, in an estimate of the totals
+_ERROR = 10.0  # the usual error, in points, of an estimate of the totals
 _CARD_POINTS = 8  # of a card in a hand that has not been read
 _new_totals = on_stack((2, SEATS), np.float64)
 
@@ -53,13 +53,19 @@ def _card(row: Array, card: int, left: Hand, table: Table, reading: Array) -> No
 
 
 @helper
-def _sides(seen: Array, house: int) -> int:
-    return 2 if house & TEAMS else as_int(seen[layout.PLAYERS])
+def _sides(seen: Array, house: House) -> int:
+    return 2 if house.teams else as_int(seen[layout.PLAYERS])
 
 
 @helper
 def _if_out(
-    row: Array, at: int, seen: Array, totals: Array, house: int, out: int, hands: tuple[float, ...]
+    row: Array,
+    at: int,
+    seen: Array,
+    totals: Array,
+    house: House,
+    out: int,
+    hands: tuple[float, ...],
 ) -> int:
     """Were the seat at the place `out` to go out: the round's bonus, and if the match ends.
 
@@ -69,7 +75,7 @@ def _if_out(
     before, after, players = totals[0], totals[1], _sides(seen, house)
     for place in range(players):
         before[place] = after[place] = total_of(seen, seat_at(place))
-    after[out] += going_out_bonus(house)
+    after[out] += house.going_out_bonus
     for place in range(seen[layout.PLAYERS]):
         block = seat_at(place)
         laid, held = 0.0, as_float(_CARD_POINTS * seen[block + layout.HAND_SIZE])
@@ -77,14 +83,14 @@ def _if_out(
             laid, held = melds, keeps
         elif place == 1:
             laid, held = rival * (out == 1), rival * (out == 0)
-        if house & COUNTS_HANDS:
+        if house.counts_hands:
             after[out] += held
         else:
             after[place % players] += number(seen, block + layout.POINTS) + laid - held
     top = top_of(after, players)
-    ends = 1 / (1 + math.exp(min((target - top) / _DOUBT, 30.0)))
+    ends = 1 / (1 + math.exp(min((target - top) / _ERROR, 30.0)))
     ends = ends if number(seen, layout.ROUNDS_LEFT) else 1.0
-    wins = ends * win_chance(after, players, 0, 1 / _DOUBT)
+    wins = ends * win_chance(after, players, 0, 1 / _ERROR)
     wins += (1 - ends) * win_chance(after, players, 0, slope(top, target))
     extra = bonus(before, after, players, 0, target, wins) / 50
     return write(row, at, (max(-3.0, min(extra, 3.0)), ends))
@@ -97,13 +103,13 @@ def fill_additions(
     readings: Array,
     tables: Array,
     cards: Array,
-    house: int,
+    house_bits: int,
 ) -> None:
     """The rows already have version 1's columns, and zeros after them."""
     pile, totals, c = new_pile(), _new_totals(), 0
     for position in range(len(chosen)):
         seen, reading, row = observations[chosen[position]], readings[position], tables[position]
-        table = read_table(seen, pile, house)
+        table = read_table(seen, pile, house_bits)
         hand = read_hand(seen, layout.HAND, table.house)
         left, players = left_over(hand, table), as_int(seen[layout.PLAYERS])
         rest = hand.cards | (hand.jokers > 0) << JOKER
@@ -127,7 +133,9 @@ def fill_additions(
             caught = 40.0 * (reading[HAND, _DEADWOOD] + reading[HAND, _MELDABLE])
             held, kept = as_float(hand.points), as_float(left.points)
             for out, melds, keeps in ((0, held, 0.0), (1, 0.0, held), (1, held - kept, kept)):
-                at = _if_out(row, at, seen, totals, house, as_int(out), (melds, keeps, caught))
-            sides = _sides(seen, house)
+                at = _if_out(
+                    row, at, seen, totals, table.house, as_int(out), (melds, keeps, caught)
+                )
+            sides = _sides(seen, table.house)
             now = slope(top_of(totals[0], sides), target)
             write(row, at, (1.0, 2 * (win_chance(totals[0], sides, 0, now) - 1 / sides)))

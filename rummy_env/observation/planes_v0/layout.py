@@ -10,7 +10,6 @@ from rummy_env.observation.entry import Entry, offsets
 
 VERSION = "v0"
 
-
 COMMON = (
     Entry("hand", FACES, 0, 4, "Copies of each card in the observer's hand"),
     Entry("table", FACES, 0, 4, "Copies of each card in the melds"),
@@ -50,7 +49,6 @@ SEAT = (
     Entry("points", 2, 0, 100, "Points that it has put on the table this round"),
     Entry("total", 3, -100, 100, "Its total from finished rounds"),
 )
-
 
 COMMON_SIZE = sum(entry.size for entry in COMMON)
 SEAT_SIZE = sum(entry.size for entry in SEAT)

@@ -1,15 +1,18 @@
 """Reading observations and masks as boards. Safe for any bytes, given rows of the right length."""
 
 from rummy_env._compiler.compiled import helper
-from rummy_env._compiler.intrinsics import gather, lowest
-from rummy_env.cards import FACES
+from rummy_env._compiler.intrinsics import gather, lowest, short_loop
+from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.bitboards import NATURALS
+from rummy_env.engine.fits import Ends
 from rummy_env.engine.state import NONE, Array
 from rummy_env.observation.planes_v0 import layout
 
 # A mask is read this many actions at a time.
 STRIDE = 56
+# The entries with the depths of the four jokers that a pile may hold.
+PILE_JOKERS = tuple(layout.PILE + at for at in (JOKER, FACES + JOKER, 2 * FACES, 2 * FACES + 1))
 
 
 @helper
@@ -36,7 +39,7 @@ def first_allowed(mask: Array) -> int:
 
 
 @helper
-def open_ends(observation: Array) -> tuple[int, int, int]:
+def open_ends(observation: Array) -> Ends:
     """Where lay-offs fit, as the engine's helpers want it: an ace on top is a high spot."""
     high = plane(observation, layout.OPEN_HIGH)
     return (
@@ -64,11 +67,26 @@ def total_of(observation: Array, at: int) -> int:
 
 
 @helper
-def unseen_cards(observation: Array, players: int) -> int:
-    """The natural cards with a copy in the stock or hidden in a hand."""
+def unseen_cards(observation: Array, players: int) -> tuple[int, int]:
+    """The natural cards with a copy in the stock or hidden in a hand, and those with two."""
     once, twice = plane(observation, layout.PILE), plane(observation, layout.PILE + FACES)
     for place in range(-1, players):
+        short_loop()
         at = layout.TABLE if place < 0 else seat_at(place) + layout.KNOWN if place else layout.HAND
         twice |= plane(observation, at, 2) | once & plane(observation, at)
         once |= plane(observation, at)
-    return NATURALS & ~(twice if observation[layout.PACKS] > 1 else once)
+    if observation[layout.PACKS] > 1:
+        return NATURALS & ~twice, NATURALS & ~once
+    return NATURALS & ~once, 0
+
+
+@helper
+def unseen_jokers(observation: Array, players: int) -> int:
+    jokers = observation[layout.JOKERS] * observation[layout.PACKS]
+    jokers -= observation[layout.TABLE + JOKER] + observation[layout.HAND + JOKER]
+    for at in PILE_JOKERS:
+        jokers -= observation[at] > 0
+    for place in range(1, players):
+        short_loop()
+        jokers -= observation[seat_at(place) + layout.KNOWN + JOKER]
+    return max(jokers, 0)

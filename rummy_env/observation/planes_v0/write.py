@@ -3,11 +3,10 @@
 from rummy_env._compiler.compiled import inline, kernel
 from rummy_env._compiler.intrinsics import short_loop, spread_plane, unsigned
 from rummy_env.cards import FACES, JOKER
+from rummy_env.engine.actions import is_discard, is_pickup, lays_cards
 from rummy_env.engine.bitboards import cards_at
-from rummy_env.engine.house import AFTER_MELD
-from rummy_env.engine.kinds import is_discard, is_pickup, lays_cards
 from rummy_env.engine.legal import write_mask
-from rummy_env.engine.state import CARDS, NONE, Array, State, mover, must_meld_first
+from rummy_env.engine.state import CARDS, NONE, Array, State, house_in, mover, must_meld_first
 from rummy_env.observation.planes_v0 import layout
 
 # Parts of an observation that most moves leave alone, as bits. TURN includes the other seats.
@@ -114,7 +113,7 @@ def redraw(game: State, seat: int, out: Array, parts: int) -> None:
     if parts & ROUND:
         _number(out, layout.ROUNDS_LEFT, (game.max_rounds - 1 - game.round) * (game.target > 0))
         _options(game, out)
-    if game.house & AFTER_MELD:
+    if house_in(game).after_meld:
         out[layout.NO_LAYOFFS] = must_meld_first(game, seat)
     _seat(game, seat, out, layout.COMMON_SIZE)
     if parts & TURN:
@@ -140,7 +139,7 @@ def changed_by(game: State, action: int) -> int:
         return PILE | TURN | TABLE * game.no_layoffs
     if lays_cards(action):
         return TABLE
-    return PILE if is_pickup(action) or game.house else 0  # a draw may reshuffle
+    return PILE if is_pickup(action) or house_in(game).reshuffles else 0
 
 
 @inline

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env._support.checks import checked_rows
+from rummy_env._support.checks import read_only
 from rummy_env.agents.base import ArrayAgent, check_turn
 from rummy_env.agents.scripts.expert.ratings import expert_moves
 from rummy_env.agents.scripts.expert.weights import weights_for
@@ -18,11 +18,9 @@ from rummy_env.rules import Rules
 
 def rate(view: View, name: str = "expert-v1") -> tuple[int, Array]:
     """Expert's action, and ratings by action that are set for the legal ones."""
-    observations = checked_rows(view.observation[None], len(view.observation), "observations")
-    masks = checked_rows(view.action_mask[None], ACTIONS, "masks")
-    house = house_of(view.rules)
+    seen = read_only(view.observation[None]), read_only(view.action_mask[None])
     ratings, out = np.zeros(ACTIONS), np.empty(1, np.int64)
-    expert_moves(observations, masks, np.arange(1), weights_for(name), ratings, True, out, house)
+    expert_moves(*seen, np.arange(1), weights_for(name), ratings, True, out, house_of(view.rules))
     return int(out[0]), ratings
 
 

@@ -6,11 +6,19 @@ from rummy_env._compiler.compiled import helper
 from rummy_env._compiler.intrinsics import as_int, count, lowest
 from rummy_env.agents.scripts.expert.card_count import CardCount
 from rummy_env.engine import actions
-from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, DETAIL, KIND, SPOT
-from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, other_suits, spots
-from rummy_env.engine.fits import meld_ends, pairing
-from rummy_env.engine.house import joker_points, laid_points, run_spots, worth
-from rummy_env.engine.kinds import cards_laid, is_new_meld
+from rummy_env.engine.actions import (
+    ACTION_BOARD,
+    ACTION_JOKERS,
+    DETAIL,
+    KIND,
+    SPOT,
+    cards_laid,
+    is_new_meld,
+)
+from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, completing_sets, spots
+from rummy_env.engine.fits import Ends, fitting, meld_ends, pairing, run_starts
+from rummy_env.engine.house import run_spots
+from rummy_env.engine.points import laid_points, worth
 
 # The spots of a run of three that starts at spot 0.
 _RUN = 0x111
@@ -22,46 +30,37 @@ class Plan(NamedTuple):
     cards: int
     jokers: int
     size: int
-    low: int
-    high: int
-    sets: int
+    ends: Ends
     gained: int
 
 
 @helper
-def fitting(plan: Plan) -> int:
-    """The natural cards that could be laid off at once."""
-    return cards_at(plan.low | plan.high) | plan.sets
-
-
-@helper
 def _may_lay_off(plan: Plan, seen: CardCount) -> bool:
-    return plan.gained > 0 or not seen.shut  # a meld has a natural card, which counts
+    return plan.gained > 0 or not seen.must_meld  # a meld has a natural card, which counts
 
 
 @helper
-def _put(plan: Plan, cards: int, jokers: int, ends: tuple[int, int, int], seen: CardCount) -> Plan:
+def _put(plan: Plan, cards: int, jokers: int, ends: Ends, seen: CardCount) -> Plan:
     # A twin stays behind, but is left out of the rest of this plan. It still counts in `size`.
     return Plan(
         plan.cards & ~cards,
         plan.jokers - jokers,
         plan.size - count(cards) - jokers,
-        ends[0],
-        ends[1] & run_spots(seen.house),
-        ends[2],
-        plan.gained + worth(cards, seen.house) + joker_points(seen.house) * jokers,
+        (ends[0], ends[1] & run_spots(seen.house), ends[2]),
+        plan.gained + worth(cards, seen.house) + seen.house.joker_points * jokers,
     )
 
 
 @helper
-def _with_meld(plan: Plan, start: int, suits: int) -> tuple[int, int, int]:
+def _with_meld(plan: Plan, start: int, suits: int) -> Ends:
     low, high, sets = meld_ends(start, 3, suits)
-    return plan.low | low, plan.high | high, plan.sets | sets
+    return plan.ends[0] | low, plan.ends[1] | high, plan.ends[2] | sets
 
 
 @helper
-def _with_layoff(plan: Plan, low: int, high: int, sets: int) -> tuple[int, int, int]:
-    return plan.low & ~low | low >> 4, plan.high & ~high | high << 4 & SPOTS, plan.sets & ~sets
+def _with_layoff(plan: Plan, low: int, high: int, sets: int) -> Ends:
+    lows, highs, fourths = plan.ends
+    return lows & ~low | low >> 4, highs & ~high | high << 4 & SPOTS, fourths & ~sets
 
 
 @helper
@@ -74,20 +73,17 @@ def after(plan: Plan, action: int, seen: CardCount) -> Plan:
         low, high = (kind == actions.LOW) << spot, (kind == actions.HIGH) << spot
         ends = _with_layoff(plan, low, high, (kind == actions.FOURTH) * 15 << spot)
     laid = _put(plan, ACTION_BOARD[action] & ~seen.twins, as_int(ACTION_JOKERS[action]), ends, seen)
-    size = plan.size - cards_laid(action)
     gained = plan.gained + laid_points(action, seen.house)
-    return Plan(laid.cards, laid.jokers, size, laid.low, laid.high, laid.sets, gained)
+    return Plan(laid.cards, laid.jokers, plan.size - cards_laid(action), laid.ends, gained)
 
 
 @helper
 def _lay_naturals(plan: Plan, seen: CardCount, sets_first: bool) -> Plan:
     while plan.size > seen.keep:
-        held = spots(plan.cards) & run_spots(seen.house)
-        a, b, c = other_suits(plan.cards)
         room = plan.size - seen.keep >= 3
-        starts = (held & held >> 4 & held >> 8) * room
-        threes = (plan.cards & (a & (b | c) | b & c)) * room
-        fits = plan.cards & fitting(plan) * _may_lay_off(plan, seen)
+        starts = run_starts(plan.cards, seen.house) * room
+        threes = (plan.cards & completing_sets(plan.cards)) * room
+        fits = plan.cards & fitting(plan.ends) * _may_lay_off(plan, seen)
         if threes and (sets_first or not starts):
             rank = lowest(threes) & ~3
             cards = threes & 15 << rank
@@ -101,8 +97,8 @@ def _lay_naturals(plan: Plan, seen: CardCount, sets_first: bool) -> Plan:
             plan = _put(plan, cards_at(_RUN << start), 0, _with_meld(plan, start, 0), seen)
         elif fits:
             card = 1 << lowest(fits)
-            high = plan.high & spots(card)
-            low = 0 if high else plan.low & card
+            high = plan.ends[1] & spots(card)
+            low = 0 if high else plan.ends[0] & card
             ends = _with_layoff(plan, low, high, 0 if low | high else 15 << (lowest(card) & ~3))
             plan = _put(plan, card, 0, ends, seen)
         else:
@@ -113,9 +109,7 @@ def _lay_naturals(plan: Plan, seen: CardCount, sets_first: bool) -> Plan:
 @helper
 def lay_naturals(plan: Plan, seen: CardCount) -> Plan:
     """Put down all that needs no joker: runs first, or sets if they clash and sets pay more."""
-    held = spots(plan.cards) & run_spots(seen.house)
-    a, b, c = other_suits(plan.cards)
-    clash = held & held >> 4 & held >> 8 and plan.cards & (a & (b | c) | b & c)
+    clash = run_starts(plan.cards, seen.house) and plan.cards & completing_sets(plan.cards)
     best = plan
     for order in range(2 if clash else 1):
         laid = _lay_naturals(plan, seen, order == 1)
@@ -127,7 +121,7 @@ def lay_naturals(plan: Plan, seen: CardCount) -> Plan:
 @helper
 def spend_joker(plan: Plan, wanted: int, seen: CardCount) -> Plan:
     """Play a joker, if possible so as to get one of the `wanted` cards down."""
-    room = plan.size - seen.keep
+    room, (lows, highs, fourths) = plan.size - seen.keep, plan.ends
     paired = wanted & pairing(plan.cards, seen.house)
     if room >= 3 and paired:
         card = lowest(paired)
@@ -137,21 +131,20 @@ def spend_joker(plan: Plan, wanted: int, seen: CardCount) -> Plan:
         else:
             # Cards more than two ranks apart can only be a high ace and its partner.
             start = min(card, partner) if abs(card - partner) <= 8 else 44 + card % 4
-            ends = _with_meld(
-                plan, min(start, (44 if run_spots(seen.house) == SPOTS else 40) + card % 4), 0
-            )
+            last_start = (44 if seen.house.high_ace else 40) + card % 4
+            ends = _with_meld(plan, min(start, last_start), 0)
         return _put(plan, 1 << card | 1 << partner, 1, ends, seen)
-    low, high = plan.low & spots(wanted) << 4, plan.high & spots(wanted) >> 4
+    low, high = lows & spots(wanted) << 4, highs & spots(wanted) >> 4
     if room >= 3 and plan.jokers >= 2 and wanted and not low | high:
         card = lowest(wanted)
         return _put(plan, 1 << card, 2, _with_meld(plan, card & ~3, 1 << card % 4), seen)
     if not low | high:
-        low, high = plan.low, plan.high
-    if room < 1 or not _may_lay_off(plan, seen) or not low | high | plan.sets:
+        low, high = lows, highs
+    if room < 1 or not _may_lay_off(plan, seen) or not low | high | fourths:
         return plan
     high &= -high
     low = 0 if high else low & -low
-    sets = 0 if low | high else 15 << (lowest(plan.sets) & ~3) & NATURALS
+    sets = 0 if low | high else 15 << (lowest(fourths) & ~3) & NATURALS
     return _put(plan, 0, 1, _with_layoff(plan, low, high, sets), seen)
 
 

@@ -4,42 +4,43 @@ import numpy as np
 
 from rummy_env._compiler.compiled import helper, kernel
 from rummy_env._compiler.intrinsics import as_int, count, lowest
+from rummy_env._compiler.lanes import LANES, lane, lane_numbers, spread, where
 from rummy_env.agents.scripts.expert.card_count import CardCount, count_cards
 from rummy_env.agents.scripts.expert.heuristics import (
     DEEP,
     Pile,
     discard_threat,
+    gain_from_laying,
     hand_value,
-    haste,
     pile_threat,
 )
-from rummy_env.agents.scripts.expert.planning import (
-    Plan,
-    after,
-    fitting,
-    lay_all,
-    lay_naturals,
-    spend_joker,
-)
+from rummy_env.agents.scripts.expert.planning import Plan, after, lay_all, lay_naturals, spend_joker
 from rummy_env.agents.scripts.expert.weights import Weights
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTIONS, SPOT
-from rummy_env.engine.house import TOP_ONLY, card_points
+from rummy_env.engine.fits import fitting
+from rummy_env.engine.house import House
+from rummy_env.engine.points import card_points
 from rummy_env.engine.state import DRAWING, NONE, Array
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.read import STRIDE, allowed, first_allowed, open_ends, plane
+from rummy_env.observation.planes_v0.read import (
+    PILE_JOKERS,
+    STRIDE,
+    allowed,
+    first_allowed,
+    open_ends,
+    plane,
+)
 
 # The cost of a move that it makes only when it has no other.
-_RELUCTANT = 100.0
-# Where the observation has the depths of the four jokers that a pile may hold.
-_PILE_JOKERS = tuple(layout.PILE + at for at in (JOKER, FACES + JOKER, 2 * FACES, 2 * FACES + 1))
+_LAST_RESORT = 100.0
 
 
 @helper
-def _pile_under(observation: Array, taken: int, house: int) -> Pile:
+def _pile_under(observation: Array, taken: int, house: House) -> Pile:
     """The pile once `taken` cards have left its top, as far as it can be taken after a discard."""
-    if house & TOP_ONLY:
+    if house.top_only:
         return Pile(0, 0, 0)
     lower = layout.PILE + FACES
     cards = plane(observation, layout.PILE, taken + 1) | plane(observation, lower, taken + 1)
@@ -48,13 +49,22 @@ def _pile_under(observation: Array, taken: int, house: int) -> Pile:
 
 
 @helper
-def _discard_value(
-    plan: Plan, table: Plan, card: int, pile: Pile, seen: CardCount, w: Weights
+def _rate_cards(
+    plan: Plan, table: Plan, cards: int, pile: Pile, seen: CardCount, w: Weights, ratings: Array
 ) -> float:
-    left = Pile(pile.cards | 1 << card, pile.deep, pile.size + 1)
-    kept = plan.cards & ~(1 << card & ~seen.twins)
-    value = hand_value(plan, kept, plan.size - 1, left, seen, w)
-    return value - pile_threat(table, left, seen, w) - discard_threat(card, seen, w)
+    """Rate discarding each of these natural cards of the plan, and return the best rating."""
+    best = -np.inf
+    while cards:
+        bits, rest = spread(0), cards
+        for k in range(LANES):
+            bits, rest = where(lane_numbers() == k, rest & -rest, bits), rest & rest - 1
+        left = Pile(pile.cards | bits, pile.deep, pile.size + 1)
+        values = hand_value(plan, plan.cards & ~(bits & ~seen.twins), plan.size - 1, left, seen, w)
+        values = values - pile_threat(table, left, seen, w) - discard_threat(bits, seen, w)
+        for k in range(min(count(cards), LANES)):
+            ratings[lowest(cards)], cards = lane(values, k), cards & cards - 1
+            best = max(best, lane(values, k))
+    return best
 
 
 @helper
@@ -66,14 +76,17 @@ def _out_value(plan: Plan, seen: CardCount) -> float:
 
 
 @helper
-def _take_value(observation: Array, now: Plan, action: int, seen: CardCount, w: Weights) -> float:
+def _take_value(
+    observation: Array, now: Plan, action: int, seen: CardCount, w: Weights, ratings: Array
+) -> float:
+    """It overwrites the ratings of discards."""
     depth = as_int(observation[layout.PILE + action - actions.TAKE_AT])
     pile = _pile_under(observation, depth, seen.house)
     taken = plane(observation, layout.PILE) & ~plane(observation, layout.PILE, depth + 1)
     jokers = now.jokers
-    for at in _PILE_JOKERS:
+    for at in PILE_JOKERS:
         jokers += 0 < observation[at] <= depth
-    hand = Plan(now.cards | taken, jokers, now.size + depth, now.low, now.high, now.sets, 0)
+    hand = Plan(now.cards | taken, jokers, now.size + depth, now.ends, 0)
     plan = lay_naturals(hand, seen)
     deepest = 1 << SPOT[action]
     if depth > 1 or observation[layout.MUST_PLAY]:
@@ -81,17 +94,14 @@ def _take_value(observation: Array, now: Plan, action: int, seen: CardCount, w: 
             plan = lay_naturals(spend_joker(plan, plan.cards & deepest or plan.cards, seen), seen)
     # With no stock, a pickup that scores nothing only stalls.
     if seen.stock == 0 and plan.cards & deepest:
-        return -_RELUCTANT - 15.0 * hand.size
-    best = _out_value(plan, seen)
-    if plan.size > seen.last_card:
-        cards = plan.cards & ~deepest
-        if not cards:
-            best = max(best, plan.gained + hand_value(plan, 0, plan.size - 1, pile, seen, w))
-        while cards:
-            value = _discard_value(plan, plan, lowest(cards), pile, seen, w)
-            best = max(best, plan.gained + value)
-            cards &= cards - 1
-    return best
+        return -_LAST_RESORT - 15.0 * hand.size
+    out = _out_value(plan, seen)
+    if plan.size <= seen.last_card:
+        return out
+    cards = plan.cards & ~deepest
+    if cards:
+        return max(out, plan.gained + _rate_cards(plan, plan, cards, pile, seen, w, ratings))
+    return max(out, plan.gained + hand_value(plan, cards, plan.size - 1, pile, seen, w))
 
 
 @helper
@@ -101,9 +111,9 @@ def _draw_value(observation: Array, now: Plan, seen: CardCount, w: Weights) -> f
     if seen.stock == 0:
         # This ends the round, with any melds still in hand.
         return value - 2 * plan.gained
-    value += seen.draw + w.draw_fit * count(fitting(plan) & seen.unseen)
+    value += seen.draw + w.draw_fit * count(fitting(plan.ends) & seen.unseen)
     # A new card may be all that a hand of melds needs to go out.
-    drawn = Plan(now.cards, now.jokers, now.size + 1, now.low, now.high, now.sets, 0)
+    drawn = Plan(now.cards, now.jokers, now.size + 1, now.ends, 0)
     if plan.size <= 1 + 4 * plan.jokers:
         value = max(value, _out_value(lay_naturals(drawn, seen), seen))
     return value - pile_threat(now, pile, seen, w)
@@ -127,9 +137,8 @@ def _rate_pickups(
     for at in (0, STRIDE):
         takes = allowed(mask, actions.TAKE_AT + at, min(STRIDE, actions.TAKES - at))
         while takes:
-            action = actions.TAKE_AT + at + lowest(takes)
-            takes &= takes - 1
-            ratings[action] = _take_value(observation, now, action, seen, w)
+            action, takes = actions.TAKE_AT + at + lowest(takes), takes & takes - 1
+            ratings[action] = _take_value(observation, now, action, seen, w, ratings)
             best = action if ratings[action] > ratings[best] else best
     return best
 
@@ -150,21 +159,20 @@ def _rate_lays(
     for at in range(actions.LOW_AT, ACTIONS, STRIDE):
         lays = allowed(mask, at, STRIDE)
         while lays:
-            action = at + lowest(lays)
-            lays &= lays - 1
+            action, lays = at + lowest(lays), lays & lays - 1
             if best == NONE:
                 holding = _lay_value(plan, pile, seen, w)
                 leaving = _out_value(plan, seen)
             laid = after(now, action, seen)
             rating = _lay_value(lay_naturals(laid, seen), pile, seen, w) - holding
             if laid.size < seen.keep:
-                rating = -_RELUCTANT
+                rating = -_LAST_RESORT
             elif holding == leaving or seen.last_turn:
-                rating += _RELUCTANT * (rating > -15) + laid.gained / 100
+                rating += _LAST_RESORT * (rating > -15) + laid.gained / 100
             elif laid.size == now.size - 1 and observation[layout.NO_LAYOFFS]:
                 rating += 1
             else:
-                rating += haste(now, laid, pile, seen, w)
+                rating += gain_from_laying(now, laid, pile, seen, w)
             ratings[action] = rating
             best = action if best == NONE or rating > ratings[best] else best
     return best
@@ -183,13 +191,12 @@ def _rate_discards(
     """Rate each discard against the best of them, which is 0."""
     best, pile = NONE, _pile_under(observation, 0, seen.house)
     cards = legal = allowed(mask, 0, FACES)
+    loose = cards & (plan.cards | seen.twins)
+    _rate_cards(plan, now, loose, pile, seen, w, ratings)
     while cards:
-        card = lowest(cards)
-        cards &= cards - 1
-        if card != JOKER and (plan.cards | seen.twins) >> card & 1:
-            ratings[card] = _discard_value(plan, now, card, pile, seen, w)
-        else:
-            ratings[card] = -3 * _RELUCTANT - card_points(card, seen.house) - (card == JOKER)
+        card, cards = lowest(cards), cards & cards - 1
+        if not loose >> card & 1:
+            ratings[card] = -3 * _LAST_RESORT - card_points(card, seen.house) - (card == JOKER)
         best = card if best == NONE or ratings[card] > ratings[best] else best
     top = ratings[max(best, 0)]
     while legal:
@@ -200,17 +207,16 @@ def _rate_discards(
 
 @helper
 def expert_move(
-    observation: Array, mask: Array, w: Weights, ratings: Array, every: bool, house: int
+    observation: Array, mask: Array, w: Weights, ratings: Array, every: bool, house_bits: int
 ) -> int:
     """Expert's action, or NONE if the mask allows none.
 
     `ratings` has a float for each action. Those of all legal moves are set if `every` is true.
     """
-    seen = count_cards(observation, w, house)
-    low, high, sets = open_ends(observation)
+    seen = count_cards(observation, w, house_bits)
     hand, jokers = plane(observation, layout.HAND), as_int(observation[layout.HAND + JOKER])
     size = as_int(observation[layout.COMMON_SIZE + layout.HAND_SIZE])
-    now = Plan(hand, jokers, size, low, high, sets, 0)
+    now = Plan(hand, jokers, size, open_ends(observation), 0)
     if observation[layout.PHASE] == DRAWING:
         action = _rate_pickups(observation, mask, now, seen, w, ratings)
     else:
@@ -232,10 +238,10 @@ def expert_moves(
     ratings: Array,
     every: bool,
     out: Array,
-    house: int,
+    house_bits: int,
 ) -> int:
     for i in rows:
-        out[i] = expert_move(observations[i], masks[i], weights[0], ratings, every, house)
+        out[i] = expert_move(observations[i], masks[i], weights[0], ratings, every, house_bits)
         if out[i] == NONE:
             return i
     return NONE
