@@ -1,18 +1,12 @@
 """Shuffling and dealing. Their chance comes from the game's seed and the round alone."""
 
-from rummy_env._compiler.compiled import helper, inline, kernel
+from rummy_env._compiler.compiled import helper, inline
 from rummy_env.cards import JOKER
 from rummy_env.engine.rng import below, mix
 from rummy_env.engine.state import CARDS, DRAWING, NONE, SEATS, Array, State, give, house_in
 
 # Rounds use the counters from 0 up, so these never meet a deal's stream.
 NEXT_EPISODE, SAMPLING, BATCH = -2, -3, -4
-
-
-@kernel
-def next_seed(seed: int) -> int:
-    """The seed of the episode that follows one dealt from `seed`."""
-    return mix(seed, NEXT_EPISODE)
 
 
 def dealt_to(players: int, hand_size: int, round_number: int) -> list[int]:

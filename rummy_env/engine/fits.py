@@ -1,11 +1,13 @@
 """Which cards can be played, as boards. Pure functions that scripted agents may call too.
 
-All but `meld_ends`, `can_play` and `can_play_after_meld` also take lanes.
+From `completing` on, all but `can_play` and `can_play_after_meld` also take lanes.
 """
 
 from rummy_env._compiler.compiled import helper, inline
+from rummy_env._compiler.intrinsics import as_int
 from rummy_env._compiler.lanes import anywhere, where
 from rummy_env.cards import JOKER
+from rummy_env.engine.actions import DETAIL, FOURTH, HIGH, KIND, LOW, SPOT, is_new_meld
 from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, completing_sets, same_rank, spots
 from rummy_env.engine.house import House, run_spots
 
@@ -27,6 +29,33 @@ def meld_ends(low: int, size: int, suits: int) -> Ends:
         return 0, 0, (15 & ~suits) << low if size == 3 else 0
     bottom = 1 << low
     return bottom >> 4, (bottom << 4 * size) & SPOTS, 0
+
+
+@inline
+def with_meld(ends: Ends, low: int, size: int, suits: int) -> Ends:
+    more = meld_ends(low, size, suits)
+    return ends[0] | more[0], ends[1] | more[1], ends[2] | more[2]
+
+
+@inline
+def with_layoff(ends: Ends, low: int, high: int, sets: int) -> Ends:
+    """The ends once these are filled, taking each to belong to one meld only."""
+    return ends[0] & ~low | low >> 4, ends[1] & ~high | high << 4 & SPOTS, ends[2] & ~sets
+
+
+@helper
+def with_move(ends: Ends, action: int) -> Ends:
+    kind, spot = KIND[action], as_int(SPOT[action])
+    if is_new_meld(action):
+        return with_meld(ends, spot, 3, as_int(DETAIL[action]))
+    fourth = (kind == FOURTH) * 15 << spot
+    return with_layoff(ends, (kind == LOW) << spot, (kind == HIGH) << spot, fourth)
+
+
+@inline
+def allowed_ends(ends: Ends, house: House) -> Ends:
+    """Without the spot above a king, where aces are low."""
+    return ends[0], ends[1] & run_spots(house), ends[2]
 
 
 @inline

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from rummy_env._compiler.compiled import kernel
 from rummy_env.cards import JOKER, Meld, texts, written
-from rummy_env.engine.fits import meld_ends
-from rummy_env.engine.house import House, run_spots
+from rummy_env.engine.fits import NO_ENDS
+from rummy_env.engine.house import House
 from rummy_env.engine.points import table_points
-from rummy_env.engine.state import CARDS, SEATS, STATE, Array, State, house_in
+from rummy_env.engine.state import CARDS, NONE, SEATS, STATE, Array, State
+from rummy_env.engine.table import with_open_melds
 
 NOBODY = SEATS  # the scorer of a card in a position that does not say who played it
 
@@ -128,8 +129,4 @@ def write_table(
 @kernel
 def _open_ends(state: Array) -> None:
     game = state[0]
-    for meld in range(game.first_open, game.melds):
-        ends = meld_ends(game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld])
-        game.open_low |= ends[0]
-        game.open_high |= ends[1] & run_spots(house_in(game))
-        game.open_set |= ends[2]
+    game.open_low, game.open_high, game.open_set = with_open_melds(game, NO_ENDS, NONE)

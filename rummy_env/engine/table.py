@@ -5,8 +5,7 @@ from rummy_env._compiler.intrinsics import as_int, short_loop, unsigned
 from rummy_env.cards import JOKER
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_CARDS, DETAIL, KIND, SPOT, cards_laid, is_new_meld
-from rummy_env.engine.fits import Ends, meld_ends
-from rummy_env.engine.house import run_spots
+from rummy_env.engine.fits import Ends, allowed_ends, meld_ends, with_meld
 from rummy_env.engine.state import NONE, State, house_in
 
 
@@ -16,8 +15,8 @@ def open_ends(game: State) -> Ends:
 
 
 @inline
-def _ends_of(game: State, meld: int) -> Ends:
-    return meld_ends(game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld])
+def _meld(game: State, meld: int) -> tuple[int, int, int]:
+    return game.meld_low[meld], game.meld_size[meld], game.meld_suits[meld]
 
 
 @inline
@@ -29,7 +28,7 @@ def meld_for(game: State, action: int) -> int:
     wanted = (DETAIL[action] or 15) << spot if kind == actions.FOURTH else 1 << spot
     for meld in range(game.first_open & 63, game.melds):
         short_loop()
-        low, high, sets = _ends_of(game, meld)
+        low, high, sets = meld_ends(*_meld(game, meld))
         if wanted & (sets if kind == actions.FOURTH else low if kind == actions.LOW else high):
             return meld
     return NONE
@@ -45,16 +44,19 @@ def _meld_after(game: State, meld: int, action: int) -> tuple[int, int, int]:
 
 
 @inline
+def with_open_melds(game: State, ends: Ends, but: int) -> Ends:
+    """These ends, and those of all the melds that take lay-offs, `but` one."""
+    for meld in range(game.first_open & 63, game.melds):
+        short_loop()
+        if meld != but:
+            ends = with_meld(ends, *_meld(game, meld))
+    return allowed_ends(ends, house_in(game))
+
+
+@inline
 def ends_after(game: State, meld: int, action: int) -> Ends:
     """The table's open ends once the move is made."""
-    bottom, size, suits = _meld_after(game, meld, action)
-    low, high, sets = meld_ends(bottom, size, suits)
-    for other in range(game.first_open & 63, game.melds):
-        short_loop()
-        if other != meld:
-            ends = _ends_of(game, other)
-            low, high, sets = low | ends[0], high | ends[1], sets | ends[2]
-    return low, high & run_spots(house_in(game)), sets
+    return with_open_melds(game, meld_ends(*_meld_after(game, meld, action)), meld)
 
 
 @inline

@@ -89,15 +89,6 @@ def note_deal(ring: Array, game: State) -> None:
 
 
 @kernel
-def note_in_game(ring: Array, state: Array, action: int) -> None:
-    """Note a move in a lone game or, given -1, its deal."""
-    if action < 0:
-        note_deal(ring, state[0])
-    else:
-        note_move(ring, state[0], action)
-
-
-@kernel
 def _write_history(rings: Array, seats: Array, players: int, out: Array) -> None:
     for i in range(len(out)):
         ring, events = rings[i], out.shape[1]

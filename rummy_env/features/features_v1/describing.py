@@ -8,10 +8,9 @@ import numpy as np
 
 from rummy_env._compiler.compiled import kernel
 from rummy_env._support.checks import checked_rows, read_only
-from rummy_env.cards import FACES
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.house import house_of
-from rummy_env.engine.state import CARDS, SEATS, Array
+from rummy_env.engine.state import SEATS, Array
 from rummy_env.features.features_v1.hidden import fill_draws, fill_hidden
 from rummy_env.features.features_v1.names import CARD, DRAWER, DRAWN, HIDDEN, MOVE, TABLE
 from rummy_env.features.features_v1.rows import count_rows, fill_rows
@@ -142,23 +141,15 @@ def in_cached_parts(chosen: Array) -> list[tuple[slice, Array]]:
 
 
 class _LoneRows(threading.local):
-    """Each thread's room for one position's rows, which would take longer to allocate than fill."""
+    """Each thread's room for one position, which would take longer to allocate than to fill."""
 
     def __init__(self) -> None:
         planes = np.zeros((1, layout.observation_size(SEATS)), np.int8)
         masks = np.zeros((1, ACTIONS), np.int8)
-        self._seen, self.rows_of = (planes[0], masks[0]), room_for(1, FACES + CARDS, ACTIONS)
-        self._given = read_only(planes), read_only(masks)
-        self._arguments: Any = np.zeros(1, np.int64), *self.rows_of, NO_READINGS
-
-    def __call__(self, state: Array, legal: Array, seat: int, house_bits: int) -> Any:
-        """A seat's rows, from the engine's own arrays. The next call overwrites them."""
-        arguments: Any = *self._arguments, house_bits
-        fill_rows(*self.planes(state, legal, seat), *arguments)
-        return self.rows_of
+        self._seen, self._given = (planes[0], masks[0]), (read_only(planes), read_only(masks))
 
     def planes(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
-        """The same for its observation and mask, each as one row."""
+        """A seat's observation and mask, each as one row. The next call overwrites them."""
         observe_with_mask(state, legal, seat, *self._seen)
         return self._given
 

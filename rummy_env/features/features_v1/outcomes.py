@@ -8,9 +8,8 @@ from rummy_env._compiler.compiled import helper, inline
 from rummy_env._compiler.intrinsics import as_int, count, lowest, on_stack
 from rummy_env._compiler.lanes import Lanes, anywhere, lane_numbers, spread, where
 from rummy_env.engine import actions
-from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, DETAIL, KIND, SPOT
-from rummy_env.engine.fits import Ends, completing, meld_ends
-from rummy_env.engine.house import run_spots
+from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, KIND
+from rummy_env.engine.fits import allowed_ends, completing, with_move
 from rummy_env.engine.points import laid_points, worth
 from rummy_env.engine.state import NONE, Array
 from rummy_env.features.features_v1 import names
@@ -41,22 +40,6 @@ def list_moves(mask: Array, out: Array) -> int:
     return size
 
 
-@helper
-def _ends_after(table: Table, action: int) -> Ends:
-    kind, spot = KIND[action], as_int(SPOT[action])
-    low, high, sets = table.ends
-    if kind == actions.LOW:
-        low = low & ~(1 << spot) | 1 << spot >> 4
-    elif kind == actions.HIGH:
-        high = high & ~(1 << spot) | 1 << spot << 4
-    elif kind == actions.FOURTH:
-        sets &= ~(15 << spot)
-    else:
-        ends = meld_ends(spot, 3, as_int(DETAIL[action]))
-        low, high, sets = low | ends[0], high | ends[1], sets | ends[2]
-    return low, high & run_spots(table.house), sets
-
-
 @inline
 def outcomes_of(moves: Array, seen: Array, hand: Hand, table: Table, pile: Array) -> Outcomes:
     """A lane for each of up to LANES `moves`. The other lanes leave the position as it is."""
@@ -76,7 +59,8 @@ def outcomes_of(moves: Array, seen: Array, hand: Hand, table: Table, pile: Array
         if actions.is_discard(action):
             discard = where(here, 1 << action, discard)
         elif actions.lays_cards(action):
-            ends, must_meld = where(here, (_ends_after(table, action), 0), (ends, must_meld))
+            opened = allowed_ends(with_move(table.ends, action), table.house)
+            ends, must_meld = where(here, (opened, 0), (ends, must_meld))
             points = where(here, laid_points(action, table.house), points)
     after = Hand(
         hand.cards & (~played | plane(seen, layout.HAND, 2)),

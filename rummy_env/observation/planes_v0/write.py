@@ -162,11 +162,6 @@ def observe_game(state: Array, seat: int, out: Array) -> None:
 
 
 @kernel
-def critic_state(state: Array, out: Array) -> None:
-    write_state(state[0], out)
-
-
-@kernel
 def observe_with_mask(state: Array, legal: Array, seat: int, out: Array, mask: Array) -> None:
     """A seat's observation and its mask, which is all zero unless it is to move."""
     observe_game(state, seat, out)

@@ -5,19 +5,18 @@ from typing import NamedTuple
 from rummy_env._compiler.compiled import helper
 from rummy_env._compiler.intrinsics import as_int, count, lowest
 from rummy_env.agents.scripts.expert.card_count import CardCount
-from rummy_env.engine import actions
-from rummy_env.engine.actions import (
-    ACTION_BOARD,
-    ACTION_JOKERS,
-    DETAIL,
-    KIND,
-    SPOT,
-    cards_laid,
-    is_new_meld,
+from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, cards_laid
+from rummy_env.engine.bitboards import NATURALS, cards_at, completing_sets, spots
+from rummy_env.engine.fits import (
+    Ends,
+    allowed_ends,
+    fitting,
+    pairing,
+    run_starts,
+    with_layoff,
+    with_meld,
+    with_move,
 )
-from rummy_env.engine.bitboards import NATURALS, SPOTS, cards_at, completing_sets, spots
-from rummy_env.engine.fits import Ends, fitting, meld_ends, pairing, run_starts
-from rummy_env.engine.house import run_spots
 from rummy_env.engine.points import laid_points, worth
 
 # The spots of a run of three that starts at spot 0.
@@ -42,36 +41,15 @@ def _may_lay_off(plan: Plan, seen: CardCount) -> bool:
 @helper
 def _put(plan: Plan, cards: int, jokers: int, ends: Ends, seen: CardCount) -> Plan:
     # A twin stays behind, but is left out of the rest of this plan. It still counts in `size`.
-    return Plan(
-        plan.cards & ~cards,
-        plan.jokers - jokers,
-        plan.size - count(cards) - jokers,
-        (ends[0], ends[1] & run_spots(seen.house), ends[2]),
-        plan.gained + worth(cards, seen.house) + seen.house.joker_points * jokers,
-    )
-
-
-@helper
-def _with_meld(plan: Plan, start: int, suits: int) -> Ends:
-    low, high, sets = meld_ends(start, 3, suits)
-    return plan.ends[0] | low, plan.ends[1] | high, plan.ends[2] | sets
-
-
-@helper
-def _with_layoff(plan: Plan, low: int, high: int, sets: int) -> Ends:
-    lows, highs, fourths = plan.ends
-    return lows & ~low | low >> 4, highs & ~high | high << 4 & SPOTS, fourths & ~sets
+    size, ends = plan.size - count(cards) - jokers, allowed_ends(ends, seen.house)
+    gained = plan.gained + worth(cards, seen.house) + seen.house.joker_points * jokers
+    return Plan(plan.cards & ~cards, plan.jokers - jokers, size, ends, gained)
 
 
 @helper
 def after(plan: Plan, action: int, seen: CardCount) -> Plan:
     """The plan once a meld or lay-off has been made."""
-    kind, spot = KIND[action], as_int(SPOT[action])
-    if is_new_meld(action):
-        ends = _with_meld(plan, spot, as_int(DETAIL[action]))
-    else:
-        low, high = (kind == actions.LOW) << spot, (kind == actions.HIGH) << spot
-        ends = _with_layoff(plan, low, high, (kind == actions.FOURTH) * 15 << spot)
+    ends = with_move(plan.ends, action)
     laid = _put(plan, ACTION_BOARD[action] & ~seen.twins, as_int(ACTION_JOKERS[action]), ends, seen)
     gained = plan.gained + laid_points(action, seen.house)
     return Plan(laid.cards, laid.jokers, plan.size - cards_laid(action), laid.ends, gained)
@@ -91,15 +69,15 @@ def _lay_naturals(plan: Plan, seen: CardCount, sets_first: bool) -> Plan:
                 # The fourth can still be laid off, so leave the one that a run might want.
                 in_runs = cards & cards_at(starts | starts << 4 | starts << 8)
                 cards ^= 1 << lowest(in_runs or cards)
-            plan = _put(plan, cards, 0, _with_meld(plan, rank, cards >> rank), seen)
+            plan = _put(plan, cards, 0, with_meld(plan.ends, rank, 3, cards >> rank), seen)
         elif starts:
             start = lowest(starts)
-            plan = _put(plan, cards_at(_RUN << start), 0, _with_meld(plan, start, 0), seen)
+            plan = _put(plan, cards_at(_RUN << start), 0, with_meld(plan.ends, start, 3, 0), seen)
         elif fits:
             card = 1 << lowest(fits)
             high = plan.ends[1] & spots(card)
             low = 0 if high else plan.ends[0] & card
-            ends = _with_layoff(plan, low, high, 0 if low | high else 15 << (lowest(card) & ~3))
+            ends = with_layoff(plan.ends, low, high, 0 if low | high else 15 << (lowest(card) & ~3))
             plan = _put(plan, card, 0, ends, seen)
         else:
             break
@@ -127,17 +105,17 @@ def spend_joker(plan: Plan, wanted: int, seen: CardCount) -> Plan:
         card = lowest(paired)
         partner = lowest(plan.cards & pairing(1 << card, seen.house))
         if card >> 2 == partner >> 2:
-            ends = _with_meld(plan, card & ~3, 1 << card % 4 | 1 << partner % 4)
+            ends = with_meld(plan.ends, card & ~3, 3, 1 << card % 4 | 1 << partner % 4)
         else:
             # Cards more than two ranks apart can only be a high ace and its partner.
             start = min(card, partner) if abs(card - partner) <= 8 else 44 + card % 4
             last_start = (44 if seen.house.high_ace else 40) + card % 4
-            ends = _with_meld(plan, min(start, last_start), 0)
+            ends = with_meld(plan.ends, min(start, last_start), 3, 0)
         return _put(plan, 1 << card | 1 << partner, 1, ends, seen)
     low, high = lows & spots(wanted) << 4, highs & spots(wanted) >> 4
     if room >= 3 and plan.jokers >= 2 and wanted and not low | high:
         card = lowest(wanted)
-        return _put(plan, 1 << card, 2, _with_meld(plan, card & ~3, 1 << card % 4), seen)
+        return _put(plan, 1 << card, 2, with_meld(plan.ends, card & ~3, 3, 1 << card % 4), seen)
     if not low | high:
         low, high = lows, highs
     if room < 1 or not _may_lay_off(plan, seen) or not low | high | fourths:
@@ -145,7 +123,7 @@ def spend_joker(plan: Plan, wanted: int, seen: CardCount) -> Plan:
     high &= -high
     low = 0 if high else low & -low
     sets = 0 if low | high else 15 << (lowest(fourths) & ~3) & NATURALS
-    return _put(plan, 0, 1, _with_layoff(plan, low, high, sets), seen)
+    return _put(plan, 0, 1, with_layoff(plan.ends, low, high, sets), seen)
 
 
 @helper
