@@ -1,5 +1,6 @@
 """Rewards at the edges: a tie, and a forfeit."""
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -25,6 +26,19 @@ def test_a_tied_round_pays_exactly_nothing(rules, reward):
         assert (rewards[done][tied] == np.float32(due)).all()
         ties += tied.sum()
     assert ties > 10
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_a_tied_round_of_a_match_pays_a_learner_exactly_nothing(dense):
+    rules = Rules(hand_size=3, max_turns=2, jokers=0, target=500)
+    envs = gymnasium.make_vec(
+        "rummy_env/Rummy-v0", 256, rules=rules, opponent="random", dense=dense
+    )
+    _, info = envs.reset(seed=0)
+    for _ in range(40):
+        _, rewards, _, _, info = envs.step(info["action_mask"].argmax(1))
+        assert not rewards[abs(rewards) < 0.01].any()
+    assert (np.array(info["scores"]) < 0).any(), "no round has ended"
 
 
 def returns_of_the_worst_play(rules, opponent, reward):
