@@ -61,6 +61,14 @@ def test_nothing_is_covered_or_too_small_at_any_size(table, players):
         table.press("h")
 
 
+def test_a_hand_of_forty_cards_can_be_read(table):
+    table.serve(Game.from_position(Rules(), [40, 7], phase="play"))
+    table.pick(*table.cards("#hand .card")[19:22])
+    for size in SIZES:
+        table.tab.resize(size)
+        assert table.tab.faults() == [], size
+
+
 def test_the_check_of_geometry_finds_a_covered_meld_and_a_small_rank(table):
     table.serve(crowded(2), size=PHONE)
     table.tab.value("byId('own').style = 'position: fixed; inset: 0; background: red'")
@@ -83,7 +91,7 @@ def test_every_move_of_eight_players_is_named_and_shown_on_a_phone(table):
     ]
     for size in SIZES:
         tab.resize(size)
-        assert tab.faults() == [], size
+        assert tab.faults() == [] and tab.is_in_sight("#result, #actions"), size
 
 
 @in_both_browsers
@@ -105,6 +113,7 @@ def test_a_deep_pickup_a_long_meld_with_a_joker_and_a_reload(table, touch):
     table.pick("7H", "8H", "9H", "TH", "X")
     table.key("meld")
     assert len(tab.each("#choices button")) == 2 and moves() == ["take 3"]
+    table.click("#ask form button"), table.key("onto 0")
     table.click('#choices button:has([data-card="X=JH"])')
     assert table.cards("#melds .card") == ["7H", "8H", "9H", "TH", "X=JH"]
     assert tab.value("(() => { try { localStorage } catch { return true } })()")

@@ -191,10 +191,10 @@ def ways(page, cards, kind):
 
 def test_a_jokers_card_is_asked_for_only_when_it_matters(sit):
     page = sit(position("5H 6H X 9S 9D 9C", phase="play"))
-    assert ways(page, "5H 6H X", "meld") == ["a joker as 4♥ 5♥ 6♥", "5♥ 6♥ a joker as 7♥"]
+    assert ways(page, "5H 6H X", "meld") == ["a joker (as 4♥) 5♥ 6♥", "5♥ 6♥ a joker (as 7♥)"]
     assert len(ways(page, "9S 9D X", "meld")) == len(ways(page, "9S 9D 9C X", "meld")) == 1
     page = sit(position("2H 3H X 9S", Rules(joker_points="card"), phase="play"))
-    assert ways(page, "2H 3H X", "meld") == ["a joker as A♥ 2♥ 3♥"]
+    assert ways(page, "2H 3H X", "meld") == ["a joker (as A♥) 2♥ 3♥"]
     assert len(ways(sit(position("7H X X 9S 9D", phase="play")), "7H X X", "meld")) == 4
 
 
@@ -212,7 +212,7 @@ def test_cards_stay_together_where_they_can(sit):
     page = sit(position("7H 8H 8S 2H 2D", melds=["7C 7D 7S", "9H TH JH"], phase="play"))
     assert ways(page, "7H 8H", "layoff") == ["7♥ 8♥ 9♥ 10♥ J♥"]
     page = sit(position("5S 6S X 8S 9S 2C 2D", Rules(packs=2), melds=["5S 6S 7S"], phase="play"))
-    assert ways(page, "5S 6S X 8S 9S", "meld") == ["5♠ 6♠ a joker as 7♠ 8♠ 9♠"]
+    assert ways(page, "5S 6S X 8S 9S", "meld") == ["5♠ 6♠ a joker (as 7♠) 8♠ 9♠"]
     page.ask("lay", kind="meld", cards=["5S", "6S", "X", "8S", "9S"])
     assert list(map(str, load_game("rummy-2.json").melds)) == ["5S 6S 7S", "5S 6S X=7S 8S 9S"]
 

@@ -15,7 +15,7 @@ from rummy_training.play.advice import Adviser, Opinion
 @dataclass(frozen=True)
 class Frame:
     scene: Scene
-    moves: int  # in a replay, how many have been played
+    moves: int  # how many have been played
     mover: int | None = None  # None: a deal, or the position that the game starts from
     move: Move | None = None  # None with a mover: a forfeit
     gained: tuple[str, ...] = ()  # the cards that the move put in the mover's hand
@@ -25,13 +25,13 @@ class Frame:
     scores: tuple[tuple[int, ...], ...] = ()  # of each finished round, by seat
 
     def seen_by(self, viewer: int | None) -> Frame:
-        """This frame without what the viewer could not see. None sees all."""
+        """This frame without what the viewer could not see, or could tell from an opinion."""
         is_secret = self.move and self.move.kind == "draw" and viewer not in (None, self.mover)
         return replace(
             self,
             scene=self.scene.seen_by(viewer),
             gained=() if is_secret else self.gained,
-            opinion=self.opinion_for(viewer),
+            opinion=self.opinion if viewer in (None, self.scene.to_play) else None,
         )
 
     def action(self, viewer: int | None) -> str:
@@ -46,10 +46,6 @@ class Frame:
         if self.mover is None:
             return f"Round {self.scene.round_number}" if self.moves else "The start"
         return f"{self.scene.seats[self.mover].name}: {self.action(viewer)}"
-
-    def opinion_for(self, viewer: int | None) -> Opinion | None:
-        """An opinion gives the mover's hand away, so other seats do not get it."""
-        return self.opinion if viewer in (None, self.scene.to_play) else None
 
 
 def advance(game: Game, move: Move, number: int) -> list[Frame]:
@@ -101,6 +97,4 @@ def frames_of(
         if move is not None:
             frames = advance(game, move, number)
     if record.forfeited != game.forfeited and round_number in (None, record.round_number):
-        yield Frame(
-            scene_of(record), len(record.moves), record.forfeited, scores=record.round_scores
-        )
+        yield Frame(scene_of(record), number - 1, record.forfeited, scores=record.round_scores)

@@ -89,7 +89,7 @@ function show(i) {
   byId("slider").value = at;
   byId("counter").textContent = `${table.moves} / ${frames[lastFrame].moves}`;
   byId("now").setAttribute("transform", `translate(${chartX(at)})`);
-  fit();
+  fit(table.round, table.to_play === null);
 }
 
 function step() {
@@ -149,7 +149,7 @@ byId("chart").onclick = (event) => {
   const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(byId("chart").getScreenCTM().inverse());
   jump(Math.round((lastFrame * (x - PLOT.left)) / (PLOT.right - PLOT.left)));
 };
-onresize = () => show(at);
+onResize(() => show(at));
 
 drawChart();
 changeView();

@@ -3,6 +3,7 @@
 const colours = {{ colours | tojson }};
 const LEAST_CARD = 28;
 
+const windowSize = () => [innerWidth, document.documentElement.clientHeight]; // steady as a phone's bars slide
 const seatName = (table, seat) => html("b", { class: "name", style: `color: ${colours[seat]}` }, table.seats[seat].name);
 const fan = (cards, kind = "") => html("div", { class: `fan ${kind}` }, ...cards.map(drawCard));
 const signed = (number) => (number > 0 ? `+${number}` : `${number}`);
@@ -49,7 +50,8 @@ function drawResult(table) {
 
 // Each part is named by the id of its place on the page. `hand` is that of a seat not among `seats`.
 function tableParts(table, seats, hand = null) {
-  const isTight = innerHeight < 600 || (seats.length > 3 && (innerWidth < 900 || innerHeight < 760));
+  const [width, height] = windowSize();
+  const isTight = height < 600 || (seats.length > 3 && (width < 900 || height < 760));
   byId("seats").className = `${isTight ? "tight" : ""} ${seats.length > 3 ? "many" : ""}`;
   const parts = {
     seats: html("div", {}, ...(table.result ? [] : seats).map((seat) => drawSeat(table, seat, isTight ? "chips" : ""))),
@@ -82,16 +84,21 @@ function showTable(table, parts) {
 // By how many pixels the table is taller than the window.
 function overflow() {
   const bottoms = [...document.querySelectorAll("#screen, #felt")].map((node) => node.offsetTop + node.offsetHeight);
-  return Math.max(...bottoms) - document.documentElement.clientHeight;
+  return Math.max(...bottoms) - windowSize()[1];
 }
 
 // The largest cards with which the table fits the window. If the least do not, the page scrolls.
-function fit() {
-  for (let size = Math.min(84, Math.floor(innerWidth / 6.5)); ; size = Math.max(LEAST_CARD, size - 6)) {
-    byId("felt").style.setProperty("--size", `${size}px`);
-    if (size <= LEAST_CARD || overflow() <= 0) return;
+// They grow again only when the `occasion` or the window changes, so that the table keeps still.
+let fitted = {};
+function fit(...occasion) {
+  const key = `${occasion} ${windowSize()}`;
+  if (key !== fitted.key) fitted = { key, size: Math.min(84, Math.floor(innerWidth / 6.5)) };
+  for (; ; fitted.size = Math.max(LEAST_CARD, fitted.size - 6)) {
+    byId("felt").style.setProperty("--size", `${fitted.size}px`);
+    if (fitted.size <= LEAST_CARD || overflow() <= 0) return;
   }
 }
+const onResize = (redraw) => addEventListener("resize", () => fitted.key?.endsWith(` ${windowSize()}`) || redraw());
 
 // The cards of the latest move fly in from where they were.
 function animate({ fresh, mover }) {

@@ -15,7 +15,7 @@ _spell = TextStyle(unicode=True).spell
 
 def spoken(text: str) -> str:
     """A text with its cards as they are printed on a pack. It must hold no player's name."""
-    return re.sub(r"\bX\b", "a joker", re.sub(r"\bX=", "X as ", _spell(text)))
+    return re.sub(r"\bX\b", "a joker", re.sub(r"\bX=(\w+[♣♦♥♠]?)", r"X (as \1)", _spell(text)))
 
 
 def refusal(error: Exception) -> str:

@@ -16,6 +16,12 @@ function drawSheet(table) {
   put(byId("sheet"), [html("tr", {}, first("", "Total"), ...heads), ...rows]);
 }
 
+function reviewButton() {
+  const { mistakes = [], is_done, notes } = reviewShown() ?? {};
+  if (mistakes.length) return button("worse", reviewed?.played ? "Next mistake" : "See your mistakes");
+  return button("worse", !is_done ? "Reviewing…" : notes ? "No clear mistake" : "No review", { disabled: "" });
+}
+
 function drawReview() {
   const review = reviewShown();
   byId("review").hidden = !review;
@@ -61,9 +67,7 @@ async function followReview() {
   if (isLive() || reviewShown()?.is_done) return;
   await fetchReview(roundInReview());
   if (byId("game").hidden) return;
-  drawOwn(shown());
-  drawAside(shown());
-  fit();
+  drawPanels(shown());
   clearTimeout(reviewTimer);
   reviewTimer = setTimeout(followReview, 500);
 }

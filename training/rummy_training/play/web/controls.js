@@ -89,7 +89,7 @@ byId("pace").onchange = () => {
   remember({ pace: byId("pace").value });
   goOn();
 };
-onresize = draw;
+onResize(draw);
 
 // Another tab may move too.
 async function follow() {

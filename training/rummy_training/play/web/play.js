@@ -97,9 +97,8 @@ function lightUp({ stock, pile, hand }, { kind, cards, depth }, name) {
 
 function actions() {
   const [main, idle] = [{ class: "main" }, { class: "idle" }];
-  const next = reviewShown()?.mistakes.length ? [button("worse", reviewed?.played ? "Next mistake" : "See your mistakes")] : [];
-  if (reviewed) return [button("back", "Back to the game", main), ...next];
-  if (!isLive()) return [state.is_over ? button("new", "New game", main) : button("deal", "Next round", main), ...next];
+  if (reviewed) return [button("back", "Back to the game", main), reviewButton()];
+  if (!isLive()) return [state.is_over ? button("new", "New game", main) : button("deal", "Next round", main), reviewButton()];
   if (!isOurs()) return turn.opponentFailed ? [button("again", "Ask again", main)] : [];
   if (isDrawing()) {
     return [...new Set([0, turn.depth || 1])].filter((depth) => depth in state.draws).map((depth) =>
@@ -113,11 +112,18 @@ function actions() {
 function drawOwn(table) {
   const failure = isLive() && turn.opponentFailed && `${table.seats[table.to_play].name} failed to move. The terminal says why.`;
   const problem = failure || (!reviewed && turn.complaint);
-  Object.assign(byId("status"), { textContent: problem || table.status, className: problem ? "error" : "" });
+  const legend = byId("pile").querySelector(".owes") ? " A gold-lined card would be owed." : "";
+  Object.assign(byId("status"), { textContent: problem || table.status + legend, className: problem ? "error" : "" });
   fill(byId("own"), { class: isOurs() ? "to-play" : "", "data-seat": state.seat });
   byId("hand").style.setProperty("--count", table.seats[state.seat].size);
   put(byId("own-label"), [drawLabel(table, state.seat)]);
   put(byId("actions"), actions());
+}
+
+function drawPanels(table) {
+  drawOwn(table);
+  drawAside(table);
+  fit(state.record, table.round, isLive() || table.moves, Boolean(turn.advice));
 }
 
 function draw() {
@@ -138,10 +144,7 @@ function draw() {
   if (reviewed?.played) lightUp(parts, reviewed.played, "played");
   if (better) lightUp(parts, better, "better");
   showTable(table, parts);
-  if (byId("pile").querySelector(".owes")) byId("pile-label").append(". Gold must be played if taken");
-  drawOwn(table);
-  drawAside(table);
-  fit();
+  drawPanels(table);
   keepInSight(table);
   if (focused) (document.querySelector(`[data-key="${focused}"]`) ?? byId("hand").firstChild)?.focus({ preventScroll: true });
 }

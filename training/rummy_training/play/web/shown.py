@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from rummy_env import Move, View
+from rummy_env.cards import count_of
 from rummy_env.render.scene import Scene
 from rummy_training.play import words
 from rummy_training.play.frames import Frame
@@ -49,7 +50,7 @@ def game_data(live: LiveGame) -> Data:
 def _draw_data(view: View, move: Move, scene: Scene) -> Data:
     (game := view.sample_game(0)).play(move)
     if game.owed:
-        cards = f"{move.depth} cards" if move.depth > 1 else "it"
+        cards = count_of(move.depth, "card")
         return {"text": words.spoken(f"take {cards} and owe {game.owed}"), "owes": True}
     return move_data(move, scene) | {"ends_round": bool(game.round_scores)}
 

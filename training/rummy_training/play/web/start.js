@@ -59,7 +59,7 @@ function setup() {
 }
 
 async function refreshStart() {
-  const answer = await ask("setup", setup());
+  const answer = offers ? await ask("setup", setup()) : {};
   byId("start-error").textContent = sentence(answer.error ?? "");
   if (!answer.setup) return false;
   drawValues(answer.setup.values);
@@ -71,6 +71,7 @@ async function refreshStart() {
 async function begin(how, fields) {
   if (form.ariaBusy) return;
   form.ariaBusy = true;
+  await queue; // for the fields themselves, on a page that has only just opened
   if (fields || (await refreshStart())) byId("start-error").textContent = sentence((await ask(how, fields ?? setup())).error ?? "");
   form.ariaBusy = null;
 }

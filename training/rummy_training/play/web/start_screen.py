@@ -103,10 +103,9 @@ class StartScreen:
 
     def _unfinished(self) -> Iterator[Data]:
         """The games in `--save` and the working folder that nobody is playing, latest first."""
-        paths = {
-            path.resolve(): path for path in [*filter(None, [self._save]), *Path().glob("*.json")]
-        }
-        dated = [(path.stat().st_mtime, path) for path in paths.values() if path.is_file()]
+        named = [*filter(None, [self._save]), *Path().glob("*.json")]
+        paths = {path.resolve(): path for path in named if path.is_file()}
+        dated = [(path.stat().st_mtime, path) for path in paths.values()]
         for saved, path in sorted(dated, reverse=True):
             if record := _summary(path, path.resolve(), saved):
                 with suppress(OSError):

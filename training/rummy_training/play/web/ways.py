@@ -36,7 +36,7 @@ def _search(view: View, kind: str, cards: Sequence[str], together: bool) -> list
     growing = [Way((), {}, view.sample_game(0))]  # within a turn, unseen cards make no difference
     found = []
     while growing:
-        longer = {}
+        longer: dict[object, Way] = {}
         for way in growing:
             if not (left := Counter(cards) - _from_hand(way.moves)):
                 found.append(way)
