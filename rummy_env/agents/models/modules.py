@@ -15,7 +15,8 @@ _TRAINING_FLAGS = {"dropout": 2, "feature_dropout": 2, "batch_norm": 5}
 
 
 def is_module(model: Any) -> bool:
-    return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(model, torch.nn.Module)
 
 
 def unwrapped(model: Any) -> Any:
