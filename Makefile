@@ -73,7 +73,8 @@ $(LIBRARIES_VENV)/.installed: pyproject.toml
 	@touch $@
 
 test-libraries: $(LIBRARIES_VENV)/.installed ## Run the TorchRL, Tianshou, RLlib, Minari and Rejax examples
-	RAY_ENABLE_AUTO_CONNECT=0 $(LIBRARIES_VENV)/bin/python -m pytest tests/envs/other_libraries.py
+	RAY_ENABLE_AUTO_CONNECT=0 $(LIBRARIES_VENV)/bin/python -m pytest tests/envs/other_libraries.py \
+		tests/jax_interface/gymnax_library.py
 
 # Another, because these change quickly and pin much. Nothing is downloaded but the packages.
 LLM_VENV ?= $(VENV)-llm

@@ -121,7 +121,7 @@ def test_what_the_first_release_did_not_keep_is_worked_out_or_refused():
     assert infos[0]["caught"] == infos[1]["caught"] > 0
 
 
-@pytest.mark.parametrize("release", ["18c44a1"])
+@pytest.mark.parametrize("release", ["18c44a1", "ad681b6"])
 def test_an_earlier_releases_model_is_refused(release):
     with pytest.raises(pickle.UnpicklingError, match="give the model to as_agent again"):
         pickle.loads((FILES[release] / "against a model").read_bytes())
