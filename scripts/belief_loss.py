@@ -25,8 +25,8 @@ from rummy_env.features.features_v1.risk import guess
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import seat_at
 from rummy_training import load_agent
-from rummy_training.arena.intervals import mean_interval
-from rummy_training.reports.wording import span
+from rummy_training.measure.statistics.intervals import Sample, estimate
+from rummy_training.measure.wording import span
 
 RULES = Rules()
 GUESSERS = ("uniform", "champion-v1's constants", "the network")
@@ -90,7 +90,7 @@ def main() -> None:
             by_deal = gain + (saved - gain * cards) / cards.mean()  # a ratio's linear part
             print(
                 f"  {guesser:24} {total.sum() / cards.sum():.4f}, below uniform by {gain:.4f} "
-                f"({span(mean_interval(by_deal[:, None]), '.4f')})"
+                f"({span(estimate(Sample(by_deal[None, :, None])).interval, '.4f')})"
             )
 
 

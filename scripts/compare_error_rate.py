@@ -13,9 +13,8 @@ import argparse
 import numpy as np
 
 import rummy_training
-from rummy_training.arena.intervals import margin_difference_interval
-from rummy_training.experiments.groups import find_groups
-from rummy_training.experiments.intervals import difference_interval, residual_variance
+from rummy_training.measure.origins import seeds_in
+from rummy_training.measure.statistics.intervals import Sample, estimate, residual_variance
 
 SEEDS = (3, 5, 10)
 DEALS = 1000
@@ -27,8 +26,12 @@ def spread_of(margins):
     return max(seen - residual_variance(margins) / margins.shape[1], 0.0) ** 0.5
 
 
+def difference_interval(first, second):
+    return estimate(Sample(first[..., None]), Sample(second[..., None])).interval
+
+
 def over_deals_alone(first, second):
-    return margin_difference_interval(first.mean(axis=0)[:, None], second.mean(axis=0)[:, None])
+    return difference_interval(first.mean(axis=0)[None], second.mean(axis=0)[None])
 
 
 def called_different(
@@ -57,7 +60,7 @@ def main():
     parser.add_argument("--deals", type=int, default=5000)
     parser.add_argument("--trials", type=int, default=4000)
     args = parser.parse_args()
-    (runs,) = find_groups([args.runs]).values()
+    runs = seeds_in(args.runs)
     if len(runs) < 4:
         parser.error(f"{args.runs} holds {len(runs)} runs; four or more are needed")
     margins = np.array(

@@ -6,19 +6,18 @@ With --luck it studies the margins that are adjusted for luck instead, and the d
 """
 
 import argparse
-from collections.abc import Callable
 
 import numpy as np
 
 from rummy_env import Rules
-from rummy_training.arena import intervals
-from rummy_training.arena.blocks import play_block
-from rummy_training.arena.entrants import Entrant
-from rummy_training.arena.luck import corrections
-from rummy_training.arena.outcome import Outcome, margins_of
-from rummy_training.arena.ratings import fit_ratings
-from rummy_training.arena.schedule import Schedule
-from rummy_training.reports.wording import rules_in_brief
+from rummy_training.measure.deals import Conditions
+from rummy_training.measure.entrants import enter
+from rummy_training.measure.play.job import Job
+from rummy_training.measure.statistics.intervals import Sample, estimate
+from rummy_training.measure.statistics.margins import ahead_of, corrections, margins_and_luck
+from rummy_training.measure.statistics.ratings import fit_ratings
+from rummy_training.measure.table import Row, Table
+from rummy_training.measure.wording import rules_in_brief
 
 SIZES = (5, 10, 30, 100, 1000)
 SAMPLES = 4000
@@ -37,20 +36,27 @@ LUCK_PAIRINGS = [
 
 def play(
     agent: str, opponent: str, rules: Rules, deals: int, seed: int = 1, adjust_luck: bool = False
-) -> Outcome:
-    schedule = Schedule.checked(rules, deals, seed, adjust_luck=adjust_luck)
-    pair = Entrant.of(agent, rules), Entrant.of(opponent, rules)
-    return Outcome.joined([play_block(block) for block in schedule.blocks(pair)])
+) -> Row:
+    conditions = Conditions(rules, seed, adjust_luck=adjust_luck)
+    row = Row(agent, tuple(enter([agent, opponent], rules)), conditions, deals)
+    with Job(workers=1, executor=None) as job:
+        job.play(Table([row]), agent, progress=None)
+    return row
 
 
-def report(name: str, interval: Callable[..., intervals.Interval], *games: np.ndarray) -> None:
+def margins(row: Row) -> np.ndarray:
+    return margins_and_luck(row)[0]
+
+
+def report(name: str, *games: np.ndarray, is_rate: bool = False) -> None:
     """Given two agents' games, the truth is the difference of their means."""
     truth = games[0].mean() - sum(other.mean() for other in games[1:])
     rng = np.random.default_rng(0)
     cells = []
     for size in SIZES:
         samples = rng.integers(len(games[0]), size=(SAMPLES, size))
-        low, high = np.array([interval(*(each[deals] for each in games)) for deals in samples]).T
+        drawn = ([Sample(each[None, deals], is_rate) for each in games] for deals in samples)
+        low, high = np.array([estimate(*each).interval for each in drawn]).T
         cells.append(f"{np.mean((low <= truth) & (truth <= high)):.1%}")
     print(f"| {name} | {truth:.3g} | {' | '.join(cells)} |", flush=True)
 
@@ -70,12 +76,12 @@ def report_ratings(ahead: dict[tuple[int, int], np.ndarray], agents: int) -> Non
     print(f"| Ratings of expert, greedy and random | | {' | '.join(cells)} |")
 
 
-def report_luck(name: str, outcome: Outcome) -> None:
+def report_luck(name: str, row: Row) -> None:
     """Deals saved is the raw margin's variance over the adjusted one's: first between deals, with
     a bootstrap interval, and then between the means of small samples that fit their own
     coefficients."""
-    players, rng = outcome.totals.shape[2], np.random.default_rng(0)
-    games = margins_of(outcome.totals, 0, range(1, players))
+    outcome, games = row.outcome, margins(row)
+    players, rng = row.conditions.rules.players, np.random.default_rng(0)
     shares = np.array([1] + [-1 / (players - 1)] * (players - 1))
     raw = games.mean(axis=1)
     adjusted = raw - corrections(raw, outcome.luck, shares)
@@ -90,7 +96,7 @@ def report_luck(name: str, outcome: Outcome) -> None:
         found = []
         for deals in rng.integers(len(raw), size=(SAMPLES, size)):
             taken = corrections(raw[deals], luck[deals], shares)
-            low, high = intervals.mean_interval(games[deals], taken)
+            low, high = estimate(Sample(games[None, deals], luck=taken)).interval
             error = raw[deals].mean() - raw.mean()
             found.append((low <= raw.mean() <= high, error**2, (error - taken.mean()) ** 2))
         covered, before, after = np.mean(found, axis=0)
@@ -105,8 +111,8 @@ def study_luck(trained: list[str]) -> None:
     own = [(run, other, "round", 2, 3000) for run in trained for other in ("expert", "champion")]
     for agent, opponent, preset, players, deals in own + LUCK_PAIRINGS:
         rules = Rules.load(preset, players=players)
-        outcome = play(agent, opponent, rules, deals, LUCK_SEED, adjust_luck=True)
-        report_luck(f"`{agent}` v `{opponent}`, {rules_in_brief(rules)}", outcome)
+        row = play(agent, opponent, rules, deals, LUCK_SEED, adjust_luck=True)
+        report_luck(f"`{agent}` v `{opponent}`, {rules_in_brief(rules)}", row)
 
 
 def main() -> None:
@@ -122,28 +128,23 @@ def main() -> None:
         "expert v greedy, match": play("expert", "greedy", Rules(target=500), 5_000),
         "random v three experts": play("random", "expert", Rules(players=4), 5_000),
     }
-    for name, outcome in pairings.items():
-        report(f"Margin, {name}", intervals.mean_interval, outcome.duel().margins)
-        report(f"Win rate, {name}", intervals.rate_interval, outcome.wins)
+    for name, row in pairings.items():
+        report(f"Margin, {name}", margins(row))
+        report(f"Win rate, {name}", row.outcome.wins, is_rate=True)
 
     expert, greedy = pairings["expert v random"], play("greedy", "random", Rules(), 20_000)
     name = "expert minus greedy, v random"
-    report(
-        f"Margin, {name}",
-        intervals.margin_difference_interval,
-        expert.duel().margins,
-        greedy.duel().margins,
-    )
-    report(f"Win rate, {name}", intervals.rate_difference_interval, expert.wins, greedy.wins)
+    report(f"Margin, {name}", margins(expert), margins(greedy))
+    report(f"Win rate, {name}", expert.outcome.wins, greedy.outcome.wins, is_rate=True)
 
     # Nearly equal agents: on nineteen deals in twenty their two games cancel exactly.
-    margins = pairings["expert v greedy"].duel().margins
-    alike = np.arange(len(margins)) % 20 > 0
-    margins[alike, 1] = -margins[alike, 0]
-    report("Margin, 95% of deals tied", intervals.mean_interval, margins)
+    games = margins(pairings["expert v greedy"])
+    alike = np.arange(len(games)) % 20 > 0
+    games[alike, 1] = -games[alike, 0]
+    report("Margin, 95% of deals tied", games)
 
     field = {(0, 1): pairings["expert v greedy"], (0, 2): expert, (1, 2): greedy}
-    report_ratings({pair: outcome.duel().ahead.mean(axis=1) for pair, outcome in field.items()}, 3)
+    report_ratings({pair: ahead_of(row).mean(axis=1) for pair, row in field.items()}, 3)
 
 
 if __name__ == "__main__":

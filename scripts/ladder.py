@@ -2,7 +2,7 @@
 
 from rummy_env import Rules
 from rummy_training import Result, evaluate
-from rummy_training.reports.wording import PERCENT, POINTS, span
+from rummy_training.measure.wording import PERCENT, POINTS, span
 
 SEED = 500  # no baseline was tuned on these deals
 GAMES = {"round": 10_000, "match500": 1_000}

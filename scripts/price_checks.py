@@ -14,8 +14,8 @@ from scipy.stats import spearmanr
 from rummy_env import Rules
 from rummy_env.agents import is_built_in
 from rummy_training import Card, evaluate, load_agent, score
-from rummy_training.arena.intervals import mean_interval
-from rummy_training.reports.wording import POINTS, span
+from rummy_training.measure.statistics.intervals import Sample, estimate
+from rummy_training.measure.wording import POINTS, span
 
 SEED, TRIALS = 1200, 4000
 SCORES = Path(__file__).parents[1] / "docs" / "results" / "scores"
@@ -29,15 +29,16 @@ def margins(agent: str, against: str, deals: int = 400, workers: int | None = No
     priced = evaluate(
         agent, against, deals=deals, seed=SEED + 1, workers=workers, price_moves=True
     )[0]
-    dice = np.random.default_rng(SEED)
-    saved = plain.margins.var() / dice.choice(priced.margins, (TRIALS, deals)).var(axis=1)
+    rng = np.random.default_rng(SEED)
+    saved = plain.margins.var() / rng.choice(priced.margins, (TRIALS, deals)).var(axis=1)
     row = [f"`{agent}`", f"`{against}`"]
     row += [f"{each.margin:{POINTS}} ({span(each.margin_ci, POINTS)})" for each in (plain, priced)]
     row += [f"{deals:,}", f"{plain.margins.var() / priced.margins.var():.1f}"]
     row[-1] += f" ({span(np.percentile(saved, [2.5, 97.5]), '.1f')})"
     for size in (10, 30):
-        samples = dice.choice(priced.margins, (TRIALS, size, 1))
-        covered = [low <= plain.margin <= high for low, high in map(mean_interval, samples)]
+        samples = rng.choice(priced.margins, (TRIALS, 1, size, 1))
+        intervals = (estimate(Sample(each)).interval for each in samples)
+        covered = [low <= plain.margin <= high for low, high in intervals]
         row.append(f"{np.mean(covered):.0%}")
     print(f"| {' | '.join(row)} |")
 
@@ -46,12 +47,12 @@ class Slipping:
     """`expert`, with a share of random moves."""
 
     def __init__(self, share: float, seed: int) -> None:
-        self.share, self.dice = share, random.Random(f"{share} {seed}")
+        self.share, self.rng = share, random.Random(f"{share} {seed}")
         self.expert = load_agent("expert", Rules())
 
     def act(self, view):
-        slips = self.dice.random() < self.share
-        return self.dice.choice(view.legal_moves()) if slips else self.expert.act(view)
+        slips = self.rng.random() < self.share
+        return self.rng.choice(view.legal_moves()) if slips else self.expert.act(view)
 
 
 @app.command

@@ -20,9 +20,9 @@ import rummy_training
 from rummy_env._support.files import check_keys, write_atomic
 from rummy_env.agents import POOLS
 from rummy_training import Card
+from rummy_training.measure.views.card import as_seeds
+from rummy_training.measure.views.ranking import ranking
 from rummy_training.outputs import claim
-from rummy_training.scoring.card import as_seeds
-from rummy_training.scoring.report import tables
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "docs" / "results" / "scores"
@@ -99,11 +99,11 @@ def markdown(rows: list[list[str]]) -> str:
 
 
 def rewrite_tables() -> None:
-    ((_, heads, learners),) = tables([*filter(None, map(stored, LEARNERS))])
+    _, heads, learners, _ = ranking([*filter(None, map(stored, LEARNERS))]).grids[0]
     parts = {"learners": markdown([heads, *learners])}
     cards = [replace(card, flags=()) for card in map(stored, SHIPPED) if card]
     if len(cards) == len(SHIPPED):
-        means, ((_, _, rows),) = round_robin(), tables(cards)
+        means, rows = round_robin(), ranking(cards).grids[0].rows
         rows = [[f"`{row[0]}`", *row[4:], f"{means[row[0]]:+.1f}"] for row in rows]
         rho = spearmanr([card.score for card in cards], [means[card.name] for card in cards])[0]
         parts["shipped"] = (

@@ -1,4 +1,4 @@
-"""Users' agents for the arena's tests, good and bad, as `arena_agents:NAME`."""
+"""Users' agents for the tests of measuring, good and bad, as `arena_agents:NAME`."""
 
 import contextlib
 import multiprocessing
@@ -15,6 +15,8 @@ from rummy_env.agents import scripted_agent
 
 class Wanderer:
     """Has only `act`, and draws on its seed."""
+
+    identity = "wanderer"
 
     def __init__(self, rules, seed):
         self.rng = random.Random(seed)
@@ -76,8 +78,12 @@ class Quitter(Greedy):
 
 
 class Dier(Greedy):
+    """Ends any worker in which it plays."""
+
     def act(self, view):
-        os._exit(1)
+        if multiprocessing.parent_process() is not None:
+            os._exit(1)
+        return super().act(view)
 
 
 class Batched(Greedy):
@@ -122,14 +128,14 @@ class Garbler(Greedy):
 
 
 class Signaller(Greedy):
-    """Sends the command the signal in $SIGNAL, once three blocks of games have begun."""
+    """Sends the command the signal in $SIGNAL, as its third block of games begins."""
 
     made = 0
 
     def __init__(self, rules, seed):
         super().__init__(rules, seed)
         Signaller.made += 1
-        if Signaller.made == 4:  # the first is made to check the name
+        if Signaller.made == 6:  # one to check the name, and then one for each seating
             signal.raise_signal(getattr(signal, os.environ["SIGNAL"]))
 
 

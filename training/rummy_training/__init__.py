@@ -4,17 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rummy_training.arena.evaluation import evaluate
-    from rummy_training.arena.faults import AgentFaultError
-    from rummy_training.arena.round_robin import Tournament, tournament
     from rummy_training.datasets.writing import write_dataset
-    from rummy_training.experiments.comparison import Comparison, compare
     from rummy_training.loading import load_agent
+    from rummy_training.measure.play.games import AgentFaultError
+    from rummy_training.measure.tasks.positions import Position, load_positions
+    from rummy_training.measure.views.card import Card
+    from rummy_training.measure.views.comparison import Comparison, compare
+    from rummy_training.measure.views.evaluation import Difference, Evaluation, Result, evaluate
+    from rummy_training.measure.views.score import score
+    from rummy_training.measure.views.tournament import Tournament, tournament
     from rummy_training.play.review import Review, review
-    from rummy_training.reports.results import Difference, Evaluation, Result
-    from rummy_training.scoring.card import Card
-    from rummy_training.scoring.playing import score
-    from rummy_training.scoring.positions import Position, load_positions
     from rummy_training.training import train
 
 __all__ = [
@@ -40,22 +39,22 @@ __all__ = [
 
 # Imported on first use, so that `rummy --help` does not wait for the engine.
 _HOMES = {
-    "AgentFaultError": "arena.faults",
-    "Card": "scoring.card",
-    "Comparison": "experiments.comparison",
-    "Difference": "reports.results",
-    "Evaluation": "reports.results",
-    "Position": "scoring.positions",
-    "Result": "reports.results",
+    "AgentFaultError": "measure.play.games",
+    "Card": "measure.views.card",
+    "Comparison": "measure.views.comparison",
+    "Difference": "measure.views.evaluation",
+    "Evaluation": "measure.views.evaluation",
+    "Position": "measure.tasks.positions",
+    "Result": "measure.views.evaluation",
     "Review": "play.review",
-    "Tournament": "arena.round_robin",
-    "compare": "experiments.comparison",
-    "evaluate": "arena.evaluation",
+    "Tournament": "measure.views.tournament",
+    "compare": "measure.views.comparison",
+    "evaluate": "measure.views.evaluation",
     "load_agent": "loading",
-    "load_positions": "scoring.positions",
+    "load_positions": "measure.tasks.positions",
     "review": "play.review",
-    "score": "scoring.playing",
-    "tournament": "arena.round_robin",
+    "score": "measure.views.score",
+    "tournament": "measure.views.tournament",
     "train": "training",
     "write_dataset": "datasets.writing",
 }

@@ -1,19 +1,15 @@
 """`rummy compare`."""
 
-import sys
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import Parameter
-
-from rummy_training.cli.arena_options import Flag, Options
+from rummy_training.cli.options import Flag, Options, Several
 
 
 def compare(
     *methods: str,
-    name: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = (),
+    name: Several = (),
     against: str = "expert",
     deals: int = 2000,
     checkpoint: Literal["best", "latest"] = "best",
@@ -45,24 +41,11 @@ def compare(
     json
         Print only JSON.
     """
-    from rummy_training.experiments import comparison
-    from rummy_training.experiments.groups import find_groups
-    from rummy_training.experiments.report import FILES, print_comparison, write_report
-    from rummy_training.reports.files import claim_report
+    from rummy_training.measure.views import comparison
 
     if name and len(name) != len(methods):
         raise ValueError(f"give --name once for each of the {len(methods)} methods, or not at all")
     named = [{label: method} for label, method in zip(name or methods, methods, strict=True)]
-    runs = [str(run) for group in find_groups(named).values() for run in group]
+    runs = [str(run) for seeds in comparison.named_methods(named).values() for run in seeds]
     play = partial(comparison.compare, *named, against=against, deals=deals, checkpoint=checkpoint)
-    with nullcontext() if report is None else claim_report(report, FILES) as report:
-        results = (options or Options()).play(play, [*runs, against])
-        try:
-            if json:
-                print(results.to_json())
-            else:
-                print_comparison(results)
-        finally:  # a closed pipe, as after `| head`, must not cost the files
-            if report is not None:
-                write_report(results, report)
-                print(f"Wrote {report / 'index.html'}", file=sys.stderr)
+    (options or Options()).report(play, [*runs, against], json, report, comparison.FILES)

@@ -4,18 +4,16 @@ import sys
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from cyclopts import Parameter
-
-from rummy_training.cli.arena_options import Flag, Options
+from rummy_training.cli.options import Flag, Options, Several, show
 
 
 def evaluate(
     agent: str,
     /,
     *,
-    against: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = ("expert",),
+    against: Several = ("expert",),
     mixed: Flag = False,
     partner: str | None = None,
     deals: int | None = None,
@@ -60,9 +58,8 @@ def evaluate(
     json
         Print only JSON.
     """
-    from rummy_training.arena import evaluation
+    from rummy_training.measure.views import evaluation
     from rummy_training.outputs import claim, is_empty
-    from rummy_training.reports import files, terminal
 
     options = options or Options()
     resume = options.resume
@@ -92,14 +89,27 @@ def evaluate(
             play, [agent, *filter(None, [compare]), *against, *filter(None, [partner])]
         )
         try:
-            if json:
-                print(results.to_json())
-            else:
-                terminal.print_evaluation(results)
+            show(results, json)
         finally:  # a closed pipe, as after `| head`, must not cost the files
             # A run that will be resumed needs the folder to stay empty.
             if save_games is not None and not (results.partial and resume):
-                saved = files.write_games(results, save_games, keep)
+                saved = _write_games(results, save_games, keep)
                 print(f"Saved {saved} games in {save_games}, worst first.", file=sys.stderr)
     if results.partial:
         raise KeyboardInterrupt
+
+
+def _write_games(results: Any, folder: Path, limit: int) -> int:
+    """Write the worst games as records whose names sort worst first; return how many."""
+    from rummy_env._support.files import write_atomic
+    from rummy_training.measure.report.files import csv_text
+
+    games = [(game, result.opponent) for result in results for game in result.worst_games]
+    games, index = sorted(games, key=lambda each: each[0].margin)[:limit], []
+    for place, (game, opponent) in enumerate(games, start=1):
+        name = f"{place:0{len(str(len(games)))}}-deal{game.deal}-seat{game.seat}.json"
+        write_atomic(folder / name, game.record.encode())
+        where = {"deal": game.deal, "seat": game.seat, "margin": game.margin}
+        index.append({"file": name, "agent": results.agent, "opponent": opponent, **where})
+    write_atomic(folder / "games.csv", csv_text(index).encode())
+    return len(games)

@@ -1,21 +1,21 @@
 """`rummy score`."""
 
 import sys
+import warnings
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal, cast
 
-from cyclopts import Parameter
-
-from rummy_training.cli.arena_options import Flag, Playing
+from rummy_training.cli.options import Flag, Playing, Several
 
 
 def score(
     *agents: str,
     task: str | None = None,
     deals: int | None = None,
-    name: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = (),
+    name: Several = (),
     inputs: str | None = None,
     budget: int | None = None,
     as_seeds: Flag = False,
@@ -51,65 +51,60 @@ def score(
     checkpoint
         Which of each run's checkpoints plays.
     report
-        A folder for a page with the table, the figure as PDF and PNG, and the results.
+        A folder for a page with the table, the figure as PDF and PNG, and the results. Any that
+        it holds already stay.
     json
         Print only JSON, which is the result to keep.
     """
-    from rummy_env._support import files
-    from rummy_training.reports.files import claim_report
-    from rummy_training.scoring import card, playing
-    from rummy_training.scoring.report import (
-        FILES,
-        check_nothing_is_lost,
-        print_cards,
-        results_json,
-        write_report,
-    )
+    from rummy_env._support.files import read_text
+    from rummy_training.measure.entrants import enter
+    from rummy_training.measure.origins import seeds_in
+    from rummy_training.measure.report.files import claim_report, save_report
+    from rummy_training.measure.tasks.catalogue import find_task
+    from rummy_training.measure.views import card, ranking, score
 
     if not agents:
         raise ValueError("name an agent to score, or a file of results")
     if name and len(name) != (1 if as_seeds else len(agents)):
         raise ValueError("give --name once for each card, or not at all")
     options = options or Playing()
-    kept = {
-        each: card.read_cards(files.read_text(each), each)
-        for each in agents
-        if each.lower().endswith(".json")
-    }
-    if name and not as_seeds and any(len(each) > 1 for each in kept.values()):
+    saved = {a: card.read_cards(read_text(a), a) for a in agents if a.lower().endswith(".json")}
+    if name and not as_seeds and any(len(each) > 1 for each in saved.values()):
         raise ValueError("--name cannot name a file that holds several results")
-    fresh = [each for each in agents if each not in kept]
+    fresh = [each for each in agents if each not in saved]
     is_usual = (task, deals, inputs, budget, checkpoint) == (None, None, None, None, "best")
     if not fresh and (options.sample or not is_usual):
         raise ValueError("saved results are not played again, so they take no options for play")
     task = task or "round"
-    for each in fresh:
-        playing.check_agent(each, task)
+    with warnings.catch_warnings(action="ignore"):  # refuse a bad name before the first is played
+        enter(seeds_in(fresh[1:]), find_task(task).own_rules)
 
-    with (
-        nullcontext() if report is None else claim_report(report, FILES) as report,
-        options.transcribing(),
-    ):
-        if report is not None:
-            saved = (each.name for cards in kept.values() for each in cards)
-            check_nothing_is_lost(report, {*name, *fresh, *saved})
+    def play(agent: str | list[str], label: str | None) -> card.Card:
+        declared = {"name": label, "inputs": inputs, "budget": budget, "checkpoint": checkpoint}
+        return cast(card.Card, options.run(score.score, agent, task, deals, **declared))
+
+    held = nullcontext() if report is None else claim_report(report, ranking.FILES)
+    with held as folder, options.transcribing():
+        file = folder and folder / ranking.FILES[0]
+        earlier = card.read_cards(read_text(file), str(file)) if file and file.exists() else []
         cards: list[card.Card] = []
-        for place, agent in enumerate(agents):
-            label = name[place] if name and not as_seeds else None
-            if agent in kept:
-                cards += [replace(each, name=label or each.name) for each in kept[agent]]
-                continue
-            declared = {"name": label, "inputs": inputs, "budget": budget, "checkpoint": checkpoint}
-            cards.append(options.run(playing.score, agent, task, deals, **declared))
         if as_seeds:
-            cards = [card.as_seeds(cards, name[0] if name else cards[0].name)]
-        cards = list({each.to_json(): each for each in cards}.values())  # a result given twice
+            cards = [each for agent in agents for each in saved.get(agent, ())]
+            label = name[0] if name else cards[0].name if agents[0] in saved else agents[0]
+            cards = [card.as_seeds(cards + [play(fresh, label) for _ in fresh[:1]], label)]
+        for agent, given in zip_longest(agents, name) if not as_seeds else ():
+            found = saved.get(agent) or [play(agent, given)]
+            cards += [replace(each, name=given or each.name) for each in found]
+        cards = ranking.distinct(cards)
         try:
             if json:
-                print(results_json(cards))
+                print(ranking.cards_json(cards))
+            elif len(cards) == 1:
+                ranking.card_report(cards[0]).show()
             else:
-                print_cards(cards)
+                ranking.ranking(cards, sentences=False).show()
         finally:  # a closed pipe, as after `| head`, must not cost the files
-            if report is not None:
-                write_report(cards, report)
-                print(f"Wrote {report / 'index.html'}", file=sys.stderr)
+            if folder:
+                every = ranking.ranking(ranking.distinct(cards + earlier))
+                save_report(folder, every.files(), keep_earlier=False)
+                print(f"Wrote {folder / 'index.html'}", file=sys.stderr)

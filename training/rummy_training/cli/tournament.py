@@ -1,11 +1,9 @@
 """`rummy tournament`."""
 
-import sys
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from rummy_training.cli.arena_options import Flag, Options
+from rummy_training.cli.options import Flag, Options
 
 
 def tournament(
@@ -31,26 +29,11 @@ def tournament(
     deals
         Deals for each pair, or for each mixed table.
     report
-        A folder for the results as JSON, CSV and a web page. It replaces an earlier report there.
+        A folder for the results as JSON, CSV and a web page.
     json
         Print only JSON.
     """
-    from rummy_training.arena import round_robin
-    from rummy_training.reports import files, terminal
+    from rummy_training.measure.views.tournament import FILES, tournament
 
-    play = partial(round_robin.tournament, agents, deals=deals, mixed=mixed)
-    with nullcontext() if report is None else files.claim_report(report) as report:
-        results = (options or Options()).play(play, agents)
-        try:
-            if json:
-                print(results.to_json())
-            else:
-                terminal.print_tournament(results)
-        finally:  # a closed pipe, as after `| head`, must not cost the files
-            if report is not None and results.partial and (report / "tournament.json").exists():
-                print(f"Partial results do not replace the report in {report}.", file=sys.stderr)
-            elif report is not None:
-                files.write_report(results, report)
-                print(f"Wrote the report: {report / 'index.html'}", file=sys.stderr)
-    if results.partial:
-        raise KeyboardInterrupt
+    play = partial(tournament, agents, deals=deals, mixed=mixed)
+    (options or Options()).report(play, agents, json, report, FILES)

@@ -1,7 +1,30 @@
-"""Being moved here."""
+"""Figures and settings as text, the same in the terminal, on a page and in JSON."""
 
-from rummy_training.reports.summary import exact as exact
-from rummy_training.reports.wording import PERCENT as PERCENT
-from rummy_training.reports.wording import POINTS as POINTS
-from rummy_training.reports.wording import Interval as Interval
-from rummy_training.reports.wording import span as span
+from typing import Any
+
+from rummy_env import Rules
+from rummy_training.checkpoint import differing_rules
+
+Interval = tuple[float, float]
+
+POINTS, PERCENT, ELO = "+.1f", ".1%", ".0f"
+
+
+def span(interval: Interval, how: str) -> str:
+    return f"{interval[0]:{how}} to {interval[1]:{how}}"
+
+
+def listed(settings: dict[str, Any], between: str = "=") -> str:
+    return ", ".join(f"{name}{between}{value}" for name, value in settings.items())
+
+
+def rules_in_brief(rules: Rules) -> str:
+    """The players, the length of a game, and whatever differs from the default."""
+    changes = differing_rules(rules, Rules(players=rules.players, target=rules.target))
+    length = "one round" if rules.target is None else f"match to {rules.target}"
+    return ", ".join(filter(None, [f"{rules.players} players", length, listed(changes)]))
+
+
+def exact(value: Any) -> Any:
+    """A whole number that a double would round becomes text, which every JSON reader keeps."""
+    return str(value) if isinstance(value, int) and abs(value) >= 2**53 else value

@@ -1,1 +1,1 @@
-"""Playing deals, which gives a table of results."""
+"""Playing deals, which fills the table of results."""

@@ -1,5 +1,5 @@
-"""Being moved here."""
+"""Moved."""
 
-from rummy_training.arena.entrants import AgentOrName as AgentOrName
-from rummy_training.arena.entrants import choose_rules as choose_rules
-from rummy_training.arena.entrants import enter as enter
+from rummy_training.measure.entrants import AgentOrName as AgentOrName
+from rummy_training.measure.entrants import choose_rules as choose_rules
+from rummy_training.measure.entrants import enter as enter

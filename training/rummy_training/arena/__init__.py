@@ -1,1 +1,0 @@
-"""Plays agents against each other and says what the results show."""

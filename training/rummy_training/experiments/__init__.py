@@ -1,1 +1,0 @@
-"""Methods compared over several seeds of training."""

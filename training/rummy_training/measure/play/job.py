@@ -1,0 +1,231 @@
+"""Fills rows of the table, block by block: here, on worker processes or on an executor."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import CancelledError, Executor, Future
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from rummy_env import AgentUnavailableError
+from rummy_env._support.checks import whole
+from rummy_env.text.exchanges import check_models, record
+from rummy_training.measure.deals import Conditions, Progress
+from rummy_training.measure.play.games import Block, Games
+from rummy_training.measure.play.journal import Journal
+from rummy_training.measure.table import Outcome, Row, Table
+from rummy_training.outputs import claim
+from rummy_training.processes import MAX_WORKERS, check_executor, process_pool, usable_cores
+
+# Games in a block. They fix where agents are seeded anew, so changing them changes results.
+_BATCHED_GAMES, _GAME_BY_GAME = 1024, 16
+# About how long a worker takes to start. A job of less than twice that is done before it helps.
+_SECONDS_TO_START = 1.5
+# An executor does not say how large it is. This keeps 32 threads busy behind one long deal.
+_LEAST_AHEAD = 128
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C after some deals were finished. `results` has those, marked as partial."""
+
+    def __init__(self, results: Any) -> None:
+        super().__init__()
+        self.results = results
+
+
+class Job(ExitStack):
+    """Holds the workers and the journals of one call. `kind` says how a block is played."""
+
+    def __init__(
+        self, workers: int | None, executor: Executor | None, kind: type[Games] = Games
+    ) -> None:
+        super().__init__()
+        check_executor(executor)
+        wanted = usable_cores() if workers is None else whole("workers", workers, 1, MAX_WORKERS)
+        self._executor, self._kind, self._ahead = executor, kind, max(_LEAST_AHEAD, 4 * wanted)
+        self._helpers = min(wanted, usable_cores()) - 1 if wanted > 1 else 0  # this one plays too
+        self._pool: Executor | None = None
+        self._started: list[Future[None]] = []
+        self._journals: dict[Conditions, Journal] = {}
+        self._served: dict[str, str] = {}
+        self._seconds_a_deal = 0.0
+
+    def resume(self, file: str | os.PathLike[str] | None, table: Table) -> None:
+        """Keep these rows' finished blocks in a file, and skip those that it has."""
+        if file is not None:
+            path = self.enter_context(claim(file))
+            journal = Journal(path, table, lambda *how: play_block(Block(self._kind, *how)))
+            self.callback(journal.close)
+            check_models(self._served, journal.exchanges)
+            self._journals[table[0].conditions] = journal
+
+    def play(self, table: Table, label: str, progress: Progress | None) -> None:
+        """Play every row, one after another."""
+        expected = sum(row.deals for row in table)
+        with closing(self.steps([[row] for row in table])) as steps:
+            for played in steps:
+                if progress is not None:
+                    progress(label, played, expected)
+
+    def steps(self, groups: Sequence[Sequence[Row]]) -> Generator[int, None, None]:
+        """Play each group's rows in step, and after each block give the deals played so far."""
+        played, left = 0, sum(row.deals for rows in groups for row in rows)
+        with closing(self._in_order(self._blocks(groups), left)) as outcomes:
+            for rows in groups:
+                while rows[0].played < rows[0].deals:
+                    finished = [self._next_whole(outcomes) for _ in rows]
+                    for row, outcome in zip(rows, finished, strict=True):
+                        row.add(outcome)
+                    yield (played := played + len(finished[0]))
+
+    def _next_whole(self, outcomes: Iterator[tuple[Block, Outcome]]) -> Outcome:
+        """The outcome of the next block, which may have been split."""
+        parts = []
+        for block, outcome in outcomes:
+            self._accept(block, outcome)
+            record(outcome.exchanges)
+            parts.append(outcome)
+            if block.part.stop == block.deals.stop:
+                break
+        return Outcome.joined(parts, block.conditions.keep_games)
+
+    def _blocks(self, groups: Sequence[Sequence[Row]]) -> Iterator[Block]:
+        """Slow agents and priced moves get small blocks, to share out and show progress."""
+        for rows in groups:
+            conditions, deals = rows[0].conditions, range(rows[0].deals)
+            is_fast = all(each.batched for each in Table(rows).entrants)
+            games = _BATCHED_GAMES if is_fast and not conditions.price_moves else _GAME_BY_GAME
+            size = games // conditions.rules.players
+            for start in deals[::size]:
+                some = deals[start : start + size]
+                for row in rows:
+                    block = Block(self._kind, row.lineup, conditions, some, some)
+                    yield from block.split() if self._executor or self._journals else [block]
+
+    def _in_order(
+        self, blocks: Iterator[Block], left: int
+    ) -> Generator[tuple[Block, Outcome], None, None]:
+        """Begin blocks while the first unfinished one is awaited. `left` counts their deals."""
+        begun: deque[tuple[Block, Future[Outcome]]] = deque()
+        stop = _Stop()
+        try:
+            # An executor's threads would race to restore torch's setting.
+            with _one_torch_thread() if self._executor else nullcontext():
+                while True:
+                    while not (begun and begun[0][1].done()) and len(begun) < self._ahead:
+                        if (block := next(blocks, None)) is None:
+                            break
+                        busy = sum(not future.done() for _, future in begun)
+                        begun.append((block, self._begin(block, busy, left, stop)))
+                        left -= len(block.part)
+                    if not begun:
+                        return
+                    block, future = begun.popleft()
+                    yield block, future.result()
+        except BrokenProcessPool as error:
+            raise ChildProcessError(
+                "a worker process died: an agent crashed it, memory ran out, or the script lacks "
+                '`if __name__ == "__main__":`; one worker will show which'
+            ) from error
+        finally:
+            stop.set()
+            for _, future in begun:
+                future.cancel()
+
+    def _begin(self, block: Block, busy: int, left: int, stop: _Stop) -> Future[Outcome]:
+        """Hand a block to whoever has room for it, or else play it here and now."""
+        future: Future[Outcome] = Future()
+        journal = self._journals.get(block.conditions)
+        # A worker has a second block waiting, until the end is near.
+        room = self._helpers * (2 if left > 4 * self._helpers * len(block.part) else 1)
+        if journal and (outcome := journal.get(block)):
+            future.set_result(outcome)
+            return future
+        if self._executor is not None:
+            # Blocks in different threads use the same slots, so they cannot share one memory.
+            lineup = tuple(replace(each, is_copied=each.batched) for each in block.lineup)
+            # As one callable, since Dask would take the arguments apart. It would also answer a
+            # task that looks like an earlier one with that one's result or fault.
+            task = partial(play_block, replace(block, lineup=lineup), stop, uuid.uuid4().hex)
+            future = self._executor.submit(task)
+        elif block.is_named and busy < room and (pool := self._pool_for(block, left)):
+            future = pool.submit(play_block, block)
+        else:
+            started = time.monotonic()
+            try:
+                future.set_result(play_block(block))
+            except Exception as error:  # an earlier block's error comes first
+                future.set_exception(error)
+                self._ahead = 1
+            self._seconds_a_deal = (time.monotonic() - started) / len(block.part)
+        future.add_done_callback(partial(self._accept_early, block))
+        return future
+
+    def _accept(self, block: Block, outcome: Outcome) -> None:
+        check_models(self._served, outcome.exchanges)
+        if journal := self._journals.get(block.conditions):
+            journal.add(block, outcome)
+
+    def _accept_early(self, block: Block, future: Future[Outcome]) -> None:
+        """Save a block that ends before its turn. Any error is raised when that turn comes."""
+        if not future.cancelled() and future.exception() is None:
+            with suppress(OSError, AgentUnavailableError):
+                self._accept(block, future.result())
+
+    def _pool_for(self, block: Block, left: int) -> Executor | None:
+        """None if the block would be done sooner here. A long job starts the pool."""
+        if self._pool is None and left * self._seconds_a_deal >= 2 * _SECONDS_TO_START:
+            self.enter_context(threadpool_limits(1))  # the workers have the other cores
+            # Left in the reverse order: the workers end at once, and their files go after them.
+            scratch = self.enter_context(tempfile.TemporaryDirectory(prefix="rummy-workers-"))
+            lifeline, held = multiprocessing.Pipe(duplex=False)
+            self.enter_context(lifeline)
+            self._pool = process_pool(self._helpers, lifeline, scratch)
+            self.callback(self._pool.shutdown, cancel_futures=True)
+            self.enter_context(held)
+            self._started = [self._pool.submit(_start) for _ in range(self._helpers)]
+        is_slow = len(block.part) * self._seconds_a_deal >= _SECONDS_TO_START
+        return self._pool if is_slow or any(each.done() for each in self._started) else None
+
+
+def _start() -> None:
+    """A worker has to import this module to call it."""
+
+
+class _Stop(threading.Event):
+    """Ends the blocks that other threads are playing. It does not reach other processes."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Stop, ()
+
+
+def play_block(block: Block, stop: _Stop | None = None, _unique: str = "") -> Outcome:
+    games = block.kind(block)
+    with _one_torch_thread() if block.is_named else nullcontext():
+        for _ in games.steps():
+            if stop is not None and stop.is_set():
+                raise CancelledError
+    return games.outcome()
+
+
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """Sums split among threads round differently, and could change a move."""
+    with ExitStack() as restore:
+        if torch := sys.modules.get("torch"):
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        yield

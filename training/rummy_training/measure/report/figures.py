@@ -1,0 +1,141 @@
+"""The reports' figures. Importing Matplotlib is slow, so this is imported only to draw."""
+
+from __future__ import annotations
+
+import io
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from rummy_training.terminal import printable
+
+_STYLE: Any = {
+    "font.size": 9,
+    "text.parse_math": False,  # names are not formulas
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "svg.fonttype": "none",  # the browser draws the letters, in any script
+    "svg.hashsalt": "rummy",  # a rerun gives the same bytes
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+}
+_UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "png": {}, "svg": {"Date": None}}
+_DASHES = ("-", "--", "-.", ":")  # for print without colour
+
+
+def pictures(draw: Callable[[], Figure]) -> dict[str, bytes]:
+    """A figure, drawn in the papers' style, as "pdf", "png" and "svg"."""
+    with rc_context(_STYLE):
+        figure, found = draw(), {kind: io.BytesIO() for kind in _UNDATED}
+        for kind, picture in found.items():
+            figure.savefig(picture, format=kind, dpi=200, metadata=_UNDATED[kind])
+    return {kind: picture.getvalue() for kind, picture in found.items()}
+
+
+def methods_figure(methods: Sequence[Any], opponent: str, baseline: str | None) -> Figure:
+    """Learning curves against a baseline, with their bands, and each seed's final margin."""
+    figure = Figure(figsize=(4 if baseline is None else 8, 2.8), layout="constrained")
+    if baseline is None:
+        final = figure.subplots()
+    else:
+        by_steps, by_time, final = figure.subplots(1, 3, width_ratios=(3, 3, 2))
+        by_time.sharey(by_steps)
+        curves = {k: c for k, m in enumerate(methods) for c in m.curves if c.opponent == baseline}
+        for place, curve in curves.items():
+            for axes, x in ((by_steps, curve.steps), (by_time, curve.seconds)):
+                _line(axes, place, x, curve.margin, curve.low, curve.high)
+        _zoom_on_training(by_steps, list(curves.values()))
+        _label_steps(by_steps, f"Points a game against {_short(baseline)}")
+        by_time.set(xlabel="Seconds of training", xlim=(0, None))
+        by_time.tick_params(labelleft=False)
+    marks = []
+    for place, method in enumerate(methods):
+        style, margins = _style(place), [run.margin for run in method.runs]
+        final.scatter([place - 0.15] * len(margins), margins, s=12, c=style["color"], alpha=0.5)
+        final.vlines(place + 0.1, *method.margin_ci, color=style["color"])
+        marks += final.plot(place + 0.1, method.margin, marker="D", ms=5, **style)
+    final.set(xlim=(-0.6, len(marks) - 0.4), xticks=[], xlabel="On fresh deals")
+    final.set_ylabel(f"Points a game against {_short(opponent)}")
+    return _with_legend(figure, marks, [method.name for method in methods])
+
+
+def ratings_figure(ratings: Sequence[Any]) -> Figure:
+    """Each run's rating against its training steps, and a level line for each other agent."""
+    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    axes, marks = figure.subplots(), {}
+    for run in sorted({each.run for each in ratings} - {None}):
+        points = sorted((r.steps, r.rating, *r.rating_ci) for r in ratings if r.run == run)
+        marks[run] = _line(axes, len(marks), *zip(*points, strict=True))
+    for each in ratings:
+        if each.run is None:
+            marks[each.agent] = axes.axhline(each.rating, linestyle="--", color=f"C{len(marks)}")
+    _label_steps(axes, "Elo")
+    return _with_legend(figure, list(marks.values()), list(marks))
+
+
+def cards_figure(panels: dict[str, list[tuple[str, Any]]], marked: Sequence[str]) -> Figure:
+    """For each title, its labelled cards' score, worst result and result against the champion."""
+    labels = [[textwrap.fill(printable(name), 24) for name, _ in own] for own in panels.values()]
+    heights = [0.7 + sum(0.26 + 0.16 * label.count("\n") for label in own) for own in labels]
+    figure = Figure(figsize=(5.5, sum(heights)), layout="constrained")
+    grid = figure.subplots(len(panels), height_ratios=heights, squeeze=False)[:, 0]
+    for axes, names, (title, own) in zip(grid, labels, panels.items(), strict=True):
+        places, cards = range(len(own)), [card for _, card in own]
+        axes.hlines(places, *zip(*(card.score_ci for card in cards), strict=True), color="C0")
+        marks = [
+            axes.plot([getattr(card, name) for card in cards], places, mark, ms=4)[0]
+            for name, mark in (("score", "C0D"), ("worst", "C1<"), ("champion", "C2x"))
+        ]
+        axes.set_yticks(places, names)
+        axes.set(ylim=(len(own) - 0.5, -0.5), xlabel=textwrap.fill(title, 50))
+    return _with_legend(figure, marks, marked)
+
+
+def _style(place: int) -> dict[str, Any]:
+    return {"color": f"C{place}", "linestyle": _DASHES[place % len(_DASHES)]}
+
+
+def _line(axes: Axes, place: int, x: Any, y: Any, low: Any, high: Any) -> Any:
+    if low is not None:
+        axes.fill_between(x, low, high, color=f"C{place}", alpha=0.2, lw=0)
+    axes.locator_params(axis="x", nbins=5)
+    return axes.plot(x, y, marker="o" if len(x) == 1 else "", **_style(place))[0]
+
+
+def _label_steps(axes: Axes, ylabel: str) -> None:
+    axes.set(xlabel="Training steps", ylabel=ylabel, xlim=(0, None))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def _zoom_on_training(axes: Axes, curves: Sequence[Any]) -> None:
+    """An untrained network can be so far behind that it would flatten the rest of the curves."""
+    edges = [np.compress(c.steps, [c.low or c.margin, c.high or c.margin], axis=1) for c in curves]
+    trained, (bottom, top) = np.concatenate(edges, axis=None), axes.get_ylim()
+    if trained.size and (spread := np.ptp(trained)) and bottom < trained.min() - spread:
+        axes.set_ylim(trained.min() - spread / 2, min(top, trained.max() + spread / 10))
+
+
+def _with_legend(figure: Figure, marks: list[Any], names: Sequence[str]) -> Figure:
+    """Whole names, in as many columns as fit. The figure grows by the room that they take."""
+    labels = [textwrap.fill(printable(name), 40) for name in names]
+    for columns in (3, 2, 1):
+        legend = figure.legend(
+            marks, labels, loc="outside upper center", ncols=columns, frameon=False
+        )
+        width, height = (dots / figure.dpi + 0.2 for dots in legend.get_window_extent().size)
+        if width <= figure.get_figwidth() or columns == 1:
+            break
+        legend.remove()
+    figure.set_size_inches(max(width, figure.get_figwidth()), figure.get_figheight() + height)
+    return figure
+
+
+def _short(name: str) -> str:
+    return printable(name if len(name) <= 32 else f"...{name[-29:]}")

@@ -1,0 +1,1 @@
+"""Statistics, as functions of the table of results."""

@@ -1,0 +1,1 @@
+"""The frozen tasks that `score` plays."""

@@ -1,0 +1,298 @@
+"""A score card: every deal's result, who played, and the figures that follow from those."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from rummy_env._support import files
+from rummy_env.text.exchanges import USAGE
+from rummy_training.measure.notes import Note, Remark, in_words, usage_note
+from rummy_training.measure.statistics.independence import Seed, check_independent
+from rummy_training.measure.statistics.intervals import Sample, estimate, lowest_interval
+from rummy_training.measure.statistics.margins import LEAST_FOR_LUCK
+from rummy_training.measure.tasks.catalogue import CHAMPION, POSITIONS, Task, find_task
+from rummy_training.measure.tasks.positions import KINDS, frozen
+from rummy_training.measure.wording import PERCENT, POINTS, Interval, span
+from rummy_training.terminal import printable
+
+FORMAT, VERSION = "rummy-score", 1
+STANDARD_BUDGETS = 1_000_000, 10_000_000
+# A run may pass its budget by this share, so that its last rollout is whole.
+LEEWAY = 0.05
+# What a file repeats at its top for other readers, though it follows from the rest.
+_SUMMARY = "score", "worst", "worst_opponent", "champion", "inputs", "budget", "deals"
+_MORE = "score_ci", "worst_ci", "champion_ci", "opponents"
+
+
+@dataclass(frozen=True, eq=False)
+class Card:
+    """An agent's score on a task, or the mean of several seeds' scores. Intervals are 95%.
+
+    Attributes:
+        margins: For each contest, a row for each seed with its margin on each deal.
+        wins: In matches, the same for the share of each deal's games that it won. Else empty.
+        flags: What makes it unfit to compare with others, such as training on a test opponent.
+        usage: A language model's calls, tokens and refused answers.
+    """
+
+    name: str
+    task: str
+    seeds: tuple[Seed, ...]
+    flags: tuple[str, ...]
+    versions: dict[str, str]
+    margins: dict[str, np.ndarray] = field(repr=False)
+    wins: dict[str, np.ndarray] = field(repr=False)
+    usage: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_independent(self.name, self.seeds, np.hstack(list(self.margins.values())))
+
+    @property
+    def deals(self) -> int:
+        """In each contest."""
+        return int(next(iter(self.margins.values())).shape[1])
+
+    @property
+    def score(self) -> float:
+        """The mean over the test pool: points a round, or in matches the share won."""
+        return estimate(self._over_the_pool).value
+
+    @property
+    def score_ci(self) -> Interval:
+        """The 95% interval of `score`."""
+        return estimate(self._over_the_pool).interval
+
+    @property
+    def opponents(self) -> dict[str, float]:
+        """The result against each opponent, table or rule set, or in each kind of position."""
+        return {name: float(sample.games.mean()) for name, sample in self._parts.items()}
+
+    @property
+    def opponents_ci(self) -> dict[str, Interval]:
+        """The 95% interval of each of `opponents`."""
+        return {name: estimate(sample).interval for name, sample in self._parts.items()}
+
+    @property
+    def worst_opponent(self) -> str:
+        """The name of the lowest of `opponents`."""
+        return min(self.opponents.items(), key=lambda each: each[1])[0]
+
+    @property
+    def worst(self) -> float:
+        """The lowest of `opponents`."""
+        return min(self.opponents.values())
+
+    @property
+    def worst_ci(self) -> Interval:
+        """The 95% interval of `worst`, which allows for having picked the lowest of several."""
+        return lowest_interval(list(self._parts.values()))
+
+    @property
+    def champion(self) -> float:
+        """The same measure against `champion-v2`; in positions, the score minus that agent's."""
+        return estimate(self._against_the_champion).value
+
+    @property
+    def champion_ci(self) -> Interval:
+        """The 95% interval of `champion`."""
+        return estimate(self._against_the_champion).interval
+
+    @property
+    def inputs(self) -> str | None:
+        """What the agent reads, if that is known and the same for every seed."""
+        kinds = {seed.inputs for seed in self.seeds}
+        return kinds.pop() if len(kinds) == 1 else None
+
+    @property
+    def budget(self) -> int | None:
+        """The most decisions that a seed trained on, if every seed's are known."""
+        known = [seed.budget for seed in self.seeds if seed.budget is not None]
+        return max(known) if len(known) == len(self.seeds) else None
+
+    def minus(self, other: Card) -> tuple[float, Interval]:
+        """This score minus another's on the same deals, with an interval over both cards' seeds."""
+        if (self.task, self.deals) != (other.task, other.deals):
+            raise ValueError("both cards must have played the same task, with as many deals")
+        return estimate(self._over_the_pool, other._over_the_pool)[:]
+
+    def shown(self, value: float, interval: Interval) -> str:
+        """One of its figures as text."""
+        how = PERCENT if self.wins else "+.2f" if self._task is POSITIONS else POINTS
+        return f"{value:{how}} ({span(interval, how)})"
+
+    def summary(self) -> list[str]:
+        """The score, the worst result and that against the champion, as text."""
+        names = "score", "worst", "champion"
+        return [self.shown(getattr(self, name), getattr(self, f"{name}_ci")) for name in names]
+
+    def sentence(self) -> str:
+        """The result in words that can be quoted."""
+        task, seeds = self._task, len(self.seeds)
+        budget = "not stated" if self.budget is None else f"{rounded(self.budget):,} decisions"
+        facts = f"inputs: {self.inputs or 'not stated'}; budget: {budget}"
+        facts += "; moves sampled" * any(seed.sampled for seed in self.seeds)
+        score, worst, champion = self.summary()
+        found = [f"{score} {task.description}", f"{worst} at worst ({self.worst_opponent})"]
+        found += [f"{champion} against {CHAMPION}"] * bool(task.champion)
+        over = f"{self.deals * len(task.contests):,} {task.unit}"
+        over = f"{seeds} training seeds and {over}" if seeds > 1 else f"{over} alone"
+        verb = "won" if self.wins else "scored"
+        return printable(
+            f"On rummy-env's task {self.task}, {self.name} ({facts}) {verb} "
+            f"{', '.join(found[:-1])}, and {found[-1]}, with 95% intervals over {over}."
+        )
+
+    def notes(self) -> Iterator[str]:
+        """What a reader must know beside the figures."""
+        yield from (f"* {printable(flag)}" for flag in self.flags)
+        yield from in_words(self._remarks())
+
+    def __str__(self) -> str:
+        return "\n".join([self.sentence(), *self.notes()])
+
+    def to_json(self) -> str:
+        """What `rummy score --json` prints."""
+        names = "name", "task", *_SUMMARY, *_MORE, "seeds", "flags", "versions", "usage"
+        fields = {"format": FORMAT, "version": VERSION}
+        fields |= {name: getattr(self, name) for name in (*names, "margins", "wins")}
+        fields = msgspec.to_builtins(fields, enc_hook=np.ndarray.tolist)
+        lines = (f' "{key}": {json.dumps(fields[key], separators=(",", ":"))}' for key in fields)
+        return "{\n" + ",\n".join(lines) + "\n}"
+
+    @classmethod
+    def from_json(cls, text: str) -> Card:
+        """The card in one result. A faulty one raises ValueError."""
+        cards = read_cards(text, "the result")
+        if len(cards) != 1:
+            raise ValueError(f"the result holds {len(cards)} cards, not one")
+        return cards[0]
+
+    @property
+    def _task(self) -> Task:
+        return find_task(self.task)
+
+    def _sample(self, *contests: str) -> Sample:
+        """Contests have deals of their own, so their first deals make one sample, and so on."""
+        results = np.mean([(self.wins or self.margins)[name] for name in contests], axis=0)
+        return Sample(results[..., None], is_rate=bool(self.wins))
+
+    @property
+    def _over_the_pool(self) -> Sample:
+        return self._sample(*(each.name for each in self._task.contests))
+
+    @property
+    def _parts(self) -> dict[str, Sample]:
+        """A kind of position that came up only once has no interval, and is left out."""
+        if self._task is not POSITIONS:
+            return {each.name: self._sample(each.name) for each in self._task.contests}
+        kinds, every = np.array([p.kind for p in frozen()[: self.deals]]), self._over_the_pool
+        parts = {k: Sample(every.games[:, kinds == k]) for k in KINDS if sum(kinds == k) > 1}
+        return parts or {"all": every}
+
+    @property
+    def _against_the_champion(self) -> Sample:
+        if self._task is POSITIONS:
+            losses = [[each.losses[each.champions]] for each in frozen()[: self.deals]]
+            return Sample(self._over_the_pool.games + losses)
+        return self._sample(CHAMPION) if self._task.champion else self._over_the_pool
+
+    def _remarks(self) -> Iterator[Note]:
+        task, agent = self._task, self.name
+        if self.usage:
+            yield usage_note(agent, self.usage)
+        if self.deals != task.deals:
+            unit = task.unit + " each" * (len(task.contests) > 1)
+            yield Remark.OTHER_DEALS(agent=agent, deals=self.deals, unit=unit, usual=task.deals)
+        if self.deals < LEAST_FOR_LUCK:
+            yield Remark.UNSOUND(least=LEAST_FOR_LUCK, unit=task.unit)
+            yield from [Remark.NOT_ADJUSTED(least=LEAST_FOR_LUCK)] * task.adjusts_luck
+        budgets = [seed.budget for seed in self.seeds if seed.budget]
+        if budgets and max(budgets) > (1 + LEEWAY) * min(budgets):
+            yield Remark.OTHER_BUDGETS(agent=agent, least=min(budgets), most=max(budgets))
+        elif self.budget and rounded(self.budget) not in STANDARD_BUDGETS:
+            yield Remark.ODD_BUDGET(agent=agent)
+        if len({seed.inputs for seed in self.seeds}) > 1:
+            yield Remark.OTHER_INPUTS(agent=agent)
+
+
+def rounded(budget: int) -> int:
+    """The standard budget that this one passes only a little, or else itself."""
+    return next((each for each in STANDARD_BUDGETS if 0 <= budget / each - 1 <= LEEWAY), budget)
+
+
+def as_seeds(cards: Sequence[Card], name: str) -> Card:
+    """One card for agents that were scored apart, and are seeds of one method."""
+    if len({(card.task, card.deals) for card in cards}) > 1:
+        raise ValueError("seeds of one method must have played the same task, with as many deals")
+    first, usage = cards[0], sum((Counter(card.usage) for card in cards), Counter[str]())
+    return replace(
+        first,
+        name=name,
+        seeds=tuple(seed for card in cards for seed in card.seeds),
+        flags=tuple(dict.fromkeys(flag for card in cards for flag in card.flags)),
+        margins={key: np.vstack([card.margins[key] for card in cards]) for key in first.margins},
+        wins={key: np.vstack([card.wins[key] for card in cards]) for key in first.wins},
+        usage={key: usage[key] for key in USAGE if usage},
+    )
+
+
+class _Stored(msgspec.Struct):
+    name: str
+    task: str
+    seeds: tuple[Seed, ...]
+    flags: tuple[str, ...]
+    versions: dict[str, str]
+    margins: dict[str, list[list[float]]]
+    wins: dict[str, list[list[float]]]
+    usage: dict[str, int] = {}
+
+
+def read_cards(text: str, what: str) -> list[Card]:
+    """The cards in a result, or in a list of results. `what` names it in errors."""
+    found = files.parse_json(text, what)
+    try:
+        return [_card(each) for each in (found if found and isinstance(found, list) else [found])]
+    except ValueError as error:
+        raise ValueError(f"{what}: {error}") from None
+
+
+def _card(fields: Any) -> Card:
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise ValueError(f'this is not a result of rummy score, which has "format": "{FORMAT}"')
+    if fields.get("version") != VERSION:
+        raise ValueError(
+            f"it has version {fields.get('version')!r}, and this release reads version {VERSION}"
+        )
+    stored = msgspec.structs.asdict(msgspec.convert(fields, _Stored))
+    task = find_task(stored["task"])
+    names = [contest.name for contest in task.all_contests]
+    parts = ("margins", "wins") if task.measure == "win_rate" else ("margins",)
+    tables = [stored[part].get(name, []) for part in parts for name in names]
+    deals = {len(row) for table in tables for row in table}
+    is_whole = {len(table) for table in tables} == {len(stored["seeds"])} and len(deals) == 1
+    if not is_whole or min(deals) < 2 or not np.isfinite(tables).all():
+        raise ValueError(f"it lacks a result for each seed on each deal of {task.name}")
+    if task is POSITIONS and min(deals) > task.deals:
+        raise ValueError(f"it has more results than {task.name} has positions")
+    for part in ("margins", "wins"):
+        stored[part] = {name: np.array(stored[part][name]) for name in names if part in parts}
+    stored["usage"] = {key: stored["usage"].get(key, 0) for key in USAGE if stored["usage"]}
+    card = replace(Card(**stored), task=task.name)
+    for name in _SUMMARY:
+        said, found = fields.get(name), getattr(card, name)
+        is_figure = isinstance(found, float) and isinstance(said, int | float)
+        if said not in (None, found) and not (
+            is_figure and math.isclose(said, found, abs_tol=1e-3)
+        ):
+            raise ValueError(
+                f"its {name} of {said!r} contradicts its `seeds` and results, which give {found!r}"
+            )
+    return card

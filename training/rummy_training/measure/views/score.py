@@ -1,0 +1,163 @@
+"""One method on a frozen task, which gives its card."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import numpy as np
+
+from rummy_env._support.checks import whole
+from rummy_training.loading import is_script, parts_of_name
+from rummy_training.measure.deals import (
+    LEAST_DEALS,
+    Conditions,
+    Progress,
+    checked_deals,
+    derived_seed,
+)
+from rummy_training.measure.entrants import AgentOrName, Entrant
+from rummy_training.measure.notes import Flag, Note, in_words, notes_on
+from rummy_training.measure.origins import Origin, seeds_in
+from rummy_training.measure.play.games import Games
+from rummy_training.measure.play.job import Job
+from rummy_training.measure.statistics.independence import Seed
+from rummy_training.measure.statistics.margins import samples_of
+from rummy_training.measure.table import Row, Table
+from rummy_training.measure.tasks.catalogue import (
+    CHAMPION,
+    POSITIONS,
+    TEST_POOL,
+    TRANSFER,
+    Task,
+    find_task,
+)
+from rummy_training.measure.tasks.positions import Answers
+from rummy_training.measure.views.card import LEEWAY, Card
+from rummy_training.measure.views.common import versions
+from rummy_training.measure.views.methods import enter_methods
+from rummy_training.outputs import claim
+
+
+def score(
+    agent: AgentOrName | Sequence[AgentOrName],
+    task: str = "round",
+    deals: int | None = None,
+    *,
+    name: str | None = None,
+    inputs: str | None = None,
+    budget: int | None = None,
+    checkpoint: str = "best",
+    sample: bool = False,
+    workers: int | None = 1,
+    executor: Executor | None = None,
+    on_illegal: str = "raise",
+    retries: int = 0,
+    resume: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+) -> Card:
+    """Play a frozen task's deals against the test pool and the champion.
+
+    Args:
+        agent: As for `evaluate`. A list, or a folder of runs, holds the seeds of one method.
+        task: "round", "match", "table", "transfer" or "positions".
+        deals: Play so many against each opponent, or so many positions, in place of them all.
+        name: What to call it.
+        inputs: What it reads: "planes", "menu", "full_menu", or words for inputs of your own.
+        budget: The decisions that it trained on. A checkpoint gives this and `inputs` itself.
+        resume: A folder in which to keep finished deals. The rest are as for `compare`.
+    """
+    chosen = find_task(task)
+    deals = checked_deals(chosen.deals if deals is None else deals)
+    if chosen is POSITIONS:
+        whole("deals, which counts positions here,", deals, LEAST_DEALS, chosen.deals)
+    budget = None if budget is None else whole("budget", budget, 0, 10**15)
+    if not isinstance(inputs, str | None) or not isinstance(name, str | None):
+        raise TypeError("name and inputs are texts")
+    job = Job(workers, executor, Answers if chosen is POSITIONS else Games)
+    name = name or (os.fspath(agent) if isinstance(agent, str | os.PathLike) else None)
+    names = list(dict.fromkeys(each for own in chosen.all_contests for each in own.opponents))
+    agents = {name or "the agent": seeds_in(agent)}
+    (method,), entered = enter_methods(agents, checkpoint, chosen.own_rules, sample, names)
+    name, opponents = name or method.entrants[0].given_name, dict(zip(names, entered, strict=True))
+    trained = list(zip(method.entrants, method.origins, strict=True))
+    seeds = [_declared(s, *t, inputs, budget) for s, t in zip(method.facts, trained, strict=True)]
+
+    table = Table()
+    for contest in chosen.all_contests:
+        seed = derived_seed("score", chosen.name, *[contest.name] * bool(contest.opponents))
+        conditions = Conditions(contest.rules, seed, on_illegal, retries, chosen.adjusts_luck)
+        others = [opponents[each] for each in contest.opponents]
+        table += (Row(name, (e, *others), conditions, deals, contest.name) for e in method.entrants)
+    contests = table.by("opponent")
+    with job:
+        if resume:
+            folder = job.enter_context(claim(resume, folder=True))
+            for number, rows in enumerate(contests.values()):
+                job.resume(folder / f"{chosen.name}-{number}.jsonl", rows)
+        job.play(table, name, progress)
+
+    margins = {key: _margins(rows).round(1) for key, rows in contests.items()}
+    wins = {
+        key: samples_of(rows).win_rate.by_deal
+        for key, rows in contests.items()
+        if chosen.measure == "win_rate"
+    }
+    notes = [note for each in trained for note in _flags(*each, chosen)]
+    notes += [*method.notes_after(np.hstack(list(margins.values()))), *notes_on(table)]
+    flags = in_words(note for note in notes if isinstance(note.kind, Flag))
+    made_by = versions(chosen.own_rules)
+    return Card(name, chosen.name, tuple(seeds), flags, made_by, margins, wins, table.usage)
+
+
+def _margins(rows: Table) -> np.ndarray:
+    """(seeds, deals). In a position, the margin is the price of the move."""
+    if rows[0].opponents:
+        return samples_of(rows).margin.by_deal
+    return np.array([row.outcome.prices.sum(axis=(1, 2)) for row in rows])
+
+
+def _declared(
+    seed: Seed, entrant: Entrant, origin: Origin | None, inputs: str | None, budget: int | None
+) -> Seed:
+    """What the user declares may add a teacher's or an earlier run's training, and deny nothing."""
+    if entrant.is_built_in:  # what is declared is for the agents beside it
+        return replace(seed, budget=0 if is_script(entrant.version) else None)
+    if origin is None:
+        # A model on a menu reads that. One on the planes may make anything of them.
+        if (menu := entrant.encoding.partition("-")[0]) in ("menu", "full_menu", "text"):
+            if inputs != menu and inputs in ("planes", "menu", "full_menu"):
+                raise ValueError(f"{seed.agent} reads {menu}, not {inputs}")
+            inputs = inputs or menu
+        return replace(seed, inputs=inputs, budget=budget)
+    if inputs not in (None, origin.inputs):
+        raise ValueError(f"{seed.agent} reads {origin.inputs}, not {inputs}")
+    most = math.inf if origin.built_on != () else origin.decisions
+    if budget is not None and not origin.decisions / (1 + LEEWAY) <= budget <= most:
+        raise ValueError(f"{seed.agent} trained on {origin.decisions:,} decisions, not {budget:,}")
+    return replace(seed, budget=max(budget or 0, origin.decisions))
+
+
+def _flags(entrant: Entrant, origin: Origin | None, task: Task) -> Iterator[Note]:
+    agent = entrant.name
+    if task is POSITIONS:
+        yield from [Flag.SET_THE_PRICES(agent=agent)] * (CHAMPION in entrant.parts)
+    elif entrant.version in TEST_POOL:
+        yield Flag.IN_TEST_POOL(agent=agent)
+    elif held := [name for name in TEST_POOL if name in entrant.parts]:
+        yield Flag.HOLDS_TEST_POOL(agent=agent, parts=", ".join(held))
+    if origin is None:
+        return
+    for how, names in (("trained", origin.trained_against), ("selected", origin.selected_against)):
+        parts = {part for name in names or () for part in parts_of_name(name)}
+        if met := [name for name in (*TEST_POOL, CHAMPION) if name in parts]:
+            yield Flag.MET_TEST_POOL(agent=agent, how=how, met=", ".join(met))
+    if origin.built_on:
+        yield Flag.BUILT_ON(agent=agent, others=" and ".join(origin.built_on))
+    if origin.trained_against is None:
+        yield Flag.NO_RUN_FOLDER(agent=agent)
+    if task is TRANSFER and not origin.round_alone:
+        yield Flag.NO_TRANSFER(agent=agent)

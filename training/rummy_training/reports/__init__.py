@@ -1,1 +1,0 @@
-"""The results of evaluations and tournaments, and their tables, files and pages."""

@@ -1,1 +1,0 @@
-"""One score, on frozen tasks against a pool that nobody trains on."""
