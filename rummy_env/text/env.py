@@ -116,7 +116,7 @@ class TextEnv:
         if self._is_priced and move is None:
             # The game's forfeit costs a whole deck a round, but prices are paid on every turn.
             reward *= math.ceil(view.rules.max_turns / view.rules.players)
-        elif self._is_priced:
+        elif self._is_priced and move is not None:
             (price,) = agents.Pricer(view.rules, _PRICE_SAMPLES).prices(view, [move])
             reward = (0 - price.loss) / 100
         view, info = self.view, self._report(None if move is None else str(move), refusal)

@@ -98,7 +98,8 @@ def _answer_in(text: str) -> str:
 
 def _answer_in_json(text: str) -> str:
     """The move in the object that ends the text. Only thoughts may come before it there."""
-    decoder, pairs, end = json.JSONDecoder(object_pairs_hook=list, strict=False), [], 0
+    decoder, end = json.JSONDecoder(object_pairs_hook=list, strict=False), 0
+    pairs: list[tuple[str, object]] = []
     try:
         while opening := _OBJECT_BEGINS.search(text, end):
             pairs, end = decoder.raw_decode(text, opening.start())
