@@ -80,7 +80,7 @@ class Environment:
         self._arguments: dict[str, Any] = {"rules": rules, "opponent": opponent, "seat": seat}
         self._arguments |= {"reward": reward, "dense": dense, "five_values": five_values, **fields}
         self._arguments["partner"] = partner
-        options = common.Options(rules, reward, dense, "forfeit", fields)
+        options = common.Options(rules, reward, dense, "forfeit", **fields)
         if options.history or jax.dtypes.canonicalize_dtype(options.dtype) != options.dtype:
             raise ValueError("under JAX there is no history, and no dtype of 64 bits without x64")
         self._options, self._five_values = options, switch("five_values", five_values)
@@ -121,14 +121,18 @@ class Environment:
         if (words.shape, words.dtype) != (self._shown[1].shape, np.uint32):
             raise ValueError(f"{jax.typeof(words)} is not one state of this environment")
         shapes = *self._shown, *(jax.ShapeDtypeStruct((), kind) for kind in (np.float32, np.bool_))
-        facts_shape = jax.ShapeDtypeStruct((len(FACTS) + self.rules.players,), np.int32)
-        observation, words, mask, reward, ended, final, facts = self._call(
-            self._step, (*shapes, self._shown[0], facts_shape), _small(key, action), words
+        shapes += self._shown[0], jax.ShapeDtypeStruct((len(FACTS) + self.rules.players,), np.int32)
+        observation, words, mask, reward, ended, final, facts, skipped = self._call(
+            self._step,
+            (*shapes, jax.ShapeDtypeStruct((2,), np.float32)),
+            _small(key, action),
+            words,
         )
         never = jnp.zeros_like(ended)
         info = dict(zip(FACTS, [*facts[:2], *(facts[2 : len(FACTS)] != 0)], strict=True))
         info |= {"scores": facts[len(FACTS) :], "final_observation": final}
         info |= {"terminated": ended, "truncated": never}
+        info |= {"skipped": skipped[0].astype(np.int32), "skipped_reward": skipped[1]}
         flags = (ended,) if self._five_values else (ended, never)
         return observation, State(words, mask), reward, *flags, info
 
@@ -161,7 +165,7 @@ class Environment:
         if not self._has_warned and step.facts[:, FACTS.index("forfeited")].any():
             self._has_warned = True
             warnings.warn(_FORFEITED, stacklevel=1)
-        return step
+        return *step, (np.column_stack(games.skipped) * step.ended[:, None]).astype(np.float32)
 
     def _call(self, work: Callable[..., Any], shapes: Any, *arguments: Any) -> Any:
         def on_host(*given: Any) -> list[Array]:

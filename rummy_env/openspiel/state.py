@@ -13,7 +13,7 @@ from rummy_env._support.pickles import forms
 from rummy_env.cards import CARD_TEXTS, texts
 from rummy_env.engine import single
 from rummy_env.engine.actions import ACTIONS, DRAW_AT
-from rummy_env.engine.chance import dealt_to
+from rummy_env.engine.deal import dealt_to
 from rummy_env.engine.reward import WIN
 from rummy_env.engine.state import NONE, SEATS, Array
 from rummy_env.errors import IllegalMoveError

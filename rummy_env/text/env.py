@@ -5,13 +5,15 @@ import reprlib
 from collections import Counter
 from typing import Any
 
+import numpy as np
 from gymnasium.error import ResetNeeded
 
 from rummy_env import agents
 from rummy_env._support.checks import whole
 from rummy_env.envs.common import RulesSource
+from rummy_env.envs.kernels import MOST_DEALS
 from rummy_env.envs.one_seat import RummyEnv
-from rummy_env.envs.opponents import MOST_DEALS, Opponent, no_first_move
+from rummy_env.envs.opponents import Opponent, no_first_move
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.game.view import View
@@ -60,8 +62,10 @@ class TextEnv:
         self._retries, self._on_illegal = whole("retries", retries, 0, 1000), on_illegal
         self._is_priced = reward == "price"
         paid = "margin" if self._is_priced else reward
-        self._env = RummyEnv(rules, opponent=opponent, reward=paid, encoding="planes", **options)
-        self._env._warned = True  # `info` counts the forfeits
+        self._env = RummyEnv(
+            rules, opponent=opponent, reward=paid, encoding="planes", dtype="int8", **options
+        )
+        self._env._games.has_warned = True  # `info` counts the forfeits
         self._counts: Counter[str] = Counter()
         self._info: dict[str, Any] = {}
         self._tries, self._unpaid = 0, 0.0
@@ -79,14 +83,20 @@ class TextEnv:
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
-        """Deal, and return the first prompt and the info."""
+        """Deal, and return the first prompt and the info.
+
+        A deal that ends with nothing to decide is skipped. `info` has their number and reward.
+        """
+        skipped, paid = 0, 0.0
         for _ in range(MOST_DEALS):
             self._info = self._env.reset(seed=seed, options=options)[1]
+            skipped, paid = skipped + self._info["skipped"], paid + self._info["skipped_reward"]
             self._counts, self._tries, self._unpaid = Counter(), 0, 0.0
             self._play_forced()
             if not self.game.is_over:
-                return prompt(self.view, **self._form), self._report()
-            seed = None
+                unseen = {"skipped": skipped, "skipped_reward": 0.0 if self._is_priced else paid}
+                return prompt(self.view, **self._form), self._report() | unseen
+            seed, skipped, paid = None, skipped + 1, paid + self._unpaid
         raise no_first_move(stacked=bool(options))
 
     def step(self, reply: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
@@ -100,7 +110,8 @@ class TextEnv:
             if self._tries == self._retries and self._on_illegal == "raise":
                 raise
             refusal = str(error)
-        self._counts.update(calls=1, refused=refusal is not None)
+        self._counts["calls"] += 1
+        self._counts["refused"] += refusal is not None
         if move is None and self._tries < self._retries:
             self._tries += 1
             again = after_refusal(prompt(view, **self._form), refusal)
@@ -132,10 +143,12 @@ class TextEnv:
         self._unpaid += reward
 
     def _play_forced(self) -> None:
-        while (mask := self._info["action_mask"]).sum() == 1:
+        while np.count_nonzero(mask := self._info["action_mask"]) == 1:
             self._play(int(mask.argmax()))
 
     def _report(self, move: str | None = None, refusal: str | None = None) -> dict[str, Any]:
-        counts = {name: int(self._counts[name]) for name in ("calls", "refused", "random_moves")}
-        info = {name: value for name, value in self._info.items() if name != "action_mask"}
-        return info | counts | {"move": move, "refusal": refusal}
+        counts = {name: self._counts[name] for name in ("calls", "refused", "random_moves")}
+        told = {"move": move, "refusal": refusal, "skipped": 0, "skipped_reward": 0.0}
+        info = self._info | counts | told
+        del info["action_mask"]
+        return info

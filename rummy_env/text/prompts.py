@@ -2,13 +2,12 @@
 
 import functools
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from rummy_env._support.checks import switch
 from rummy_env.agents.base import check_turn
 from rummy_env.cards import count_of, texts
-from rummy_env.game.chains import backwards
+from rummy_env.game.chains import Chain
 from rummy_env.game.view import View
 from rummy_env.rules import Rules
 
@@ -30,6 +29,17 @@ _POINTS = "Points: 2-9 5, T-K 10, A and X (joker) 15."
 _TURNS_IN_BRIEF = 2
 
 
+class _Worded(NamedTuple):
+    turns: list[str]
+    mover: int | None  # of the last of them
+    chains: tuple[Chain, Chain]  # held, so that no other object takes their ids
+
+
+# By the viewer, and the ids of the log and of the viewer's cards, which a game's views share.
+_worded: dict[tuple[int, int, int], _Worded] = {}
+_MOST_WORDED = 256
+
+
 def prompt(view: View, *, compact: bool = False, legal_moves: bool = True, version: int = 1) -> str:
     """The rules, the position, this round's moves and the form of the answer, for the mover.
 
@@ -40,17 +50,16 @@ def prompt(view: View, *, compact: bool = False, legal_moves: bool = True, versi
     checked_form(compact, legal_moves, version)
     check_mover(view)
     legal = ["Legal moves: " + ", ".join(map(str, view.legal_moves()))] if legal_moves else []
+    turns = _turns(view)
     if compact:
-        turns = list(islice(_turns_backwards(view), _TURNS_IN_BRIEF))[::-1]
-        latest = ["Latest: " + "; ".join(turns)] if turns else []
+        latest = ["Latest: " + "; ".join(turns[-_TURNS_IN_BRIEF:])] if turns else []
         form = "<move>" if legal_moves else "draw|take N|meld 5H 6H 7H|layoff 8H|discard 9C"
         request = f'Answer with one move, as "Move: {form}".'
         return "\n".join([_brief_rules(view.rules), *latest, *_position(view), *legal, request])
-    turns = list(_turns_backwards(view))[::-1] or ["no moves"]
     return "\n\n".join(
         [
             _introduction(view.rules, view.seat),
-            "\n".join(["This round so far:", *turns]),
+            "\n".join(["This round so far:", *(turns or ["no moves"])]),
             "\n".join([*_position(view), *_limits(view)]),
             *legal,
             'End your reply with one move, on a line of its own: "Move: <move>".',
@@ -92,32 +101,32 @@ def _brief_rules(rules: Rules) -> str:
     return "\n".join([_IN_BRIEF + _COUNTING[rules.counting], *points, *options])
 
 
-@functools.cache
-def _names(viewer: int, players: int) -> list[str]:
-    return ["You" if seat == viewer else f"Seat {seat}" for seat in range(players)]
+def _who(seat: int, viewer: int) -> str:
+    return "You" if seat == viewer else f"Seat {seat}"
 
 
-def _turns_backwards(view: View) -> Iterator[str]:
-    """This round's turns, the latest first. `View.history` would go through the whole match."""
-    viewer, names = view.seat, _names(view.seat, view.rules.players)
-    drawn, mover, turn = backwards(view._received), viewer, ""
-    for seat, move, shown in backwards(view._log):
-        if move is None:  # the deal
-            break
-        if shown is None and seat == viewer:  # drawn face down
-            shown = next(drawn)
-        told = f"{move} ({' '.join(texts(shown))})" if shown else str(move)
-        if turn and seat != mover:
-            yield f"{names[mover]}: {turn}"
-            turn = ""
-        mover, turn = seat, f"{told}, {turn}" if turn else told
-    if turn:
-        yield f"{names[mover]}: {turn}"
+def _turns(view: View) -> list[str]:
+    """A line for each turn of this round. Only moves since the seat's last prompt are worded."""
+    viewer, log, drawn = view.seat, view._log, view._received
+    key, unworded = (viewer, id(log), id(drawn)), []
+    while not (known := _worded.pop((viewer, id(log), id(drawn)), None)) and log and log[0][1]:
+        (seat, move, shown), log = log
+        if shown is None and seat == viewer and drawn:  # drawn face down
+            shown, drawn = drawn
+        unworded.append((seat, f"{move} ({' '.join(texts(shown))})" if shown else str(move)))
+    turns, mover = (known.turns.copy(), known.mover) if known else ([], None)
+    for seat, told in reversed(unworded):
+        turns.append(f"{turns.pop()}, {told}" if seat == mover else f"{_who(seat, viewer)}: {told}")
+        mover = seat
+    if len(_worded) >= _MOST_WORDED:
+        _worded.clear()
+    _worded[key] = _Worded(turns, mover, (view._log, view._received))
+    return turns
 
 
 def _seats(view: View) -> Iterator[str]:
     """A line for each seat in order of play, the viewer's last."""
-    rules, viewer, names = view.rules, view.seat, _names(view.seat, view.rules.players)
+    rules, viewer = view.rules, view.seat
     sizes, points, known, yet_to_meld = view.hand_sizes, view.points, view.known, view.yet_to_meld
     for step in range(1, rules.players + 1):
         seat = (viewer + step) % rules.players
@@ -131,7 +140,7 @@ def _seats(view: View) -> Iterator[str]:
             facts.append(f"total {view.scores[seat]}")
         if seat != viewer and known[seat]:
             facts.append(f"holds {' '.join(known[seat])}")
-        yield f"{names[seat]}: {', '.join(facts)}"
+        yield f"{_who(seat, viewer)}: {', '.join(facts)}"
 
 
 def _position(view: View) -> Iterator[str]:

@@ -149,6 +149,13 @@ def test_the_slowest_play_ends_within_the_bound_on_an_episode(encoding, rules):
     assert jax.jit(lambda params: jnp.zeros(params.max_steps_in_episode))(params).size
 
 
+def test_deals_that_end_before_the_first_move_are_counted_with_their_reward():
+    env, _ = make(encoding="menu", hand_size=3, seat=1, final_discard=False)
+    *_, ended, _, info = jax.vmap(lambda key: played(env, key, 20)[1][2])(keys(7, 64))
+    assert info["skipped"].any() and not info["skipped"][~ended].any()
+    assert ((info["skipped_reward"] < 0) == (info["skipped"] > 0)).all()
+
+
 def test_the_callback_that_accelerators_use_gives_the_same(monkeypatch):
     def run():
         env, _ = make(**SETTINGS["pool"])

@@ -1,6 +1,7 @@
 """Prompts are frozen and show no hidden card, and `TextEnv` plays the real game."""
 
 import itertools
+import pickle
 import random
 import re
 import sys
@@ -86,6 +87,29 @@ def test_illegal_answers_are_asked_again_and_then_follow_the_policy(reward):
     assert envs["raise"].step("draw")[4]["move"] == "draw"
 
 
+def test_deals_with_nothing_to_decide_are_counted_with_their_reward():
+    options = {"opponent": "greedy", "hand_size": 3, "seat": 1, "final_discard": False}
+    env, twin = TextEnv(**options), gymnasium.make("rummy_env/Rummy-v0", **options).unwrapped
+    infos = [(env.reset(seed=seed)[1], twin.reset(seed=seed)[1]) for seed in range(60)]
+    assert any(own["skipped"] and own["skipped_reward"] < 0 for own, _ in infos)
+    for own, other in infos:
+        assert own["skipped"] >= other["skipped"]
+        assert own["skipped"] > other["skipped"] or own["skipped_reward"] == other["skipped_reward"]
+
+
+def test_earlier_prompts_change_no_later_one():
+    rng, rules = random.Random(0), Rules(players=3, target=9000, max_rounds=2, max_turns=9)
+    games = [Game(rules, 1)]
+    for step in range(200):
+        game = rng.choice(games)
+        if not game.is_over:
+            view = game.view(game.to_play)
+            assert prompt(view) == prompt(view) == prompt(pickle.loads(pickle.dumps(view)))
+            if step % 50 == 10:
+                games += [game.copy(), view.sample_game(step, history=True)]
+            game.play(rng.choice(view.legal_moves()))
+
+
 def total_reward(env, seed, answer):
     (text, _), total, over = env.reset(seed=seed), 0, False
     while not over:
@@ -113,7 +137,7 @@ def test_a_forfeit_pays_less_than_bad_legal_play(options):
 def test_a_prompt_tells_this_rounds_history_and_reads_no_earlier_round():
     def calls_and_prompt(view):
         calls = []
-        prompt(view)
+        prompt(pickle.loads(pickle.dumps(view)))  # fills the caches, but for this log
         sys.setprofile(lambda *_: calls.append(None))
         try:
             text = prompt(view)
