@@ -1,5 +1,6 @@
 """One seat's game in strings."""
 
+import functools
 import math
 import reprlib
 from collections import Counter
@@ -75,7 +76,7 @@ class TextEnv:
         """The game in progress, with every card in sight. Its `to_json()` can be reviewed."""
         return self._env.game
 
-    @property
+    @functools.cached_property
     def view(self) -> View:
         """What the prompt is made from."""
         return self.game.view(self._env.seat)
@@ -143,6 +144,8 @@ class TextEnv:
         self._unpaid += reward
 
     def _play_forced(self) -> None:
+        """Every deal and every move is followed by this, so the view is made anew after it."""
+        vars(self).pop("view", None)
         while np.count_nonzero(mask := self._info["action_mask"]) == 1:
             self._play(int(mask.argmax()))
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from rummy_env._support.checks import switch
 from rummy_env.agents.base import check_turn
 from rummy_env.cards import count_of, texts
+from rummy_env.engine.position import read_held
 from rummy_env.game.chains import Chain
 from rummy_env.game.view import View
 from rummy_env.rules import Rules
@@ -127,7 +128,7 @@ def _turns(view: View) -> list[str]:
 def _seats(view: View) -> Iterator[str]:
     """A line for each seat in order of play, the viewer's last."""
     rules, viewer = view.rules, view.seat
-    sizes, points, known, yet_to_meld = view.hand_sizes, view.points, view.known, view.yet_to_meld
+    sizes, points, yet_to_meld = view.hand_sizes, view.points, view.yet_to_meld
     for step in range(1, rules.players + 1):
         seat = (viewer + step) % rules.players
         facts = ["your partner"] if rules.teams and seat != viewer and step % 2 == 0 else []
@@ -138,8 +139,8 @@ def _seats(view: View) -> Iterator[str]:
             facts.append("no meld yet")
         if rules.target is not None:
             facts.append(f"total {view.scores[seat]}")
-        if seat != viewer and known[seat]:
-            facts.append(f"holds {' '.join(known[seat])}")
+        if seat != viewer and (known := read_held(view._bytes, "known", seat)):
+            facts.append(f"holds {' '.join(texts(known))}")
         yield f"{_who(seat, viewer)}: {', '.join(facts)}"
 
 

@@ -13,6 +13,7 @@ from rummy_env.cards import RANKS
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import moves
 from rummy_env.game.moves import Move
+from rummy_env.game.numbering import DEPTHS, IDS
 from rummy_env.game.view import View
 from rummy_env.text.prompts import check_mover
 
@@ -65,7 +66,9 @@ def extract_move(view: View, reply: str) -> Move:
     check_mover(view)
     if not isinstance(reply, str):
         raise TypeError(f"a reply is text, not {reprlib.repr(reply)}")
-    answer = _in_notation(_answer_in(_after_thoughts(unicodedata.normalize("NFKC", reply))))
+    answer = reply.removeprefix("Move: ")
+    if answer not in IDS and answer not in DEPTHS:  # it is not just a move as the prompt lists it
+        answer = _in_notation(_answer_in(_after_thoughts(unicodedata.normalize("NFKC", reply))))
     try:
         return view.parse(answer)
     except IllegalMoveError:
