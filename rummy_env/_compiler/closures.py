@@ -5,9 +5,10 @@ once, and only for those who use it. A closure's fixed arguments also cost Pytho
 """
 
 import functools
+import operator
 from collections.abc import Iterator
 from itertools import count, islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numba
 import numpy as np
@@ -19,20 +20,28 @@ from rummy_env._compiler.compiled import kernel
 from rummy_env._compiler.intrinsics import WORD
 
 
-class Closure:
-    """A kernel with its last arguments fixed: arrays, integers, closures and tuples of those.
+class _ArrayKind(NamedTuple):
+    dtype: Any
+    ndim: int
+    is_read_only: bool
 
-    Python calls `run(first)`, and a kernel `call(address, first)`. Either gives an integer. Neither
-    checks that the tuple `first` has the types of the `example`.
+
+class Closure(functools.partial[int]):
+    """A kernel with its last arguments fixed: contiguous arrays, integers, closures, or tuples.
+
+    A kernel runs it with `call(address, first)`, and nothing checks that the tuple `first` has the
+    types of the `example`. If that is empty, Python may call it too. Either gets an integer.
     """
 
-    def __init__(self, function: Any, example: tuple[Any, ...], *fixed: Any) -> None:
-        self._kept_alive = fixed
-        fixed = tuple(each.address if isinstance(each, Closure) else each for each in fixed)
-        entry, *addresses = _compiled(function, numba.typeof(example), numba.typeof(fixed))
-        self._words = np.array([*addresses, *_words_of(fixed)], np.int64)
-        self.address = self._words.ctypes.data
-        self.run = functools.partial(entry, None, self.address)
+    address: int
+
+    def __new__(cls, function: Any, example: tuple[Any, ...], *fixed: Any) -> Self:
+        words: list[int] = []
+        entry, *addresses = _compiled(function, _flatten(example, []), _flatten(fixed, words))
+        block = np.array(addresses + words, np.int64)
+        closure = super().__new__(cls, entry, None, block.ctypes.data, ())
+        vars(closure).update(address=block.ctypes.data, kept_alive=(block, fixed))
+        return closure
 
     def __reduce__(self) -> Any:
         raise TypeError("a closure holds addresses, so it cannot be copied or pickled")
@@ -47,18 +56,28 @@ def _compiled(function: Any, first: Any, fixed: Any) -> tuple[Any, int, int]:
         result = each.overloads[signature]
         return result, result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
 
+    first, fixed = _type_of(first), _type_of(fixed)
     target, target_address = compiled(function, *first, *fixed)
     kinds = types.TypeRef(types.Tuple([target.signature.return_type, fixed]))
     relay, relay_address = compiled(_relay, kinds, types.int64, first)
     return relay.entry_point, relay_address, target_address
 
 
-def _words_of(value: Any) -> list[int]:
+def _flatten(value: Any, words: list[int]) -> Any:
+    """Add a value to the words, and describe its type. `numba.typeof` would take far longer."""
     if isinstance(value, tuple):
-        return [word for each in value for word in _words_of(each)]
-    if isinstance(value, np.ndarray):
-        return [value.ctypes.data, value.itemsize, *value.shape, *value.strides]
-    return [value]
+        return tuple([_flatten(each, words) for each in value])
+    if isinstance(value, np.ndarray) and value.flags.c_contiguous:
+        words += value.ctypes.data, value.itemsize, *value.shape, *value.strides
+        return _ArrayKind(value.dtype, value.ndim, not value.flags.writeable)
+    words.append(value.address if isinstance(value, Closure) else operator.index(value))
+    return types.boolean if isinstance(value, bool) else types.int64
+
+
+def _type_of(kind: Any) -> Any:
+    if isinstance(kind, _ArrayKind):
+        return types.Array(numba.from_dtype(kind.dtype), kind.ndim, "C", kind.is_read_only)
+    return types.Tuple([*map(_type_of, kind)]) if isinstance(kind, tuple) else kind
 
 
 def _words_at(builder: Any, address: Any) -> Iterator[Any]:
@@ -67,7 +86,7 @@ def _words_at(builder: Any, address: Any) -> Iterator[Any]:
 
 
 def _value_of(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
-    """The inverse of `_words_of`, in compiled code."""
+    """The inverse of `_flatten`, in compiled code."""
     if isinstance(kind, types.BaseTuple):
         items = [_value_of(context, builder, each, words) for each in kind]
         return context.make_tuple(builder, kind, items)

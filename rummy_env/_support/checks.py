@@ -57,7 +57,7 @@ def checked_rows(values: Any, width: int | None, what: str) -> NDArray[np.int8]:
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
-    view.setflags(write=False)
+    view.setflags(False)
     return view
 
 

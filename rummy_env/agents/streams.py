@@ -41,7 +41,7 @@ class Streams:
 
     def reseed(self, slots: Array, seeds: Array) -> None:
         """Restart these slots' streams, each from its seed alone."""
-        seeds = _whole_numbers(seeds, "seeds", 2**63)
+        seeds, _ = _whole_numbers(seeds, "seeds", 2**63)
         slots = self._with_room(slots, len(seeds))
         self._keys[slots] = seeds
         self._drawn[slots] = 0
@@ -53,23 +53,24 @@ class Streams:
         return out
 
     def _with_room(self, slots: Array, rows: int) -> Array:
-        slots = _whole_numbers(slots, "slots", _MOST_SLOTS)
+        slots, end = _whole_numbers(slots, "slots", _MOST_SLOTS)
         if len(slots) != rows:
             raise ValueError(f"got {len(slots)} slots for {rows} rows")
-        missing = slots.max(initial=-1) + 1 - len(self._keys)
-        if missing > 0:
+        if (missing := end - len(self._keys)) > 0:
             self._keys = np.pad(self._keys, (0, missing), constant_values=NONE)
             self._drawn = np.pad(self._drawn, (0, missing))
         return slots
 
 
-def _whole_numbers(values: Array, what: str, limit: int) -> Array:
+def _whole_numbers(values: Array, what: str, limit: int) -> tuple[Array, int]:
+    """The values as int64, and one more than the greatest."""
     numbers = np.asarray(values)
     if numbers.ndim != 1:
         raise ValueError(f"{what} must have shape (N,), not {numbers.shape}")
-    if len(numbers):
-        if numbers.dtype.kind not in "iu":
-            raise TypeError(f"{what} must be whole numbers, not {numbers.dtype}")
-        if numbers.min() < 0 or int(numbers.max()) >= limit:
-            raise ValueError(f"{what} must be from 0 to {limit - 1}")
-    return numbers.astype(np.int64)
+    if len(numbers) and numbers.dtype.kind not in "iu":
+        raise TypeError(f"{what} must be whole numbers, not {numbers.dtype}")
+    unsigned = numbers.astype(np.uint64)  # in which a negative number is a huge one
+    end = unsigned.item(unsigned.argmax()) + 1 if len(numbers) else 0
+    if end > limit:
+        raise ValueError(f"{what} must be from 0 to {limit - 1}")
+    return unsigned.view(np.int64), end

@@ -1,5 +1,7 @@
 """The interface between the environments and an encoding."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -58,11 +60,8 @@ class Encoder:
         return layout.entries(players)
 
     def __init__(self, rules: Rules, size: int = 1, dtype: Any = None) -> None:
-        self._width, self._dtype = (
-            layout.observation_size(rules.players),
-            np.dtype(dtype or self.dtype),
-        )
-        self._written_as = np.dtype(self.dtype if self._dtype == self.dtype else np.float32)
+        self._width, self._dtype = layout.observation_size(rules.players), dtype or self.dtype
+        self._written_as = self.dtype if self._dtype == self.dtype else np.float32
 
     def restart(self, where: Array | None = None) -> None:
         """Note that these games have been dealt anew."""
@@ -93,5 +92,6 @@ class Encoder:
         """
         _copy_rows(planes, rows, out)
 
-    def _finished(self, written: Array) -> Array:
-        return written if self._written_as is self._dtype else written.astype(self._dtype)
+    def _writer(self, planes: Array, masks: Array, games: Array, out: Array) -> Callable[[], Any]:
+        """A function that calls `_write` on the same arrays each time."""
+        return functools.partial(self._write, planes, masks, games, games, out)

@@ -37,7 +37,7 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
         "render_fps": common.RENDER_FPS,
     }
     _public_name = "rummy_env:env"
-    _in_form = "_games", "_names", "_seats", "_flat", "_just_paid", "_unread"
+    _in_form = "_games", "_names", "_seats", "_flat", "_just_paid"
     _games: LoneGame
 
     def __init__(
@@ -77,10 +77,10 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal `Game(rules, seed, options["decks"])`. With no seed, go on from the last one."""
-        self._unread = self._games.deal(seed, common.stacked_decks(options))
+        self._games.start(seed, common.stacked_decks(options))
         self._just_paid = False
         self.agents = list(self._names)
-        self.agent_selection = self._names[self._games.batch._to_play.item()]
+        self.agent_selection = self._names[self._games.to_play.item()]
         self.rewards = dict.fromkeys(self._names, 0.0)
         self._cumulative_rewards = dict.fromkeys(self._names, 0.0)
         self.terminations = dict.fromkeys(self._names, False)
@@ -93,15 +93,7 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
 
     def observe(self, agent: str) -> Any:
         """What one agent may see."""
-        games, seat = self._games.check_ready(), self._seat(agent)
-        if seat != games.batch._to_play.item():
-            observation, mask = games.watch(seat)
-        else:
-            observation, self._unread = (
-                games.play()[0] if self._unread is None else self._unread,
-                None,
-            )
-            mask = games.masks[0].astype(np.int8)
+        observation, mask = self._games.check_ready().seen_by(self._seat(agent))
         return observation if self._flat else {"observation": observation, "action_mask": mask}
 
     def history(self, agent: str) -> Array:
@@ -137,13 +129,14 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
             self._was_dead_step(action)
             return
         games = self._games
-        self._unread, rewards = games.step(action), games.rewards.tolist()[0]
+        games.step(action)
+        (rewards,) = games.rewards.tolist()
         self._cumulative_rewards[agent] = 0.0
         if any(rewards) or games.round_ended.item():
             self._pay(rewards)
         elif self._just_paid:
             self.rewards, self._just_paid = dict.fromkeys(self._names, 0.0), False
-        self.agent_selection = self._names[games.batch._to_play.item()]
+        self.agent_selection = self._names[games.to_play.item()]
         if self._flat:
             self._give_masks()
         if self.render_mode == "human":
@@ -162,7 +155,6 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
 
     def _set_up(self, games: LoneGame, flat: bool) -> None:
         self._games, self._flat, self._just_paid = games, flat, False
-        self._unread: Array | None = None  # the mover's observation, until it is handed out
         self._names = tuple(f"player_{seat}" for seat in range(games.rules.players))
         self._seats = {name: seat for seat, name in enumerate(self._names)}
 
@@ -185,7 +177,7 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
 
     def _give_masks(self) -> None:
         masks = np.zeros((len(self._names), self._games.encoder.num_actions), np.int8)
-        masks[self._seats[self.agent_selection]] = self._games.masks[0]
+        masks[self._seats[self.agent_selection]] = self._games.mask
         rows = zip(self._names, masks, strict=True)
         self.infos = {name: self.infos[name] | {"action_mask": mask} for name, mask in rows}
 

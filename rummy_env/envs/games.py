@@ -1,6 +1,7 @@
 """The games behind every environment, whether it has one or many."""
 
 import functools
+import itertools
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,10 +16,10 @@ from rummy_env._support.threads import share_out, split
 from rummy_env.agents import Driver
 from rummy_env.batch.arguments import each, integers
 from rummy_env.batch.batch import MAX_GAMES, MAX_THREADS, Batch
-from rummy_env.batch.kernels import step_games
+from rummy_env.batch.kernels import next_episodes, step_games
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common, kernels, opponents
-from rummy_env.envs.kernels import DEAL, EPISODE, LEARNER, MOVE, REPORT, SEAT, SEATING, STUCK
+from rummy_env.envs.kernels import DEAL, EPISODE, GO_ON, LEARNER, MOVE, SEAT, SETTINGS
 from rummy_env.envs.slots import Slots
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
@@ -69,17 +70,16 @@ class Games:
         self.partner: Driver | None = None
         self._agents: list[Driver] = []  # the drivers, and then any partner
         self.is_ready = self.has_warned = False
-        self._seating = np.array([(NONE, NONE, True)], SEATING)
+        self._settings = np.array([(NONE, NONE, True)], SETTINGS)
         self._seen = self.batch.observations, read_only(self.batch._masks.view(np.int8))
-        self._parts = [
-            _Part(rows, np.arange(size)[rows]) for rows in split(self.threads, size, _LEAST_PART)
-        ]
+        self._every_game, parts = np.arange(size), split(self.threads, size, _LEAST_PART)
+        self._parts = [_Part(rows, self._every_game[rows]) for rows in parts]
         self._bound_to: Any = None  # the batch's buffers that the parts' closures hold
         self._given, self._acting = np.zeros(size, np.int64), np.ones(size, np.bool_)
         self._accept = Closure(
             kernels.accept, (), self._given, self._acting, self.actions, self.tasks,
             self.batch._states, self.batch._legal, self.batch._forfeit, self.encoder._actions,
-            self.encoder._pages,
+            self.encoder._pages, self.rewards,
         )  # fmt: skip
         # glibc keeps as much freed memory as twice the largest block (to 32 MB) that it has seen
         # freed. Without this it gives back each step's fresh arrays, and faults them in anew.
@@ -117,12 +117,12 @@ class Games:
     @property
     def fixed_seat(self) -> int | None:
         """The learner's seat from each next episode, or None to draw it."""
-        return None if (seat := self._seating["seat"].item()) == NONE else seat
+        return None if (seat := self._settings["seat"].item()) == NONE else seat
 
     @fixed_seat.setter
     def fixed_seat(self, seat: int | None) -> None:
         last = self.rules.players - 1
-        self._seating["seat"] = NONE if seat is None else whole("seat", seat, 0, last)
+        self._settings["seat"] = NONE if seat is None else whole("seat", seat, 0, last)
 
     def seat_players(self, opponent: Any, seat: int | None, partner: Any) -> None:
         self.fixed_seat, self.partner = seat, opponents.partner_driver(partner, self.rules)
@@ -137,38 +137,38 @@ class Games:
         self.lineup, self.drivers, self._bound_to = lineup, list(dict.fromkeys(needed)), None
         self.names = tuple(driver.name for driver in self.drivers)
         self._agents = [*self.drivers, *filter(None, [self.partner])]
-        self._seating["partner"] = len(self.drivers) if self.partner else NONE
+        self._settings["partner"] = len(self.drivers) if self.partner else NONE
         if not all(driver.batched for driver in self._agents):
             self.batch.start_recording()  # views have a history
         self.batch._keep_events(max(driver.history for driver in self._agents))
 
-    def reset(
+    def deal(
         self,
         seeds: int | Sequence[int | None] | None,
         decks: Mapping[int, Any],
         where: Array | None = None,
-    ) -> Array:
-        """Start episodes, and observe. One seed gives game `i` that plus `i`; None goes on."""
+    ) -> None:
+        """Start episodes. One seed gives game `i` that plus `i`; None goes on from the last."""
         if where is not None:
             self.check_ready()
-        if seeds is None and not decks:
-            self.tasks[slice(None) if where is None else where] = DEAL
-            return self.play()
-        where = np.ones(self.size, np.bool_) if where is None else where
-        given, decks = self._checked_seeds(seeds), {i: decks[i] for i in decks if where[i]}
+            decks = {i: decks[i] for i in decks if where[i]}
+        games = self._every_game if where is None else where.nonzero()[0]
+        given, states = None if seeds is None else self._checked_seeds(seeds), self.batch._states
         for stacked in decks.values():
             Game(self.rules, 0, stacked)  # a bad deck is refused before any game changes
-        if (unseeded := where & (given == NONE)).any():
-            self.batch.reset(None, unseeded)
-        self.batch.reset(np.maximum(given, 0), where & ~unseeded)
+        next_episodes(games, states)
+        if given is not None:
+            seeded = games[given[games] != NONE]
+            states["seed"][seeded] = given[seeded]
+        self.batch._logs.forget(games)
+        self.tasks[games] = DEAL
         for i, stacked in decks.items():
-            self.batch.set_game(i, Game(self.rules, self.batch._states["seed"][i], stacked))
-        self.tasks[where] = SEAT
-        observations = self.play()
-        if any(self.columns["skipped"][i] for i in decks):
+            self.batch.set_game(i, Game(self.rules, states["seed"][i], stacked))
+            self.tasks[i] = SEAT
+        self.play()
+        if decks and self.columns["skipped"][list(decks)].any():
             self.is_ready = False
             raise opponents.no_first_move(stacked=True)
-        return observations
 
     def accept(self, actions: Any, dealing: Array | bool = False) -> None:
         """Check the learner's actions and set them to be played, but for the games `dealing`."""
@@ -177,36 +177,36 @@ class Games:
             integers("actions", actions, self.size),
             np.invert(dealing),
         )
-        if (refused := self._accept.run(())) != NONE:
+        if (refused := self._accept()) != NONE:
             action, last = int(np.asarray(actions)[refused]), self.encoder.num_actions - 1
             if 0 <= action <= last:
                 raise self.batch._refusal(refused, action)
             raise IllegalMoveError(f"game {refused}: action {action} is out of range (0 to {last})")
 
-    def play(self, observe: bool = True) -> Array:
-        """Do each game's task, and the others' moves up to the learner's. Give what it sees."""
-        self.is_ready = False  # stays so if an opponent raises
-        out, parts = self.encoder._empty(self.size * observe), self._parts
-        while True:
+    def play(self, out: Array | None = None) -> None:
+        """Do each game's task, and the others' moves up to the learner's. Write what it sees."""
+        self.is_ready, parts = False, self._parts  # it stays so if an opponent raises
+        while parts:
             if self._bound_to is not self.batch._arguments:
                 self._bind()
-            if len(parts) == 1:  # the same, a microsecond sooner
-                parts = self._play_part(out, parts[0])
-            else:
-                parts = sum(
-                    share_out(self.threads, functools.partial(self._play_part, out), parts), []
-                )
-            if not parts:
-                self.is_ready = True
-                return self.encoder._finished(out)
-            self._ask_agents()
+            if len(parts) > 1 or out is not None:
+                needs = share_out(self.threads, functools.partial(self._play_part, out), parts)
+                parts = list(itertools.compress(parts, needs))
+            elif not parts[0].play():  # the same, a microsecond sooner
+                break
+            if parts:
+                self._do_the_rest()
+        self.is_ready = True
 
-    def deal_next(self, games: Array, observations: Array, task: int = DEAL) -> None:
-        """Start the next episode in these games, and write their rows of the observations."""
-        self.tasks[games] = task
-        self.play(observe=False)
+    def play_and_observe(self) -> Array:
+        """As `play`, giving a fresh array of observations."""
+        self.play(out := self.encoder._empty(self.size))
+        return out.astype(self.options.dtype, copy=False)
+
+    def observe(self, games: Array) -> Array:
+        """The same for a few games, which have been dealt since."""
         self.encoder._write(*self._seen, games, games, out := self.encoder._empty(len(games)))
-        observations[games] = self.encoder._finished(out)
+        return out.astype(self.options.dtype, copy=False)
 
     def info(self, index: int) -> dict[str, Any]:
         """One game's info but its mask."""
@@ -243,29 +243,35 @@ class Games:
             raise ResetNeeded("there is no game in progress: call reset() first")
         return self
 
-    def _play_part(self, out: Array, part: _Part) -> list[_Part]:
-        """Give the part back if it needs Python."""
-        if part.play.run(()):
-            return [part]
-        if len(out):
+    def _play_part(self, out: Array | None, part: _Part) -> bool:
+        """Say whether the part needs Python."""
+        if not (needs_python := part.play()) and out is not None:
             self.encoder._write(*self._seen, part.games, part.games, out[part.rows])
-        return []
+        return bool(needs_python)
 
-    def _ask_agents(self) -> None:
+    def _do_the_rest(self) -> None:
         """Do what the kernel cannot. Each agent is asked for one move in all its games."""
-        self.batch._make_room()
-        if np.count_nonzero(is_new := self.columns["is_new"]):
-            for place, driver in enumerate(self._agents):
-                is_seated = driver is self.partner or self.columns["opponent"] == place
-                if not driver.is_thread_safe and len(games := (is_new & is_seated).nonzero()[0]):
-                    self.slots.claim(driver)
-                    driver.begin(games, self.batch._states["seed"][games])
-            is_new[:] = False
-        if np.count_nonzero(self.tasks == STUCK):
-            raise opponents.no_first_move(stacked=False)
+        for task in sorted(set(self.tasks.tolist()) - {LEARNER}):
+            games = (self.tasks == task).nonzero()[0]
+            if task >= 0:
+                self.actions[games] = self._agents[task].actions(self.batch, games)
+            elif task == kernels.BEGIN:
+                self._begin(games)
+            elif task == kernels.MAKE_ROOM:
+                self.batch._make_room()
+            else:
+                raise opponents.no_first_move(stacked=False)
+            self.tasks[games] = MOVE if task >= 0 else GO_ON
+
+    def _begin(self, games: Array) -> None:
+        """Tell the agents that may keep a memory that these games have been dealt."""
         for place, driver in enumerate(self._agents):
-            if len(games := (self.tasks == place).nonzero()[0]):
-                self.actions[games], self.tasks[games] = driver.actions(self.batch, games), MOVE
+            if not driver.is_thread_safe:
+                is_partner = driver is self.partner
+                own = games if is_partner else games[self.columns["opponent"][games] == place]
+                if len(own):
+                    self.slots.claim(driver)
+                    driver.begin(own, self.batch._states["seed"][own])
 
     def _bind(self) -> None:
         """Make each part's closures, for the agents and the batch's buffers as they are."""
@@ -284,14 +290,12 @@ class Games:
                 agents, is_greedy = part.replies.addresses, part.replies.is_greedy
             part.play = Closure(
                 kernels.play, (), part.games, np.empty(len(part.games) + 1, np.int64), step, agents,
-                is_greedy, offered, self.lineup.edges, self._seating, self.episodes, self.tasks,
+                is_greedy, offered, self.lineup.edges, self._settings, self.episodes, self.tasks,
                 self.rewards, self.encoder._pages, arrays,
             )  # fmt: skip
 
     def _checked_seeds(self, seeds: Any) -> Array:
-        if seeds is None:
-            return np.full(self.size, NONE)
-        if np.ndim(seeds) == 0:
+        if isinstance(seeds, int) or np.ndim(seeds) == 0:
             first = common.checked_seed(seeds)
             if first + self.size <= MAX_SEED:
                 return np.arange(first, first + self.size)
@@ -318,9 +322,8 @@ class Games:
         self.slots.holding.update(form["holding_slots"])
         self.offer(opponents.Lineup(**form["lineup"]), keep_all=True)  # and so their numbers
 
-    def _resume(self, pages: Any, unpaid: Any) -> Array:
+    def _resume(self, pages: Any, unpaid: Any) -> None:
         """Take up the games that the batch holds, none of which waits for an opponent."""
-        self.encoder._pages[:], self.tasks[:] = 0 if pages is None else pages, REPORT
-        observations = self.play()
+        self.encoder._pages[:], self.tasks[:] = 0 if pages is None else pages, GO_ON
+        self.play_and_observe()  # a menu's actions are those of its latest observations
         self.columns["unpaid"][:] = unpaid
-        return observations

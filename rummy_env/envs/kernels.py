@@ -16,18 +16,20 @@ EPISODE = np.dtype(
     [
         # All that the future depends on comes first.
         ("seat", "i8"), ("opponent", "i8"), ("unpaid", "f8"),
-        # What the learner was last told.
+        # What the learner is told.
         ("reward", "f8"), ("melded", "i8"), ("caught", "i8"), ("went_out", "i8"), ("skipped", "i8"),
         ("skipped_reward", "f8"), ("skipped_opponent", "i8"), ("forfeited", "?"), ("is_over", "?"),
-        # The learner has yet to see it; an agent that Python asks has yet to be told of it.
-        ("is_unseen", "?"), ("is_new", "?"),
+        ("is_unseen", "?"),  # the learner has yet to see it
     ],
     align=True,
 )  # fmt: skip
-SEATING = np.dtype([("seat", "i8"), ("partner", "i8"), ("is_float32", "?")], align=True)
+# For all games: the learner's fixed seat and the partner's number, or NONE; how rewards are summed.
+SETTINGS = np.dtype([("seat", "i8"), ("partner", "i8"), ("in_float32", "?")], align=True)
 
-# What a game waits for, unless it is an agent's move: then it has that agent's number.
-STUCK, LEARNER, DEAL, DEAL_AGAIN, SEAT, MOVE, REPORT = range(-7, 0)
+# Each game has a task. From 0 up it is that agent's move, and the kernel also does these:
+DEAL_NEXT, DEAL_AGAIN, DEAL, SEAT, MOVE, GO_ON = range(-6, 0)
+# These wait for Python: the learner's move, to tell agents of a deal, to grow the log, to give up.
+LEARNER, BEGIN, MAKE_ROOM, STUCK = range(-10, -6)
 # An episode that ends before the learner's first move is dealt again, but not for ever.
 MOST_DEALS = 1000
 _BLOCK = 1024  # games at a time: enough to share a network's weights, few enough for the cache
@@ -44,6 +46,7 @@ def accept(
     forfeit: bool,
     slots: Array,
     pages: Array,
+    rewards: Array,
 ) -> int:
     """Set the learner's moves, and a deal where it is not acting. Or give the first refused."""
     if len(pages):
@@ -52,8 +55,28 @@ def accept(
         refused = first_refused(states, legal, given, acting, forfeit)
     for i in range(len(given) if refused == NONE else 0):
         actions[i] = actions[i] if len(pages) else given[i]
-        tasks[i] = DEAL if not acting[i] else REPORT if actions[i] == NO_MOVE else MOVE
+        tasks[i] = DEAL_NEXT if not acting[i] else MOVE
+        if acting[i] and actions[i] == NO_MOVE:
+            tasks[i], rewards[i] = GO_ON, 0
     return refused
+
+
+@helper
+def _move(
+    games: Array, step: int, episodes: Array, rewards: Array, settings: State, is_greedy: Array
+) -> None:
+    """Play the actions that are set, and add what they pay the learner to what it is owed."""
+    for i in games:
+        for seat in range(rewards.shape[1]):
+            short_loop()
+            rewards[i, seat] = 0
+        # Released rewards keep their last bit, which depends on the order of these sums.
+        if settings.in_float32 and settings.partner == NONE and is_greedy[episodes[i].opponent]:
+            rewards[i, episodes[i].seat], episodes[i].unpaid = episodes[i].unpaid, 0
+    call(step, (games, STEP))
+    for i in games:
+        unpaid = episodes[i].unpaid + rewards[i, episodes[i].seat]
+        episodes[i].unpaid = np.float32(unpaid) if settings.in_float32 else unpaid
 
 
 @inline
@@ -107,7 +130,7 @@ def play(
     is_greedy: Array,
     offered: Array,
     edges: Array,
-    seating: Array,
+    settings: Array,
     episodes: Array,
     tasks: Array,
     rewards: Array,
@@ -116,63 +139,48 @@ def play(
 ) -> bool:
     """Do these games' tasks until each waits for the learner. Say if any needs Python first.
 
-    `step` is the closure of the batch's `step_games`, and `agents` are those of `Replies`. A game
-    needs Python if its agent has none or fails, if it is stuck, or if its log is full.
+    `step` is the closure of the batch's `step_games`, and `agents` are those of `Replies`. Python
+    must ask an agent that has none, or whose closure fails.
     """
     states, results, observations, masks, log, log_sizes = batch
-    fixed_seat, partner, is_float32 = seating[0].seat, seating[0].partner, seating[0].is_float32
-    needs_python = False
+    partner = settings[0].partner
     for start in range(0, len(games), _BLOCK):
-        # It goes round the tasks, with all the games that wait for each, until it finds none.
-        task, idle = DEAL - 1, 0
-        while idle < len(agents) - DEAL:
-            task, idle, size = task + 1 if task + 1 < len(agents) else DEAL, idle + 1, 0
+        # It goes round the tasks, doing each for all games that have it, until it finds none.
+        task, idle = DEAL_NEXT - 1, 0
+        while idle < len(agents) - DEAL_NEXT:
+            task, idle, size = task + 1 if task + 1 < len(agents) else DEAL_NEXT, idle + 1, 0
             for i in games[start : start + _BLOCK]:
                 queue[size] = i
                 size += tasks[i] == task
-            while size:
-                some, size, is_log_full = queue[:size], 0, False
-                if task >= 0:
-                    if not agents[task] or call(agents[task], (observations, masks, some)) != NONE:
-                        break
-                if task <= DEAL_AGAIN:
-                    next_episodes(some, states)
+            while size and (task < 0 or agents[task]):
+                some, size = queue[:size], 0
+                if task >= 0 and call(agents[task], (observations, masks, some)) != NONE:
+                    break
+                if task >= 0 or task == MOVE:
+                    _move(some, step, episodes, rewards, settings[0], is_greedy)
+                elif task <= DEAL:
+                    next_episodes(some if task < DEAL else some[:0], states)
                     call(step, (some, RESTART))
-                is_move = task == MOVE or task >= 0
                 for i in some:
-                    episode = episodes[i]
-                    for seat in range(rewards.shape[1]):
-                        short_loop()
-                        rewards[i, seat] = 0
-                    # Released rewards keep their last bit, which depends on the order of the sums.
-                    if is_move and is_float32 and partner == NONE and is_greedy[episode.opponent]:
-                        rewards[i, episode.seat], episode.unpaid = episode.unpaid, 0
-                if is_move:
-                    call(step, (some, STEP))
-                for i in some:
-                    episode, game = episodes[i], states[i]
-                    if is_move:
-                        unpaid = episode.unpaid + rewards[i, episode.seat]
-                        episode.unpaid = np.float32(unpaid) if is_float32 else unpaid
-                        is_log_full |= log_sizes[i] == log.shape[1]
-                    elif task != REPORT:
+                    episode, game, needs_python = episodes[i], states[i], False
+                    if task <= SEAT:
                         if task != DEAL_AGAIN:
                             episode.skipped, episode.skipped_reward = 0, 0
-                        _seat(episode, game, fixed_seat, offered, edges)
                         if len(pages):
                             pages[i] = 0
-                        episode.is_new = len(agents) and not (
-                            agents[episode.opponent] and (partner == NONE or agents[partner])
-                        )
-                        needs_python |= episode.is_new
-                    tasks[i] = _next_task(episode, game, partner)
+                        _seat(episode, game, settings[0].seat, offered, edges)
+                        needs_python = len(agents) > 0 and agents[episode.opponent] == 0
+                        needs_python |= partner != NONE and agents[partner] == 0
+                    if needs_python or log_sizes[i] == log.shape[1]:
+                        tasks[i] = BEGIN if needs_python else MAKE_ROOM
+                    else:
+                        tasks[i] = _next_task(episode, game, partner)
                     if tasks[i] == LEARNER:
                         _report(episode, game, results[i], observations[i])
                     queue[size] = i
                     size += tasks[i] == task
-                if is_log_full:
-                    return True
                 idle = 1
     for i in games:
-        needs_python |= tasks[i] != LEARNER
-    return needs_python
+        if tasks[i] != LEARNER:
+            return True
+    return False

@@ -8,12 +8,24 @@ from gymnasium.error import ResetNeeded
 from rummy_env._compiler.closures import Closure
 from rummy_env._support.checks import read_only, whole
 from rummy_env.batch.kernels import observe_games
+from rummy_env.encoding import Encoder
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common
 from rummy_env.envs.games import Games
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.game.public_state import why_masked
+
+_FIRST = np.zeros(1, np.int64)
+
+
+class _Observer:
+    """An encoder on fixed arrays. After `update()`, `row` is the observation."""
+
+    def __init__(self, encoder: Encoder, planes: Array, masks: Array) -> None:
+        is_planes, out = type(encoder) is Encoder, encoder._empty(1)
+        self.row = planes[0] if is_planes else out[0]
+        self.update = (lambda: None) if is_planes else encoder._writer(planes, masks, _FIRST, out)
 
 
 class LoneGame(Games):
@@ -23,14 +35,16 @@ class LoneGame(Games):
 
     def __init__(self, options: common.Options) -> None:
         super().__init__(1, options)
-        self._seating["is_float32"], self.is_dealt = False, False
+        self._settings["in_float32"], self.is_dealt = False, False
         self._live: Game | None = None
-        self.round_ended = self.batch._results["ended"]
-        # For a seat that is not to move: its encoder, its planes and an empty mask.
-        self._watcher, planes = options.encoder(), np.zeros_like(self.batch._observations)
-        self._watched = read_only(planes), read_only(np.zeros_like(self._seen[1]))
-        self._seat, first = np.zeros(1, np.int64), self._parts[0].games
-        self._look = Closure(observe_games, (), first, self.batch._states, self._seat, planes)
+        self.round_ended, self.to_play = self.batch._results["ended"], self.batch._to_play
+        self.mask = self.masks[0].view(np.int8)
+        self._mover = _Observer(self.encoder, *self._seen)
+        # A seat that is not to move has its own planes, and an empty mask.
+        planes, self._seat = np.zeros_like(self._seen[0]), np.zeros(1, np.int64)
+        self._look = Closure(observe_games, (), _FIRST, self.batch._states, self._seat, planes)
+        seen = read_only(planes), read_only(np.zeros_like(self._seen[1]))
+        self._other = _Observer(options.encoder(), *seen)
 
     def form(self) -> dict[str, Any]:
         form = self._players_form() if self.drivers else {}
@@ -60,15 +74,16 @@ class LoneGame(Games):
             return self._follow()
         return self._live
 
-    def deal(self, seed: Any, decks: Any) -> Array:
-        """Start an episode, and give the observation."""
-        seed = None if seed is None else common.deal_seed(seed)
-        observations = self.reset(seed, {} if decks is None else {0: decks})
+    def start(self, seed: Any, decks: Any) -> None:
+        """Deal an episode."""
+        self.deal(
+            None if seed is None else common.deal_seed(seed), {} if decks is None else {0: decks}
+        )
         self._live, self.is_dealt = None, True
-        return observations[0]
+        self._mover.update()
 
-    def step(self, action: Any) -> Array:
-        """Check and play the learner's action, and any replies. Give the observation."""
+    def step(self, action: Any) -> None:
+        """Check and play the learner's action, and any replies."""
         if type(action) is np.int64:  # the usual case, and `whole` would take a microsecond
             action = int(action)
         if type(action) is not int or not 0 <= action < self.encoder.num_actions:
@@ -79,22 +94,28 @@ class LoneGame(Games):
         if self._live is not None and self._live._bytes != self._followed:
             raise ResetNeeded("env.game has been played on: call reset(), and try moves on a copy")
         self._given[0] = action
-        if self._accept.run(()) != NONE:
+        if self._accept() != NONE:
             reason = why_masked(self.game, action)
             raise IllegalMoveError(
                 f"seat {self.game.to_play} cannot play action {action}: {reason}"
             )
-        observations = self.play()
+        self.play()
+        self._mover.update()
         if self._live is not None:
             self._follow()
-        return observations[0]
 
-    def watch(self, seat: int) -> tuple[Array, Array]:
-        """The observation and the mask of a seat that is not to move."""
-        self._seat[0], first, out = seat, self._parts[0].games, self._watcher._empty(1)
-        self._look.run(())
-        self._watcher._write(*self._watched, first, first, out)
-        return self._watcher._finished(out)[0], np.zeros(self.encoder.num_actions, np.int8)
+    def observation(self) -> Array:
+        """The learner's, or where it holds every seat the mover's."""
+        return self._mover.row.astype(self.options.dtype)
+
+    def seen_by(self, seat: int) -> tuple[Array, Array]:
+        """Any seat's observation and int8 mask, where the learner holds them all."""
+        if seat == self.to_play.item():
+            return self._mover.row.astype(self.options.dtype), self.mask.copy()
+        self._seat[0] = seat
+        self._look()
+        self._other.update()
+        return self._other.row.astype(self.options.dtype), np.zeros(len(self.mask), np.int8)
 
     def resume(self, form: dict[str, Any], is_playing: bool = True) -> None:
         """Go on from a form's episode. Earlier releases kept the actions in place of the game."""
@@ -110,6 +131,7 @@ class LoneGame(Games):
         self.is_dealt = True
         if is_playing or game.is_over:  # else an opponent failed in the middle of its turn
             self._resume(form["pages"], form.get("unpaid", 0))
+            self._mover.update()
         self._follow()
 
     def _follow(self) -> Game:

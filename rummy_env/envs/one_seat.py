@@ -3,7 +3,6 @@
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium.error import ResetNeeded
 
 from rummy_env.engine.state import Array
@@ -81,18 +80,18 @@ class RummyEnv(OneSeatBase, gymnasium.Env[Array, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Deal `Game(rules, seed, options["decks"])`. With no seed, go on from the last one."""
-        observation = self._games.deal(seed, common.stacked_decks(options))
+        self._games.start(seed, common.stacked_decks(options))
         super().reset(seed=None if seed is None else common.checked_seed(seed))
-        return observation, self._info()
+        return self._games.observation(), self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         games = self._games
         if games.check_ready().is_over.item():
             raise ResetNeeded("the episode is over: call reset() first")
-        observation = games.step(action)
+        games.step(action)
         if is_over := games.is_over.item():
             games.warn_of_forfeits()
-        return observation, games.columns["reward"].item(), is_over, False, self._info()
+        return games.observation(), games.columns["reward"].item(), is_over, False, self._info()
 
     def render(self) -> Any:
         """The table as the learner sees it."""
@@ -111,5 +110,5 @@ class RummyEnv(OneSeatBase, gymnasium.Env[Array, Any]):
         if self.render_mode == "human":
             self.render()
         info = self._games.info(0)
-        info["action_mask"] = self._games.masks[0].astype(np.int8)
+        info["action_mask"] = self._games.mask.copy()
         return info

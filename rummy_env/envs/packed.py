@@ -16,7 +16,7 @@ from rummy_env.batch.logs import MoveLogs
 from rummy_env.engine.state import Array, new_states
 from rummy_env.envs import common, opponents
 from rummy_env.envs.games import Games
-from rummy_env.envs.kernels import EPISODE, LEARNER, MOVE, SEAT
+from rummy_env.envs.kernels import EPISODE, LEARNER, MOVE
 from rummy_env.game import Game
 
 VERSION = 2  # of the row's layout. It seeds the checksum, so another release's rows are refused
@@ -112,7 +112,8 @@ class PackedGames:
     def reset(self, seeds: Array) -> tuple[Array, Array, Array]:
         """The observations, rows and masks of these deals."""
         self._unpack(np.tile(self._blank, (len(seeds), 1)), np.ones(len(seeds), np.bool_))
-        return self._packed(self._games.reset(seeds, {}))
+        self._games.deal(seeds, {})
+        return self._packed(self._games.play_and_observe())
 
     def step(self, rows: Array, actions: Array, seeds: Array) -> Step:
         """An action out of range forfeits. A row that is not ours ends unpaid, and is flagged."""
@@ -124,14 +125,14 @@ class PackedGames:
             games.tasks[~is_known] = MOVE
             games.encoder.restart(~is_known)
         games.tasks[invalid] = LEARNER
-        final = games.play()
+        final = games.play_and_observe()
         rewards, ended = games.columns["reward"].astype(np.float32), games.is_over | invalid
         columns = games.columns | {"invalid_state": invalid}
         facts = np.column_stack([*(columns[name] for name in FACTS), games.scores])
         observations = final.copy()
-        if ended.any():
-            games.batch.reset(seeds, ended)
-            games.deal_next(ended.nonzero()[0], observations, SEAT)
+        if len(dealt := ended.nonzero()[0]):
+            games.deal(seeds, {}, ended)
+            observations[dealt] = games.observe(dealt)
         return Step(*self._packed(observations), rewards, ended, final, facts.astype(np.int32))
 
     def game(self, row: Array) -> Game:
@@ -164,7 +165,8 @@ class PackedGames:
             self._unpack(np.where(invalid[:, None], self._blank, rows), changed)
             self._refresh((changed & ~invalid).nonzero()[0])
         if invalid.any():
-            self._games.reset(seeds, {}, invalid)
+            self._games.deal(seeds, {}, invalid)
+            self._games.observe(invalid.nonzero()[0])
         return invalid
 
     def _unpack(self, rows: Array, where: Array) -> None:

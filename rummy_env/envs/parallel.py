@@ -62,7 +62,7 @@ class RummyParallel(EnvBase, ParallelEnv[str, Any, Any]):
         """Deal, and return every agent's observation and info."""
         self._turns.reset(seed, options)
         self.agents = list(self._turns.agents)
-        return self._observations(), self._infos()
+        return self._observations_and_infos()
 
     def step(
         self, actions: Mapping[str, Any]
@@ -78,8 +78,8 @@ class RummyParallel(EnvBase, ParallelEnv[str, Any, Any]):
         turns.step(actions[turns.agent_selection])
         if turns.terminations[turns.agent_selection]:
             self.agents = []
-        flags = dict(turns.terminations), dict(turns.truncations)
-        return self._observations(), dict(turns.rewards), *flags, self._infos()
+        observations, infos = self._observations_and_infos()
+        return observations, {**turns.rewards}, {**turns.terminations}, {**turns.truncations}, infos
 
     def state(self) -> Array:
         """The mover's observation and all hidden cards, for critics."""
@@ -103,11 +103,10 @@ class RummyParallel(EnvBase, ParallelEnv[str, Any, Any]):
     def _restore(self, form: dict[str, Any]) -> None:
         self._turns = form["turns"]
 
-    def _observations(self) -> Observations:
-        return {agent: self._turns.observe(agent) for agent in self._turns.agents}
-
-    def _infos(self) -> Infos:
-        mover = self._turns.agent_selection if self.agents else None
-        return {
-            agent: info | {"to_play": agent == mover} for agent, info in self._turns.infos.items()
-        }
+    def _observations_and_infos(self) -> tuple[Observations, Infos]:
+        turns, observations, infos = self._turns, {}, {}
+        mover = turns.agent_selection if self.agents else None
+        for agent, info in turns.infos.items():
+            observations[agent] = turns.observe(agent)
+            infos[agent] = {**info, "to_play": agent == mover}
+        return observations, infos

@@ -59,12 +59,12 @@ class RummyVecEnv(VectorBase, VecEnv):
             raise ValueError(f"set_options needs one dict, or a list of {self.num_envs}")
         decks = enumerate(map(common.stacked_decks, self._options))
         stacked = {i: each for i, each in decks if each is not None}
-        observations = self._games.reset(self._seeds, stacked)
+        self._games.deal(self._seeds, stacked)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
         self.reset_infos = [self._note_skipped(i) for i in range(self.num_envs)]
-        return self._shown(observations)
+        return self._shown(self._games.play_and_observe())
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
@@ -72,7 +72,7 @@ class RummyVecEnv(VectorBase, VecEnv):
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         games = self._games
         games.accept(self._actions)
-        observations, rewards = games.play(), games.columns["reward"].astype(np.float32)
+        observations, rewards = games.play_and_observe(), games.columns["reward"].astype(np.float32)
         self._returns += rewards
         self._lengths += 1
         ended = games.is_over.copy()
@@ -85,7 +85,7 @@ class RummyVecEnv(VectorBase, VecEnv):
                 infos[i] = info
         if np.count_nonzero(ended):
             games.warn_of_forfeits()
-            self._deal_next(ended.nonzero()[0], observations, infos)
+            self._deal_next(ended, observations, infos)
         return self._shown(observations), rewards, ended, infos
 
     def close(self) -> None:
@@ -144,16 +144,19 @@ class RummyVecEnv(VectorBase, VecEnv):
 
     def _deal_next(self, ended: Array, observations: Array, infos: list[dict[str, Any]]) -> None:
         """Describe the episodes that have ended, and start the next ones."""
-        for i in ended.tolist():
+        games = ended.nonzero()[0]
+        for i in games.tolist():
             infos[i] = self._games.info(i) | {
                 "terminal_observation": observations[i].copy(),
                 "TimeLimit.truncated": False,
                 "episode": self._episode(self._returns.item(i), self._lengths.item(i)),
             }
-        self._returns[ended] = self._lengths[ended] = 0
-        self._games.deal_next(ended, observations)
-        for i in ended[self._games.columns["skipped"][ended] > 0].tolist():
-            infos[i] |= self._note_skipped(i)
+            self._returns[i] = self._lengths[i] = 0
+        self._games.deal(None, {}, ended)
+        observations[games] = self._games.observe(games)
+        for i in games.tolist():
+            if self._games.columns["skipped"].item(i):
+                infos[i] |= self._note_skipped(i)
 
     def _note_skipped(self, index: int) -> dict[str, Any]:
         """Queue an info for each episode that the latest deal skipped, and sum them up."""

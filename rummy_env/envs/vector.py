@@ -112,7 +112,8 @@ class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
                     f"not {where.dtype} of shape {where.shape}"
                 )
         stacked = {} if decks is None else dict.fromkeys(range(self.num_envs), decks)
-        observations = self._games.reset(seed, stacked, where)
+        self._games.deal(seed, stacked, where)
+        observations = self._games.play_and_observe()
         super().reset(seed=seed if isinstance(seed, int) else None)
         self._steps[slice(None) if where is None else where] = 0
         if self.render_mode == "human":
@@ -127,7 +128,7 @@ class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
                 f"game {waiting.argmax()} is over: call reset(options={{'reset_mask': ...}}) first"
             )
         games.accept(actions, waiting)
-        observations, rewards = games.play(), games.columns["reward"].astype(np.float32)
+        observations, rewards = games.play_and_observe(), games.columns["reward"].astype(np.float32)
         games.warn_of_forfeits()
         self._steps += 1
         self._steps[waiting] = 0
@@ -159,7 +160,7 @@ class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
 
     def _infos(self, present: Array | None = None) -> dict[str, Any]:
         """The infos of all games, or of those `present` with zeros for the others."""
-        infos = {"action_mask": self._games.masks.astype(np.int8)} | self._games.infos()
+        infos = {"action_mask": self._games.masks.view(np.int8).copy()} | self._games.infos()
         flags = np.ones((len(infos), self.num_envs), np.bool_)
         if present is not None:
             flags[:], absent = present, (~present).nonzero()[0]
@@ -174,6 +175,6 @@ class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
         last = {"final_obs": np.full(self.num_envs, None, object), "final_info": self._infos(ended)}
         for i, row in zip(games.tolist(), observations[games], strict=True):
             last["final_obs"][i] = row
-        self._games.deal_next(games, observations)
-        self._steps[games] = 0
+        self._games.deal(None, {}, ended)
+        observations[games], self._steps[games] = self._games.observe(games), 0
         return last | {"_final_obs": ended, "_final_info": ended.copy()}

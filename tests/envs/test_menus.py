@@ -37,7 +37,6 @@ def hoarder():
 
 def set_game(env, game):
     env._games.resume({"game": game, "pages": None})
-    env._unread = None
 
 
 def seen_by_mover(game):

@@ -1,10 +1,12 @@
 """The two menus as encoders: their inputs, their pages and what each slot plays."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
 
+from rummy_env._compiler.closures import Closure
 from rummy_env.encoding.base import NO_MOVE, Encoder, take_slots
 from rummy_env.encoding.menu_v0 import brief
 from rummy_env.encoding.menu_v0.pages import LIMIT, fill_full_menus
@@ -64,7 +66,7 @@ class FullMenu(Encoder):
             raise ValueError(f"got {len(planes)} observations for {len(games)} games")
         out = self._empty(len(games))
         self._write(*checked_with_masks(planes, masks, None), games.copy(), out)
-        return self._finished(out)
+        return out.astype(self._dtype, copy=False)
 
     def masks(self, masks: Array) -> Array:
         return self._masks.copy()
@@ -98,11 +100,11 @@ class FullMenu(Encoder):
             tables, cards, _, moves, links, starts = rows_of(planes, masks, some, self._house)
             own = games[part], self._pages, out[part], self._actions, self._masks
             fill_full_menus(tables, cards, moves, links, starts, *own)
+        self._clip(out)
 
-    def _finished(self, written: Array) -> Array:
+    def _clip(self, out: Array) -> None:
         if self._bounds is not None:
-            np.clip(written, *self._bounds, out=written)
-        return super()._finished(written)
+            np.clip(out, *self._bounds, out=out)
 
 
 @functools.cache
@@ -121,3 +123,10 @@ class Menu(FullMenu):
         brief.fill_menus(
             planes, masks, rows, self._house, games, self._pages, out, self._actions, self._masks
         )
+        self._clip(out)
+
+    def _writer(self, planes: Array, masks: Array, games: Array, out: Array) -> Callable[[], Any]:
+        if self._bounds is not None:
+            return super()._writer(planes, masks, games, out)
+        own = self._house, games, self._pages, out, self._actions, self._masks
+        return Closure(brief.fill_menus, (), planes, masks, games, *own)
