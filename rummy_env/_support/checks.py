@@ -38,6 +38,36 @@ def listed(name: str, values: Any, most: int) -> list[Any]:
     return items
 
 
+def integers(name: str, values: Any, size: int) -> NDArray[Any]:
+    """One for each game, as a private int64 copy, so that none can change after its check."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"{name} must be integers of at most 64 bits, not {array.dtype}")
+    if array.shape != (size,):
+        raise ValueError(f"{name} must have shape ({size},), not {array.shape}")
+    return array.astype(np.int64, order="C")
+
+
+def each(name: str, values: Any, size: int, most: int) -> NDArray[Any]:
+    """One number from 0 to `most` for each game, given one for all or one each."""
+    if np.ndim(values) == 0:
+        return np.full(size, whole(name, values, 0, most), np.int64)
+    array = integers(name, values, size)
+    if array.min() < 0 or array.max() > most:
+        bad = np.flatnonzero((array < 0) | (array > most))[0]
+        raise ValueError(f"{name}[{bad}] must be from 0 to {most}, not {np.asarray(values)[bad]}")
+    return array
+
+
+def booleans(where: Any, size: int) -> NDArray[Any]:
+    array = np.array(where, order="C")
+    if array.dtype != np.bool_:
+        raise TypeError(f"where must be booleans, one for each game, not {array.dtype}")
+    if array.shape != (size,):
+        raise ValueError(f"where must have shape ({size},), not {array.shape}")
+    return array
+
+
 def checked_rows(values: Any, width: int | None, what: str) -> NDArray[np.int8]:
     """`values` as read-only, contiguous int8 rows: one array type, so one compilation."""
     rows = np.asarray(values)

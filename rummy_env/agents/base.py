@@ -135,7 +135,6 @@ class PolicyValueAgent(ArrayAgent):
         """Return a legal move for the seat whose view this is."""
         if not self.reads_events:
             return super().act(view)
-        check_turn(view, self._rules)
         observations, masks, history = self._seen_in(view)
         return view.move(int(self.act_batch(observations, masks, history=history)[0]))
 
@@ -149,10 +148,10 @@ class PolicyValueAgent(ArrayAgent):
         history: Array | None = None,
     ) -> Array:
         """Return a legal action id for each row."""
-        if not self.reads_events:
-            return super().act_batch(observations, masks, slots=slots)
         observations, masks = self._checked(observations, masks)
-        return self._choose_by_history(observations, masks, *self._events(history, len(masks)))
+        actions, events = np.empty(len(masks), np.int64), self._events(history, len(masks))
+        self._check_movable(self._choose(observations, masks, slots, actions, *events))
+        return actions
 
     def evaluate_batch(
         self, observations: Array, masks: Array, history: Array | None = None
@@ -170,13 +169,14 @@ class PolicyValueAgent(ArrayAgent):
 
     def preferences(self, view: View) -> dict[Move, float]:
         """The probability of each legal move."""
-        check_turn(view, self._rules)
         (row,), _ = self.evaluate_batch(*self._seen_in(view))
         return {move: float(row[view.action_id(move)]) for move in view.legal_moves()}
 
-    def _seen_in(self, view: View) -> tuple[Array, ...]:
-        events = [view.recent_events(self.reads_events)] if self.reads_events else []
-        return tuple(part[None] for part in (view.observation, view.action_mask, *events))
+    def _seen_in(self, view: View) -> tuple[Array, Array, Any]:
+        """The observation, the mask and any history, each as one row."""
+        check_turn(view, self._rules)
+        history = view.recent_events(self.reads_events)[None] if self.reads_events else None
+        return view.observation[None], view.action_mask[None], history
 
     def _events(self, history: Array | None, rows: int) -> tuple[Array, ...]:
         """The checked history, or nothing for an agent that reads none."""
@@ -189,9 +189,8 @@ class PolicyValueAgent(ArrayAgent):
             )
         return (checked_history(history, rows, self.reads_events),)
 
-    def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
-        out[:] = self.evaluate_batch(observations, masks)[0].argmax(1)
+    def _choose(
+        self, observations: Array, masks: Array, slots: Any, out: Array, *events: Array
+    ) -> int:
+        out[:] = self.evaluate_batch(observations, masks, *events)[0].argmax(1)
         return NONE
-
-    def _choose_by_history(self, observations: Array, masks: Array, history: Array) -> Array:
-        return self.evaluate_batch(observations, masks, history)[0].argmax(1)

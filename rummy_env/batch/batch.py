@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rummy_env._support import checks
 from rummy_env._support.checks import MAX_SEED, fresh_seed, listed, read_only, switch, whole
 from rummy_env._support.pickles import Pickled
 from rummy_env._support.threads import share_out, split
 from rummy_env.batch import kernels
-from rummy_env.batch.arguments import booleans, each, integers
 from rummy_env.batch.logs import MoveLogs, events_in
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.legal import WORDS
-from rummy_env.engine.reward import REWARDS, reward_mode
+from rummy_env.engine.reward import reward_mode
 from rummy_env.engine.state import CARDS, NONE, OVER, RESULT, STATE, Array, new_states
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
@@ -49,9 +49,10 @@ class Batch(Pickled):
     STATE_BYTES = STATE.itemsize  # of one game, without its observation and mask
     _public_name = "rummy_env:Batch"
     _in_form = (
-        "_rules", "_size", "_threads", "_arguments", "_forfeit", "_options", "_every_game",
-        "_states", "_legal", "_observations", "_masks", "_to_play", "_results", "_final_scores",
-        "_streams", "_everywhere", "_decks", "_logs", "_events", "_rings", "_kept_events",
+        "_rules", "_size", "_threads", "_arguments", "_forfeit", "_keywords", "_mode",
+        "_every_game", "_states", "_legal", "_observations", "_masks", "_to_play", "_results",
+        "_final_scores", "_streams", "_everywhere", "_decks", "_logs", "_events", "_rings",
+        "_kept_events",
     )  # fmt: skip
 
     def __init__(
@@ -75,14 +76,15 @@ class Batch(Pickled):
         self._rules = rules
         self._size = games = whole("num_games", num_games, 1, MAX_GAMES)
         self._threads = whole("threads", threads, 1, MAX_THREADS)
-        self._arguments: tuple[Any, ...] = ()
-        self._forfeit = on_illegal == "forfeit"
-        self._options = (
-            reward_mode(reward, switch("dense", dense)),
-            bool(dense),
-            switch("skip_forced", skip_forced),
-            switch("autoreset", autoreset),
-        )
+        self._arguments: tuple[Any, ...] = ()  # emptied whenever one of them is replaced
+        self._keywords = {
+            "reward": reward,
+            "dense": switch("dense", dense),
+            "skip_forced": switch("skip_forced", skip_forced),
+            "autoreset": switch("autoreset", autoreset),
+            "on_illegal": on_illegal,
+        }
+        self._mode, self._forfeit = reward_mode(reward, dense), on_illegal == "forfeit"
         self._states = new_states(rules, games)
         self._legal = np.zeros((games, WORDS), np.int64)
         self._observations = np.zeros((games, layout.observation_size(rules.players)), np.int8)
@@ -106,20 +108,9 @@ class Batch(Pickled):
         return f"Batch({self._rules!r}, num_games={self._size})"
 
     def _form(self) -> dict[str, Any]:
-        mode, dense, skip_forced, autoreset = self._options
+        own = {"rules": self._rules, "num_games": self._size, "threads": self._threads}
         return {
-            "keywords": {
-                "rules": self._rules,
-                "num_games": self._size,
-                "threads": self._threads,
-                "reward": REWARDS[mode],
-                "dense": dense,
-                "skip_forced": skip_forced,
-                "autoreset": autoreset,
-                "record": self.records,
-                "on_illegal": "forfeit" if self._forfeit else "raise",
-                "history": self._events,
-            },
+            "keywords": own | self._keywords | {"record": self.records, "history": self._events},
             "states": self._states.tobytes(),
             "results": self._results.tobytes(),
             "final_scores": self._final_scores,
@@ -140,7 +131,7 @@ class Batch(Pickled):
             self._keep_events(form["kept_events"])
             self._rings[:] = form["events"]
         self._logs.restore(form["logs"])
-        self._buffers_changed()
+        self._arguments = ()
 
     @property
     def rules(self) -> Rules:
@@ -220,7 +211,7 @@ class Batch(Pickled):
 
     def observe(self, seats: ArrayLike) -> NDArray[np.int8]:
         """Fresh observations from one seat of every game, or from a seat for each."""
-        chosen = each("seats", seats, self._size, self._rules.players - 1)
+        chosen = checks.each("seats", seats, self._size, self._rules.players - 1)
         out = np.empty_like(self._observations)
         self._share(kernels.observe_games, self._every_game, self._states, chosen, out)
         return out
@@ -230,7 +221,9 @@ class Batch(Pickled):
         if not self._events:
             raise ValueError("no events are kept: give the keyword history=N")
         last = self._rules.players - 1
-        observers = self._to_play if seats is None else each("seats", seats, self._size, last)
+        observers = (
+            self._to_play if seats is None else checks.each("seats", seats, self._size, last)
+        )
         return history_v0.read(self._rings, observers, self._rules.players, self._events)
 
     def sample_actions(self) -> NDArray[np.int64]:
@@ -247,7 +240,7 @@ class Batch(Pickled):
         Returns rewards by seat, (N, players), and whether each episode ended, (N,). If any action
         is refused, no game changes.
         """
-        ids, chosen = integers("actions", actions, self._size), self._chosen(where)
+        ids, chosen = checks.integers("actions", actions, self._size), self._chosen(where)
         refused = kernels.first_refused(self._states, self._legal, ids, chosen, self._forfeit)
         if refused != NONE:
             raise self._refusal(refused, int(np.asarray(actions)[refused]))
@@ -286,7 +279,7 @@ class Batch(Pickled):
         if seed is None:
             kernels.next_episodes(games, self._states)
         else:
-            seeds = each("seed", seed, self._size, MAX_SEED)
+            seeds = checks.each("seed", seed, self._size, MAX_SEED)
             kernels.seed_games(games, self._states, self._streams, seeds, np.ndim(seed) == 0)
         self._logs.forget(games)
         self._run(games, kernels.RESTART, self._to_play)
@@ -322,7 +315,7 @@ class Batch(Pickled):
                 raise TypeError(f"game must be a Game, not {type(game).__name__}")
             if game.rules != self._rules:
                 raise ValueError(f"the game has {game.rules}, but the batch has {self._rules}")
-            if game.is_over and self._options[-1]:
+            if game.is_over and self._keywords["autoreset"]:
                 raise ValueError("the game is over, and a batch with autoreset holds no such game")
         kept = self._kept_events
         events = [game._latest_events(kept) for game in games] if kept else []
@@ -341,21 +334,21 @@ class Batch(Pickled):
             for index in range(self._size):
                 logs.start_from(index, self._game(index))
             self._logs = logs
-            self._buffers_changed()
+            self._arguments = ()
 
     def _keep_events(self, events: int) -> None:
         """Keep at least so many from now on, for an agent. `history` gives no more than before."""
         if events > self._kept_events:
             self._rings = history_v0.lengthened(self._rings, self._size, events)
             self._kept_events = events
-            self._buffers_changed()
+            self._arguments = ()
 
     def _history(self, games: Array, seats: Array, events: int) -> Array:
         return history_v0.read(self._rings[games], seats, self._rules.players, events)
 
     def _keep_finished(self, done: Array) -> None:
         """Under autoreset, a batch that records deals here, once it has kept the logs."""
-        if self._options[-1] and self.records and done.any():
+        if self._keywords["autoreset"] and self.records and done.any():
             for index in done.nonzero()[0].tolist():
                 self._logs.keep_finished(index, int(self._states["seed"][index]))
             self.reset(None, done)
@@ -392,7 +385,7 @@ class Batch(Pickled):
 
     def _make_room(self) -> None:
         if self._logs.make_room():
-            self._buffers_changed()
+            self._arguments = ()
 
     def _buffers(self) -> tuple[Any, ...]:
         """The last arguments of `kernels.step_games`: all that belongs to this batch."""
@@ -401,12 +394,10 @@ class Batch(Pickled):
             seen = self._observations, self._masks.view(np.int8), self._to_play
             kept = self._results, self._final_scores, self._decks
             logs = self._logs.actions, self._logs.sizes, self._rings
-            options = *self._options[:-1], self._options[-1] and not self.records
+            flags = self._keywords["dense"], self._keywords["skip_forced"]
+            options = self._mode, *flags, self._keywords["autoreset"] and not self.records
             self._arguments = *games, *seen, *kept, *logs, *options
         return self._arguments
-
-    def _buffers_changed(self) -> None:
-        self._arguments = ()
 
     def _stack(self, index: int, decks: Array) -> None:
         rounds = self._decks.shape[1]
@@ -414,7 +405,7 @@ class Batch(Pickled):
             grown = np.full((self._size, len(decks), CARDS), NONE, np.int8)
             grown[:, :rounds] = self._decks
             self._decks = grown
-            self._buffers_changed()
+            self._arguments = ()
         if self._decks.shape[1]:
             self._decks[index] = NONE
             self._decks[index, : len(decks)] = decks
@@ -430,4 +421,4 @@ class Batch(Pickled):
         return IllegalMoveError(f"game {index}: action {action} is illegal: {reason}")
 
     def _chosen(self, where: ArrayLike | None) -> Array:
-        return self._everywhere if where is None else booleans(where, self._size)
+        return self._everywhere if where is None else checks.booleans(where, self._size)

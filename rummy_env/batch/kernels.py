@@ -2,7 +2,7 @@
 
 from rummy_env._compiler.compiled import inline, kernel
 from rummy_env._compiler.intrinsics import prefetch, short_loop, unsigned
-from rummy_env.engine.actions import ACTIONS, DRAW_AT
+from rummy_env.engine.actions import ACTIONS, DRAW_AT, GIVE_UP
 from rummy_env.engine.deal import BATCH, NEXT_EPISODE, SAMPLING, start
 from rummy_env.engine.legal import (
     count_legal,
@@ -14,7 +14,7 @@ from rummy_env.engine.legal import (
     used_words,
     write_mask,
 )
-from rummy_env.engine.play import GIVE_UP, advance
+from rummy_env.engine.play import advance
 from rummy_env.engine.rng import mix
 from rummy_env.engine.score import leaders
 from rummy_env.engine.state import DRAWING, NONE, OVER, PLAYING, STATE, Array, State, mover

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rummy_env.batch.kernels import MOST_MOVES
-from rummy_env.engine.play import GIVE_UP
+from rummy_env.engine.actions import GIVE_UP
 from rummy_env.engine.state import Array
 from rummy_env.game import Game
 from rummy_env.game.events import Events, latest_of

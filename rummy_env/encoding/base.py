@@ -1,7 +1,5 @@
 """The interface between the environments and an encoding."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -91,7 +89,3 @@ class Encoder:
         `rows` says where each of the `games` is in those. Threads may write other games meanwhile.
         """
         _copy_rows(planes, rows, out)
-
-    def _writer(self, planes: Array, masks: Array, games: Array, out: Array) -> Callable[[], Any]:
-        """A function that calls `_write` on the same arrays each time."""
-        return functools.partial(self._write, planes, masks, games, games, out)

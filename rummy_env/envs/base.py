@@ -23,29 +23,26 @@ class EnvBase(Pickled):
         return twin
 
 
-class _Fixed:
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __get__(self, env: EnvBase | None, owner: type) -> Any:
-        if env is None:
-            return self
-        if self._name in vars(env):
-            return vars(env)[self._name]
+def _keyword(name: str) -> property:
+    def read(env: EnvBase) -> Any:
+        if name in vars(env):
+            return vars(env)[name]
         options = env._games.options
-        if self._name == "encoding":
+        if name == "encoding":
             return options.encoding.name
-        return getattr(options if hasattr(options, self._name) else options.rules, self._name)
+        return getattr(options if hasattr(options, name) else options.rules, name)
 
-    def __set__(self, env: EnvBase, value: Any) -> None:
+    def write(env: EnvBase, value: Any) -> None:
         if not isinstance(name_of(type(env)), str):  # a subclass may have its own use for the name
-            vars(env)[self._name] = value
-        elif value != getattr(env, self._name):
-            raise AttributeError(f"{self._name} is fixed: make a new environment to change it")
+            vars(env)[name] = value
+        elif value != read(env):
+            raise AttributeError(f"{name} is fixed: make a new environment to change it")
+
+    return property(read, write)
 
 
 for _name in KEYWORDS:
-    setattr(EnvBase, _name, _Fixed(_name))
+    setattr(EnvBase, _name, _keyword(_name))
 
 
 class OneSeatBase(EnvBase):

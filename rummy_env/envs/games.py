@@ -11,10 +11,9 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from rummy_env._compiler.closures import Closure
-from rummy_env._support.checks import MAX_SEED, fresh_seed, listed, read_only, whole
+from rummy_env._support.checks import MAX_SEED, each, fresh_seed, integers, listed, read_only, whole
 from rummy_env._support.threads import share_out, split
 from rummy_env.agents import Driver
-from rummy_env.batch.arguments import each, integers
 from rummy_env.batch.batch import MAX_GAMES, MAX_THREADS, Batch
 from rummy_env.batch.kernels import next_episodes, step_games
 from rummy_env.engine.state import NONE, Array
@@ -52,12 +51,11 @@ class Games:
         self.size = size = whole("num_envs", size, 1, MAX_GAMES)
         self.threads = whole("threads", threads, 1, MAX_THREADS)
         self.options, self.rules, self.encoder = options, options.rules, options.encoder(size)
-        keywords = {
-            key: getattr(options, key) for key in ("reward", "dense", "on_illegal", "history")
-        }
         self.batch = batch or Batch(
-            self.rules, size, fresh_seed(), autoreset=False, record=self._records, **keywords
-        )
+            self.rules, size, fresh_seed(), reward=options.reward, dense=options.dense,
+            autoreset=False, record=self._records, on_illegal=options.on_illegal,
+            history=options.history,
+        )  # fmt: skip
         self.episodes, self.tasks = np.zeros(size, EPISODE), np.full(size, LEARNER, np.int32)
         self.columns = {name: self.episodes[name] for name in EPISODE.names or ()}
         self.columns["seat"][:], self.is_over = NONE, self.columns["is_over"]
@@ -66,7 +64,7 @@ class Games:
         self.actions, self.rewards = np.zeros(size, np.int64), np.zeros(self.scores.shape, "f4")
         # Every opponent that is on offer or still in a game. An episode has its place in this list.
         self.drivers: list[Driver] = []
-        self.lineup, self.slots = opponents.Lineup(None, [], []), Slots(size)
+        self.lineup, self.slots = opponents.Lineup(None, [], ()), Slots(size)
         self.partner: Driver | None = None
         self._agents: list[Driver] = []  # the drivers, and then any partner
         self.is_ready = self.has_warned = False
@@ -173,10 +171,8 @@ class Games:
     def accept(self, actions: Any, dealing: Array | bool = False) -> None:
         """Check the learner's actions and set them to be played, but for the games `dealing`."""
         self.check_ready()
-        self._given[:], self._acting[:] = (
-            integers("actions", actions, self.size),
-            np.invert(dealing),
-        )
+        self._given[:] = integers("actions", actions, self.size)
+        np.invert(dealing, out=self._acting)
         if (refused := self._accept()) != NONE:
             action, last = int(np.asarray(actions)[refused]), self.encoder.num_actions - 1
             if 0 <= action <= last:
@@ -195,7 +191,7 @@ class Games:
             elif not parts[0].play():  # the same, a microsecond sooner
                 break
             if parts:
-                self._do_the_rest()
+                self._do_python_tasks()
         self.is_ready = True
 
     def play_and_observe(self) -> Array:
@@ -249,7 +245,7 @@ class Games:
             self.encoder._write(*self._seen, part.games, part.games, out[part.rows])
         return bool(needs_python)
 
-    def _do_the_rest(self) -> None:
+    def _do_python_tasks(self) -> None:
         """Do what the kernel cannot. Each agent is asked for one move in all its games."""
         for task in sorted(set(self.tasks.tolist()) - {LEARNER}):
             games = (self.tasks == task).nonzero()[0]
@@ -280,6 +276,7 @@ class Games:
         example = self.actions, 0
         step = Closure(step_games, example, self.actions, self.rewards, done, *self._bound_to)
         offered = np.array([self.drivers.index(driver) for driver in self.lineup.drivers], np.int64)
+        edges = np.array(self.lineup.edges, np.int64)
         arrays = batch._states, batch._results, batch._observations, self._seen[1]
         arrays += batch._logs.actions, batch._logs.sizes
         for part in self._parts:
@@ -290,7 +287,7 @@ class Games:
                 agents, is_greedy = part.replies.addresses, part.replies.is_greedy
             part.play = Closure(
                 kernels.play, (), part.games, np.empty(len(part.games) + 1, np.int64), step, agents,
-                is_greedy, offered, self.lineup.edges, self._settings, self.episodes, self.tasks,
+                is_greedy, offered, edges, self._settings, self.episodes, self.tasks,
                 self.rewards, self.encoder._pages, arrays,
             )  # fmt: skip
 
@@ -309,7 +306,7 @@ class Games:
 
     def _players_form(self) -> dict[str, Any]:
         return {
-            "lineup": self.lineup.form(),
+            "lineup": self.lineup._asdict(),
             "partner": self.partner,
             "holding_slots": list(self.slots.holding),
             "warned": self.has_warned,

@@ -1,5 +1,7 @@
 """`Games` of one, for the environments that take a plain action and show a `Game`."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -19,13 +21,12 @@ from rummy_env.game.public_state import why_masked
 _FIRST = np.zeros(1, np.int64)
 
 
-class _Observer:
-    """An encoder on fixed arrays. After `update()`, `row` is the observation."""
-
-    def __init__(self, encoder: Encoder, planes: Array, masks: Array) -> None:
-        is_planes, out = type(encoder) is Encoder, encoder._empty(1)
-        self.row = planes[0] if is_planes else out[0]
-        self.update = (lambda: None) if is_planes else encoder._writer(planes, masks, _FIRST, out)
+def _observer(encoder: Encoder, planes: Array, masks: Array) -> tuple[Array, Callable[[], None]]:
+    """A row that holds the observation, and a function that brings it up to date."""
+    if type(encoder) is Encoder:
+        return planes[0], lambda: None
+    out = encoder._empty(1)
+    return out[0], functools.partial(encoder._write, planes, masks, _FIRST, _FIRST, out)
 
 
 class LoneGame(Games):
@@ -39,12 +40,12 @@ class LoneGame(Games):
         self._live: Game | None = None
         self.round_ended, self.to_play = self.batch._results["ended"], self.batch._to_play
         self.mask = self.masks[0].view(np.int8)
-        self._mover = _Observer(self.encoder, *self._seen)
+        self._row, self._encode = _observer(self.encoder, *self._seen)
         # A seat that is not to move has its own planes, and an empty mask.
         planes, self._seat = np.zeros_like(self._seen[0]), np.zeros(1, np.int64)
         self._look = Closure(observe_games, (), _FIRST, self.batch._states, self._seat, planes)
         seen = read_only(planes), read_only(np.zeros_like(self._seen[1]))
-        self._other = _Observer(options.encoder(), *seen)
+        self._others_row, self._encode_other = _observer(options.encoder(), *seen)
 
     def form(self) -> dict[str, Any]:
         form = self._players_form() if self.drivers else {}
@@ -76,11 +77,10 @@ class LoneGame(Games):
 
     def start(self, seed: Any, decks: Any) -> None:
         """Deal an episode."""
-        self.deal(
-            None if seed is None else common.deal_seed(seed), {} if decks is None else {0: decks}
-        )
+        seed = None if seed is None else common.deal_seed(seed)
+        self.deal(seed, {} if decks is None else {0: decks})
         self._live, self.is_dealt = None, True
-        self._mover.update()
+        self._encode()
 
     def step(self, action: Any) -> None:
         """Check and play the learner's action, and any replies."""
@@ -95,27 +95,25 @@ class LoneGame(Games):
             raise ResetNeeded("env.game has been played on: call reset(), and try moves on a copy")
         self._given[0] = action
         if self._accept() != NONE:
-            reason = why_masked(self.game, action)
-            raise IllegalMoveError(
-                f"seat {self.game.to_play} cannot play action {action}: {reason}"
-            )
+            seat, reason = self.to_play.item(), why_masked(self.game, action)
+            raise IllegalMoveError(f"seat {seat} cannot play action {action}: {reason}")
         self.play()
-        self._mover.update()
+        self._encode()
         if self._live is not None:
             self._follow()
 
     def observation(self) -> Array:
         """The learner's, or where it holds every seat the mover's."""
-        return self._mover.row.astype(self.options.dtype)
+        return self._row.astype(self.options.dtype)
 
     def seen_by(self, seat: int) -> tuple[Array, Array]:
         """Any seat's observation and int8 mask, where the learner holds them all."""
         if seat == self.to_play.item():
-            return self._mover.row.astype(self.options.dtype), self.mask.copy()
+            return self._row.astype(self.options.dtype), self.mask.copy()
         self._seat[0] = seat
         self._look()
-        self._other.update()
-        return self._other.row.astype(self.options.dtype), np.zeros(len(self.mask), np.int8)
+        self._encode_other()
+        return self._others_row.astype(self.options.dtype), np.zeros(len(self.mask), np.int8)
 
     def resume(self, form: dict[str, Any], is_playing: bool = True) -> None:
         """Go on from a form's episode. Earlier releases kept the actions in place of the game."""
@@ -127,11 +125,12 @@ class LoneGame(Games):
         self.batch.set_game(0, game)
         self.batch._logs.start_from(0, game)
         if game.round_scores:  # a game does not keep the last round's result, so play that again
-            self.batch._results[:] = game.round_end(len(game.round_scores))._scratch[0]  # type: ignore[index]
+            ending: Any = game.round_end(len(game.round_scores))
+            self.batch._results[:] = ending._scratch[0]
         self.is_dealt = True
         if is_playing or game.is_over:  # else an opponent failed in the middle of its turn
             self._resume(form["pages"], form.get("unpaid", 0))
-            self._mover.update()
+            self._encode()
         self._follow()
 
     def _follow(self) -> Game:

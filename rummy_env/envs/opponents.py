@@ -1,7 +1,7 @@
 """Who fills the other seats of a one-seat environment."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,18 +14,19 @@ Opponent = str | Agent | Sequence[str | Agent] | Mapping[Any, float]
 _TICKETS = 1 << 22  # `draw_seating` overflows at twice as many
 
 
-class Lineup:
+class Lineup(NamedTuple):
     """The agents to draw from. One that is listed twice is one agent, drawn twice as often.
 
     An episode draws a ticket under the last of `edges`, and meets the first driver whose edge is
     above it. With equal shares each has one ticket.
     """
 
-    def __init__(self, given: Any, drivers: Sequence[Driver], edges: Sequence[int]) -> None:
-        self.given, self.drivers, self.edges = given, list(drivers), np.array(edges, np.int64)
+    given: Any
+    drivers: Sequence[Driver]
+    edges: Sequence[int]
 
     @classmethod
-    def of(cls, opponent: Opponent, rules: Rules) -> Self:
+    def of(cls, opponent: Opponent, rules: Rules) -> "Lineup":
         made: dict[Any, Driver] = {}
 
         def driver_of(entry: Any) -> Driver:
@@ -47,10 +48,7 @@ class Lineup:
             given = list(map(as_given, opponent))
         else:
             given = as_given(opponent)
-        return cls(given, drivers, np.rint(np.cumsum(weights) * tickets).tolist())
-
-    def form(self) -> dict[str, Any]:
-        return {"given": self.given, "drivers": self.drivers, "edges": self.edges.tolist()}
+        return cls(given, drivers, np.rint(np.cumsum(weights) * tickets).astype(int).tolist())
 
 
 def partner_driver(partner: Opponent | None, rules: Rules) -> Driver | None:

@@ -98,7 +98,7 @@ class PackedGames:
         self.width, self._blank, self.names = blank.shape[1], blank[0], games.names
         players = [*games.lineup.drivers, *filter(None, [games.partner])]
         identities = [getattr(each.agent, "identity", "") for each in players]
-        told = VERSION, options.keywords(), seat, identities, games.lineup.edges.tolist()
+        told = VERSION, options.keywords(), seat, identities, games.lineup.edges
         salt = hashlib.shake_256(repr(told).encode()).digest(8 * self.width)
         self._weights = np.frombuffer(salt, np.int64) | 1
         self.reset(np.zeros(size, np.int64))

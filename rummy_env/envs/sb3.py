@@ -1,6 +1,7 @@
 """The Stable-Baselines3 `VecEnv`, on one `Batch`."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from rummy_env.engine.state import Array
 from rummy_env.envs import common
 from rummy_env.envs.base import VectorBase
 from rummy_env.envs.games import Games
+
+_MOST_UNTOLD = 10_000  # they wait for an empty info, which a learner that only forfeits never has
 
 
 class PlanesSpace(gymnasium.spaces.Box):
@@ -41,7 +44,7 @@ class RummyVecEnv(VectorBase, VecEnv):
         self._actions: Any = None
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._started = time.time()
-        self._skipped: list[tuple[int, dict[str, Any]]] = []  # each one's game and info, until told
+        self._skipped: deque[dict[str, Any]] = deque(maxlen=_MOST_UNTOLD)  # infos yet to be given
         options = self._games.options
         space = options.observation_space()
         if options.spec.dtype == np.int8 and space.dtype == np.float32:
@@ -77,12 +80,9 @@ class RummyVecEnv(VectorBase, VecEnv):
         self._lengths += 1
         ended = games.is_over.copy()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        untold, self._skipped = self._skipped, []
-        for i, info in untold:  # SB3's statistics take an `episode` from any info
-            if ended[i] or infos[i]:
-                self._skipped.append((i, info))
-            else:
-                infos[i] = info
+        if self._skipped:  # SB3's statistics take an `episode` from any info
+            for i in (~ended).nonzero()[0][: len(self._skipped)]:
+                infos[i] = self._skipped.popleft()
         if np.count_nonzero(ended):
             games.warn_of_forfeits()
             self._deal_next(ended, observations, infos)
@@ -133,7 +133,10 @@ class RummyVecEnv(VectorBase, VecEnv):
         return self._games.form() | {name: getattr(self, f"_{name}") for name in names}
 
     def _restore(self, form: dict[str, Any]) -> None:
-        self._games, self._skipped = Games.restored(form), list(form.get("skipped", ()))
+        self._games, self._skipped = (
+            Games.restored(form),
+            deque(form.get("skipped", ()), _MOST_UNTOLD),
+        )
         self._actions, self._started = form["actions"], form["started"]
         self._returns, self._lengths = np.array(form["returns"]), np.array(form["lengths"])
 
@@ -162,12 +165,11 @@ class RummyVecEnv(VectorBase, VecEnv):
         """Queue an info for each episode that the latest deal skipped, and sum them up."""
         own = self._games.episodes[index]
         count, reward = own["skipped"].item(), own["skipped_reward"].item()
+        opponent = self._games.names[own["skipped_opponent"]] if count else None
         for _ in range(count):
-            opponent, episode = (
-                self._games.names[own["skipped_opponent"]],
-                self._episode(reward / count, 0),
+            self._skipped.append(
+                {"episode": self._episode(reward / count, 0), "opponent": opponent}
             )
-            self._skipped.append((index, {"episode": episode, "opponent": opponent}))
         return {"skipped": count, "skipped_reward": reward}
 
     def _episode(self, reward: float, length: int) -> dict[str, Any]:

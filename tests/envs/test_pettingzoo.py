@@ -109,9 +109,9 @@ def test_an_episode_leaves_a_record_that_replays():
 
 
 @pytest.mark.parametrize(
-    ("reward", "paid"), [("margin", [-7.1, 7.1]), ("score", [-7.1, 0]), ("win", [-1, 1])]
+    ("reward", "paid"), [("margin", [-413, 413]), ("score", [-413, 0]), ("win", [-1, 1])]
 )
-def test_a_forfeit_costs_every_card_and_the_target(reward, paid):
+def test_a_forfeit_costs_every_card_of_every_round_and_the_target(reward, paid):
     env = rummy_env.env("match300", reward=reward, on_illegal="forfeit")  # a pack is worth 410
     env.reset(seed=0)
     env.step(masked_action(env.last()[0]["action_mask"]))

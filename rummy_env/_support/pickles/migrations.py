@@ -117,7 +117,7 @@ def _batch(old: Fields) -> Fields:
     else:
         logs = old["_logs"]
         actions, sizes, starts, finished = logs.actions, logs.sizes, logs._replays, logs._finished
-    mode, dense, skip_forced, autoreset = old["_options"]
+    mode, dense, skip_forced, autoreset = old.pop("_options")
     return {
         "keywords": {
             "rules": old["_rules"],

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rummy_env._support.checks import read_only
 from rummy_env._support.pickles import Pickled
-from rummy_env.agents.base import PolicyValueAgent, check_turn
+from rummy_env.agents.base import PolicyValueAgent
 from rummy_env.agents.networks.choosing import NO_HISTORY, choose, own_workspace, scratch_for
 from rummy_env.agents.networks.forward import forward
 from rummy_env.agents.networks.layers import Weights, zeros
@@ -19,7 +20,6 @@ from rummy_env.features.features_v1.describing import (
     NO_READINGS,
     as_positions,
     checked_with_masks,
-    lone_rows,
     rows_of,
 )
 from rummy_env.game.moves import Move
@@ -85,13 +85,19 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
 
     def act(self, view: View) -> Move:
         """Return a legal move for the seat whose view this is."""
-        check_turn(view, self._rules)
+        observations, masks, history = (
+            each if each is None else read_only(each) for each in self._seen_in(view)
+        )
         row, out = np.zeros(1, np.int64), np.empty(1, np.int64)
-        self._choose_in(*lone_rows.planes(view._state, view._legal, view.seat), row, out, None)
+        self._choose_in(observations, masks, row, out, history)
         return view.move(out.item())
 
-    def policy(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        return self._by_action(rows_of(*checked_with_masks(observations, masks, None), self._house))
+    def policy(self, observations: Array, masks: Array, history: Any = None) -> tuple[Array, Array]:
+        rows = self._described(observations, masks, history, None)
+        output, (owners, _, actions) = self._forward(rows), rows[4]
+        chances = np.zeros((len(output.values), ACTIONS), np.float32)
+        chances[owners, actions] = output.chances
+        return chances, output.values
 
     def score(
         self, observations: Array, masks: Array, history: Array | None, chosen: Array
@@ -108,10 +114,10 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
     def _described(self, observations: Array, masks: Array, history: Any, chosen: Any) -> Rows:
         return rows_of(*checked_with_masks(observations, masks, chosen), self._house)
 
-    def _choose(self, observations: Array, masks: Array, slots: Array | None, out: Array) -> int:
-        return self._choose_checked(observations, masks, out, None)
-
-    def _choose_checked(self, observations: Array, masks: Array, out: Array, history: Any) -> int:
+    def _choose(
+        self, observations: Array, masks: Array, slots: Any, out: Array, *events: Array
+    ) -> int:
+        history = events[0] if events else None
         self._choose_in(*checked_with_masks(observations, masks, None), out, history)
         return NONE if (out != NONE).all() else int(out.argmin())
 
@@ -128,12 +134,6 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
     @property
     def _widths(self) -> tuple[int, int, int]:
         return self._layers[0].shape[1], self._layers[2].shape[1], self._layers[-1].shape[1]
-
-    def _by_action(self, rows: Rows) -> tuple[Array, Array]:
-        output, (owners, _, actions) = self._forward(rows), rows[4]
-        chances = np.zeros((len(output.values), ACTIONS), np.float32)
-        chances[owners, actions] = output.chances
-        return chances, output.values
 
     def _forward(self, rows: Rows) -> _Output:
         tables, cards, _, moves, _, _ = rows

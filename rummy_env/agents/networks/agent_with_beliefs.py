@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from rummy_env._compiler.closures import Closure
-from rummy_env.agents.base import PolicyValueAgent
 from rummy_env.agents.networks.agent import CompiledNetwork, Rows
 from rummy_env.agents.networks.beliefs import Beliefs
 from rummy_env.agents.networks.choosing import GAMES, NO_HISTORY, PLANES, POSITIONS
@@ -16,8 +15,6 @@ from rummy_env.features import features_v2
 from rummy_env.features.features_v1.describing import checked_with_masks
 from rummy_env.features.features_v2.describing import rows_with_readings
 from rummy_env.features.features_v2.rows import fill_additions
-from rummy_env.game.moves import Move
-from rummy_env.game.view import View
 from rummy_env.rules import Rules
 
 
@@ -38,23 +35,11 @@ class CompiledReadingNetwork(CompiledNetwork):
     def _all_layers(self) -> Rows:
         return *self._layers, *self.beliefs._layers
 
-    def act(self, view: View) -> Move:
-        """Return a legal move for the seat whose view this is."""
-        return PolicyValueAgent.act(self, view)
-
-    def policy(self, observations: Array, masks: Array, history: Any = None) -> tuple[Array, Array]:
-        return self._by_action(self._described(observations, masks, history, None))
-
     def _described(self, observations: Array, masks: Array, history: Any, chosen: Any) -> Rows:
         observations, masks, chosen = checked_with_masks(observations, masks, chosen)
         (history,), house = self._events(history, len(masks)), self._house
         readings = self.beliefs._readings(observations, history, chosen, house, every_card=False)
         return rows_with_readings(observations, masks, chosen, house, readings)
-
-    def _choose_by_history(self, observations: Array, masks: Array, history: Array) -> Array:
-        out = np.empty(len(masks), np.int64)
-        self._check_movable(self._choose_checked(observations, masks, out, history))
-        return out
 
     def _belief_steps(self, tables: Array, cards: Array) -> tuple[Array, Any, Any]:
         readings, house = np.zeros((POSITIONS, *features_v2.READING), np.float32), self._house

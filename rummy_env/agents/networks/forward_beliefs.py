@@ -14,15 +14,15 @@ from rummy_env.engine.state import SEATS, Array, mover, show
 from rummy_env.features.clues_v1.names import CARD, SEAT
 from rummy_env.features.clues_v1.rows import fill_clues
 from rummy_env.features.clues_v1.trail import Trail, follow
-from rummy_env.features.clues_v1.unseen import (
-    Unseen,
-    copies,
+from rummy_env.features.clues_v1.unseen import Unseen, copies, read_unseen, total, without
+from rummy_env.features.features_v1.estimates import (
+    Hand,
+    Table,
     hidden_count,
-    read_unseen,
-    total,
-    without,
+    new_pile,
+    plus,
+    read_table,
 )
-from rummy_env.features.features_v1.estimates import Hand, Table, new_pile, plus, read_table
 from rummy_env.features.features_v2.rows import HAND, HELD, PAIRS
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import plane

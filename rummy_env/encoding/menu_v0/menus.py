@@ -1,12 +1,11 @@
 """The two menus as encoders: their inputs, their pages and what each slot plays."""
 
 import functools
-from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
 
-from rummy_env._compiler.closures import Closure
+from rummy_env._support.checks import booleans, integers
 from rummy_env.encoding.base import NO_MOVE, Encoder, take_slots
 from rummy_env.encoding.menu_v0 import brief
 from rummy_env.encoding.menu_v0.pages import LIMIT, fill_full_menus
@@ -14,7 +13,7 @@ from rummy_env.engine.house import house_of
 from rummy_env.engine.state import NONE, Array
 from rummy_env.errors import IllegalMoveError
 from rummy_env.features.features_v1 import names
-from rummy_env.features.features_v1.describing import checked_with_masks, in_cached_parts, rows_of
+from rummy_env.features.features_v1.describing import checked_with_masks, rows_of
 from rummy_env.observation.entry import Entry
 from rummy_env.rules import Rules
 
@@ -72,20 +71,14 @@ class FullMenu(Encoder):
         return self._masks.copy()
 
     def decode(self, actions: Any, where: Array | None = None) -> Array:
-        slots, size = np.asarray(actions), len(self._pages)
-        if slots.dtype.kind not in "iu":
-            raise TypeError(f"actions must be integers of at most 64 bits, not {slots.dtype}")
-        if slots.shape != (size,):
-            raise ValueError(f"actions must have shape ({size},), not {slots.shape}")
-        chosen = np.ones(size, np.bool_) if where is None else np.array(where, np.bool_)
-        if chosen.shape != (size,):
-            raise ValueError(f"where must have shape ({size},), not {chosen.shape}")
-        decoded = np.empty(size, np.int64)
-        bad = take_slots(slots.astype(np.int64), chosen, self._actions, self._pages, decoded)
-        if bad != NONE:
-            raise IllegalMoveError(
-                f"game {bad}: action {slots[bad]} is out of range (0 to {self.num_actions - 1})"
-            )
+        size = len(self._pages)
+        slots, decoded = integers("actions", actions, size), np.empty(size, np.int64)
+        chosen = (
+            np.ones(size, np.bool_) if where is None else booleans(np.not_equal(where, 0), size)
+        )
+        if (bad := take_slots(slots, chosen, self._actions, self._pages, decoded)) != NONE:
+            action, last = np.asarray(actions)[bad], self.num_actions - 1
+            raise IllegalMoveError(f"game {bad}: action {action} is out of range (0 to {last})")
         return decoded
 
     def actions_for(self, actions: Any) -> Array:
@@ -96,8 +89,9 @@ class FullMenu(Encoder):
         return np.where(found, matches.argmax(1), self.num_actions - 1)
 
     def _write(self, planes: Array, masks: Array, rows: Array, games: Array, out: Array) -> None:
-        for part, some in in_cached_parts(rows):
-            tables, cards, _, moves, links, starts = rows_of(planes, masks, some, self._house)
+        # A few at a time, so that their features are still in the cache when they are read.
+        for part in (slice(start, start + 64) for start in range(0, len(rows), 64)):
+            tables, cards, _, moves, links, starts = rows_of(planes, masks, rows[part], self._house)
             own = games[part], self._pages, out[part], self._actions, self._masks
             fill_full_menus(tables, cards, moves, links, starts, *own)
         self._clip(out)
@@ -124,9 +118,3 @@ class Menu(FullMenu):
             planes, masks, rows, self._house, games, self._pages, out, self._actions, self._masks
         )
         self._clip(out)
-
-    def _writer(self, planes: Array, masks: Array, games: Array, out: Array) -> Callable[[], Any]:
-        if self._bounds is not None:
-            return super()._writer(planes, masks, games, out)
-        own = self._house, games, self._pages, out, self._actions, self._masks
-        return Closure(brief.fill_menus, (), planes, masks, games, *own)
