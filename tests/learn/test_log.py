@@ -17,6 +17,10 @@ SAVED_AGAIN = {
     "decimal commas": GERMAN.encode("utf-8-sig"),
     "tabs in UTF-16": TEXT.replace(",", "\t").encode("utf-16"),
     "quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in TEXT.split()).encode(),
+    "spaces": (TEXT.replace(",", " , ") + "  \n").encode(),
+    "other order": "".join(
+        ",".join(line.split(",")[::-1]) + "\n" for line in TEXT.split()
+    ).encode(),
     "no last line end": TEXT.rstrip().encode(),
     "empty rows": (TEXT + ",,,,\n\n").encode(),
     "half a row": TEXT.encode() + b"3000,2.5,1e",
@@ -60,7 +64,7 @@ def test_an_older_sb3_log_has_the_present_columns_too(tmp_path):
     ("text", "cause"),
     [
         ('steps,why\n1239,"slow, then fast"\n', "line 2: .*slow, then fast"),
-        ("My first run\n" + TEXT, "line 1: the first column must be called steps"),
+        ("My first run\n" + TEXT, "line 1: there is no column called steps"),
     ],
 )
 def test_an_edited_log_stops_a_resume_and_is_left_alone(tmp_path, text, cause):

@@ -55,30 +55,29 @@ def read_log(folder: str | os.PathLike[str]) -> list[dict[str, float]]:
     """
     path = files.expand_path(folder) / "log.csv"
     text = files.read_text(path, _MAX_LOG_BYTES)
-    header, rows = text.partition("\n")[0], []
-    # Semicolons and tabs are what a spreadsheet saves. Semicolons go with decimal commas.
-    delimiter = found[1] if (found := re.match(r'"?steps"?([;\t])', header)) else ","
+    # A spreadsheet saves tabs, or semicolons where a comma is the decimal mark.
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter)
+    rows, whole_lines = [], text.count("\n")
     try:
-        names = next(reader, ["steps"])
-        if names[:1] != ["steps"]:
-            raise ValueError("the first column must be called steps")
-        lines = text.count("\n")
-        for cells in reader:
-            if reader.line_num > lines and len(cells) < len(names):
+        names = [name.strip() for name in next(reader, ["steps"])]
+        if "steps" not in names:
+            raise ValueError("there is no column called steps")
+        for line in reader:
+            if reader.line_num > whole_lines and len(line) < len(names):
                 break  # half a row, from a run that was killed
-            if any(cells):
-                rows.append(upgrade.log_row(_numbers(names, cells, delimiter)))
+            cells = [cell.replace(",", ".") if delimiter == ";" else cell for cell in line]
+            if "".join(cells).strip():
+                rows.append(upgrade.log_row(_numbers(names, cells)))
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}, line {reader.line_num}: {error}; mend it, or move it") from None
     return sorted(rows, key=lambda row: row["steps"])
 
 
-def _numbers(names: list[str], cells: list[str], delimiter: str) -> dict[str, float]:
+def _numbers(names: list[str], cells: list[str]) -> dict[str, float]:
     if any(cells[len(names) :]):
         raise ValueError("there are more cells than columns")
-    if not cells[0].isdecimal():  # such as 1.239, which a spreadsheet may mean as thousands
-        raise ValueError(f"steps must be plain digits, not {cells[0][:40]!r}")
-    if delimiter == ";":
-        cells = [cell.replace(",", ".") for cell in cells]
-    return {name: float(cell) for name, cell in zip(names, cells, strict=False) if cell}
+    row = {name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()}
+    if not row.get("steps", "").isdecimal():  # such as 1.239, which may mean thousands
+        raise ValueError(f"steps must be plain digits, not {row.get('steps', '')[:40]!r}")
+    return {name: float(cell) for name, cell in row.items()}
