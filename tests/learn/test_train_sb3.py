@@ -78,6 +78,16 @@ def test_the_cards_network_learns_under_maskable_ppo(tmp_path):
     assert evaluate(run, "random", deals=100)[0].margin_ci[0] > 0
 
 
+def test_the_log_counts_episodes_that_end_before_the_learners_first_move(tmp_path):
+    # With one turn, the learner moves only in the half of the rounds that it starts.
+    settings = {"max_turns": 1, "opponent": ["greedy", "expert"], "steps": 512, "num_envs": 8}
+    run = train(tmp_path, trainer="sb3", eval_every=0, batch_size=96, quiet=True, **settings)
+    row = runs.read_log(run)[-1]
+    assert 0.5 < row["episode_length"] < 1.9, "a turn takes at least two moves"
+    low, high = sorted(row[f"episode_reward/{name}"] for name in settings["opponent"])
+    assert low <= row["episode_reward"] <= high < 0, "those that it sat out cost it their melds"
+
+
 def test_the_cards_network_trains_and_plays(tmp_path):
     assert command(tmp_path, "network=cards", "steps=32") == 0
     assert checkpoint.read_header(tmp_path)["network"]["name"] == "cards"

@@ -46,6 +46,7 @@ class Sb3Trainer(Trainer):
             reward=config.reward,
             dense=config.dense and config.reward != "win",
             encoding=config.encoding,
+            dtype="int8" if config.encoding == "planes" else None,  # a quarter of the buffer
             threads=config.threads,
         )
         if ":" in config.network:
