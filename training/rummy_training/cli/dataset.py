@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from rummy_training.cli.arena_options import Changes, Flag, load_rules, playing
+from rummy_training.cli.options import Changes, Flag, load_rules, playing
 
 
 def dataset(

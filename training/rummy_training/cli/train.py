@@ -79,7 +79,7 @@ def sb3(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -> None
 def _train(trainer: str, config: str | None, options: Options, ranks: Any = None) -> None:
     from rummy_env import Rules
     from rummy_env._support.files import shell_quote
-    from rummy_training.measure.play.entrants import choose_rules
+    from rummy_training.measure.entrants import choose_rules
     from rummy_training.run_files import seed_folders
     from rummy_training.runs.config import parse_changes
     from rummy_training.runs.monitor import Watch

@@ -18,8 +18,8 @@ from rummy_env._support.checks import MAX_SEED, switch, whole
 from rummy_env._support.files import write_atomic
 from rummy_env.encoding import find_encoding
 from rummy_training.datasets.playing import Arrays, Block
-from rummy_training.measure.play.deals import Progress, derived_seed
-from rummy_training.measure.play.entrants import AgentOrName, choose_rules, enter
+from rummy_training.measure.deals import Progress, derived_seed
+from rummy_training.measure.entrants import AgentOrName, choose_rules, enter
 from rummy_training.measure.wording import exact
 from rummy_training.outputs import claim, is_empty, package_versions
 

@@ -8,7 +8,6 @@ from msgspec import Meta
 from rummy_env import Rules
 from rummy_env._support import files
 from rummy_env.agents import is_built_in, shares
-from rummy_training.runs.config import build_config
 
 Count = Annotated[int, Meta(ge=1, le=2**20)]
 Width = Annotated[int, Meta(ge=1, le=8192)]
@@ -80,7 +79,3 @@ class Config(msgspec.Struct, kw_only=True):
     @property
     def table_rules(self) -> list[Rules]:
         return [self.rules]
-
-
-def read_config(source: str | None, changes: dict[str, object]) -> Config:
-    return build_config(Config, source, changes)

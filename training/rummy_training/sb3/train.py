@@ -12,7 +12,7 @@ from stable_baselines3.common.logger import Logger
 import rummy_env
 from rummy_env.agents import Driver
 from rummy_training.loading import load_agent
-from rummy_training.measure.play.deals import derived_seed
+from rummy_training.measure.deals import derived_seed
 from rummy_training.models.classes import find_class
 from rummy_training.models.sb3_policies import describe_network, policy_for
 from rummy_training.runs.process import seeded

@@ -14,8 +14,8 @@ import rummy_env
 from example_runs import margin_after
 from rummy_env import Rules
 from rummy_training import cli, write_dataset
-from rummy_training.arena.entrants import Entrant
 from rummy_training.datasets import writing
+from rummy_training.measure.entrants import enter
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "dataset-1"
 
@@ -113,7 +113,7 @@ def test_a_sampled_network_is_another_agent_and_its_seed_repeats_it(tmp_path):
         actions.append(read(tmp_path / name)["actions"].tolist())
     assert actions[0] != actions[1] == actions[2]
     assert [[agent["sampled"] for agent in each] for each in facts[:2]] == [[0, 0], [1, 0]]
-    assert facts[0][0]["identity"] == Entrant.of(network, Rules()).identity
+    assert facts[0][0]["identity"] == enter([network], Rules())[0].identity
     assert facts[0][0]["identity"] != facts[1][0]["identity"] == facts[2][0]["identity"]
 
 
