@@ -155,12 +155,12 @@ class Snapshot:
         return cls(prefix, tuple((path.suffix, path.read_bytes()) for path in paths))
 
     @contextmanager
-    def name(self, scratch: str | None = None) -> Iterator[str]:
-        """A name for `load_agent`, while the files lie in a temporary folder within `scratch`."""
+    def name(self) -> Iterator[str]:
+        """A name for `load_agent`, while the files lie in a temporary folder."""
         if not self.files:
             yield self.prefix
             return
-        with tempfile.TemporaryDirectory(prefix="rummy-agent-", dir=scratch) as folder:
+        with tempfile.TemporaryDirectory(prefix="rummy-agent-") as folder:
             yield self.write(folder)
 
     def write(self, folder: str) -> str:

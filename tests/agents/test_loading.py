@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from rummy_env import Game, Rules
-from rummy_training import load_agent, loading
+from rummy_training import cli, load_agent, loading
 
 
 @pytest.mark.parametrize(
@@ -102,3 +102,19 @@ def test_llm_names_a_model_even_beside_a_script_called_llm(tmp_path, monkeypatch
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(loading, "ChatModel", lambda model: str)
     assert load_agent("llm:make").name == "llm:make"
+
+
+def test_a_factory_whose_file_has_changed_does_not_resume(tmp_path, monkeypatch, capsys):
+    (tmp_path / "reading_bot.py").write_text(
+        "import pathlib\n"
+        "def make(rules, seed):\n"
+        "    place = int(pathlib.Path('place.txt').read_text())\n"
+        "    return lambda view: view.legal_moves()[place]\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    for place in ("0", "-1"):
+        (tmp_path / "place.txt").write_text(place)
+        capsys.readouterr()
+        status = cli.main(["eval", "reading_bot:make", "--deals=2", "--workers=1", "--resume=j"])
+    assert status != 0 and "identity" in capsys.readouterr().err

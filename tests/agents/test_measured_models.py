@@ -1,4 +1,4 @@
-"""Models and checkpoints in the arena."""
+"""Models and checkpoints in evaluations and tournaments."""
 
 import json
 import multiprocessing
@@ -16,8 +16,9 @@ from stable_baselines3.common.vec_env import VecNormalize
 import rummy_env
 from rummy_env import Rules
 from rummy_training import checkpoint, cli, evaluate, load_agent, tournament
-from rummy_training.arena import ratings, schedule
 from rummy_training.learn.distributed import Ranks
+from rummy_training.measure.play import job
+from rummy_training.measure.statistics import ratings
 from rummy_training.models.network import Network, Shape
 from rummy_training.models.selfplay_agent import NetworkAgent, header_for, load_network
 
@@ -208,7 +209,7 @@ def test_a_mixed_strategy_is_played_as_one_and_the_results_say_so():
 
 @pytest.mark.parametrize("is_named", [True, False])
 def test_sampled_play_repeats_wherever_it_is_played(run, is_named, monkeypatch):
-    monkeypatch.setattr(schedule, "_BATCHED_GAMES", 8)
+    monkeypatch.setattr(job, "_BATCHED_GAMES", 8)
     agent = run if is_named else load_agent(run, RULES, sample=True)
 
     def margins(**more):
