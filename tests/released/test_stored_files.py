@@ -14,7 +14,7 @@ from sb3_contrib import MaskablePPO
 import rummy_env
 from rummy_env import Game, Rules
 from rummy_env.record import load_game
-from rummy_training import Card, checkpoint, load_agent, load_positions, runs
+from rummy_training import Card, checkpoint, load_agent, load_positions, run_files, runs
 
 
 @pytest.fixture(params=[name for name in PINS if "files" in PINS[name]])
@@ -59,7 +59,7 @@ def test_the_shared_samples_open():
             rules = Rules.from_dict(checkpoint.read_header(path)["rules"])
             view = next(play.positions(rules, 1))
             assert load_agent(path, rules).act(view) in view.legal_moves()
-    assert runs.read_facts(SAMPLES / "run-selfplay-v1")["kind"] == "selfplay"
+    assert run_files.read_facts(SAMPLES / "run-selfplay-v1")["kind"] == "selfplay"
     assert [row["steps"] for row in runs.read_log(SAMPLES / "run-selfplay-v1")] == [1239, 2064]
 
 
