@@ -71,8 +71,6 @@ class Pricer:
         seed: With the position, it decides those deals.
     """
 
-    GUIDE = _CHAMPION
-
     def __init__(self, rules: Rules, samples: int | None = None, seed: int = 0) -> None:
         self.guide = scripted_agent(guide_for(rules), rules)
         usual = max(512 * 14 // max(rules.players * rules.hand_size, 14), 128)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -67,7 +66,7 @@ def draw_scene(scene: Scene, caption: str | None = None) -> Image.Image:
     _draw_pile(picture, scene, _Box(_MARGIN, pile_top + 4, inside, _PILE_ROW - 8))
     _draw_melds(picture, scene, _Box(_MARGIN, melds_top, inside, _MELD_ROWS - 4))
     picture.paste(_PANEL, (0, bottom, _PICTURE_WIDTH, bottom + _BAR))
-    _write(picture, (_MARGIN, bottom + 6), caption or scene.status(), 16, _TEXT, inside)
+    _write(picture, (_MARGIN, bottom + 6), caption or scene.status(), 15, _TEXT, inside)
     return picture
 
 
@@ -76,18 +75,9 @@ def _draw_seat(picture: Image.Image, scene: Scene, number: int, box: _Box) -> No
     corners = (box.x, box.y, box.x + box.width, box.y + box.height)
     ImageDraw.Draw(picture).rounded_rectangle(corners, 8, _PANEL, _GOLD if to_play else None, 2)
     points = f"melded {seat.melded}    " * scene.counts_melds + f"total {seat.total}"
-    points_width = round(font(14).getlength(points))
-    _write(
-        picture, (box.x + box.width - 10 - points_width, box.y + 8), points, 14, _FAINT, box.width
-    )
-    _write(
-        picture,
-        (box.x + 10, box.y + 6),
-        seat.name,
-        16,
-        SEAT_COLOURS[number],
-        box.width - 30 - points_width,
-    )
+    room = box.width - 10 - round(font(14).getlength(points))
+    _write(picture, (box.x + room, box.y + 8), points, 14, _FAINT, box.width)
+    _write(picture, (box.x + 10, box.y + 6), seat.name, 16, SEAT_COLOURS[number], room - 20)
     cards = [_Card(card) for card in seat.cards]
     if to_play and scene.owed and scene.owed in seat.cards:
         cards[seat.cards.index(scene.owed)] = _Card(scene.owed, _GOLD)
@@ -107,10 +97,8 @@ def _draw_pile(picture: Image.Image, scene: Scene, box: _Box) -> None:
 
 def _draw_melds(picture: Image.Image, scene: Scene, box: _Box) -> None:
     who = "scored" if scene.counts_melds else "played"
-    label = (
-        f"Melds, underlined in the colour of who {who} each card" if scene.melds else "Melds: none"
-    )
-    _write(picture, (box.x, box.y), label, 14, _FAINT, box.width)
+    label = f"Melds, underlined in the colour of who {who} each card"
+    _write(picture, (box.x, box.y), label if scene.melds else "Melds: none", 14, _FAINT, box.width)
     colours: dict[int | None, str] = dict(enumerate(SEAT_COLOURS))
     melds = [list(map(_Card, meld.cards, map(colours.get, meld.scorers))) for meld in scene.melds]
     _draw_cards(picture, melds, _Box(box.x, box.y + 22, box.width, box.height - 22))
@@ -154,9 +142,6 @@ def _arrange(
 def _write(
     picture: Image.Image, at: tuple[int, int], text: str, size: int, colour: str, room: int
 ) -> None:
-    # Pillow's own font has little beyond ASCII.
-    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    text = "".join(letters).encode("ascii", "replace").decode()
     if font(size).getlength(text) > room:
         while text and font(size).getlength(text + "...") > room:
             text = text[:-1]

@@ -15,7 +15,7 @@ __all__ = ["table_text"]
 COLUMNS = 79
 _INDENT = " " * 7
 
-_SYMBOLS = dict(zip("CDHS", "♣♦♥♠", strict=True))
+SUITS = dict(zip("CDHS", "♣♦♥♠", strict=True))
 _CARD = re.compile(r"(?<![\w/.=-])(?:(?:X=)?[2-9TJQKA][CDHS]|X=[2-9TJQKA]|X)(?![\w/=-])")
 _SHOWN_CARD = re.compile(r"(?<![\w/.=-])(?:(?:X=)?(?:10|[2-9TJQKA])[CDHS♣♦♥♠]|X=\w+|X)(?![\w/=-])")
 
@@ -31,7 +31,7 @@ class TextStyle:
         """Write cards as they are printed on a pack, or else keep to ASCII."""
         if not self.unicode:
             return text.encode("ascii", "replace").decode()
-        faces = str.maketrans({"T": "10", **_SYMBOLS})
+        faces = str.maketrans({"T": "10", **SUITS})
         return _CARD.sub(lambda card: card[0].translate(faces), text)
 
     def paint(self, text: str) -> str:
