@@ -166,7 +166,9 @@ def _parse_change(change: str) -> tuple[str, Any]:
 
 def settings_of(config: Any) -> dict[str, Any]:
     """Every setting, as JSON would hold it."""
-    return dict(msgspec.json.decode(msgspec.json.encode(config)))
+    # Of a dataclass itself, msgspec leaves out the fields that it left at their defaults.
+    values = {name: getattr(config, name) for name in _fields(type(config))}
+    return dict(msgspec.json.decode(msgspec.json.encode(values)))
 
 
 def changed(config: Config, **changes: Any) -> Config:
