@@ -91,11 +91,16 @@ class Environment:
         self.default_params = Params(_most_steps(options.rules, options.spec.num_actions))
         self.rules, self.num_actions = options.rules, options.spec.num_actions
         self.opponents = self._games(1).names  # by their numbers in `info["opponent"]`
-        self._shown = (
-            jax.ShapeDtypeStruct((options.spec.observation_size,), options.dtype),
-            jax.ShapeDtypeStruct((self._games(1).width,), np.uint32),
-            jax.ShapeDtypeStruct((self.num_actions,), np.bool_),
+        array = jax.ShapeDtypeStruct
+        observation = array((options.spec.observation_size,), options.dtype)
+        words, mask = array((self._games(1).width,), np.uint32), array((self.num_actions,), bool)
+        reward_and_end = array((), np.float32), array((), bool)
+        facts, skipped = (
+            array((len(FACTS) + self.rules.players,), np.int32),
+            array((2,), np.float32),
         )
+        self._reset_shapes = observation, words, mask
+        self._step_shapes = observation, words, mask, *reward_and_end, observation, facts, skipped
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(Environment, **self._arguments), ()
@@ -103,7 +108,7 @@ class Environment:
     @functools.partial(jax.jit, static_argnums=0)
     def reset(self, key: jax.Array, params: Params | None = None) -> tuple[jax.Array, State]:
         """Deal from a key, and return the observation and the state."""
-        observation, *state = self._call(self._reset, self._shown, _small(key, 0))
+        observation, *state = self._call(self._reset, self._reset_shapes, _small(key, 0))
         return observation, State(*state)
 
     @functools.partial(jax.jit, static_argnums=0)
@@ -115,18 +120,11 @@ class Environment:
         An illegal action, or one out of range, forfeits. A state that is not this environment's
         ends its episode with no reward, and sets `info["invalid_state"]`.
         """
-        action, words = jnp.asarray(action), state.words
+        action = jnp.asarray(action)
         if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
             raise TypeError(f"an action is one integer, not {jax.typeof(action)}; use jax.vmap")
-        if (words.shape, words.dtype) != (self._shown[1].shape, np.uint32):
-            raise ValueError(f"{jax.typeof(words)} is not one state of this environment")
-        shapes = *self._shown, *(jax.ShapeDtypeStruct((), kind) for kind in (np.float32, np.bool_))
-        shapes += self._shown[0], jax.ShapeDtypeStruct((len(FACTS) + self.rules.players,), np.int32)
         observation, words, mask, reward, ended, final, facts, skipped = self._call(
-            self._step,
-            (*shapes, jax.ShapeDtypeStruct((2,), np.float32)),
-            _small(key, action),
-            words,
+            self._step, self._step_shapes, _small(key, action), self._words_of(state)
         )
         never = jnp.zeros_like(ended)
         info = dict(zip(FACTS, [*facts[:2], *(facts[2 : len(FACTS)] != 0)], strict=True))
@@ -151,11 +149,13 @@ class Environment:
 
     def game(self, state: State) -> Game:
         """One state's position, outside `jit`. Its `seed` deals it in the other environments."""
-        words = np.array(state.words)
-        if (words.shape, words.dtype) != (self._shown[1].shape, np.uint32):
-            raise ValueError("this is not one state of this environment")
         with self._lock:
-            return self._games(1).game(words)
+            return self._games(1).game(np.array(self._words_of(state)))
+
+    def _words_of(self, state: State) -> jax.Array:
+        if (state.words.shape, state.words.dtype) != (self._reset_shapes[1].shape, np.uint32):
+            raise ValueError(f"{jax.typeof(state.words)} is not one state of this environment")
+        return state.words
 
     def _reset(self, games: PackedGames, seeds: Array, actions: Array) -> Any:
         return games.reset(seeds)

@@ -8,6 +8,7 @@ import pyspiel
 
 from rummy_env._support.checks import MAX_SEED, whole
 from rummy_env.agents import Driver, scripted_agent
+from rummy_env.agents.base import check_turn
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
 from rummy_env.openspiel.game import RummyGame
@@ -91,10 +92,7 @@ class OpenSpielAgent:
         return {view.move(action): float(chance) for action, chance in chances.items()}
 
     def _state(self, view: View) -> RummyState:
-        if not view.legal_moves():
-            raise ValueError(
-                f"seat {view.seat} has no move: it is not its turn, or the game is over"
-            )
+        check_turn(view, view.rules)
         sample = view.sample_game(self._rng.getrandbits(63), history=self._history)
         return self._game.state_of(sample)
 

@@ -1,6 +1,7 @@
 """The game as OpenSpiel describes one: its parameters, bounds and observers."""
 
 import os
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,6 +12,7 @@ from rummy_env.cards import FACES
 from rummy_env.encoding.specs import spec
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.reward import reward_mode
+from rummy_env.engine.state import SEATS
 from rummy_env.game import Game
 from rummy_env.game.positions import deck_points
 from rummy_env.openspiel.state import NO_TENSOR, RummyState
@@ -31,15 +33,9 @@ def _as_parameters(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: _stand_ins(OPTIONS[name]).get(value, value) for name, value in fields.items()}
 
 
-def _as_rules(parameters: dict[str, Any]) -> Rules:
-    meanings = {
-        (name, number): value
-        for name, option in OPTIONS.items()
-        for value, number in _stand_ins(option).items()
-    }
-    return Rules.from_dict(
-        {name: meanings.get((name, given), given) for name, given in parameters.items()}
-    )
+def _as_field(name: str, parameter: Any) -> Any:
+    meanings = {number: value for value, number in _stand_ins(OPTIONS[name]).items()}
+    return meanings.get(parameter, parameter)
 
 
 _PARAMETERS = _as_parameters({name: option.default for name, option in OPTIONS.items()})
@@ -56,7 +52,7 @@ def _game_type(zero_sum: bool, pays_at_end: bool) -> pyspiel.GameType:
         information=kinds.Information.IMPERFECT_INFORMATION,
         utility=kinds.Utility.ZERO_SUM if zero_sum else kinds.Utility.GENERAL_SUM,
         reward_model=kinds.RewardModel.TERMINAL if pays_at_end else kinds.RewardModel.REWARDS,
-        max_num_players=8,
+        max_num_players=SEATS,
         min_num_players=2,
         provides_information_state_string=True,
         provides_information_state_tensor=False,
@@ -90,11 +86,9 @@ class RummyGame(pyspiel.Game):
         fields = _PARAMETERS | (params or {})
         reward, dense = fields.pop("reward"), fields.pop("dense")
         self._normalize = fields.pop("normalize")
-        rules = _as_rules(fields)
+        rules = Rules(**{name: _as_field(name, given) for name, given in fields.items()})
         if rules.reshuffles:
-            raise ValueError(
-                "OpenSpiel's game has no reshuffles, since no state could be resampled"
-            )
+            raise ValueError("OpenSpiel's game has no reshuffles: no state could be resampled")
         self.rules, self._reward = rules, (reward_mode(reward, dense), dense)
         self._rounds = rules.max_rounds if rules.target else 1
         self._undealt = Game(rules, seed=0)
@@ -151,7 +145,7 @@ class RummyGame(pyspiel.Game):
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
             return None
-        return _HistoryObserver() if kind.perfect_recall else _Observer(self.rules, self._normalize)
+        return _HISTORY_OBSERVER if kind.perfect_recall else _Observer(self.rules, self._normalize)
 
 
 class _Observer:
@@ -171,18 +165,9 @@ class _Observer:
         return state._dealt_so_far(player) if state._is_dealing else str(state.view(player))
 
 
-class _HistoryObserver:
-    """Information states, which have no tensor."""
-
-    def __init__(self) -> None:
-        self.tensor = None
-        self.dict: dict[str, Any] = {}
-
-    def set_from(self, state: RummyState, player: int) -> None:
-        pass
-
-    def string_from(self, state: RummyState, player: int) -> str:
-        return state._information_state(player)
-
+# Information states have no tensor.
+_HISTORY_OBSERVER = SimpleNamespace(
+    tensor=None, dict={}, set_from=lambda *_: None, string_from=RummyState._information_state
+)
 
 pyspiel.register_game(_game_type(zero_sum=True, pays_at_end=True), RummyGame)
