@@ -108,7 +108,7 @@ class ChatModel:
         """
         url, _, timeout = self._server
         chat = _client(url, os.environ.get(_KEY, "").strip(), os.getpid()).chat.completions
-        deadline = time.monotonic() + timeout
+        is_late = threading.Event()
         results: queue.SimpleQueue[tuple[int, Mapping[str, str], str]] = queue.SimpleQueue()
 
         def fetch() -> None:
@@ -120,7 +120,7 @@ class ChatModel:
                     timeout=timeout,
                     **self._secrets,
                 ) as response:
-                    parts = takewhile(lambda _: time.monotonic() < deadline, response.iter_text())
+                    parts = takewhile(lambda _: not is_late.is_set(), response.iter_text())
                     results.put((200, response.headers, "".join(parts)))
             except Exception as error:  # it holds the key, so only its text goes on
                 if (refusal := getattr(error, "response", None)) is not None:
@@ -132,6 +132,7 @@ class ChatModel:
         try:
             return results.get(timeout=timeout)
         except queue.Empty:
+            is_late.set()
             return 0, {}, f"it timed out after {timeout:g} s"
 
     def _hide(self, text: str, shortest: int = 4) -> str:

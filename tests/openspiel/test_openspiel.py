@@ -252,7 +252,7 @@ def test_policies_and_bots_play_in_a_tournament():
     uniform = OpenSpielAgent(game, policy.UniformRandomPolicy(game), name="policy", history=False)
     by_seat = OpenSpielAgent(game, [pyspiel.make_uniform_random_bot(s, 0) for s in (0, 1)])
     assert set(uniform.preferences(Game(game.rules, 0).view(0)).values()) == {0.5}
-    result = tournament([uniform, by_seat, "greedy"], game.rules, deals=6)
+    result = tournament([uniform, by_seat, "greedy"], game.rules, deals=30)
     assert max(result.ratings, key=lambda each: each.rating).agent == "greedy"
 
 
