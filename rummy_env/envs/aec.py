@@ -5,19 +5,16 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
 from rummy_env._support.checks import switch
-from rummy_env.engine.state import Array
 from rummy_env.envs import common
-from rummy_env.envs.base import EnvBase
+from rummy_env.envs.base import EverySeatBase
 from rummy_env.envs.lone_game import LoneGame
 from rummy_env.errors import IllegalMoveError
-from rummy_env.game import Game
 
 
-class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
+class RummyAEC(EverySeatBase, AECEnv[str, Any, Any]):
     """Every seat is an agent, `player_0` and so on. A turn takes several steps.
 
     Args:
@@ -37,7 +34,7 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
         "render_fps": common.RENDER_FPS,
     }
     _public_name = "rummy_env:env"
-    _in_form = "_games", "_names", "_seats", "_flat", "_just_paid"
+    _in_form = "_games", "_flat", "_just_paid"
     _games: LoneGame
 
     def __init__(
@@ -54,38 +51,25 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
         options = common.Options(rules, reward, dense, on_illegal, **fields)
         if not switch("flat", flat) and fields.get("dtype") is None:  # no wrapper scales a dict
             options.dtype = options.spec.dtype
-        self._set_up(LoneGame(options), bool(flat))
+        self._games, self._flat, self._just_paid = LoneGame(options), bool(flat), False
         self.render_mode = common.checked_render_mode(render_mode)
-        self.possible_agents = list(self._names)
+        self.possible_agents = [f"player_{seat}" for seat in range(options.rules.players)]
         self.agents: list[str] = []
         self.state_space = options.observation_space(state=True)
-        self.action_spaces = {name: options.action_space() for name in self._names}
-        self.observation_spaces = {name: self._new_space() for name in self._names}
-
-    @property
-    def game(self) -> Game:
-        """The game in progress, with every card in sight. To try moves, play on a `copy()`."""
-        return self._games.game
-
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
-        """An agent's observation space."""
-        return self.observation_spaces[self._names[self._seat(agent)]]
-
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        """An agent's action space."""
-        return self.action_spaces[self._names[self._seat(agent)]]
+        self.action_spaces = {name: options.action_space() for name in self.possible_agents}
+        self.observation_spaces = {name: self._new_space() for name in self.possible_agents}
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal `Game(rules, seed, options["decks"])`. With no seed, go on from the last one."""
         self._games.start(seed, common.stacked_decks(options))
         self._just_paid = False
-        self.agents = list(self._names)
-        self.agent_selection = self._names[self._games.to_play.item()]
-        self.rewards = dict.fromkeys(self._names, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self._names, 0.0)
-        self.terminations = dict.fromkeys(self._names, False)
-        self.truncations = dict.fromkeys(self._names, False)
-        self.infos: dict[str, Any] = {name: {"score": 0} for name in self._names}
+        self.agents = list(self.possible_agents)
+        self.agent_selection = self.possible_agents[self._games.to_play.item()]
+        self.rewards = dict.fromkeys(self.possible_agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.possible_agents, 0.0)
+        self.terminations = dict.fromkeys(self.possible_agents, False)
+        self.truncations = dict.fromkeys(self.possible_agents, False)
+        self.infos: dict[str, Any] = {name: {"score": 0} for name in self.possible_agents}
         if self._flat:
             self._give_masks()
         if self.render_mode == "human":
@@ -95,10 +79,6 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
         """What one agent may see."""
         observation, mask = self._games.check_ready().seen_by(self._seat(agent))
         return observation if self._flat else {"observation": observation, "action_mask": mask}
-
-    def history(self, agent: str) -> Array:
-        """(history, 6): the latest public events, with seats counted from this agent's."""
-        return self._games.check_ready().batch.history(self._seat(agent))[0]
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """The selected agent's observation, reward, termination, truncation and info."""
@@ -135,28 +115,19 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
         if any(rewards) or games.round_ended.item():
             self._pay(rewards)
         elif self._just_paid:
-            self.rewards, self._just_paid = dict.fromkeys(self._names, 0.0), False
-        self.agent_selection = self._names[games.to_play.item()]
+            self.rewards, self._just_paid = dict.fromkeys(self.possible_agents, 0.0), False
+        self.agent_selection = self.possible_agents[games.to_play.item()]
         if self._flat:
             self._give_masks()
         if self.render_mode == "human":
             self.render()
 
-    def state(self) -> Array:
-        """The mover's observation and then the hidden cards. For critics only."""
-        return self._games.check_ready().batch.states[0]
-
     def render(self) -> Any:
         """The table as the selected agent sees it."""
-        return common.render(self.game, self._seats[self.agent_selection], self.render_mode)
+        return common.render(self.game, self._seat(self.agent_selection), self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""
-
-    def _set_up(self, games: LoneGame, flat: bool) -> None:
-        self._games, self._flat, self._just_paid = games, flat, False
-        self._names = tuple(f"player_{seat}" for seat in range(games.rules.players))
-        self._seats = {name: seat for seat, name in enumerate(self._names)}
 
     def _form(self) -> dict[str, Any]:
         return {
@@ -166,9 +137,8 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
         }
 
     def _restore(self, form: dict[str, Any]) -> None:
-        games = LoneGame.restored({"keywords": form["keywords"], "episode": form["game"]})
-        self._set_up(games, form["keywords"]["flat"])
-        self._just_paid = form["just_paid"]
+        self._games = LoneGame.restored({"keywords": form["keywords"], "episode": form["game"]})
+        self._flat, self._just_paid = form["keywords"]["flat"], form["just_paid"]
 
     def _new_space(self) -> spaces.Space[Any]:
         seen = self._games.options.observation_space()
@@ -176,9 +146,9 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
         return seen if self._flat else spaces.Dict(observation=seen, action_mask=mask)
 
     def _give_masks(self) -> None:
-        masks = np.zeros((len(self._names), self._games.encoder.num_actions), np.int8)
-        masks[self._seats[self.agent_selection]] = self._games.mask
-        rows = zip(self._names, masks, strict=True)
+        masks = np.zeros((len(self.possible_agents), self._games.encoder.num_actions), np.int8)
+        masks[self._games.to_play.item()] = self._games.mask
+        rows = zip(self.possible_agents, masks, strict=True)
         self.infos = {name: self.infos[name] | {"action_mask": mask} for name, mask in rows}
 
     def _turns(self, left: int) -> Iterator[str]:
@@ -187,19 +157,9 @@ class RummyAEC(EnvBase, AECEnv[str, Any, Any]):
             yield self.agent_selection
 
     def _pay(self, rewards: list[float]) -> None:
-        self.rewards, self._just_paid = dict(zip(self._names, rewards, strict=True)), True
+        self.rewards, self._just_paid = dict(zip(self.possible_agents, rewards, strict=True)), True
         self._accumulate_rewards()
-        scores = zip(self._names, self._games.scores[0].tolist(), strict=True)
+        scores = zip(self.possible_agents, self._games.scores[0].tolist(), strict=True)
         self.infos = {name: {"score": score} for name, score in scores}
         if self._games.is_over.item():
-            self.terminations = dict.fromkeys(self._names, True)
-
-    def _seat(self, agent: str) -> int:
-        try:
-            return self._seats[agent]
-        except (KeyError, TypeError):
-            raise ValueError(f"unknown agent {agent!r}; choose from {list(self._names)}") from None
-
-    def _not_playing(self) -> ResetNeeded:
-        why = "the episode is over" if self._games.is_dealt else "there is no game yet"
-        return ResetNeeded(f"{why}: call reset() first")
+            self.terminations = dict.fromkeys(self.possible_agents, True)

@@ -41,10 +41,8 @@ class Options:
         reward: str = "margin",
         dense: bool = False,
         on_illegal: str = "forfeit",
-        fields: Any = (),
         **more: Any,
     ) -> None:
-        more = dict(fields, **more)
         self.encoding = find_encoding(name := more.pop("encoding", "planes"))
         dtype, history = more.pop("dtype", None), more.pop("history", 0)
         known = list(Rules().to_dict())

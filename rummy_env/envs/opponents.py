@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_env.agents import Agent, Driver, Mixture, scripted_agent, shares
-from rummy_env.envs.kernels import MOST_DEALS as MOST_DEALS
+from rummy_env.envs.kernels import MOST_DEALS
 from rummy_env.rules import Rules
 
 Opponent = str | Agent | Sequence[str | Agent] | Mapping[Any, float]

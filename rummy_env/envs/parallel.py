@@ -4,20 +4,17 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any
 
-from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from rummy_env.engine.state import Array
 from rummy_env.envs.aec import RummyAEC
-from rummy_env.envs.base import EnvBase
+from rummy_env.envs.base import EverySeatBase
 from rummy_env.envs.common import RulesSource
-from rummy_env.game import Game
 
 Observations = dict[str, Any]
 Infos = dict[str, dict[str, Any]]
 
 
-class RummyParallel(EnvBase, ParallelEnv[str, Any, Any]):
+class RummyParallel(EverySeatBase, ParallelEnv[str, Any, Any]):
     """All seats observe at every step, but only the mover's action counts. Keywords as for `env`.
 
     The mover is the agent whose mask is not all zero and whose info has `to_play` true.
@@ -35,11 +32,6 @@ class RummyParallel(EnvBase, ParallelEnv[str, Any, Any]):
         self.state_space = turns.state_space
 
     @property
-    def game(self) -> Game:
-        """The game in progress, with every card in sight."""
-        return self._turns.game
-
-    @property
     def render_mode(self) -> str | None:
         """How `render` shows the table."""
         return self._turns.render_mode
@@ -47,14 +39,6 @@ class RummyParallel(EnvBase, ParallelEnv[str, Any, Any]):
     @render_mode.setter
     def render_mode(self, mode: str | None) -> None:
         self._turns.render_mode = mode
-
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
-        """An agent's observation space."""
-        return self._turns.observation_space(agent)
-
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        """An agent's action space."""
-        return self._turns.action_space(agent)
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -70,7 +54,7 @@ class RummyParallel(EnvBase, ParallelEnv[str, Any, Any]):
         """Play the mover's action. The others' are ignored."""
         turns = self._turns
         if not self.agents:
-            raise turns._not_playing()
+            raise self._not_playing()
         if not isinstance(actions, dict | Mapping):
             raise TypeError(f"actions must be a dict by agent, not {reprlib.repr(actions)}")
         if turns.agent_selection not in actions:
@@ -80,14 +64,6 @@ class RummyParallel(EnvBase, ParallelEnv[str, Any, Any]):
             self.agents = []
         observations, infos = self._observations_and_infos()
         return observations, {**turns.rewards}, {**turns.terminations}, {**turns.truncations}, infos
-
-    def state(self) -> Array:
-        """The mover's observation and all hidden cards, for critics."""
-        return self._turns.state()
-
-    def history(self, agent: str) -> Array:
-        """The latest public events, with seats counted from this agent's."""
-        return self._turns.history(agent)
 
     def render(self) -> Any:
         """Show what the mover may see, as `render_mode` says."""

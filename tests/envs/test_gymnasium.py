@@ -252,6 +252,15 @@ def test_the_next_info_carries_the_episodes_that_ended_before_the_learners_first
     assert skipped > 10
 
 
+def test_a_long_episode_keeps_its_whole_record_and_every_reward():
+    env = gymnasium.make(ID, players=8, target=10_000, max_rounds=12, reward="score", dense=True)
+    env.reset(seed=0)
+    total = sum(step[1] for step in play_one_seat(env))
+    game = Game.from_json(env.game.to_json())
+    assert game.is_over and len(game.moves) > 600
+    assert total == pytest.approx(game.scores[env.seat] / 100, abs=1e-4)
+
+
 def test_playing_on_the_live_game_is_refused():
     env = gymnasium.make(ID, seat=0).unwrapped
     env.reset(seed=0)

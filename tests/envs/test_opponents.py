@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rummy_env import Rules
-from rummy_env.agents import pools, scripted_agent, shares
+from rummy_env.agents import CompiledNetwork, pools, scripted_agent, shares
 
 ID = "rummy_env/Rummy-v0"
 
@@ -47,6 +47,19 @@ def test_opponents_are_drawn_by_weight(pool):
 def test_equal_weights_draw_as_a_list_does():
     names = ["greedy", "random", "expert"]
     assert met(dict.fromkeys(names, 0.1), 100) == met(names, 100)
+
+
+def test_a_network_whose_sums_overflow_stops_the_step():
+    weights = {
+        name: array * 1e30 for name, array in scripted_agent("champion", Rules())._weights.items()
+    }
+    network = CompiledNetwork(weights, Rules(), "huge")
+    for make in (gymnasium.make, gymnasium.make_vec):
+        env = make(ID, opponent=network, seat=1).unwrapped
+        with pytest.raises(FloatingPointError, match="probabilities of huge"):
+            env.reset(seed=0)
+        with pytest.raises(gymnasium.error.ResetNeeded):
+            env.action_masks()
 
 
 def test_the_info_names_who_really_plays():

@@ -13,7 +13,7 @@ from rummy_env.agents import scripted_agent
 from rummy_training import evaluate, tournament
 from rummy_training.learn.config import Config
 from rummy_training.learn.train import Learner
-from rummy_training.measure.play.deals import deal_seed
+from rummy_training.measure.deals import deal_seed
 
 ID, PARTNERS = "rummy_env/Rummy-v0", Rules.load("partners")
 

@@ -205,6 +205,7 @@ def _lone_game(lone: Any) -> Fields:
 
 
 def _aec(old: Fields) -> Fields:
+    _drop(old, "_names", "_seats")
     game, lone = old.pop("_game", None), old.pop("_lone", None)
     return {
         "keywords": _keywords(old) | {"flat": old.get("_flat", False)},
