@@ -87,7 +87,7 @@ def checked_rows(values: Any, width: int | None, what: str) -> NDArray[np.int8]:
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -140,13 +140,8 @@ class Games:
             self.batch.start_recording()  # views have a history
         self.batch._keep_events(max(driver.history for driver in self._agents))
 
-    def deal(
-        self,
-        seeds: int | Sequence[int | None] | None,
-        decks: Mapping[int, Any],
-        where: Array | None = None,
-    ) -> None:
-        """Start episodes. One seed gives game `i` that plus `i`; None goes on from the last."""
+    def deal(self, seeds: Any, decks: Mapping[int, Any], where: Array | None = None) -> None:
+        """Start episodes, from a seed for each or `seeds + i`. None goes on from the last."""
         if where is not None:
             self.check_ready()
             decks = {i: decks[i] for i in decks if where[i]}
@@ -277,7 +272,7 @@ class Games:
         step = Closure(step_games, example, self.actions, self.rewards, done, *self._bound_to)
         offered = np.array([self.drivers.index(driver) for driver in self.lineup.drivers], np.int64)
         edges = np.array(self.lineup.edges, np.int64)
-        arrays = batch._states, batch._results, batch._observations, self._seen[1]
+        arrays: Any = batch._states, batch._results, batch._observations, self._seen[1]
         arrays += batch._logs.actions, batch._logs.sizes
         for part in self._parts:
             if self.drivers:

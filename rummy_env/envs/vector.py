@@ -172,9 +172,14 @@ class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
         """Start new episodes in place of those that `ended`, and give the last infos of those."""
         if not len(games := ended.nonzero()[0]):
             return {}
-        last = {"final_obs": np.full(self.num_envs, None, object), "final_info": self._infos(ended)}
+        rows, infos = np.full(self.num_envs, None, object), self._infos(ended)
         for i, row in zip(games.tolist(), observations[games], strict=True):
-            last["final_obs"][i] = row
+            rows[i] = row
         self._games.deal(None, {}, ended)
         observations[games], self._steps[games] = self._games.observe(games), 0
-        return last | {"_final_obs": ended, "_final_info": ended.copy()}
+        return {
+            "final_obs": rows,
+            "_final_obs": ended,
+            "final_info": infos,
+            "_final_info": ended.copy(),
+        }

@@ -85,11 +85,10 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
 
     def act(self, view: View) -> Move:
         """Return a legal move for the seat whose view this is."""
-        observations, masks, history = (
-            each if each is None else read_only(each) for each in self._seen_in(view)
-        )
+        observations, masks, history = self._seen_in(view)
         row, out = np.zeros(1, np.int64), np.empty(1, np.int64)
-        self._choose_in(observations, masks, row, out, history)
+        events = None if history is None else read_only(history)
+        self._choose_in(read_only(observations), read_only(masks), row, out, events)
         return view.move(out.item())
 
     def policy(self, observations: Array, masks: Array, history: Any = None) -> tuple[Array, Array]:
