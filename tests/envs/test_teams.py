@@ -83,7 +83,7 @@ def test_an_evaluation_gives_the_teams_margin_and_wins(partner):
         margins.append(game.scores[seat] - game.scores[seat - 1])
     assert results[0].margin == pytest.approx(np.mean(margins))
     assert results[0].win_rate == pytest.approx(np.mean(np.sign(margins) + 1) / 2)
-    assert f"Its partner was {partner or 'a copy of itself'}" in str(results)
+    assert f"partner was {partner or 'a copy of itself'}" in str(results)
 
 
 def test_a_journal_tells_partners_apart(tmp_path):
