@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numba
 from filelock import FileLock
@@ -81,31 +81,36 @@ def _load_or_compile(compile: Callable[[Any], Any], lock: Path | None, signature
             # Without the system's locks it is only slower. A marker file could outlive its holder.
             with suppress(OSError, NotImplementedError):
                 held.enter_context(FileLock(lock, fallback_to_soft=False))
-        held.enter_context(event.install_listener("numba:compile", _Notice(cached=bool(lock))))
+        held.enter_context(event.install_listener("numba:compile", _Progress(cached=bool(lock))))
         if gc.isenabled():  # the compiler makes millions of objects, and little garbage
             gc.disable()
             held.callback(gc.enable)
         return compile(signature)
 
 
-class _Notice(event.Listener):
-    """Explains the wait, the first time that a process really compiles."""
+class _Progress(event.Listener):
+    """Explains the wait when a process first really compiles, and then counts what it has done."""
 
-    given = False
+    functions: ClassVar[set[Any]] = set()
+    report_every = 100  # which take several seconds
 
     def __init__(self, cached: bool) -> None:
         self._cached = cached
 
-    def on_start(self, _: event.Event) -> None:
-        if _Notice.given or os.environ.get("RUMMY_QUIET"):
+    def on_start(self, started: event.Event) -> None:
+        if started.data["dispatcher"] in self.functions or os.environ.get("RUMMY_QUIET"):
             return
-        _Notice.given = True
-        logging.getLogger("rummy_env").warning(
-            "rummy-env is compiling its kernels, which can take a minute. %s",
-            "Later runs load them from disk."
-            if self._cached
-            else "Set NUMBA_CACHE_DIR to a writable folder to keep them.",
-        )
+        done, log = len(self.functions), logging.getLogger("rummy_env")
+        self.functions.add(started.data["dispatcher"])
+        if done == 0:
+            log.warning(
+                "rummy-env is compiling its kernels, which can take a minute. %s",
+                "Later runs load them from disk."
+                if self._cached
+                else "Set NUMBA_CACHE_DIR to a writable folder to keep them.",
+            )
+        elif done % self.report_every == 0:
+            log.warning("rummy-env is still compiling: %d functions so far.", done)
 
     def on_end(self, _: event.Event) -> None:
         pass

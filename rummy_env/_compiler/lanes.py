@@ -1,4 +1,4 @@
-"""Eight numbers side by side, on which each operator is one vector instruction.
+"""Several numbers side by side, on which each operator is one vector instruction.
 
 Lanes mix with plain numbers as NumPy's arrays do, so a helper that uses `where` and `anywhere` in
 place of `if` serves both. Comparisons give 0 or 1. Only boards may be shifted right, and only small
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import (
     intrinsic,
     lower_builtin,
@@ -22,7 +22,8 @@ from numba.extending import (
 
 from rummy_env._compiler.intrinsics import WORD, address, declared, splat
 
-LANES = 8
+# As many as one register holds. More would only spill, and leave more of them unused.
+LANES = 8 if "+avx512f" in codegen.get_host_cpu_features() else 4
 Lanes = Any  # or a plain number
 
 if TYPE_CHECKING:

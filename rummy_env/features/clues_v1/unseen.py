@@ -7,7 +7,6 @@ from rummy_env._compiler.intrinsics import as_int, count
 from rummy_env.cards import JOKER
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.state import Array
-from rummy_env.features.features_v1.estimates import hidden_count  # noqa: F401
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import unseen_cards, unseen_jokers
 

@@ -1,21 +1,19 @@
 """The calls that check their arrays, make room for the rows and run the kernels."""
 
 import functools
-import threading
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rummy_env._compiler.compiled import kernel
-from rummy_env._support.checks import checked_rows, read_only
+from rummy_env._support.checks import checked_rows
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.house import house_of
-from rummy_env.engine.state import SEATS, Array
+from rummy_env.engine.state import Array
 from rummy_env.features.features_v1.hidden import fill_draws, fill_hidden
 from rummy_env.features.features_v1.names import CARD, DRAWER, DRAWN, HIDDEN, MOVE, TABLE
 from rummy_env.features.features_v1.rows import count_rows, fill_rows
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.write import observe_with_mask
 from rummy_env.rules import Rules, checked_rules
 
 VERSION = 1
@@ -132,29 +130,6 @@ def rows_of(
     arguments: Any = *rows, readings, house_bits
     fill_rows(observations, masks, chosen, *arguments)
     return rows
-
-
-def in_cached_parts(chosen: Array) -> list[tuple[slice, Array]]:
-    """A few at a time, so that their features are still in the cache when they are read."""
-    parts = (slice(start, start + 64) for start in range(0, len(chosen), 64))
-    return [(part, chosen[part]) for part in parts]
-
-
-class _LoneRows(threading.local):
-    """Each thread's room for one position, which would take longer to allocate than to fill."""
-
-    def __init__(self) -> None:
-        planes = np.zeros((1, layout.observation_size(SEATS)), np.int8)
-        masks = np.zeros((1, ACTIONS), np.int8)
-        self._seen, self._given = (planes[0], masks[0]), (read_only(planes), read_only(masks))
-
-    def planes(self, state: Array, legal: Array, seat: int) -> tuple[Array, Array]:
-        """A seat's observation and mask, each as one row. The next call overwrites them."""
-        observe_with_mask(state, legal, seat, *self._seen)
-        return self._given
-
-
-lone_rows = _LoneRows()
 
 
 def describe(

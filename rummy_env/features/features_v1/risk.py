@@ -65,7 +65,6 @@ def guess(notes: Array, seen: Array, rival: Hand, table: Table) -> None:
         (completing(table.pile, table.house), 0.7),
         (NATURALS >> 36 << 36 | 15, 1.17),  # tens and up, and aces
     )
-    sums, total = spread(0.0), 0.0
     for first in range(0, JOKER, LANES):
         cards = 1 << first + lane_numbers()
         odds = where(cards & table.unseen, 1.0, 0.0)
@@ -73,9 +72,12 @@ def guess(notes: Array, seen: Array, rival: Hand, table: Table) -> None:
             odds = where(cards & board, odds * factor, odds)
         for k in range(LANES):
             notes[HELD, first + k] = lane(odds, k)
-        sums += odds
-    for k in range(LANES):
-        total += lane(sums, k)
+    total = 0.0
+    for first in range(8):  # in one order, so that it rounds alike however many lanes there are
+        part = 0.0
+        for card in range(first, JOKER, 8):
+            part += notes[HELD, card]
+        total += part
     scale = table.rival_odds * count(table.unseen) / max(total, 1e-9)
     for card in range(NO_CARD + 1):
         notes[HELD, card] = min(notes[HELD, card] * scale, 0.9)

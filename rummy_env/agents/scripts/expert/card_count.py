@@ -20,7 +20,7 @@ _CARD_POINTS = 7
 
 class CardCount(NamedTuple):
     house: House
-    must_meld: bool  # before any lay-off
+    no_layoffs: bool  # on older melds: ever or, with `house.after_meld`, until it has made a meld
     stock: int  # with a pile that may be reshuffled
     twins: int  # cards that it holds twice
     unseen: int  # cards with a copy in the stock or hidden in a hand
@@ -112,7 +112,7 @@ def count_cards(observation: Array, w: Weights, house_bits: int) -> CardCount:
     last_card = max(final_discard, as_int(w.discards_out))
     return CardCount(
         house,
-        house.after_meld != 0 and observation[layout.NO_LAYOFFS] != 0,
+        observation[layout.NO_LAYOFFS] != 0,
         stock,
         twins,
         unseen,

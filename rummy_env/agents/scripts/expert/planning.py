@@ -35,7 +35,8 @@ class Plan(NamedTuple):
 
 @helper
 def _may_lay_off(plan: Plan, seen: CardCount) -> bool:
-    return plan.gained > 0 or not seen.must_meld  # a meld has a natural card, which counts
+    has_melded = plan.gained > 0  # a meld has a natural card, which counts
+    return has_melded or not (seen.no_layoffs and seen.house.after_meld)
 
 
 @helper

@@ -145,17 +145,10 @@ def _rate_pickups(
 
 @helper
 def _rate_lays(
-    observation: Array,
-    mask: Array,
-    now: Plan,
-    plan: Plan,
-    seen: CardCount,
-    w: Weights,
-    ratings: Array,
+    mask: Array, now: Plan, plan: Plan, pile: Pile, seen: CardCount, w: Weights, ratings: Array
 ) -> int:
     """Rate each meld and lay-off against making none, which is 0."""
-    best, pile = NONE, _pile_under(observation, 0, seen.house)
-    holding = leaving = 0.0
+    best, holding, leaving = NONE, 0.0, 0.0
     for at in range(actions.LOW_AT, ACTIONS, STRIDE):
         lays = allowed(mask, at, STRIDE)
         while lays:
@@ -169,7 +162,7 @@ def _rate_lays(
                 rating = -_LAST_RESORT
             elif holding == leaving or seen.last_turn:
                 rating += _LAST_RESORT * (rating > -15) + laid.gained / 100
-            elif laid.size == now.size - 1 and observation[layout.NO_LAYOFFS]:
+            elif laid.size == now.size - 1 and seen.no_layoffs:
                 rating += 1
             else:
                 rating += gain_from_laying(now, laid, pile, seen, w)
@@ -180,18 +173,11 @@ def _rate_lays(
 
 @helper
 def _rate_discards(
-    observation: Array,
-    mask: Array,
-    now: Plan,
-    plan: Plan,
-    seen: CardCount,
-    w: Weights,
-    ratings: Array,
+    mask: Array, now: Plan, plan: Plan, pile: Pile, seen: CardCount, w: Weights, ratings: Array
 ) -> int:
     """Rate each discard against the best of them, which is 0."""
-    best, pile = NONE, _pile_under(observation, 0, seen.house)
     cards = legal = allowed(mask, 0, FACES)
-    loose = cards & (plan.cards | seen.twins)
+    best, loose = NONE, cards & (plan.cards | seen.twins)
     _rate_cards(plan, now, loose, pile, seen, w, ratings)
     while cards:
         card, cards = lowest(cards), cards & cards - 1
@@ -220,11 +206,11 @@ def expert_move(
     if observation[layout.PHASE] == DRAWING:
         action = _rate_pickups(observation, mask, now, seen, w, ratings)
     else:
-        plan = lay_naturals(now, seen)
-        action = _rate_lays(observation, mask, now, plan, seen, w, ratings)
+        plan, pile = lay_naturals(now, seen), _pile_under(observation, 0, seen.house)
+        action = _rate_lays(mask, now, plan, pile, seen, w, ratings)
         lays = action != NONE and ratings[action] > 0
         if every or not lays:
-            discard = _rate_discards(observation, mask, now, plan, seen, w, ratings)
+            discard = _rate_discards(mask, now, plan, pile, seen, w, ratings)
             action = action if lays or discard == NONE else discard
     return action if action != NONE and mask[action] > 0 else first_allowed(mask)
 
