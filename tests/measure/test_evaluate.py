@@ -5,6 +5,7 @@ import pickle
 import sys
 import tempfile
 from pathlib import Path
+from threading import get_ident
 
 import numpy as np
 import pytest
@@ -93,6 +94,15 @@ def test_workers_change_nothing(monkeypatch, eager_workers):
     for one, two in zip(alone, shared, strict=True):
         assert one.margins.tolist() == two.margins.tolist()
         assert one.worst_games == two.worst_games
+
+
+def test_threads_that_value_luck_change_nothing(monkeypatch):
+    monkeypatch.setattr(job, "usable_cores", lambda: 2)
+    monkeypatch.setattr(job, "_BATCHED_GAMES", 8)
+    threads, play = set(), job.play_block
+    monkeypatch.setattr(job, "play_block", lambda *a: threads.add(get_ident()) or play(*a))
+    alone, shared = (evaluate("random", deals=40, adjust_luck=True, workers=n) for n in (1, 2))
+    assert alone.to_json() == shared.to_json() and len(threads) == 2
 
 
 def test_a_worker_that_dies_is_reported_and_this_process_is_left_as_it_was(eager_workers):

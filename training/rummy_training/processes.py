@@ -12,7 +12,6 @@ import threading
 from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import Any
 
-import loky
 from threadpoolctl import threadpool_limits
 
 MAX_WORKERS = 1024
@@ -21,6 +20,8 @@ _MOST_ON_WINDOWS = 61  # it waits on at most 63 handles, and the pool needs two
 
 def usable_cores() -> int:
     """The cores that this process may use, within its affinity and any container's quota."""
+    import loky  # slow to import, and a worker never asks
+
     return int(loky.cpu_count())
 
 

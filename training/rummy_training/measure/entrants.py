@@ -50,6 +50,7 @@ class Entrant:
         source: The caller's object, or a `Snapshot` from which any process can make the agent.
         parts: The built-in agents that it is, or is made of.
         encoding: What it reads, if it says: a model's encoding, or "text".
+        is_compiled: Whether it plays in our kernels, which let other threads run.
         may_remember: Whether it may carry what it saw in one game into another.
         mismatch: The rules that it trained on, where they differ from those to be played.
         number: Tells it from others of the same name.
@@ -64,6 +65,7 @@ class Entrant:
     encoding: str
     batched: bool
     sampled: bool
+    is_compiled: bool
     may_remember: bool
     mismatch: dict[str, Any]
     number: int | None = None
@@ -186,6 +188,7 @@ def _entrant(agent: AgentOrName, rules: Rules, sample: bool) -> Entrant:
         "text" if isinstance(loaded, TextAgent) else str(getattr(loaded, "encoding", "")),
         driver.batched,
         getattr(loaded, "sample", False) is True,
+        driver.is_thread_safe or (driver.batched and is_built_in(version)),
         may_remember,
         _mismatch(agent, version, rules),
     )

@@ -11,7 +11,7 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor, Future
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
@@ -20,7 +20,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from rummy_env import AgentUnavailableError
+from rummy_env import AgentUnavailableError, Batch
 from rummy_env._support.checks import whole
 from rummy_env.text.exchanges import check_models, record
 from rummy_training.measure.deals import Conditions, Progress
@@ -34,6 +34,8 @@ from rummy_training.processes import MAX_WORKERS, check_executor, process_pool, 
 _BATCHED_GAMES, _GAME_BY_GAME = 1024, 16
 # About how long a worker takes to start. A job of less than twice that is done before it helps.
 _SECONDS_TO_START = 1.5
+# Valuing luck leaves about a fifth of the time to Python, which more threads would wait for.
+_MOST_THREADS = 4
 # An executor does not say how large it is. This keeps 32 threads busy behind one long deal.
 _LEAST_AHEAD = 128
 
@@ -57,8 +59,9 @@ class Job(ExitStack):
         wanted = usable_cores() if workers is None else whole("workers", workers, 1, MAX_WORKERS)
         self._executor, self._kind, self._ahead = executor, kind, max(_LEAST_AHEAD, 4 * wanted)
         self._helpers = min(wanted, usable_cores()) - 1 if wanted > 1 else 0  # this one plays too
+        self._threads: Executor | None = None
         self._pool: Executor | None = None
-        self._started: list[Future[None]] = []
+        self._started: list[Future[Any]] = []
         self._journals: dict[Conditions, Journal] = {}
         self._served: dict[str, str] = {}
         self._seconds_a_deal = 0.0
@@ -74,6 +77,7 @@ class Job(ExitStack):
 
     def play(self, table: Table, label: str, progress: Progress | None) -> None:
         """Play every row, one after another."""
+        self._compile_ahead(table[-1])
         expected = sum(row.deals for row in table)
         with closing(self.steps([[row] for row in table])) as steps:
             for played in steps:
@@ -162,7 +166,7 @@ class Job(ExitStack):
             task = partial(play_block, replace(block, lineup=lineup), stop, uuid.uuid4().hex)
             future = self._executor.submit(task)
         elif block.is_named and busy < room and (pool := self._pool_for(block, left)):
-            future = pool.submit(play_block, block)
+            future = pool.submit(play_block, block, stop)
         else:
             started = time.monotonic()
             try:
@@ -186,8 +190,32 @@ class Job(ExitStack):
                 self._accept(block, future.result())
 
     def _pool_for(self, block: Block, left: int) -> Executor | None:
-        """None if the block would be done sooner here. A long job starts the pool."""
+        """None if the block would be done sooner here. Threads start at once, and processes
+        only in a long job.
+        """
+        is_in_kernels = block.conditions.adjust_luck and all(e.is_compiled for e in block.lineup)
+        if is_in_kernels and self._helpers < _MOST_THREADS:
+            if self._threads is None and self._seconds_a_deal:  # the first block may compile
+                self.enter_context(_one_torch_thread())
+                self._threads = self.enter_context(ThreadPoolExecutor(self._helpers))
+            return self._threads
         if self._pool is None and left * self._seconds_a_deal >= 2 * _SECONDS_TO_START:
+            self._started = [self._start_pool().submit(_start) for _ in range(self._helpers)]
+        is_slow = len(block.part) * self._seconds_a_deal >= _SECONDS_TO_START
+        return self._pool if is_slow or any(each.done() for each in self._started) else None
+
+    def _compile_ahead(self, row: Row) -> None:
+        """If the engine had to be compiled, let a worker compile this row's opponent meanwhile."""
+        started, opponent, rules = time.monotonic(), row.lineup[-1], row.conditions.rules
+        if self._helpers and not self._executor and opponent.is_named and opponent.is_compiled:
+            Batch(rules, 1, 0)
+            if time.monotonic() - started >= 2 * _SECONDS_TO_START:
+                pair, conditions = (opponent, opponent), Conditions(rules, seed=0)
+                block = Block(Games, pair, conditions, range(1), range(1))
+                self._started = [self._start_pool().submit(play_block, block)]
+
+    def _start_pool(self) -> Executor:
+        if self._pool is None:
             self.enter_context(threadpool_limits(1))  # the workers have the other cores
             # Left in the reverse order: the workers end at once, and their files go after them.
             scratch = self.enter_context(tempfile.TemporaryDirectory(prefix="rummy-workers-"))
@@ -196,9 +224,7 @@ class Job(ExitStack):
             self._pool = process_pool(self._helpers, lifeline, scratch)
             self.callback(self._pool.shutdown, cancel_futures=True)
             self.enter_context(held)
-            self._started = [self._pool.submit(_start) for _ in range(self._helpers)]
-        is_slow = len(block.part) * self._seconds_a_deal >= _SECONDS_TO_START
-        return self._pool if is_slow or any(each.done() for each in self._started) else None
+        return self._pool
 
 
 def _start() -> None:
