@@ -2,6 +2,7 @@
 
 import math
 import platform
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -53,7 +54,8 @@ def run(
     for key, case in chosen.items():
         if isinstance(case, Speed):
             announce(f"Setting up: {case.label}")
-            with _skipping(case.label, results):
+            # An agent warns of rules that it has not trained on, but only its speed counts here.
+            with _skipping(case.label, results), warnings.catch_warnings(action="ignore"):
                 works[key], samples[key] = case.prepare(), list[float]()
                 for _ in range(_WARM_UP_CALLS):
                     works[key]()
