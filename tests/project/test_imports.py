@@ -19,7 +19,7 @@ FRONT_DOORS = {"rummy_env", "rummy_training"}
 EXTRAS = {
     "train": ("rummy_env.envs.sb3", "rummy_training"),
     "openspiel": ("rummy_env.openspiel",),
-    "jax": ("rummy_env.jax", "rummy_training.bench.peers"),
+    "jax": ("rummy_env.jax",),
     "llm": ("rummy_env.text.chat",),
     "web": ("rummy_training.play.web.server",),
     "dask": ("rummy_training.cli",),

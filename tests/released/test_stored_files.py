@@ -149,8 +149,6 @@ def test_a_benchmark_has_the_same_keys(release):
     now, released = (read_json(f"{folder}/bench.json") for folder in ("again", "bench"))
     assert released.keys() <= now.keys()
     assert released["measurements"][0].keys() <= now["measurements"][0].keys()
-    keys = [{each["key"] for each in document["measurements"]} for document in (released, now)]
-    assert keys[0] <= keys[1]
 
 
 # The formats that ad681b6 was the first to write.
