@@ -37,7 +37,8 @@ def constants(observations: Array, out: Array) -> None:
     pile, notes = new_pile(), new_notes()
     for i in range(len(out)):
         seen = observations[i]
-        guess(notes, seen, read_hand(seen, seat_at(1) + layout.KNOWN), read_table(seen, pile))
+        table = read_table(seen, pile, 0)
+        guess(notes, seen, read_hand(seen, seat_at(1) + layout.KNOWN, table.house), table)
         for card in range(JOKER):
             out[i, card] = notes[HELD, card]
 

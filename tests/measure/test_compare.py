@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from safetensors.numpy import load_file, save_file
 
 import rummy_training
@@ -150,6 +151,7 @@ def test_what_would_mislead_is_refused_before_any_play(tmp_path):
     refused(ValueError, "at least one")
     refused(ValueError, "named twice", a, a)
     refused(ValueError, "count twice", a, a / "seed-1")
+    refused(ValueError, "count twice", [lambda view: view.legal_moves()[0]] * 2)
     refused(ValueError, "same seed", [a, b])
     refused(ValueError, "holds none", a, tmp_path)
     refused(FileNotFoundError, "nowhere", a, tmp_path / "nowhere")
@@ -256,7 +258,7 @@ def test_the_command_names_methods(capsys):
 def test_the_legend_fits_the_figure(count, letters):
     names = [f"{k:W<{letters}}" for k in range(count)]
     methods = dict(zip(names, seeds_of("random", count), strict=True))
-    drawn = compare(methods, deals=2).report().figure()
+    drawn = compare(methods, deals=2).report().figure(Figure(layout="constrained"))
     FigureCanvasAgg(drawn).draw()
     (legend,) = drawn.legends
     box = legend.get_window_extent()

@@ -131,6 +131,12 @@ def test_saved_results_take_no_options_for_play(rummy):
     assert "not played again" in rummy("score a.json --task match")[2]
 
 
+def test_a_star_that_the_shell_passes_on_names_files(rummy):
+    for name in "ab":
+        Path(f"{name}.json").write_text(replace(made_up([3] * 9), name=name).to_json())
+    assert [each["name"] for each in json.loads(rummy("score *.json --json")[1])] == ["a", "b"]
+
+
 def test_a_report_keeps_every_result_that_it_held(rummy):
     for deals in (2, 3):
         Path(f"{deals}.json").write_text(made_up([3] * 9, deals=deals).to_json())

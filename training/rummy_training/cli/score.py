@@ -51,8 +51,8 @@ def score(
     checkpoint
         Which of each run's checkpoints plays.
     report
-        A folder for a page with the table, the figure as PDF and PNG, and the results. Any that
-        it holds already stay.
+        A folder for a page with the table, the figure as PDF and PNG, and the results. Results
+        that are already there stay in it.
     json
         Print only JSON, which is the result to keep.
     """
@@ -87,15 +87,16 @@ def score(
     with held as folder, options.transcribing():
         file = folder and folder / ranking.FILES[0]
         earlier = card.read_cards(read_text(file), str(file)) if file and file.exists() else []
-        cards: list[card.Card] = []
         if as_seeds:
             cards = [each for agent in agents for each in saved.get(agent, ())]
             label = name[0] if name else cards[0].name if agents[0] in saved else agents[0]
-            cards = [card.as_seeds(cards + [play(fresh, label) for _ in fresh[:1]], label)]
-        for agent, given in zip_longest(agents, name) if not as_seeds else ():
-            found = saved.get(agent) or [play(agent, given)]
-            cards += [replace(each, name=given or each.name) for each in found]
-        cards = ranking.distinct(cards)
+            cards = [card.as_seeds([*cards, play(fresh, label)] if fresh else cards, label)]
+        else:
+            cards = ranking.distinct(
+                replace(each, name=given or each.name)
+                for agent, given in zip_longest(agents, name)
+                for each in saved.get(agent) or [play(agent, given)]
+            )
         try:
             if json:
                 print(ranking.cards_json(cards))

@@ -34,8 +34,8 @@ from rummy_training.processes import MAX_WORKERS, check_executor, process_pool, 
 _BATCHED_GAMES, _GAME_BY_GAME = 1024, 16
 # About how long a worker takes to start. A job of less than twice that is done before it helps.
 _SECONDS_TO_START = 1.5
-# Valuing luck leaves about a fifth of the time to Python, which more threads would wait for.
-_MOST_THREADS = 4
+# On so few this thread plays too, and threads can value luck without waiting for Python.
+_FEW_CORES = 4
 # An executor does not say how large it is. This keeps 32 threads busy behind one long deal.
 _LEAST_AHEAD = 128
 
@@ -58,7 +58,8 @@ class Job(ExitStack):
         check_executor(executor)
         wanted = usable_cores() if workers is None else whole("workers", workers, 1, MAX_WORKERS)
         self._executor, self._kind, self._ahead = executor, kind, max(_LEAST_AHEAD, 4 * wanted)
-        self._helpers = min(wanted, usable_cores()) - 1 if wanted > 1 else 0  # this one plays too
+        cores = min(wanted, usable_cores()) if wanted > 1 else 1
+        self._helpers = cores - (cores <= _FEW_CORES)
         self._threads: Executor | None = None
         self._pool: Executor | None = None
         self._started: list[Future[Any]] = []
@@ -153,8 +154,9 @@ class Job(ExitStack):
         """Hand a block to whoever has room for it, or else play it here and now."""
         future: Future[Outcome] = Future()
         journal = self._journals.get(block.conditions)
-        # A worker has a second block waiting, until the end is near.
-        room = self._helpers * (2 if left > 4 * self._helpers * len(block.part) else 1)
+        # While this thread plays, each helper has a second block waiting, until the end is near.
+        room = self._helpers * (2 if left > 3 * self._helpers * len(block.part) else 1)
+        has_room = busy < room or self._helpers > _FEW_CORES
         if journal and (outcome := journal.get(block)):
             future.set_result(outcome)
             return future
@@ -165,7 +167,7 @@ class Job(ExitStack):
             # task that looks like an earlier one with that one's result or fault.
             task = partial(play_block, replace(block, lineup=lineup), stop, uuid.uuid4().hex)
             future = self._executor.submit(task)
-        elif block.is_named and busy < room and (pool := self._pool_for(block, left)):
+        elif block.is_named and has_room and (pool := self._pool_for(block, left)):
             future = pool.submit(play_block, block, stop)
         else:
             started = time.monotonic()
@@ -190,11 +192,9 @@ class Job(ExitStack):
                 self._accept(block, future.result())
 
     def _pool_for(self, block: Block, left: int) -> Executor | None:
-        """None if the block would be done sooner here. Threads start at once, and processes
-        only in a long job.
-        """
+        """None if the block would be done sooner here. Only a long job starts processes."""
         is_in_kernels = block.conditions.adjust_luck and all(e.is_compiled for e in block.lineup)
-        if is_in_kernels and self._helpers < _MOST_THREADS:
+        if is_in_kernels and self._helpers < _FEW_CORES:
             if self._threads is None and self._seconds_a_deal:  # the first block may compile
                 self.enter_context(_one_torch_thread())
                 self._threads = self.enter_context(ThreadPoolExecutor(self._helpers))

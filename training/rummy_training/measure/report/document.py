@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
+from rummy_training.measure.report.figures import pictures
 from rummy_training.terminal import print_line, print_table, printable
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Grid(NamedTuple):
@@ -27,6 +26,7 @@ class Report:
 
     Attributes:
         to_repeat: The settings and versions, in brief.
+        figure: Draws on an empty Matplotlib figure.
         data: The text of each file that goes with the page. The first holds the results.
     """
 
@@ -35,7 +35,7 @@ class Report:
     to_repeat: Sequence[str] = ()
     title: str = ""
     introduction: str = ""
-    figure: Callable[[], Figure] | None = None
+    figure: Callable[[Any], Any] | None = None
     caption: str = ""
     details: Sequence[Grid] = ()
     data: dict[str, str] = field(default_factory=dict)
@@ -48,14 +48,10 @@ class Report:
 
     def files(self) -> dict[str, bytes]:
         """The data, any figure as PDF and PNG, and the page, in which users' text is escaped."""
-        import base64
-
         import jinja2
 
         files, picture = {name: text.encode() for name, text in self.data.items()}, ""
         if self.figure is not None:
-            from rummy_training.measure.report.figures import pictures
-
             drawn = pictures(self.figure)
             files |= {"figure.pdf": drawn["pdf"], "figure.png": drawn["png"]}
             picture = base64.b64encode(drawn["svg"]).decode()

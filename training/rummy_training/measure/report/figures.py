@@ -1,19 +1,19 @@
-"""The reports' figures. Importing Matplotlib is slow, so this is imported only to draw."""
+"""The reports' figures. Matplotlib is slow to import, so that waits until one is drawn."""
 
 from __future__ import annotations
 
 import io
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib import rc_context
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 
 from rummy_training.terminal import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _STYLE: Any = {
     "font.size": 9,
@@ -30,18 +30,26 @@ _UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "png": {}, "svg": {"D
 _DASHES = ("-", "--", "-.", ":")  # for print without colour
 
 
-def pictures(draw: Callable[[], Figure]) -> dict[str, bytes]:
+def pictures(draw: Callable[[Figure], Figure]) -> dict[str, bytes]:
     """A figure, drawn in the papers' style, as "pdf", "png" and "svg"."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
     with rc_context(_STYLE):
-        figure, found = draw(), {kind: io.BytesIO() for kind in _UNDATED}
+        figure, found = (
+            draw(Figure(layout="constrained")),
+            {kind: io.BytesIO() for kind in _UNDATED},
+        )
         for kind, picture in found.items():
             figure.savefig(picture, format=kind, dpi=200, metadata=_UNDATED[kind])
     return {kind: picture.getvalue() for kind, picture in found.items()}
 
 
-def methods_figure(methods: Sequence[Any], opponent: str, baseline: str | None) -> Figure:
+def methods_figure(
+    methods: Sequence[Any], opponent: str, baseline: str | None, figure: Figure
+) -> Figure:
     """Learning curves against a baseline, with their bands, and each seed's final margin."""
-    figure = Figure(figsize=(4 if baseline is None else 8, 2.8), layout="constrained")
+    figure.set_size_inches(4 if baseline is None else 8, 2.8)
     if baseline is None:
         final = figure.subplots()
     else:
@@ -66,9 +74,9 @@ def methods_figure(methods: Sequence[Any], opponent: str, baseline: str | None) 
     return _with_legend(figure, marks, [method.name for method in methods])
 
 
-def ratings_figure(ratings: Sequence[Any]) -> Figure:
+def ratings_figure(ratings: Sequence[Any], figure: Figure) -> Figure:
     """Each run's rating against its training steps, and a level line for each other agent."""
-    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    figure.set_size_inches(7, 3.6)
     axes, marks = figure.subplots(), {}
     for run in sorted({each.run for each in ratings} - {None}):
         points = sorted((r.steps, r.rating, *r.rating_ci) for r in ratings if r.run == run)
@@ -80,11 +88,13 @@ def ratings_figure(ratings: Sequence[Any]) -> Figure:
     return _with_legend(figure, list(marks.values()), list(marks))
 
 
-def cards_figure(panels: dict[str, list[tuple[str, Any]]], marked: Sequence[str]) -> Figure:
+def cards_figure(
+    panels: dict[str, list[tuple[str, Any]]], marked: Sequence[str], figure: Figure
+) -> Figure:
     """For each title, its labelled cards' score, worst result and result against the champion."""
     labels = [[textwrap.fill(printable(name), 24) for name, _ in own] for own in panels.values()]
     heights = [0.7 + sum(0.26 + 0.16 * label.count("\n") for label in own) for own in labels]
-    figure = Figure(figsize=(5.5, sum(heights)), layout="constrained")
+    figure.set_size_inches(5.5, sum(heights))
     grid = figure.subplots(len(panels), height_ratios=heights, squeeze=False)[:, 0]
     for axes, names, (title, own) in zip(grid, labels, panels.items(), strict=True):
         places, cards = range(len(own)), [card for _, card in own]
@@ -110,6 +120,8 @@ def _line(axes: Axes, place: int, x: Any, y: Any, low: Any, high: Any) -> Any:
 
 
 def _label_steps(axes: Axes, ylabel: str) -> None:
+    from matplotlib.ticker import EngFormatter
+
     axes.set(xlabel="Training steps", ylabel=ylabel, xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,7 @@ from rummy_training.measure.notes import Note, Remark, in_words, usage_note
 from rummy_training.measure.statistics.independence import Seed, check_independent
 from rummy_training.measure.statistics.intervals import Sample, estimate, lowest_interval
 from rummy_training.measure.statistics.margins import LEAST_FOR_LUCK
-from rummy_training.measure.tasks.catalogue import CHAMPION, POSITIONS, Task, find_task
+from rummy_training.measure.tasks.catalogue import CHAMPION, POSITIONS, find_task
 from rummy_training.measure.tasks.positions import KINDS, frozen
 from rummy_training.measure.wording import PERCENT, POINTS, Interval, span
 from rummy_training.terminal import printable
@@ -32,7 +31,7 @@ _SUMMARY = "score", "worst", "worst_opponent", "champion", "inputs", "budget", "
 _MORE = "score_ci", "worst_ci", "champion_ci", "opponents"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Card:
     """An agent's score on a task, or the mean of several seeds' scores. Intervals are 95%.
 
@@ -41,6 +40,13 @@ class Card:
         wins: In matches, the same for the share of each deal's games that it won. Else empty.
         flags: What makes it unfit to compare with others, such as training on a test opponent.
         usage: A language model's calls, tokens and refused answers.
+        deals: In each contest.
+        score: The mean over the test pool: points a round, or in matches the share won.
+        opponents: The result against each opponent, table or rule set, or in each kind of position.
+        worst: The lowest of `opponents`. Its interval allows for having picked the lowest.
+        champion: The same measure against `champion-v2`; in positions, the score minus its own.
+        inputs: What the agent reads, if that is known and the same for every seed.
+        budget: The most decisions that a seed trained on, if every seed's are known.
     """
 
     name: str
@@ -54,78 +60,34 @@ class Card:
 
     def __post_init__(self) -> None:
         check_independent(self.name, self.seeds, np.hstack(list(self.margins.values())))
+        task = self._task = find_task(self.task)
+        self.deals: int = next(iter(self.margins.values())).shape[1]
+        pool = self._pool = self._sample(*(each.name for each in task.contests))
+        parts = {each.name: self._sample(each.name) for each in task.contests}
+        champion = self._sample(CHAMPION) if task.champion else pool
+        if task is POSITIONS:
+            losses = [[each.losses[each.champions]] for each in frozen()[: self.deals]]
+            parts, champion = _by_kind(pool), Sample(pool.games + losses)
 
-    @property
-    def deals(self) -> int:
-        """In each contest."""
-        return int(next(iter(self.margins.values())).shape[1])
-
-    @property
-    def score(self) -> float:
-        """The mean over the test pool: points a round, or in matches the share won."""
-        return estimate(self._over_the_pool).value
-
-    @property
-    def score_ci(self) -> Interval:
-        """The 95% interval of `score`."""
-        return estimate(self._over_the_pool).interval
-
-    @property
-    def opponents(self) -> dict[str, float]:
-        """The result against each opponent, table or rule set, or in each kind of position."""
-        return {name: float(sample.games.mean()) for name, sample in self._parts.items()}
-
-    @property
-    def opponents_ci(self) -> dict[str, Interval]:
-        """The 95% interval of each of `opponents`."""
-        return {name: estimate(sample).interval for name, sample in self._parts.items()}
-
-    @property
-    def worst_opponent(self) -> str:
-        """The name of the lowest of `opponents`."""
-        return min(self.opponents.items(), key=lambda each: each[1])[0]
-
-    @property
-    def worst(self) -> float:
-        """The lowest of `opponents`."""
-        return min(self.opponents.values())
-
-    @property
-    def worst_ci(self) -> Interval:
-        """The 95% interval of `worst`, which allows for having picked the lowest of several."""
-        return lowest_interval(list(self._parts.values()))
-
-    @property
-    def champion(self) -> float:
-        """The same measure against `champion-v2`; in positions, the score minus that agent's."""
-        return estimate(self._against_the_champion).value
-
-    @property
-    def champion_ci(self) -> Interval:
-        """The 95% interval of `champion`."""
-        return estimate(self._against_the_champion).interval
-
-    @property
-    def inputs(self) -> str | None:
-        """What the agent reads, if that is known and the same for every seed."""
-        kinds = {seed.inputs for seed in self.seeds}
-        return kinds.pop() if len(kinds) == 1 else None
-
-    @property
-    def budget(self) -> int | None:
-        """The most decisions that a seed trained on, if every seed's are known."""
-        known = [seed.budget for seed in self.seeds if seed.budget is not None]
-        return max(known) if len(known) == len(self.seeds) else None
+        self.score, self.score_ci = estimate(pool)
+        self.champion, self.champion_ci = estimate(champion)
+        self.opponents = {name: float(sample.games.mean()) for name, sample in parts.items()}
+        self.opponents_ci = {name: estimate(sample).interval for name, sample in parts.items()}
+        self.worst_opponent, self.worst = min(self.opponents.items(), key=lambda each: each[1])
+        self.worst_ci = lowest_interval(list(parts.values()))
+        inputs, budgets = {seed.inputs for seed in self.seeds}, [s.budget for s in self.seeds]
+        self.inputs = inputs.pop() if len(inputs) == 1 else None
+        self.budget = None if None in budgets else max(each or 0 for each in budgets)
 
     def minus(self, other: Card) -> tuple[float, Interval]:
         """This score minus another's on the same deals, with an interval over both cards' seeds."""
         if (self.task, self.deals) != (other.task, other.deals):
             raise ValueError("both cards must have played the same task, with as many deals")
-        return estimate(self._over_the_pool, other._over_the_pool)[:]
+        return estimate(self._pool, other._pool)[:]
 
     def shown(self, value: float, interval: Interval) -> str:
         """One of its figures as text."""
-        how = PERCENT if self.wins else "+.2f" if self._task is POSITIONS else POINTS
+        how = PERCENT if self.wins else "+.2f" if self._task == POSITIONS else POINTS
         return f"{value:{how}} ({span(interval, how)})"
 
     def summary(self) -> list[str]:
@@ -175,34 +137,10 @@ class Card:
             raise ValueError(f"the result holds {len(cards)} cards, not one")
         return cards[0]
 
-    @property
-    def _task(self) -> Task:
-        return find_task(self.task)
-
     def _sample(self, *contests: str) -> Sample:
         """Contests have deals of their own, so their first deals make one sample, and so on."""
         results = np.mean([(self.wins or self.margins)[name] for name in contests], axis=0)
         return Sample(results[..., None], is_rate=bool(self.wins))
-
-    @property
-    def _over_the_pool(self) -> Sample:
-        return self._sample(*(each.name for each in self._task.contests))
-
-    @property
-    def _parts(self) -> dict[str, Sample]:
-        """A kind of position that came up only once has no interval, and is left out."""
-        if self._task is not POSITIONS:
-            return {each.name: self._sample(each.name) for each in self._task.contests}
-        kinds, every = np.array([p.kind for p in frozen()[: self.deals]]), self._over_the_pool
-        parts = {k: Sample(every.games[:, kinds == k]) for k in KINDS if sum(kinds == k) > 1}
-        return parts or {"all": every}
-
-    @property
-    def _against_the_champion(self) -> Sample:
-        if self._task is POSITIONS:
-            losses = [[each.losses[each.champions]] for each in frozen()[: self.deals]]
-            return Sample(self._over_the_pool.games + losses)
-        return self._sample(CHAMPION) if self._task.champion else self._over_the_pool
 
     def _remarks(self) -> Iterator[Note]:
         task, agent = self._task, self.name
@@ -221,6 +159,13 @@ class Card:
             yield Remark.ODD_BUDGET(agent=agent)
         if len({seed.inputs for seed in self.seeds}) > 1:
             yield Remark.OTHER_INPUTS(agent=agent)
+
+
+def _by_kind(positions: Sample) -> dict[str, Sample]:
+    """A kind of position that came up only once has no interval, and is left out."""
+    kinds = np.array([each.kind for each in frozen()[: positions.games.shape[1]]])
+    parts = {k: Sample(positions.games[:, kinds == k]) for k in KINDS if sum(kinds == k) > 1}
+    return parts or {"all": positions}
 
 
 def rounded(budget: int) -> int:
@@ -273,6 +218,7 @@ def _card(fields: Any) -> Card:
         )
     stored = msgspec.structs.asdict(msgspec.convert(fields, _Stored))
     task = find_task(stored["task"])
+    stored["task"] = task.name
     names = [contest.name for contest in task.all_contests]
     parts = ("margins", "wins") if task.measure == "win_rate" else ("margins",)
     tables = [stored[part].get(name, []) for part in parts for name in names]
@@ -285,13 +231,11 @@ def _card(fields: Any) -> Card:
     for part in ("margins", "wins"):
         stored[part] = {name: np.array(stored[part][name]) for name in names if part in parts}
     stored["usage"] = {key: stored["usage"].get(key, 0) for key in USAGE if stored["usage"]}
-    card = replace(Card(**stored), task=task.name)
+    card = Card(**stored)
     for name in _SUMMARY:
         said, found = fields.get(name), getattr(card, name)
         is_figure = isinstance(found, float) and isinstance(said, int | float)
-        if said not in (None, found) and not (
-            is_figure and math.isclose(said, found, abs_tol=1e-3)
-        ):
+        if not (abs(said - found) < 0.05 if is_figure else said in (None, found)):
             raise ValueError(
                 f"its {name} of {said!r} contradicts its `seeds` and results, which give {found!r}"
             )

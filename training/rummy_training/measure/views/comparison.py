@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from rummy_training.measure.notes import Remark, in_words
 from rummy_training.measure.origins import Origin, playing_file, seeds_in
 from rummy_training.measure.play.job import Job
 from rummy_training.measure.report.document import Grid, Report
+from rummy_training.measure.report.figures import methods_figure
 from rummy_training.measure.report.files import PAGE_FILES, claim_report, save_report
 from rummy_training.measure.statistics.curves import Curve, learning_curves
 from rummy_training.measure.statistics.margins import Samples, samples_of
@@ -139,11 +140,6 @@ class Comparison(common.Measurement):
         logged = [curve.opponent for method in self.methods for curve in method.curves]
         baseline = max(logged, key=lambda n: (logged.count(n), n == self.opponent), default=None)
 
-        def figure() -> Any:
-            from rummy_training.measure.report.figures import methods_figure
-
-            return methods_figure(self.methods, self.opponent, baseline)
-
         which = f"; each run folder's {self.checkpoint} checkpoint" * any(r.origin for r in runs)
         cells = [
             [r.agent, f"{r.margin:{POINTS}}", f"{r.win_rate:{PERCENT}}", r.version] for r in runs
@@ -155,7 +151,7 @@ class Comparison(common.Measurement):
             "Methods compared",
             f"Every run played the same {self.deals:,} deals from every seat. Intervals that "
             "overlap may still differ: read the difference.",
-            figure,
+            partial(methods_figure, self.methods, self.opponent, baseline),
             f"Curves are the mean of the evaluations against {baseline} during training, with 95% "
             "bands over seeds. The margin at step 0 may lie below the axis. "
             * bool(baseline)
@@ -241,18 +237,12 @@ def compare(
 def named_methods(given: Sequence[Group | Mapping[str, Group]]) -> dict[str, list[AgentOrName]]:
     """Each method's seeds, by its name."""
     methods: dict[str, list[AgentOrName]] = {}
-    owners: dict[Path, str] = {}
     for each in given:
         label = each if isinstance(each, str | os.PathLike) else f"method {len(methods) + 1}"
         for key, group in each.items() if isinstance(each, Mapping) else [(label, each)]:
             if (name := str(key)) in methods:
                 raise ValueError(f"{name} is named twice")
             methods[name] = seeds_in(group)
-            for seed in methods[name]:
-                known: Any = seed.resolve() if isinstance(seed, Path) else seed
-                known = known if isinstance(known, str | Path) else id(known)
-                if owners.setdefault(known, name) != name:
-                    raise ValueError(f"{seed} would count twice: in {owners[known]} and in {name}")
     if not methods:
         raise ValueError("name at least one folder of runs")
     return methods

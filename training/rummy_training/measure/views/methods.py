@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
@@ -46,6 +47,12 @@ def enter_methods(
     opponents: Sequence[AgentOrName],
 ) -> tuple[list[Seeds], list[Entrant]]:
     """Load the seeds, with each run's "best" or "latest" checkpoint, and then the opponents."""
+    owners: dict[object, str] = {}
+    for name, seed in ((name, seed) for name, own in methods.items() for seed in own):
+        key = seed.resolve() if isinstance(seed, Path) else seed if type(seed) is str else id(seed)
+        if key in owners:
+            raise ValueError(f"{seed} would count twice: in {owners[key]} and in {name}")
+        owners[key] = name
     files = {name: [playing_file(seed, which) for seed in own] for name, own in methods.items()}
     waiting = iter(
         enter([file for own in files.values() for file in own], rules, sample, opponents)

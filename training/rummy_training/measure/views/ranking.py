@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
-from typing import Any
 
 from rummy_training.measure.report.document import Grid, Report
+from rummy_training.measure.report.figures import cards_figure
 from rummy_training.measure.report.files import PAGE_FILES
 from rummy_training.measure.tasks.catalogue import CHAMPION, find_task
 from rummy_training.measure.views.card import Card, rounded
@@ -16,7 +17,7 @@ FILES = "scores.json", *PAGE_FILES
 _FIGURES = "Score", "Worst", f"Against {CHAMPION}"
 
 
-def distinct(cards: Sequence[Card]) -> list[Card]:
+def distinct(cards: Iterable[Card]) -> list[Card]:
     """Each result once, whichever versions of the packages gave it."""
     found: dict[str, Card] = {}
     for card in cards:
@@ -51,12 +52,7 @@ def ranking(cards: Sequence[Card], sentences: bool = True) -> Report:
         if rows := [[_label(a), _label(b), a.shown(*a.minus(b))] for a, b in pairs]:
             grids.append(Grid(title, ["Agent", "Minus", "Difference"], rows))
 
-    def figure() -> Any:
-        from rummy_training.measure.report.figures import cards_figure
-
-        panels = {_title(task): [(_label(c), c) for c in own] for task, own in tasks.items()}
-        return cards_figure(panels, _FIGURES)
-
+    panels = {_title(task): [(_label(c), c) for c in own] for task, own in tasks.items()}
     lines = [[card.sentence()] * sentences + list(card.notes()) for card in ranked]
     return Report(
         grids,
@@ -64,7 +60,7 @@ def ranking(cards: Sequence[Card], sentences: bool = True) -> Report:
         title="Scores",
         introduction="Intervals are 95%, and cover the training seeds where there are several. "
         "A star marks a result that is unfit to compare, for the reason below.",
-        figure=figure,
+        figure=partial(cards_figure, panels, _FIGURES),
         caption="Lines are the scores' intervals.",
         data={FILES[0]: cards_json(cards) + "\n"},
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import os
 import re
@@ -36,6 +37,7 @@ from rummy_training.measure.entrants import (
 from rummy_training.measure.notes import in_words
 from rummy_training.measure.play.job import Interrupted, Job
 from rummy_training.measure.report.document import Grid, Report
+from rummy_training.measure.report.figures import ratings_figure
 from rummy_training.measure.report.files import PAGE_FILES, claim_report, csv_text, save_report
 from rummy_training.measure.statistics.intervals import Sample
 from rummy_training.measure.statistics.margins import ahead_of, faults_of, margins_and_luck
@@ -137,11 +139,6 @@ class Tournament(common.Measurement):
         settings |= {"seed": self.seed, "versions": listed(self.versions, " ")}
         settings |= {"adjust_luck": self.adjust_luck, "partial": self.partial}
 
-        def figure() -> Any:
-            from rummy_training.measure.report.figures import ratings_figure
-
-            return ratings_figure(ratings)
-
         return Report(
             [
                 Grid("Ratings", ["Agent", "Elo", "95% interval"], rows),
@@ -152,7 +149,9 @@ class Tournament(common.Measurement):
             "Rummy tournament",
             "Ratings are Bradley-Terry on the Elo scale: the field averages 1000, and 100 points "
             "more means finishing ahead 64% of the time. Margins are in points a game.",
-            figure if any(each.run for each in ratings) else None,
+            functools.partial(ratings_figure, ratings)
+            if any(each.run for each in ratings)
+            else None,
             "Each checkpoint's rating, with its 95% interval.",
             [
                 Grid(
