@@ -113,12 +113,13 @@ class Job(ExitStack):
             conditions, deals = rows[0].conditions, range(rows[0].deals)
             is_fast = all(each.batched for each in Table(rows).entrants)
             games = _BATCHED_GAMES if is_fast and not conditions.price_moves else _GAME_BY_GAME
-            size = games // conditions.rules.players
+            size, journal = games // conditions.rules.players, self._journals.get(conditions)
             for start in deals[::size]:
                 some = deals[start : start + size]
                 for row in rows:
                     block = Block(self._kind, row.lineup, conditions, some, some)
-                    yield from block.split() if self._executor or self._journals else [block]
+                    is_whole = journal.get(block) if journal else not self._executor
+                    yield from [block] if is_whole else block.split()
 
     def _in_order(
         self, blocks: Iterator[Block], left: int
