@@ -69,6 +69,22 @@ def test_a_forfeit_pays_less_than_the_worst_play(preset, opponent, reward):
     assert forfeit < returns_of_the_worst_play(rules, opponent, reward).min()
 
 
+@pytest.mark.parametrize("target", [None, 100])
+@pytest.mark.parametrize("rules", TABLES, ids=lambda rules: f"{rules.players}-{rules.teams}")
+def test_under_win_a_forfeit_pays_what_the_worst_game_does(rules, target):
+    rules = rules.replace(target=target, max_rounds=3, max_turns=20)
+    batch = Batch(rules, 256, reward="win", on_illegal="forfeit")
+    forfeits, played = [], []
+    for _ in range(10):  # so some give up while they lead
+        for _ in range(40):
+            played.append(batch.step(batch.sample_actions())[0].min())
+        seats = batch.to_play[:32].copy()
+        rewards, _ = batch.step(batch.masks.argmin(1), where=np.arange(256) < 32)
+        forfeits += rewards[np.arange(32), seats].tolist()
+    loss = -1 if rules.teams else -1 / (rules.players - 1)
+    assert [min(forfeits), max(forfeits), min(played)] == pytest.approx([loss] * 3)
+
+
 def test_a_forfeit_in_a_match_is_rewarded_as_if_every_round_were_lost():
     batch = Batch(Rules.load("match300"), 1, on_illegal="forfeit")
     rewards, _ = batch.step(batch.masks.argmin(1))
