@@ -3,17 +3,16 @@
 import functools
 import struct
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from rummy_env._compiler.compiled import kernel
-from rummy_env.cards import JOKER, Meld, texts, written
+from rummy_env.cards import JOKER, Meld, face, texts, written
 from rummy_env.engine.fits import NO_ENDS
 from rummy_env.engine.house import House
 from rummy_env.engine.points import table_points
 from rummy_env.engine.state import CARDS, NONE, SEATS, STATE, Array, State
 from rummy_env.engine.table import with_open_melds
 
-NOBODY = SEATS  # the scorer of a card in a position that does not say who played it
+_NOBODY = SEATS  # the scorer of a card in a position that does not say who played it
 
 # Reading a record's bytes is ten times faster than reading the fields of its array.
 Record = bytes | bytearray
@@ -23,15 +22,6 @@ _FORMATS = {
     name: struct.Struct(f"={max((1, *STATE[name].shape))}{_CODES[STATE[name].base.name]}")
     for name in OFFSET
 }
-
-
-class LaidMeld(NamedTuple):
-    """A meld on the table. `low` is a run's lowest spot, or a set's rank * 4."""
-
-    is_set: bool
-    low: int
-    cards: Sequence[int]
-    scorers: Sequence[int]
 
 
 def board_of(cards: Iterable[int]) -> int:
@@ -77,25 +67,12 @@ def read_melds(record: Record) -> tuple[Meld, ...]:
 
 @functools.lru_cache(maxsize=4096)
 def _read_meld(low: int, is_set: bool, codes: bytes) -> Meld:
-    scorers = tuple(None if code >> 3 == NOBODY else code >> 3 for code in codes)
+    scorers = tuple(None if code >> 3 == _NOBODY else code >> 3 for code in codes)
     if is_set:
         return Meld("set", texts(JOKER if code & 4 else low + code % 4 for code in codes), scorers)
     spots = range(low, low + 4 * len(codes), 4)
     cards = (written(JOKER if c & 4 else s % 52, s) for c, s in zip(codes, spots, strict=True))
     return Meld("run", tuple(cards), scorers)
-
-
-def meld_points(meld: LaidMeld, house: House) -> list[int]:
-    """What each card of a meld scored."""
-    in_run, counts = not meld.is_set, not house.counts_hands
-    return [
-        int(table_points(card, meld.low + 4 * k * in_run, in_run, house)) * counts
-        for k, card in enumerate(meld.cards)
-    ]
-
-
-def write_reshuffled(game: State, cards: Sequence[int]) -> None:
-    game["reshuffled"], game["reshuffled_twins"], game["reshuffled_jokers"] = _counted(cards)
 
 
 def write_hand(game: State, seat: int, hand: Sequence[int], known: Sequence[int]) -> None:
@@ -106,24 +83,33 @@ def write_hand(game: State, seat: int, hand: Sequence[int], known: Sequence[int]
     game["hand_size"][seat] = len(hand)
 
 
-def write_table(
-    state: Array, melds: Sequence[LaidMeld], pile: Sequence[int], stock: Sequence[int]
-) -> None:
-    """Lay out every card outside the hands. `first_open` must be set already."""
+def write_melds(state: Array, melds: Sequence[Meld], house: House) -> None:
+    """Lay out the table, and credit its points. `first_open` must be set already."""
     game = state[0]
-    table, codes = [], []
+    table: list[int] = []
     for index, meld in enumerate(melds):
-        suits = board_of(card & 3 for card in meld.cards if card != JOKER)
-        game["meld_low"][index], game["meld_size"][index] = meld.low, len(meld.cards)
-        game["meld_suits"][index] = suits * meld.is_set
-        for card, seat in zip(meld.cards, meld.scorers, strict=True):
+        cards, in_run = [face(card) for card in meld.cards], meld.kind == "run"
+        low = face(meld.cards[0][-2:]) if in_run else min(cards) & ~3
+        suits = 0 if in_run else board_of(card & 3 for card in cards if card != JOKER)
+        game["meld_low"][index], game["meld_size"][index] = low, len(cards)
+        game["meld_suits"][index] = suits
+        for k, (card, seat) in enumerate(zip(cards, meld.scorers, strict=True)):
+            scorer = _NOBODY if seat is None else seat
+            game["cards"][len(table)] = scorer * 8 + (card == JOKER) * 4 + (card & 3)
             table.append(card)
-            codes.append(seat * 8 + (card == JOKER) * 4 + (card & 3))
+            if seat is not None and not house.counts_hands:
+                game["points"][seat] += table_points(card, low + 4 * k * in_run, in_run, house)
     game["table"], game["table_twins"], game["table_jokers"] = _counted(table)
     game["melds"], game["table_size"] = len(melds), len(table)
-    game["pile_size"], game["stock_size"] = len(pile), len(stock)
-    game["cards"] = [*codes, *pile, *[0] * (CARDS - len(table) - len(pile) - len(stock)), *stock]
     _open_ends(state)
+
+
+def write_piles(game: State, pile: list[int], stock: list[int], reshuffled: list[int]) -> None:
+    """Lay out the discard pile and the stock, once the melds are written."""
+    gap = CARDS - game["table_size"] - len(pile) - len(stock)
+    game["cards"][game["table_size"] :] = [*pile, *[0] * gap, *stock]
+    game["pile_size"], game["stock_size"] = len(pile), len(stock)
+    game["reshuffled"], game["reshuffled_twins"], game["reshuffled_jokers"] = _counted(reshuffled)
 
 
 @kernel

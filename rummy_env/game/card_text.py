@@ -36,6 +36,7 @@ _JOKER_AS = re.compile(
 
 Reading = tuple[str, ...]
 Source = TypeVar("Source")
+Found = TypeVar("Found")
 
 
 def tidy(text: str) -> str:
@@ -58,7 +59,7 @@ def card_readings(text: str) -> list[Reading]:
     return from_any(_literal_readings, with_meaning(tidy(text), _JOKER_AS, "X="))
 
 
-def from_any(read: Callable[[Source], list[Reading]], sources: Iterable[Source]) -> list[Reading]:
+def from_any(read: Callable[[Source], list[Found]], sources: Iterable[Source]) -> list[Found]:
     """All that is read from those sources that can be; if none can, the first one's refusal."""
     readings, refusals = [], []
     for source in sources:

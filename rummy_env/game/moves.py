@@ -14,13 +14,8 @@ from rummy_env._support.files import nearest
 from rummy_env.cards import RANKS, SUITS, face
 from rummy_env.engine.melds import NEW_MELDS, melds_of
 from rummy_env.errors import IllegalMoveError
-from rummy_env.game.card_text import (
-    card_readings,
-    from_any,
-    loose_card_readings,
-    tidy,
-    with_meaning,
-)
+from rummy_env.game import card_text
+from rummy_env.game.card_text import card_readings, tidy
 
 MAX_MOVE_LENGTH = 500
 
@@ -96,11 +91,10 @@ def _readings(text: str) -> list[Line]:
         case "TAKE":
             return [(_take(rest),)]
         case "MELD":
-            return [_in_steps(meld) for meld in from_any(melds_of, card_readings(rest))]
+            return [_in_steps(meld) for meld in card_text.from_any(melds_of, card_readings(rest))]
         case "LAYOFF":
-            return [
-                line for text in with_meaning(rest, _AS_PLACE, " ") for line in _layoff_lines(text)
-            ]
+            texts = card_text.with_meaning(rest, _AS_PLACE, " ")
+            return [line for text in texts for line in _layoff_lines(text)]
         case "DISCARD":
             cards = card_readings(rest)[0]
             if len(cards) != 1 or "=" in cards[0]:
@@ -178,7 +172,8 @@ def _in_steps(meld: tuple[str, ...]) -> Line:
 
 def _layoff_lines(rest: str) -> list[Line]:
     places = [word.lower() for word in rest.split() if word.lower() in _PLACES]
-    options = loose_card_readings(" ".join(w for w in rest.split() if w.lower() not in _PLACES))
+    others = [word for word in rest.split() if word.lower() not in _PLACES]
+    options = card_text.loose_card_readings(" ".join(others))
     if not options[0] or len(places) > 1:
         raise ValueError(
             "'layoff' needs one card or more and, if several places fit, one of low, high or set, "

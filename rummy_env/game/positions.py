@@ -3,8 +3,6 @@
 All of it comes from users, so all of it is checked here.
 """
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import reprlib
@@ -12,35 +10,21 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from rummy_env._support.checks import MAX_SEED, listed, whole
-from rummy_env.cards import CARD_TEXTS, FACES, JOKER, RANKS, face, texts
+from rummy_env.cards import CARD_TEXTS, FACES, JOKER, Meld, face, texts
 from rummy_env.engine import points, single
 from rummy_env.engine import position as engine
 from rummy_env.engine.melds import melds_of
-from rummy_env.engine.position import NOBODY, LaidMeld
 from rummy_env.engine.score import most_points
-from rummy_env.engine.state import (
-    CARDS,
-    DRAWING,
-    MELDS,
-    NO_DECKS,
-    NONE,
-    OVER,
-    Array,
-    State,
-    new_states,
-)
+from rummy_env.engine.state import CARDS, MELDS, NO_DECKS, NONE, Array, State, new_states
 from rummy_env.game import moves
 from rummy_env.game.card_text import card_readings, from_any, not_a_card, read_cards
 from rummy_env.game.public_state import PHASES
 from rummy_env.rules import Rules
-
-if TYPE_CHECKING:
-    from rummy_env.game.game import Game
 
 Cards = str | Sequence[str]
 
@@ -128,7 +112,7 @@ def deck_texts(rules: Rules, decks: Array) -> list[str]:
     return [" ".join(texts(row[: rules.deck_size])) for row in decks.tolist()]
 
 
-def _meld(rules: Rules, name: str, text: Any, scorers: Any) -> LaidMeld:
+def _meld(rules: Rules, name: str, text: Any, scorers: Any) -> Meld:
     with _about(name):
         options = card_readings(_text(text))
         readings = from_any(melds_of, options)
@@ -148,15 +132,14 @@ def _meld(rules: Rules, name: str, text: Any, scorers: Any) -> LaidMeld:
     if not isinstance(scorers, Iterable):
         scorers = [scorers] * len(cards)
     seats = [
-        NOBODY if seat is None else whole(f"the scorer of {name}", seat, 0, rules.players - 1)
+        None if seat is None else whole(f"the scorer of {name}", seat, 0, rules.players - 1)
         for seat in listed(f"the scorers of {name}", scorers, CARDS)
     ]
     if len(seats) != len(cards):
         raise ValueError(f"{name} has {len(cards)} cards but {len(seats)} scorers")
     if given != cards and len(set(seats)) > 1:
         raise ValueError(f"{name} has several scorers, so write it in order: {' '.join(meld)}")
-    low = RANKS.index(meld[0][0]) * 4 if is_set else face(meld[0][-2:])
-    return LaidMeld(is_set, low, cards, seats)
+    return Meld("set", texts(cards), tuple(seats)) if is_set else Meld("run", meld, tuple(seats))
 
 
 def _hand(name: str, hand: Any) -> list[int] | int:
@@ -182,14 +165,14 @@ def build_state(rules: Rules, keywords: Mapping[str, Any]) -> Array:
         raise ValueError(f"scorers needs an entry for each of the {len(melds)} melds")
     melds = [_meld(rules, f"melds[{k}]", meld, scorers[k]) for k, meld in enumerate(melds)]
     _write_cards(rules, given, melds, state)
-    _write_scores(rules, given, melds, state)
+    _write_scores(rules, given, state)
     if rules.layoffs == "after_meld":
         game["yet_to_meld"] = engine.board_of(_yet_to_meld(rules, given, melds, game))
     elif given.yet_to_meld is not None:
         raise ValueError("yet_to_meld belongs to layoffs='after_meld'")
-    if game["phase"] == DRAWING and single.round_ending(state) != NONE:
+    if given.phase == "draw" and single.round_ending(state) != NONE:
         raise ValueError("the stock is empty, so under empty_stock='stop' the round would be over")
-    if game["phase"] != OVER and not single.legal_in(state).any():
+    if given.phase != "over" and not single.legal_in(state).any():
         raise ValueError(f"{CARD_TEXTS[game['owed']]} is owed, but the mover cannot play it")
     return state
 
@@ -212,7 +195,7 @@ def _write_turn(rules: Rules, given: Any, game: State) -> None:
     phase = given.phase.strip().lower() if isinstance(given.phase, str) else None
     if phase not in PHASES:
         raise ValueError(f"phase must be 'draw', 'play' or 'over', not {reprlib.repr(given.phase)}")
-    game["phase"] = PHASES.index(phase)
+    given.phase, game["phase"] = phase, PHASES.index(phase)
     game["to_play"] = whole("to_play", given.to_play, 0, rules.players - 1)
     last_round = rules.max_rounds if rules.target else 1
     game["round"] = whole("round_number", given.round_number, 1, last_round) - 1
@@ -233,20 +216,20 @@ def _write_turn(rules: Rules, given: Any, game: State) -> None:
         raise ValueError("owed and taken differ, but a turn has only one pickup")
 
 
-def _write_cards(rules: Rules, given: Any, melds: list[LaidMeld], state: Array) -> None:
+def _write_cards(rules: Rules, given: Any, melds: list[Meld], state: Array) -> None:
     game, mover, nothing = state[0], int(state[0]["to_play"]), [()] * rules.players
     wanted = _by_seat(rules, "hands", _or(given.hands, nothing), _hand)
     known = _by_seat(rules, "known", _or(given.known, nothing), _cards)
     known[mover] += {int(game["owed"]), int(game["taken"])} - {NONE, *known[mover]}
     hands = [list(known[s] if isinstance(hand, int) else hand) for s, hand in enumerate(wanted)]
     pile, stock = _cards("pile", given.pile), _cards("stock_top", given.stock_top)
-    named = [c for cards in (*hands, pile, stock, *(m.cards for m in melds)) for c in cards]
+    table = [face(card) for meld in melds for card in meld.cards]
+    named = [c for cards in (*hands, pile, stock, table) for c in cards]
     rest = _shuffled(_rest_of_deck(rules, "the position", named), int(game["seed"]))
     if reshuffled := Counter(_cards("reshuffled", given.reshuffled)):
         if game["reshuffles_left"] == rules.reshuffles:
             raise ValueError("cards were reshuffled, so reshuffles_left must be under `reshuffles`")
         _rest_of_deck(rules, "reshuffled", reshuffled.elements())
-        engine.write_reshuffled(game, list(reshuffled.elements()))
         stocked = (reshuffled - Counter(stock)) & Counter(rest)  # hands are dealt from the end
         others = (Counter(rest) - stocked).elements()
         rest = [*_shuffled(stocked.elements(), int(game["seed"])), *others]
@@ -260,7 +243,7 @@ def _write_cards(rules: Rules, given: Any, melds: list[LaidMeld], state: Array) 
             hand += [rest.pop() for _ in range(size - len(hand))]
         for card in Counter(known[seat]) - Counter(hand):
             raise ValueError(f"seat {seat} took {CARD_TEXTS[card]}, but its hand lacks it")
-        if not hand and game["phase"] != OVER:
+        if not hand and given.phase != "over":
             raise ValueError(f"seat {seat} has no cards, so the round would be over")
         engine.write_hand(game, seat, hand, known[seat])
     for name, lists in (("discarded", given.discarded), ("passed", given.passed)):
@@ -268,78 +251,41 @@ def _write_cards(rules: Rules, given: Any, melds: list[LaidMeld], state: Array) 
             _rest_of_deck(rules, f"{name}[{seat}]", set(cards))
             game[name][seat] = engine.board_of(cards)
     new_melds = whole("new_melds", given.new_melds, 0, len(melds))
-    if new_melds and game["phase"] == DRAWING:
+    if new_melds and given.phase == "draw":
         raise ValueError("new_melds were made this turn, so the mover has drawn: phase='play'")
     game["first_open"] = len(melds) - new_melds if rules.layoffs == "none" else 0
     for card in Counter(stock + rest) - reshuffled if reshuffled else ():
         raise ValueError(f"{CARD_TEXTS[card]} would be in the stock, but was not reshuffled")
-    engine.write_table(state, melds, pile, stock + rest)
+    engine.write_melds(state, melds, points.house_in_python(rules))
+    engine.write_piles(game, pile, stock + rest, list(reshuffled.elements()))
 
 
-def _write_scores(rules: Rules, given: Any, melds: list[LaidMeld], state: Array) -> None:
-    game, deck, house = state[0], deck_points(rules), points.house_in_python(rules)
-    scored = [0] * (NOBODY + 1)
-    for meld in melds:
-        for seat, worth in zip(meld.scorers, engine.meld_points(meld, house), strict=True):
-            scored[seat] += worth
+def _write_scores(rules: Rules, given: Any, state: Array) -> None:
+    game, deck, seats = state[0], deck_points(rules), slice(rules.players)
     if given.points is not None:
         # A position's points need not be on its table, so play from it can add a deck's worth.
-        scored = _by_seat(rules, "points", given.points, whole, 0, 2 * deck)
-    most = _HEAD_START + deck * int(game["round"]) + _HEAD_START // 2 * int(game["phase"] == OVER)
+        game["points"][seats] = _by_seat(rules, "points", given.points, whole, 0, 2 * deck)
+    most = _HEAD_START + deck * int(game["round"]) + _HEAD_START // 2 * (given.phase == "over")
     totals = _by_seat(rules, "totals", _or(given.totals, [0] * rules.players), whole, -most, most)
-    if rules.counting == "hands" and any(scored):
+    if rules.counting == "hands" and game["points"].any():
         raise ValueError("points must be 0: with counting='hands' the table counts nothing")
     if rules.teams and totals != totals[:2] * (rules.players // 2):
         raise ValueError("with teams, each seat's total is its side's, so partners' must be equal")
-    game["points"][: rules.players] = scored[: rules.players]
-    game["totals"][: rules.players] = totals
-    if game["phase"] != OVER:
+    game["totals"][seats] = totals
+    if given.phase != "over":
         if rules.target is None and any(totals):
             raise ValueError("totals belong to a match, but these rules have no target")
         if rules.target and single.is_match_won(state):
             raise ValueError(f"a total of {max(totals)} has already won a match to {rules.target}")
 
 
-def _yet_to_meld(rules: Rules, given: Any, melds: list[LaidMeld], game: State) -> list[int]:
+def _yet_to_meld(rules: Rules, given: Any, melds: list[Meld], game: State) -> list[int]:
     if given.yet_to_meld is not None:
         seats = listed("yet_to_meld", given.yet_to_meld, rules.players)
         return [whole("a seat in yet_to_meld", seat, 0, rules.players - 1) for seat in seats]
     scorers = {seat for meld in melds for seat in meld.scorers}
-    if NOBODY in scorers and not game["points"].any():
+    if None in scorers and not game["points"].any():
         raise ValueError(
             "with layoffs='after_meld', say who has melded: give scorers, points or yet_to_meld"
         )
     return [s for s in range(rules.players) if s not in scorers and not game["points"][s]]
-
-
-def keywords_of(game: Game) -> dict[str, Any]:
-    """Return the keywords from which `Game.from_position` makes this game's position."""
-
-    def lines(rows: Iterable[Iterable[str]]) -> list[str] | None:
-        found = [" ".join(cards) for cards in rows]
-        return found if any(found) else None
-
-    rules, melds = game.rules, game.melds
-    keywords = {
-        "hands": [" ".join(hand) for hand in game.hands],
-        "pile": " ".join(game.pile),
-        "melds": [str(meld) for meld in melds],
-        **{name: getattr(game, name) for name in ("to_play", "phase", "owed", "taken")},
-        "points": list(game.points),
-        "totals": list(game.scores),
-        "scorers": [list(meld.scorers) for meld in melds] or None,
-        "stock_top": " ".join(game.stock),
-        "known": lines(game.known),
-        "discarded": lines(map(texts, map(engine.set_bits, game._by_seat("discarded")))),
-        "passed": lines(map(texts, map(engine.set_bits, game._by_seat("passed")))),
-        "round_number": game.round_number,
-        "turns_played": rules.max_turns - game.turns_left,
-        "new_melds": len(melds) - game._number("first_open") if rules.layoffs == "none" else 0,
-        "forfeited": game.forfeited,
-    }
-    if rules.layoffs == "after_meld":
-        keywords["yet_to_meld"] = list(game.yet_to_meld)
-    if rules.reshuffles:
-        keywords["reshuffles_left"] = game.reshuffles_left
-        keywords["reshuffled"] = " ".join(game.reshuffled)
-    return keywords

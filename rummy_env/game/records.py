@@ -6,10 +6,13 @@ import inspect
 import json
 import re
 import reprlib
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rummy_env._support import files
 from rummy_env._support.checks import listed, whole
+from rummy_env.cards import texts
+from rummy_env.engine.position import set_bits
 from rummy_env.game import positions
 from rummy_env.rules import Rules
 
@@ -37,12 +40,45 @@ def write_record(game: Game) -> str:
     if len(game._decks):
         record["decks"] = positions.deck_texts(game.rules, game._decks)
     if not game._dealt:
-        position, defaults = positions.keywords_of(start), _keywords(type(game))
+        position, defaults = keywords_of(start), _keywords(type(game))
         record["position"] = {k: v for k, v in position.items() if v != defaults[k]}
     record["moves"] = [str(move) for move in game.moves]
     if game.forfeited != start.forfeited:
         record["forfeit"] = True
     return json.dumps(record, indent=1) + "\n"
+
+
+def keywords_of(game: Game) -> dict[str, Any]:
+    """Return the keywords from which `Game.from_position` makes this game's position."""
+
+    def lines(rows: Iterable[Iterable[str]]) -> list[str] | None:
+        found = [" ".join(cards) for cards in rows]
+        return found if any(found) else None
+
+    rules, melds = game.rules, game.melds
+    keywords = {
+        "hands": [" ".join(hand) for hand in game.hands],
+        "pile": " ".join(game.pile),
+        "melds": [str(meld) for meld in melds],
+        **{name: getattr(game, name) for name in ("to_play", "phase", "owed", "taken")},
+        "points": list(game.points),
+        "totals": list(game.scores),
+        "scorers": [list(meld.scorers) for meld in melds] or None,
+        "stock_top": " ".join(game.stock),
+        "known": lines(game.known),
+        "discarded": lines(map(texts, map(set_bits, game._by_seat("discarded")))),
+        "passed": lines(map(texts, map(set_bits, game._by_seat("passed")))),
+        "round_number": game.round_number,
+        "turns_played": rules.max_turns - game.turns_left,
+        "new_melds": len(melds) - game._number("first_open") if rules.layoffs == "none" else 0,
+        "forfeited": game.forfeited,
+    }
+    if rules.layoffs == "after_meld":
+        keywords["yet_to_meld"] = list(game.yet_to_meld)
+    if rules.reshuffles:
+        keywords["reshuffles_left"] = game.reshuffles_left
+        keywords["reshuffled"] = " ".join(game.reshuffled)
+    return keywords
 
 
 def read_record(cls: type[GameT], text: str | bytes, what: str) -> GameT:

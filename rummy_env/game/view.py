@@ -18,6 +18,7 @@ from rummy_env.engine.legal import WORDS
 from rummy_env.engine.position import read_held
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import moves
+from rummy_env.game.card_text import from_any
 from rummy_env.game.chains import chain_of, in_order
 from rummy_env.game.events import up_to
 from rummy_env.game.moves import Line, Move
@@ -144,16 +145,8 @@ class View(PublicState):
             return [(move,) for move in self._legal_readings(text)]
         if self._seat != self.to_play:
             self._legal_readings(lines[0][0])  # raises, from this seat's knowledge alone
-        legal, refusals = [], []
-        for line in lines:
-            try:
-                trial = self.sample_game(0)  # within a turn, unseen cards make no difference
-                legal += (_ways_to_lay_off if line[0].kind == "layoff" else _played)(trial, line)
-            except IllegalMoveError as refusal:
-                refusals.append(refusal)
-        if not legal:
-            raise refusals[0]
-        return legal
+        # Within a turn, unseen cards make no difference.
+        return from_any(lambda line: _ways_to_play(self.sample_game(0), line), lines)
 
     def sample_game(self, seed: int, *, history: bool = False) -> Game:
         """Return a whole game that fits this view, the unseen cards and later deals set by `seed`.
@@ -220,14 +213,12 @@ class View(PublicState):
         return f"<View of seat {self._seat}, holding {' '.join(self.hand) or 'nothing'}>"
 
 
-def _played(game: Game, line: Line) -> list[Line]:
-    for move in line:
-        game.play(move)
-    return [line]
-
-
-def _ways_to_lay_off(start: Game, line: Line) -> list[Line]:
-    """Each way to lay off all these cards. Orders that leave the same table are one way."""
+def _ways_to_play(start: Game, line: Line) -> list[Line]:
+    """A long meld has one way, and lay-offs one for each table that they could leave."""
+    if line[0].kind != "layoff":
+        for move in line:
+            start.play(move)
+        return [line]
     ways = {(start.melds, line): start}
     for _ in line:
         longer: dict[Any, Game] = {}

@@ -17,7 +17,7 @@ from rummy_env import Batch, Game, IllegalMoveError, Move, Rules
 from rummy_env.cards import CARD_TEXTS
 from rummy_env.cards import face as card_number
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.game.positions import keywords_of
+from rummy_env.game.records import keywords_of
 
 seeds = st.integers(0, 2**63 - 1)
 
