@@ -59,6 +59,7 @@ class Games:
         self.episodes, self.tasks = np.zeros(size, EPISODE), np.full(size, LEARNER, np.int32)
         self.columns = {name: self.episodes[name] for name in EPISODE.names or ()}
         self.columns["seat"][:], self.is_over = NONE, self.columns["is_over"]
+        self._told = self.episodes[list(INFO)]
         self.scores = self.batch._states["totals"][:, : self.rules.players]
         self.masks = self.encoder._masks if len(self.encoder._masks) else self.batch._masks
         self.actions, self.rewards = np.zeros(size, np.int64), np.zeros(self.scores.shape, "f4")
@@ -201,20 +202,9 @@ class Games:
 
     def info(self, index: int) -> dict[str, Any]:
         """One game's info but its mask."""
-        seat, place, _, _, melded, caught, went_out, skipped, reward, _, forfeited, *_ = (
-            self.episodes.item(index)
-        )
-        return {
-            "seat": seat,
-            "opponent": self.names[place],
-            "scores": self.scores[index].copy(),
-            "forfeited": forfeited,
-            "melded": melded,
-            "caught": caught,
-            "went_out": went_out,
-            "skipped": skipped,
-            "skipped_reward": reward,
-        }
+        info = dict(zip(INFO, self._told.item(index), strict=True))
+        info["opponent"], info["scores"] = self.names[info["opponent"]], self.scores[index].copy()
+        return info
 
     def infos(self) -> dict[str, Array]:
         """The same for all games, in fresh arrays. An opponent is its place in `names`."""

@@ -51,9 +51,10 @@ class LoneGame(Games):
         form = self._players_form() if self.drivers else {}
         form |= {"keywords": self.options.keywords() | {"seat": self.fixed_seat}, "episode": None}
         if self.is_dealt:
-            game, (seat, place, unpaid, *_) = self.batch._game(0), self.episodes.item()
+            game = self.batch._game(0)
             form["episode"] = {"seed": game.seed, "game": game, "pages": self.encoder._pages}
             if self.drivers:
+                seat, place, unpaid = self.episodes[["seat", "opponent", "unpaid"]].item()
                 form["episode"] |= {"seat": seat, "opponent": self.drivers[place], "unpaid": unpaid}
         return form | {"playing": self.is_ready and not self.is_over.item()}
 
