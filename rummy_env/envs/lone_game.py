@@ -41,11 +41,6 @@ class LoneGame(Games):
         self.round_ended, self.to_play = self.batch._results["ended"], self.batch._to_play
         self.mask = self.masks[0].view(np.int8)
         self._row, self._encode = _observer(self.encoder, *self._seen)
-        # A seat that is not to move has its own planes, and an empty mask.
-        planes, self._seat = np.zeros_like(self._seen[0]), np.zeros(1, np.int64)
-        self._look = Closure(observe_games, (), _FIRST, self.batch._states, self._seat, planes)
-        seen = read_only(planes), read_only(np.zeros_like(self._seen[1]))
-        self._others_row, self._encode_other = _observer(options.encoder(), *seen)
 
     def form(self) -> dict[str, Any]:
         form = self._players_form() if self.drivers else {}
@@ -111,10 +106,11 @@ class LoneGame(Games):
         """Any seat's observation and int8 mask, where the learner holds them all."""
         if seat == self.to_play.item():
             return self._row.astype(self.options.dtype), self.mask.copy()
-        self._seat[0] = seat
-        self._look()
-        self._encode_other()
-        return self._others_row.astype(self.options.dtype), np.zeros(len(self.mask), np.int8)
+        watcher, look, row, encode = self._watching
+        watcher[0] = seat
+        look()
+        encode()
+        return row.astype(self.options.dtype), np.zeros(len(self.mask), np.int8)
 
     def resume(self, form: dict[str, Any], is_playing: bool = True) -> None:
         """Go on from a form's episode. Earlier releases kept the actions in place of the game."""
@@ -133,6 +129,14 @@ class LoneGame(Games):
             self._resume(form["pages"], form.get("unpaid", 0))
             self._encode()
         self._follow()
+
+    @functools.cached_property
+    def _watching(self) -> tuple[Any, ...]:
+        """For a seat that is not to move: its number, a closure for its planes, and an observer."""
+        seat, planes = np.zeros(1, np.int64), np.zeros_like(self._seen[0])
+        look = Closure(observe_games, (), _FIRST, self.batch._states, seat, planes)
+        no_moves = read_only(np.zeros_like(self._seen[1]))
+        return seat, look, *_observer(self.options.encoder(), read_only(planes), no_moves)
 
     def _follow(self) -> Game:
         self._live = self.batch._game(0)
