@@ -12,8 +12,8 @@ Named = griffe.Object | griffe.Alias
 
 HEAD = """# Python names
 
-Every name in an `__all__`, with its docstring. `make reference` writes this page from the source.
-Programs that use these names keep working in later releases.
+Every public name, with its docstring. `make reference` writes this page from the source.
+Programs that use these names keep working, unless [the changelog](../../CHANGELOG.md) gives a step.
 """
 
 
@@ -61,6 +61,12 @@ def docstring(thing: griffe.Object) -> griffe.Docstring | None:
     return next((each.docstring for each in (thing, *overridden) if each.docstring), None)
 
 
+def _default(value: str | griffe.Expr) -> str | griffe.Expr:
+    """A field of `Rules` is declared as `_option(default, ...)`."""
+    is_option = isinstance(value, griffe.ExprCall) and str(value.function) == "_option"
+    return value.arguments[0] if is_option else value
+
+
 def _signature(name: str, thing: griffe.Object) -> str:
     if not (thing.is_function or thing.is_class):
         return name
@@ -71,7 +77,7 @@ def _signature(name: str, thing: griffe.Object) -> str:
             words.append("*")
         is_starred |= each.kind in (kinds.var_positional, kinds.keyword_only)
         if each.name not in ("self", "cls") and each.name[0] != "_":
-            default = "" if stars or each.default is None else f"={each.default}"
+            default = "" if stars or each.default is None else f"={_default(each.default)}"
             words.append(stars + each.name + default)
     return f"{name}({', '.join(words)})" if words or thing.is_function else name
 
@@ -102,13 +108,9 @@ def _entry(path: str, thing: griffe.Object, level: int = 3) -> Iterator[str]:
         yield from _entry(f"{path}.{member}", listed[member], level=4)
 
 
-def _is_forwarding(module: griffe.Module) -> bool:
-    return module.docstring.value.startswith("Released path")
-
-
 def page() -> str:
     parts, homes, repeats = [HEAD.strip()], {}, []
-    for module in sorted(exporting_modules(), key=_is_forwarding):
+    for module in exporting_modules():
         entries = []
         for name, thing in exported(module).items():
             path = f"{module.path}.{name}"
