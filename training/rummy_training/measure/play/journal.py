@@ -163,8 +163,8 @@ class Journal:
         # Fewer retries might not have hidden the faults that these did.
         holds = not had_faults and line.on_fault[1] <= self._conditions.retries
         if holds or line.on_fault == self._on_fault:
-            rest: dict[str, Any] = {"worst_games": line.worst_games, "exchanges": line.exchanges}
-            outcome = Outcome(**arrays, tally=Counter(line.tally), **rest)
+            tally, worst = Counter(line.tally), line.worst_games
+            outcome = Outcome(**arrays, tally=tally, worst_games=worst, exchanges=line.exchanges)
             self._finished[line.players, line.deals, line.block] = outcome
 
     def _recognise(self, row: Row, replay: Callable[..., Outcome]) -> None:

@@ -77,7 +77,8 @@ def methods_figure(
 def ratings_figure(ratings: Sequence[Any], figure: Figure) -> Figure:
     """Each run's rating against its training steps, and a level line for each other agent."""
     figure.set_size_inches(7, 3.6)
-    axes, marks = figure.subplots(), {}
+    axes = figure.subplots()
+    marks: dict[str, Any] = {}
     for run in sorted({each.run for each in ratings} - {None}):
         points = sorted((r.steps, r.rating, *r.rating_ci) for r in ratings if r.run == run)
         marks[run] = _line(axes, len(marks), *zip(*points, strict=True))
