@@ -1,6 +1,7 @@
 """The replay page, driven with real keys and clicks in a headless browser."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -128,8 +129,14 @@ def test_every_card_and_name_can_be_read_at_every_size(show, browser):
         place = browser.each("#next-difference", "getBoundingClientRect().toJSON()")
         for keys in ([Keys.HOME, "d"], [Keys.END], [Keys.LEFT]):
             browser.press(*keys)
-            assert browser.faults() == [], size
+            assert browser.faults() == [] and browser.is_in_sight("#caption"), size
             assert browser.each("#next-difference", "getBoundingClientRect().toJSON()") == place
+
+
+def test_the_charts_rounds_are_labelled_apart(show):
+    tab = show(played(Rules(players=8, target=300)))
+    boxes = tab.each("#chart text:not([text-anchor])", "getBoundingClientRect().toJSON()")
+    assert len(boxes) > 3 and all(a["right"] < b["left"] for a, b in pairwise(boxes))
 
 
 def test_beliefs_are_shown_with_the_movers_view_alone(show):
@@ -138,7 +145,8 @@ def test_beliefs_are_shown_with_the_movers_view_alone(show):
     tab.press(*[Keys.RIGHT] * 12)
     mover = view(0).to_play
     beliefs = scripted_agent("champion-v2", game.rules).beliefs.of(view(mover))
-    likeliest = [pair for cards in beliefs.values() for pair in list(cards.items())[:7]]
+    clockwise = [beliefs[(mover + step) % 3] for step in (1, 2)]
+    likeliest = [pair for cards in clockwise for pair in list(cards.items())[:7]]
     assert tab.each("#beliefs .card", "dataset.card") == [card for card, _ in likeliest]
     assert tab.each("#beliefs figcaption") == [f"{chance:.0%}" for _, chance in likeliest]
     tab.press(*["v"] * (1 + (mover + 1) % 3))

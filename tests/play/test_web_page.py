@@ -61,6 +61,46 @@ def test_nothing_is_covered_or_too_small_at_any_size(table, players):
         table.press("h")
 
 
+def test_a_dealt_hand_of_ten_stays_in_one_row_on_a_small_phone(table):
+    table.serve(Game(Rules.load("basic"), 1), size=SMALL_PHONE)
+    assert len(set(table.tab.each("#hand .card", "offsetTop"))) == 1 and table.tab.faults() == []
+    assert table.tab.each(".total") == []  # nobody has scored
+
+
+def test_what_the_others_melded_stays_yellow_and_a_long_turn_stays_longer(table):
+    hands = ["2C 9D KH", "5H 6H 7H 9C 9S 9H 2D KD", "2S 8D QS", "3S JD AC"]
+    table.serve(Game.from_position(Rules(players=4), hands, "4C", seed=3), size=PHONE)
+    tab = table.tab
+    table.pace(NEVER), table.press("d", "1", "x")
+    while load_game(RECORD).to_play == 1:
+        assert tab.value("readingTime(state.table)") == NEVER
+        table.follow_one_move()
+    assert tab.value("readingTime(state.table)") > 1.5 * NEVER
+    table.pace(0), table.settle()
+    assert {"5H", "6H", "7H", "9C", "9S", "9H"} <= set(table.cards("#melds .fresh"))
+    table.press("d")
+    assert table.cards("#melds .fresh") == []
+
+
+def test_both_teams_totals_and_the_next_round_are_in_sight_on_a_small_phone(table):
+    rules = Rules(players=8, teams=True, target=500)
+    game = Game.from_position(
+        rules, [8] + [7] * 7, totals=[30, -5] * 4, turns_played=299, phase="play"
+    )
+    table.serve(game, size=SMALL_PHONE)
+    assert table.tab.each(".total") == ["total 30, theirs -5"]
+    assert table.tab.is_in_sight("#seats, #hand, #actions")
+    table.press("1", "x")
+    assert table.text("#actions .main") == "Next round" and table.tab.is_in_sight("#actions")
+
+
+def test_advice_is_announced_at_once(table):
+    table.serve(Game(Rules(players=4), 1))
+    assert table.tab.value("(byId('read').click(), byId('verdict').textContent)") == "Thinking…"
+    table.settle()
+    assert table.tab.each("#beliefs .name") == table.tab.each("#seats .name")
+
+
 def test_a_hand_of_forty_cards_can_be_read(table):
     table.serve(Game.from_position(Rules(), [40, 7], phase="play"))
     table.pick(*table.cards("#hand .card")[19:22])
@@ -110,6 +150,9 @@ def test_a_deep_pickup_a_long_meld_with_a_joker_and_a_reload(table, touch):
     table.open(table.address, size)
     assert table.cards("#hand .card") == hand and len(hand) == 10
     assert table.cards("#hand .owed") == ["7H"]
+    table.pick("KS")
+    assert tab.each("#actions .main") == []  # no discard while a card is owed
+    table.click("#hand .picked")
     table.pick("7H", "8H", "9H", "TH", "X")
     table.key("meld")
     assert len(tab.each("#choices button")) == 2 and moves() == ["take 3"]
@@ -137,7 +180,7 @@ def test_keys_hints_and_taking_back(table):
     table.serve(game := position())
     advised = "#pile" if scripted_agent("expert", game.rules).act(game.view(0)).depth else "#stock"
     table.press("h")
-    assert table.cards(f"{advised} .better")
+    assert table.cards(f"{advised} .better") and table.text("#verdict").endswith("Its ratings:")
     table.press("b")
     assert table.cards("#beliefs .card")
     table.press("d", "s")
@@ -197,14 +240,15 @@ def test_an_opponent_that_fails_can_be_asked_again(table):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the working folder cannot be removed")
 def test_a_game_that_cannot_be_saved_raises_an_alarm_until_it_can(table, tmp_path):
-    table.serve(position(), size=PHONE)
+    table.serve(crowded(8), size=SMALL_PHONE)
     shutil.rmtree(tmp_path)
     table.press("d")
     assert table.tab.is_in_sight("#alarm") and "The game is not saved" in table.text("#alarm")
     assert "Saved" not in table.text("#notices")
     tmp_path.mkdir()
     table.press("1", "x")
-    assert not table.tab.is_in_sight("#alarm") and len(moves(tmp_path / RECORD)) > 3
+    assert not table.tab.is_in_sight("#alarm")
+    assert len(moves(tmp_path / RECORD)) > len(crowded(8).moves) + 3
 
 
 @pytest.mark.slow

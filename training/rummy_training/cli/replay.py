@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from rummy_env._support.files import expand_path, write_atomic
 from rummy_env.record import load_game
+from rummy_training.cli.options import Flag
 from rummy_training.outputs import claim
 from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import frames_of
@@ -25,11 +26,11 @@ def replay(
     html: Path | None = None,
     gif: Path | None = None,
     agent: str | None = None,
-    sample: Annotated[bool, Parameter(negative=())] = False,
-    review: Annotated[bool, Parameter(negative=())] = False,
+    sample: Flag = False,
+    review: Flag = False,
     seat: int | None = None,
     round_number: Annotated[int | None, Parameter(name="--round")] = None,
-    tables: Annotated[bool, Parameter(negative=())] = False,
+    tables: Flag = False,
     colour: Colour = None,
     unicode: bool | None = None,
 ) -> None:

@@ -1,13 +1,11 @@
 """A game as a series of frames: the position after each deal and each move, with what happened."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
-from rummy_env import Move
-from rummy_env.game import Game
+from rummy_env import Game, Move
 from rummy_env.render.scene import Scene, scene_of
 from rummy_training.play.advice import Adviser, Opinion
 
@@ -24,7 +22,7 @@ class Frame:
     meld: int | None = None  # the place of the meld that the move made or extended
     scores: tuple[tuple[int, ...], ...] = ()  # of each finished round, by seat
 
-    def seen_by(self, viewer: int | None) -> Frame:
+    def seen_by(self, viewer: int | None) -> Self:
         """This frame without what the viewer could not see, or could tell from an opinion."""
         is_secret = self.move and self.move.kind == "draw" and viewer not in (None, self.mover)
         return replace(

@@ -65,7 +65,10 @@ function drawChart() {
       svg("text", { x: PLOT.left - 5, y: y(points) + 4, "text-anchor": "end" }, points),
     );
   }
-  for (const start of roundStarts.filter((_, i) => i % Math.ceil(roundStarts.length / 10) === 0)) {
+  let labelledTo = 0;
+  for (const start of roundStarts) {
+    if (chartX(start) < labelledTo) continue;
+    labelledTo = chartX(start) + 32;
     chart.append(upright(chartX(start), { class: "grid" }), svg("text", { x: chartX(start), y: 155 }, `R${frames[start].round}`));
   }
   lines.forEach((line, seat) => {

@@ -61,23 +61,21 @@ def resumed_seating(
     game: Game, path: Path, seat: int | None, against: Sequence[str], sample: bool | None
 ) -> Seating:
     """The seating in a record, with whatever the command line changes."""
-    saved, names = _noted(game, path)
-    for name in () if against else names:
+    saved = saved_seating(game, path)
+    for name in () if against else saved.opponents:
         if _needs_trust(name):
             raise ValueError(
                 f"{path} names the opponent {name[:80]!r}, which runs code or calls a server; "
                 "if you trust it, name the opponents again with --against"
             )
+    against = against or saved.opponents
     if sample is None:
-        was_sampled = game.notes.get(_NOTE, {}).get("sample") is True
-        sample = was_sampled and not all(map(is_script, against or names))
-    return new_seating(
-        game.rules.players, saved if seat is None else seat, against or names, sample
-    )
+        sample = saved.sample and not all(map(is_script, against))
+    return new_seating(game.rules.players, saved.seat if seat is None else seat, against, sample)
 
 
 def resume_command(game: Game, path: Path) -> str:
-    names = _noted(game, path)[1]
+    names = saved_seating(game, path).opponents
     again = [f" --against {shell_quote(name)}" for name in names] * any(map(_needs_trust, names))
     return f"rummy play --resume {shell_quote(path)}{''.join(again)}"
 
@@ -87,24 +85,20 @@ def _needs_trust(name: str) -> bool:
     return bool(re.match(r"sb3:|llm:|[\w.]+:[\w.]+$", _GUIDED.sub("", name)))
 
 
-def opponents_in(game: Game, path: Path) -> list[str]:
-    return _noted(game, path)[1]
-
-
 def persons_seat(game: Game, path: Path) -> int:
     """The person's, or else the evaluated agent's, or else 0."""
     seat = game.notes.get("evaluated_seat", -1)
     if not was_played(game) and seat in range(game.rules.players):
         return int(seat)
-    return _noted(game, path)[0]
+    return saved_seating(game, path).seat
 
 
-def _noted(game: Game, path: Path) -> tuple[int, list[str]]:
-    match game.notes.get(_NOTE, {"seat": 0, "against": []}):
-        case {"seat": int(saved) | float(saved), "against": list(names)} if saved in range(
-            game.rules.players
-        ) and all(type(name) is str for name in names):
-            return int(saved), names  # a program that rewrote the record may have made it 1.0
+def saved_seating(game: Game, path: Path) -> Seating:
+    match note := game.notes.get(_NOTE, {"seat": 0, "against": []}):
+        # A program that rewrote the record may have made the seat 1.0.
+        case {"seat": seat, "against": list(names)} if seat in range(game.rules.players):
+            if all(type(name) is str for name in names):
+                return Seating(int(seat), tuple(names), note.get("sample") is True)
     raise ValueError(f"{path}: the note {_NOTE!r} must hold a seat and a list of opponents")
 
 

@@ -6,6 +6,7 @@ const LEAST_CARD = 28;
 const windowSize = () => [innerWidth, document.documentElement.clientHeight]; // steady as a phone's bars slide
 const seatName = (table, seat) => html("b", { class: "name", style: `color: ${colours[seat]}` }, table.seats[seat].name);
 const fan = (cards, kind = "") => html("div", { class: `fan ${kind}` }, ...cards.map(drawCard));
+const saidOf = (table, seat, text) => [seat === null ? "" : seatName(table, seat), ` ${text}`];
 const signed = (number) => (number > 0 ? `+${number}` : `${number}`);
 
 // Gives a class to one drawn card for each of these. In a hand or a set, a joker is only "X".
@@ -22,7 +23,7 @@ function drawLabel(table, number) {
   return html("p", { class: "label" }, seatName(table, number),
     html("span", { class: "count" }, size === 1 ? "1 card" : `${size} cards`),
     table.counts_melds ? html("span", { class: "melded" }, `melded ${melded}`) : "",
-    html("span", { class: "total" }, `total ${total}`));
+    table.seats.some((seat) => seat.total) ? html("span", { class: "total" }, `total ${total}`) : "");
 }
 
 function drawSeat(table, number, kind) {
@@ -78,7 +79,7 @@ function showTable(table, parts) {
   byId("heading").textContent = table.heading;
   byId("stock-label").textContent = `Stock: ${table.stock}`;
   byId("pile-label").textContent = `Pile: ${table.pile.length || "empty"}`;
-  byId("caption").replaceChildren(table.mover === null ? "" : seatName(table, table.mover), ` ${table.caption}`);
+  byId("caption").replaceChildren(...saidOf(table, table.mover, table.caption));
 }
 
 // By how many pixels the table is taller than the window.

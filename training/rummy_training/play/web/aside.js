@@ -18,7 +18,8 @@ function drawSheet(table) {
 
 function reviewButton() {
   const { mistakes = [], is_done, notes } = reviewShown() ?? {};
-  if (mistakes.length) return button("worse", reviewed?.played ? "Next mistake" : "See your mistakes");
+  if (reviewed?.played) return button("worse", "Next mistake", mistakes.length > 1 ? {} : { disabled: "" });
+  if (mistakes.length) return button("worse", "See your mistakes");
   return button("worse", !is_done ? "Reviewing…" : notes ? "No clear mistake" : "No review", { disabled: "" });
 }
 
@@ -44,16 +45,18 @@ function drawAside(table) {
   drawOpinion(table, turn.advice);
   drawReview();
   drawSheet(table);
-  put(byId("log"), table.log.toReversed().map(([seat, text]) => html("li", {}, seat === null ? "" : seatName(table, seat), ` ${text}`)));
+  put(byId("log"), table.log.toReversed().map(([seat, text]) => html("li", {}, ...saidOf(table, seat, text))));
   byId("rules").textContent = state.rules;
   const notices = [...(reviewShown()?.notes ?? []), ...state.notices, state.unsaved ? "" : `Saved as ${state.record}.`];
   byId("notices").textContent = notices.join("\n");
 }
 
 async function advise(what) {
-  const asked = turn;
-  asked.advice = asked.advice?.what === what ? null : (await act(what)).advice; // a second press puts it away
-  if (asked.advice) asked.advice.what = what;
+  const advice = (turn.advice = turn.advice?.what === what ? null : { what, verdict: "Thinking…" }); // a second press puts it away
+  draw();
+  if (!advice) return;
+  const answer = await ask(what);
+  Object.assign(advice, answer.advice ?? { verdict: sentence(answer.error ?? "") });
   draw();
 }
 

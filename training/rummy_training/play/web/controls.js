@@ -89,7 +89,7 @@ byId("pace").onchange = () => {
   remember({ pace: byId("pace").value });
   goOn();
 };
-onResize(draw);
+onResize(() => byId("game").hidden || showGame());
 
 // Another tab may move too.
 async function follow() {

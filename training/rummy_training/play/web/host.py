@@ -13,10 +13,9 @@ from rummy_env import Game, IllegalMoveError, Move, Rules
 from rummy_training.play import words
 from rummy_training.play.advice import Adviser
 from rummy_training.play.live_game import LiveGame
-from rummy_training.play.page_data import Data, move_data, opinion_data
+from rummy_training.play.page import Data, move_data, opinion_data
 from rummy_training.play.seating import Seating
 from rummy_training.play.web import shown
-from rummy_training.play.web.reviews import RoundReview
 from rummy_training.play.web.start_screen import Setup, StartScreen
 from rummy_training.play.web.ways import ways_to_play
 
@@ -42,7 +41,7 @@ class Host:
         self._lock = threading.Lock()
         self._live: LiveGame | None = None
         self._at = 0  # counts the changes, and so names the state
-        self._reviews: dict[int, RoundReview] = {}
+        self._reviews: dict[int, shown.RoundReview] = {}
         self._notices: list[str] = []
 
     def __enter__(self) -> Self:
@@ -174,8 +173,10 @@ class Host:
     def _hint(self, _: _Request) -> Data:
         live = self._own_turn()
         opinion, scene = live.adviser.opinion(live.view), live.frames[-1].scene
-        best = move_data(opinion.choice, scene)
-        return {"advice": opinion_data(opinion, scene) | {"best": best, "beliefs": []}}
+        advice = opinion_data(opinion, scene)
+        if opinion.values:
+            advice["verdict"] += " Its probabilities:" if opinion.probabilities else " Its ratings:"
+        return {"advice": advice | {"best": move_data(opinion.choice, scene), "beliefs": []}}
 
     def _beliefs(self, _: _Request) -> Data:
         live = self._own_turn()
@@ -190,7 +191,7 @@ class Host:
 
     def _review(self, request: _Request) -> Data:
         if request.round not in self._reviews:
-            self._reviews[request.round] = RoundReview(self._game(), request.round)
+            self._reviews[request.round] = shown.RoundReview(self._game(), request.round)
         return {"review": self._reviews[request.round].data()}
 
     def _leave(self) -> None:

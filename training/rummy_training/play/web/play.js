@@ -104,7 +104,7 @@ function actions() {
     return [...new Set([0, turn.depth || 1])].filter((depth) => depth in state.draws).map((depth) =>
       button(`draw ${depth}`, sentence(state.draws[depth].text), depth === turn.depth ? main : {}));
   }
-  const fits = (kind) => (kind === "discard" ? turn.picked.length === 1 : turn.ways.some((way) => way.kind === kind));
+  const fits = (kind) => (kind === "discard" ? state.discards.includes(pickedCards().join()) : turn.ways.some((way) => way.kind === kind));
   return Object.entries({ meld: "Meld", layoff: "Lay off", discard: "Discard" }).map(([kind, label]) =>
     button(kind, label, fits(kind) ? main : idle));
 }
@@ -116,7 +116,9 @@ function drawOwn(table) {
   Object.assign(byId("status"), { textContent: problem || table.status + legend, className: problem ? "error" : "" });
   fill(byId("own"), { class: isOurs() ? "to-play" : "", "data-seat": state.seat });
   byId("hand").style.setProperty("--count", table.seats[state.seat].size);
-  put(byId("own-label"), [drawLabel(table, state.seat)]);
+  const label = drawLabel(table, state.seat);
+  if (state.teams) label.querySelector(".total")?.append(`, theirs ${table.seats[1 - (state.seat % 2)].total}`);
+  put(byId("own-label"), [label]);
   put(byId("actions"), actions());
 }
 
@@ -132,8 +134,9 @@ function draw() {
   const focused = document.activeElement.dataset.key;
   const others = table.seats.slice(1).map((_, step) => (state.seat + 1 + step) % table.seats.length);
   const parts = tableParts(table, others, fan(ownCards()));
-  for (const [step, node] of [...parts.seats.children].entries()) {
-    if (state.teams && step % 2) node.firstChild.append(html("span", { class: "partner" }, "partner"));
+  for (const [step, node] of state.teams ? [...parts.seats.children].entries() : []) {
+    node.querySelector(".total")?.remove(); // both teams' are beside your hand
+    if (step % 2) node.firstChild.append(html("span", { class: "partner" }, "partner"));
   }
   for (const [place, node] of isLive() ? [...parts.hand.children].entries() : []) {
     pressable(node, `hand ${place}`).ariaPressed = node.classList.toggle("picked", turn.picked.includes(place));
@@ -154,7 +157,7 @@ let followedTo = 0;
 function keepInSight(table) {
   if (scrollY > Math.max(followedTo, overflow()) + 2) return;
   scrollTo(0, 0);
-  const wanted = table.result ? "#result" : isOurs() || reviewed ? "#own, #panel" : "#caption, #table .latest";
+  const wanted = table.result ? "#result, #own" : isOurs() || reviewed ? "#own, #panel" : "#caption, #table .latest";
   for (const node of document.querySelectorAll(wanted)) node.scrollIntoView({ block: "nearest" });
   followedTo = scrollY;
 }

@@ -13,7 +13,7 @@ from flask import Flask, Response, abort, redirect, request
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from rummy_env._support.checks import whole
-from rummy_training.play.page_data import render
+from rummy_training.play.page import render
 from rummy_training.play.web.host import Host
 
 _LOOPBACK, _PORT = "127.0.0.1", 8500

@@ -16,14 +16,8 @@ from rummy_env.record import load_game
 from rummy_env.render.scene import scene_of
 from rummy_training.loading import is_script
 from rummy_training.outputs import claim
-from rummy_training.play.page_data import Data
-from rummy_training.play.seating import (
-    Seating,
-    new_seating,
-    opponents_in,
-    resume_command,
-    resumed_seating,
-)
+from rummy_training.play.page import Data
+from rummy_training.play.seating import Seating, new_seating, resume_command, saved_seating
 
 _AGENTS = (
     "random", "greedy", "expert", "expert-v2", "champion", "champion-v2", "search", "search-v2",
@@ -69,21 +63,20 @@ class StartScreen:
         return {"values": rules.to_dict(), "rules": rules.describe()}
 
     def new_game(self, setup: Setup) -> tuple[Game, Seating]:
-        rules = self._rules(setup)
-        self._check_agents(setup.against)
-        sample = self._seating.sample and not all(map(is_script, setup.against))
-        return Game(rules), new_seating(rules.players, setup.seat, setup.against, sample)
+        game = Game(self._rules(setup))
+        return game, self._seated(game, setup.seat, setup.against, self._seating.sample)
 
     def resumed(self, name: str) -> tuple[Game, Seating, Path]:
         if not any(record["name"] == name for record in self._unfinished()):
             raise ValueError("that is not one of the games that can go on")
         game = load_game(path := Path(name))
-        self._check_agents(against := tuple(opponents_in(game, path)))
-        return game, resumed_seating(game, path, None, against, None), path
+        return game, self._seated(game, *saved_seating(game, path)), path
 
-    def _check_agents(self, names: tuple[str, ...]) -> None:
-        if not set(names) <= set(self._agents):
+    def _seated(self, game: Game, seat: int, against: tuple[str, ...], sample: bool) -> Seating:
+        if not set(against) <= set(self._agents):
             raise ValueError("an opponent must be built in, or named on the command line")
+        sample = sample and not all(map(is_script, against))
+        return new_seating(game.rules.players, seat, against, sample)
 
     def _rules(self, setup: Setup) -> Rules:
         if (source := self._presets.get(setup.preset or self._preset)) is None:
@@ -118,7 +111,7 @@ class StartScreen:
 def _summary(path: Path, _real: Path, saved: float) -> Data | None:
     """What tells an unfinished game from the others. A file is read again only if it changes."""
     with suppress(OSError, ValueError):
-        against = opponents_in(game := load_game(path), path)
+        against = saved_seating(game := load_game(path), path).opponents
         if against and not game.is_over:
             scene = scene_of(game)
             return {

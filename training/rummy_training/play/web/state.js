@@ -81,8 +81,13 @@ function goOn() {
   draw();
   followReview();
   findWays();
-  if (isLive() && !isOurs() && !turn.opponentFailed) opponentTimer = setTimeout(askOpponent, Number(settings.pace));
+  if (isLive() && !isOurs() && !turn.opponentFailed) opponentTimer = setTimeout(askOpponent, readingTime(state.table));
 }
+
+// The pace is for a draw and a discard. The words of a longer turn stay longer, before the next player's replace them.
+const PLAIN_TURN = "drew from the stock and discarded 10♦.".length;
+const readingTime = ({ mover, to_play, caption }) =>
+  settings.pace * ([to_play, state.seat].includes(mover) ? 1 : Math.max(1, caption.length / PLAIN_TURN));
 
 async function askOpponent() {
   const { error } = await ask("next");
