@@ -130,7 +130,7 @@ class Table(ExitStack):
             else:
                 assert marked == sorted(card.split("=")[0] for card in cards)
                 assert tab.is_in_sight(f"{place} .latest")
-            assert tab.is_in_sight("#caption")
+        assert tab.is_in_sight("#caption")
         return move.kind
 
     def text(self, selector):

@@ -98,7 +98,8 @@ class LiveGame(ExitStack):
     def _advance(self, moves: Sequence[Move]) -> list[Frame]:
         numbered = enumerate(moves, self.frames[-1].moves + 1)
         frames = [frame for number, move in numbered for frame in advance(self.game, move, number)]
-        self.frames += [frame.seen_by(self.seat) for frame in frames]
+        frames = [frame.seen_by(self.seat) for frame in frames]
+        self.frames += frames
         self._note(_PAUSED, False)
         if any(frame.scene.to_play is None for frame in frames):
             self._note(_JOINED, [])
