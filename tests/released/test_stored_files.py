@@ -36,11 +36,15 @@ def leaves(value, path=()):
 
 
 def assert_holds(now, released):
-    """Every key is still there, and every figure. Versions, notes and resampling may differ."""
+    """Every key is still there, and every figure. Versions, notes and resampling may differ.
+
+    So may an SB3 model's identity, which once hashed its code too.
+    """
     now, released = leaves(now | {"notes": []}), leaves(released | {"notes": []})
     assert released.keys() <= now.keys()
     for path, value in released.items():
-        if not any("version" in str(key) or key == "rating_ci" for key in path):
+        is_rehashed = "identit" in str(path) and str(value).startswith("sha256:")
+        if not (is_rehashed or any("version" in str(key) or key == "rating_ci" for key in path)):
             assert now[path] == pytest.approx(value, abs=1e-3), path
 
 
