@@ -12,7 +12,7 @@ from cyclopts import Parameter
 from rummy_env import Game, Rules
 from rummy_env._support.files import expand_path
 from rummy_env.record import load_game
-from rummy_training.cli.arena_options import Flag
+from rummy_training.cli.options import Flag
 from rummy_training.play.live_game import LiveGame
 from rummy_training.play.seating import DEFAULT_AGENT, new_seating, resumed_seating, was_played
 from rummy_training.play.terminal_game import TerminalGame
