@@ -16,7 +16,7 @@ import torch
 from tiny_runs import both_trainers, command, train
 
 import rummy_training
-from rummy_training.runs import agents, monitor, process
+from rummy_training.runs import monitor, process
 
 
 def settings():
@@ -97,7 +97,7 @@ def test_no_other_run_has_the_generators_while_one_loads_or_plays_agents(tmp_pat
 
         return call
 
-    monkeypatch.setattr(agents, "load_agent", watched(agents.load_agent))
+    monkeypatch.setattr(monitor, "load_agent", watched(monitor.load_agent))
     monkeypatch.setattr(monitor, "evaluate", watched(monitor.evaluate))
     train("selfplay", tmp_path, steps=1)
     assert were_free == [False] * 4

@@ -1,3 +1,4 @@
+import re
 import shutil
 from contextlib import closing
 from pathlib import Path
@@ -21,6 +22,7 @@ SAVED_AGAIN = {
     "other order": "".join(
         ",".join(line.split(",")[::-1]) + "\n" for line in TEXT.split()
     ).encode(),
+    "steps as floats": re.sub(r"(?m)^\d+", r"\g<0>.0", TEXT).encode(),
     "no last line end": TEXT.rstrip().encode(),
     "empty rows": (TEXT + ",,,,\n\n").encode(),
     "half a row": TEXT.encode() + b"3000,2.5,1e",

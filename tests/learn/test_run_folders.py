@@ -57,6 +57,25 @@ def test_overwrite_deletes_only_what_a_run_wrote(tmp_path, trainer):
     assert max(row["steps"] for row in runs.read_log(tmp_path)) < 400
 
 
+@pytest.mark.parametrize(
+    ("trainer", "setting"),
+    [("selfplay", each) for each in ("start_from", "opponents", "teacher", "baselines")]
+    + [("sb3", "opponent")],
+)
+def test_overwrite_spares_a_run_that_the_new_one_needs(tmp_path, trainer, setting):
+    before = contents(train("selfplay", tmp_path, steps=1))
+    with pytest.raises(ValueError, match="would delete"):
+        train(trainer, tmp_path, overwrite=True, **{setting: tmp_path})
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["config.toml", "run.json"])
+def test_a_run_that_cannot_resume_names_the_missing_file(tmp_path, name):
+    (train("selfplay", tmp_path, steps=1) / name).unlink()
+    with pytest.raises(FileNotFoundError, match=f"has no {name}"):
+        resume("selfplay", tmp_path)
+
+
 @pytest.mark.parametrize("facts", ['{"format": 1, "kind": "theirs"}', "[]", "no JSON"])
 def test_another_tools_folder_is_left_alone(tmp_path, facts):
     for name in ("config.toml", "best.safetensors", "run.json"):

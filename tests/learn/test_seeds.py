@@ -93,6 +93,26 @@ def test_seeds_are_replaced_all_together_or_not_at_all(tmp_path, threads):
     assert contents(tmp_path / "seed-2") == {"notes.txt": b"mine"}
 
 
+def test_one_run_and_seeds_replace_each_other_only_when_asked(tmp_path, threads):
+    group = {"seeds": 2, "executor": threads, "steps": 1}
+    train("selfplay", tmp_path, **group)
+    with pytest.raises(FileExistsError, match="already holds a run"):
+        train("selfplay", tmp_path, steps=1)
+    train("selfplay", tmp_path, steps=1, overwrite=True)
+    assert header(tmp_path)["progress"] == 1 and not list(tmp_path.glob("seed-*"))
+    train("selfplay", tmp_path, overwrite=True, **group)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["seed-0", "seed-1"]
+
+
+def test_notes_in_a_seeds_folder_outlast_its_replacement(tmp_path, threads):
+    group = {"seeds": 1, "executor": threads, "steps": 1, "overwrite": True}
+    train("selfplay", tmp_path, **group)
+    (tmp_path / "seed-0" / "notes.txt").write_text("mine")
+    train("sb3", tmp_path, **group)
+    assert header(tmp_path / "seed-0")["kind"] == "sb3"
+    assert (tmp_path / "seed-0" / "notes.txt").read_text() == "mine"
+
+
 def budgets(group):
     """Each seed's budget in its config.toml, and in the settings that its state was saved with."""
     found = []

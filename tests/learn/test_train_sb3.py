@@ -11,6 +11,7 @@ import pytest
 import safetensors.torch
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.utils import get_device
 
 import rummy_env
 from rummy_env import Batch, Game, Rules
@@ -20,6 +21,7 @@ from rummy_training.runs.config import build_config, parse_changes
 from rummy_training.runs.folder import new_folder
 from rummy_training.sb3 import CardsPolicy
 from rummy_training.sb3.config import Config
+from rummy_training.sb3.train import Sb3Trainer
 
 pytestmark = pytest.mark.usefixtures("plain_curves")
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -128,6 +130,13 @@ def test_a_run_is_never_overwritten_unasked(tmp_path, capsys):
     assert command(tmp_path, flags=["--overwrite"]) == 1
     assert command(run, "seed=1", flags=["--overwrite"]) == 0
     assert (run / "notes.txt").exists() and len(list((run / "tensorboard").iterdir())) == 1
+
+
+@pytest.mark.parametrize("changes", [[], ["device=auto"]])
+def test_the_device_is_the_cpu_unless_a_gpu_is_named(monkeypatch, changes):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert get_device("auto").type == "cuda", "what SB3 would choose"
+    assert Sb3Trainer(settings(*TINY, *changes)).model.device.type == "cpu"
 
 
 def test_runs_without_a_name_get_folders_of_their_own(tmp_path, monkeypatch):

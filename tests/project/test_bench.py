@@ -2,6 +2,7 @@
 
 import json
 import sys
+from itertools import islice, repeat
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,7 +12,7 @@ from PIL import Image
 
 import rummy_env
 from rummy_env import Batch, Game
-from rummy_training.bench import cases, suite, waits, workloads
+from rummy_training.bench import suite, waits, workloads
 from rummy_training.cli import main
 from rummy_training.outputs import claim
 
@@ -22,14 +23,13 @@ SAMPLE = Path(__file__).parents[1] / "samples" / "bench-1.json"
 @pytest.fixture
 def made_up(monkeypatch):
     """Every speed is 6, but the yardstick's is 2, and every wait is 7, 5 and 9 seconds."""
-    monkeypatch.setattr(suite, "rate", lambda work, _: work())
-    for key, case in cases.CASES.items():
-        if isinstance(case, cases.Speed):
-            speed = 2 if key == cases.YARDSTICK else 6
-            case = case._replace(prepare=lambda speed=speed: lambda: speed)
+    monkeypatch.setattr(suite, "rate", lambda work, _: next(work))
+    for key, case in suite.CASES.items():
+        if case.unit == suite.SECONDS:
+            case = case._replace(start=lambda repeats: [7.0, 5.0, 9.0][:repeats])
         else:
-            case = case._replace(measure=lambda repeats: [7.0, 5.0, 9.0][:repeats])
-        monkeypatch.setitem(cases.CASES, key, case)
+            case = case._replace(start=repeat(2 if key == suite.YARDSTICK else 6).__iter__)
+        monkeypatch.setitem(suite.CASES, key, case)
 
 
 def measured(capsys, *words):
@@ -41,11 +41,12 @@ def test_a_rate_is_work_done_over_time_taken(monkeypatch):
     clock = [0.0]
 
     def work():
-        clock[0] += 0.25
-        return 100
+        while True:
+            clock[0] += 0.25
+            yield 100
 
     monkeypatch.setattr(suite, "perf_counter", lambda: clock[0])
-    assert suite.rate(work, 1) == 400
+    assert suite.rate(work(), 1) == 400
 
 
 @pytest.mark.parametrize(
@@ -61,13 +62,13 @@ def test_a_rate_is_work_done_over_time_taken(monkeypatch):
 def test_work_counts_the_moves_that_it_makes(monkeypatch, prepare, owner, method, moves):
     work, made, original = prepare(), [], getattr(owner(), method)
     monkeypatch.setattr(owner(), method, lambda x, a: made.append(moves(a)) or original(x, a))
-    assert work() == sum(made) > 0
+    assert sum(islice(work, 300)) == sum(made) > 0
 
 
 @pytest.mark.slow
 def test_every_speed_is_timed(capsys):
     pytest.importorskip("pyspiel")
-    speeds = {key: case for key, case in cases.CASES.items() if isinstance(case, cases.Speed)}
+    speeds = {key: case for key, case in suite.CASES.items() if case.unit != suite.SECONDS}
     document = measured(capsys, *{f"--only={case.section}" for case in speeds.values()}, *QUICK)
     medians = {each["key"]: each["median"] for each in document["measurements"]}
     assert medians.keys() == speeds.keys() and min(medians.values()) > 0
@@ -95,8 +96,8 @@ def test_the_peer_is_timed_only_when_asked_for(capsys):
     def keys(*words):
         return [each["key"] for each in measured(capsys, *words)["measurements"]]
 
-    assert set(keys()) == cases.CASES.keys() - {"open_spiel"}
-    assert keys("--only=headline", "--peers") == [*cases.HEADLINE, "open_spiel"]
+    assert set(keys()) == suite.CASES.keys() - {"open_spiel"}
+    assert keys("--only=headline", "--peers") == [*suite.HEADLINE, "open_spiel"]
 
 
 def test_a_missing_peer_is_skipped_by_name(monkeypatch, capsys):
@@ -106,9 +107,9 @@ def test_a_missing_peer_is_skipped_by_name(monkeypatch, capsys):
 
 
 def test_a_command_that_fails_is_not_a_timing():
-    assert len(waits.command("--version", 1)) == 1
+    assert len(waits.program(["-m", "rummy_training", "--version"], 1)) == 1
     with pytest.raises(OSError, match="unknown command"):
-        waits.cold_command("nothing", 1)
+        waits.program(["-m", "rummy_training", "nothing"], 1, cold=True)
 
 
 @pytest.mark.slow
@@ -118,7 +119,7 @@ def test_the_time_to_pass_expert_ends_at_the_first_margin_above_zero(monkeypatch
         "rummy_training.measure.views.evaluation.evaluate",
         lambda *_, **__: [SimpleNamespace(margin=margins.pop())],
     )
-    (seconds,) = waits.passing_expert(1)
+    (seconds,) = waits.pass_expert(1)
     assert not margins and seconds >= 1
 
 

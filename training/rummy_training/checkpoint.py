@@ -6,9 +6,10 @@ Reading one never runs code from the file, and reading its header does not impor
 import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import safetensors
@@ -16,9 +17,6 @@ import safetensors
 import rummy_env
 from rummy_env import Rules
 from rummy_env._support import files
-
-if TYPE_CHECKING:
-    import torch
 
 FORMAT = 1
 _KEY = "rummy"
@@ -36,40 +34,20 @@ class _Header(msgspec.Struct):
     players: list[int]
     steps: int
     seconds: float
-
-
-class _Tables(msgspec.Struct):
     rules_by_players: tuple[Rules, ...] = ()
     mixed_rules: tuple[Rules, ...] = ()
 
 
-def save(
-    path: str | os.PathLike[str],
-    tensors: Mapping[str, "torch.Tensor"],
-    *,
-    kind: str,
-    rules: Rules,
-    steps: int,
-    seconds: float,
-    players: Iterable[int] | None = None,
-    **extra: Any,
-) -> None:
-    """Write a checkpoint whole or not at all. `extra` joins the header, so it must suit JSON.
+def save(path: Path, tensors: Mapping[str, Any], *, rules: Rules, **header: Any) -> None:
+    """Write torch's tensors whole or not at all. The `header` must suit JSON.
 
-    `players` are the table sizes that the weights accept: by default that of `rules` alone.
+    Its `players` are the table sizes that the weights accept: by default that of `rules` alone.
     """
     import safetensors.torch
 
-    header = _Header(
-        format=FORMAT,
-        kind=kind,
-        rules=rules.to_dict(),
-        observation_version=rummy_env.spec(rules).version,
-        players=sorted(players or [rules.players]),
-        steps=int(steps),
-        seconds=round(seconds, 3),
-    )
-    text = json.dumps(msgspec.to_builtins(extra) | msgspec.to_builtins(header))
+    header |= {"format": FORMAT, "observation_version": rummy_env.spec(rules).version}
+    header |= {"rules": rules.to_dict(), "players": sorted(header.get("players", [rules.players]))}
+    text = json.dumps(msgspec.to_builtins(header))
     # Copies, because safetensors refuses tensors that share memory.
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     files.write_atomic(path, safetensors.torch.save(copies, metadata={_KEY: text}))
@@ -91,29 +69,23 @@ def find(path: str | os.PathLike[str]) -> Path:
 
 def read_header(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Return the header of a checkpoint, or of a run folder's checkpoint."""
-    path = find(path)
-    with _open(path, "numpy") as file:
-        return _header(path, file.metadata())
+    with _open(find(path), "numpy") as (header, _):
+        return header
 
 
-def load(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, "torch.Tensor"]]:
+def load(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the header and the tensors, on the CPU, of a checkpoint or a run folder's."""
-    path = find(path)
-    with _open(path, "pt") as file:
-        header = _header(path, file.metadata())
+    with _open(find(path), "pt") as (header, file):
         return header, {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
 
 
 def trained_rules(header: Mapping[str, Any], players: int | None = None) -> Rules:
     """Return the rules that a checkpoint trained on, for this number of players if one is given."""
     rules = Rules.from_dict(header["rules"])
-    for own in map(Rules.from_dict, header.get("rules_by_players", ())):
+    tables = *header.get("rules_by_players", ()), header["rules"], *header.get("mixed_rules", ())
+    for own in map(Rules.from_dict, tables):
         if own.players == players:
             return own
-    if players not in (None, rules.players):
-        for own in map(Rules.from_dict, header.get("mixed_rules", ())):
-            if own.players == players:
-                return own
     return rules if players is None else rules.replace(players=players)
 
 
@@ -148,25 +120,22 @@ def check_rules(header: Mapping[str, Any], rules: Rules, name: object = "the che
         warnings.warn(f"{name} trained on other rules: {', '.join(changes)}", stacklevel=2)
 
 
-def _open(path: Path, framework: str) -> Any:
+@contextmanager
+def _open(path: Path, framework: str) -> Iterator[tuple[dict[str, Any], Any]]:
+    """The checked header, and the open file."""
     try:
-        return safetensors.safe_open(path, framework=framework)
+        file = safetensors.safe_open(path, framework=framework)
     except safetensors.SafetensorError as error:
         hint = f"; for an SB3 zip that you trust, use sb3:{path}" if path.suffix == ".zip" else ""
         raise ValueError(f"{path} is not a safetensors file ({error}){hint}") from None
-
-
-def _header(path: Path, metadata: dict[str, str] | None) -> dict[str, Any]:
-    if not metadata or _KEY not in metadata:
-        raise ValueError(f"{path} is not a rummy checkpoint: it has no {_KEY!r} header")
-    header = files.parse_json(metadata[_KEY], f"the header of {path}", WEIGHTED)
-    if isinstance(header, dict) and header.get("format", FORMAT) != FORMAT:
-        raise ValueError(
-            f"{path} has checkpoint format {header['format']!r}, but this release reads {FORMAT}"
-        )
-    try:
-        Rules.from_dict(msgspec.convert(header, _Header).rules)
-        msgspec.convert(header, _Tables)
-    except ValueError as error:
-        raise ValueError(f"{path} has a damaged header: {error}") from None
-    return dict(header)
+    with file:
+        if _KEY not in (metadata := file.metadata() or {}):
+            raise ValueError(f"{path} is not a rummy checkpoint: it has no {_KEY!r} header")
+        header = files.parse_json(metadata[_KEY], f"the header of {path}", WEIGHTED)
+        if isinstance(header, dict) and (found := header.get("format", FORMAT)) != FORMAT:
+            raise ValueError(f"{path} has checkpoint format {found!r}; this release reads {FORMAT}")
+        try:
+            Rules.from_dict(msgspec.convert(header, _Header).rules)
+        except ValueError as error:
+            raise ValueError(f"{path} has a damaged header: {error}") from None
+        yield header, file

@@ -36,7 +36,7 @@ def claim(output: str | os.PathLike[str], *, folder: bool = False) -> Iterator[P
         if folder:
             for new in reversed([each for each in (real, *real.parents) if not each.exists()]):
                 new.mkdir(exist_ok=True)
-                stack.callback(_remove_if_empty, new)
+                stack.callback(remove_if_empty, new)
             _lock(real / _LOCK, path, stack)
         elif path.is_file() or not path.exists():  # anyone may write to a device or a pipe
             _lock(real.with_name(f".{real.name[:100]}{_LOCK}"), path, stack)
@@ -96,6 +96,6 @@ def _remove(file: Path) -> None:
         file.unlink()
 
 
-def _remove_if_empty(folder: Path) -> None:
+def remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()

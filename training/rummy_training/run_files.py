@@ -78,6 +78,8 @@ def _numbers(names: list[str], cells: list[str]) -> dict[str, float]:
     if any(cells[len(names) :]):
         raise ValueError("there are more cells than columns")
     row = {name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()}
-    if not row.get("steps", "").isdecimal():  # such as 1.239, which may mean thousands
+    if (
+        not row.get("steps", "").removesuffix(".0").isdecimal()
+    ):  # such as 1.239, which may mean thousands
         raise ValueError(f"steps must be plain digits, not {row.get('steps', '')[:40]!r}")
     return {name: float(cell) for name, cell in row.items()}

@@ -19,9 +19,8 @@ def open_spiel(name: str) -> Work:
     observe = make_observation(game).set_from
     mask = np.zeros(game.num_distinct_actions(), np.int8)
     choose, terminal = random.Random(0).choice, int(pyspiel.PlayerId.TERMINAL)
-
-    def work() -> int:
-        state, moves = game.new_initial_state(), 0
+    while True:
+        state = game.new_initial_state()
         while (player := state.current_player()) != terminal:
             legal = state.legal_actions()
             if player >= 0:  # chance is played, but not counted
@@ -29,8 +28,5 @@ def open_spiel(name: str) -> Work:
                 mask.fill(0)
                 for action in legal:
                     mask[action] = 1
-                moves += 1
+                yield 1
             state.apply_action(choose(legal))
-        return moves
-
-    return work

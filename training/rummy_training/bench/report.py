@@ -2,13 +2,14 @@
 
 import json
 from io import BytesIO
-from statistics import median
+from pathlib import Path
+from typing import Any
 
-from rummy_training.bench.cases import CASES, YARDSTICK, Speed
-from rummy_training.bench.suite import Results
+from rummy_env._support.files import write_atomic
+from rummy_training.bench.suite import SECONDS, YARDSTICK
 from rummy_training.terminal import print_line, print_table
 
-FORMAT = 1
+Results = dict[str, Any]
 
 
 def figure(value: float) -> str:
@@ -18,23 +19,22 @@ def figure(value: float) -> str:
 
 
 def _table(results: Results) -> list[list[str]]:
+    ratios = {each["key"]: figure(each["ratio"]) for each in results["ratios"]}
     rows = [["Measure", "Median", "Range", "Times OpenSpiel"]]
-    for key, samples in results.samples.items():
-        case, ratio = CASES[key], results.ratio(key)
+    for each in results["measurements"]:
+        samples, middle = each["samples"], f"{figure(each['median'])} {each['unit']}"
         spread = f"{figure(min(samples))} to {figure(max(samples))}" if samples[1:] else ""
-        middle = f"{figure(median(samples))} {case.unit}"
-        rows.append([case.label, middle, spread, figure(ratio) if ratio else ""])
-    return rows if YARDSTICK in results.samples else [row[:-1] for row in rows]
+        rows.append([each["label"], middle, spread, ratios.get(each["key"], "")])
+    return rows if ratios else [row[:-1] for row in rows]
 
 
 def _notes(results: Results) -> list[str]:
-    machine = results.machine
     return [
-        f"Machine: {machine['processor']}, {machine['cores']} cores, {machine['system']}.",
-        "Versions: " + ", ".join(map(" ".join, results.versions.items())) + ".",
-        f"Speeds: {results.repeats} repeats of {results.seconds:g} s, with random legal play, "
-        "on one thread unless stated.",
-        *(f"Skipped {label}: {reason}." for label, reason in results.skipped.items()),
+        "Machine: {processor}, {cores} cores, {system}.".format(**results["machine"]),
+        "Versions: " + ", ".join(map(" ".join, results["versions"].items())) + ".",
+        f"Speeds: {results['repeats']} repeats of {results['seconds']:g} s, with random legal "
+        "play, on one thread unless stated.",
+        *(f"Skipped {label}: {reason}." for label, reason in results["skipped"].items()),
     ]
 
 
@@ -45,44 +45,29 @@ def show(results: Results) -> None:
         print_line(line)
 
 
-def as_markdown(results: Results) -> str:
+def save(results: Results, folder: Path) -> None:
+    """Write bench.json, bench.md and, if any speed was timed, bench.png."""
+    write_atomic(folder / "bench.json", json.dumps(results, indent=1).encode() + b"\n")
     header, *rows = _table(results)
     rule = ["---", *["--:"] * (len(header) - 1)]
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
-    return "\n".join([*lines, "", *(f"- {line}" for line in _notes(results)), ""])
+    lines += ["", *(f"- {line}" for line in _notes(results)), ""]
+    write_atomic(folder / "bench.md", "\n".join(lines).encode())
+    if speeds := [each for each in results["measurements"] if each["unit"] != SECONDS]:
+        write_atomic(folder / "bench.png", _chart(speeds, results["machine"]["processor"]))
 
 
-def as_json(results: Results) -> str:
-    document = {"format": FORMAT} | vars(results)
-    del document["samples"]
-    document["ratios"] = [
-        {"label": CASES[key].label, "key": key, "against": YARDSTICK, "ratio": ratio}
-        for key in results.samples
-        if (ratio := results.ratio(key))
-    ]
-    document["measurements"] = [
-        {"key": key, "section": CASES[key].section, "label": CASES[key].label}
-        | {"unit": CASES[key].unit, "median": median(samples), "samples": samples}
-        for key, samples in results.samples.items()
-    ]
-    return json.dumps(document, indent=1) + "\n"
-
-
-def as_png(results: Results) -> bytes | None:
-    """The speeds' medians as bars, if any was timed."""
+def _chart(speeds: list[dict[str, Any]], processor: str) -> bytes:
     from matplotlib.figure import Figure
 
-    speeds = {k: median(v) for k, v in results.samples.items() if isinstance(CASES[k], Speed)}
-    if not speeds:
-        return None
-    keys = sorted(speeds, key=speeds.__getitem__)
-    picture = Figure(figsize=(9, 1 + 0.3 * len(keys)), dpi=110, layout="constrained")
+    speeds.sort(key=lambda each: each["median"])
+    labels, medians = ([each[field] for each in speeds] for field in ("label", "median"))
+    picture = Figure(figsize=(9, 1 + 0.3 * len(speeds)), dpi=110, layout="constrained")
     axes = picture.subplots()
-    colours = ["#d08a2c" if key == YARDSTICK else "#1f6f8b" for key in keys]
-    bars = axes.barh([CASES[k].label for k in keys], [speeds[k] for k in keys], color=colours)
-    axes.bar_label(bars, [figure(speeds[key]) for key in keys], padding=4)
-    axes.set(xscale="log", xlim=(speeds[keys[0]] / 3, speeds[keys[-1]] * 5))
-    axes.set_xlabel(f"Steps a second, on {results.machine['processor']}")
+    colours = ["#d08a2c" if each["key"] == YARDSTICK else "#1f6f8b" for each in speeds]
+    axes.bar_label(axes.barh(labels, medians, color=colours), [*map(figure, medians)], padding=4)
+    axes.set(xscale="log", xlim=(medians[0] / 3, medians[-1] * 5))
+    axes.set_xlabel(f"Steps a second, on {processor}")
     axes.spines[["top", "right"]].set_visible(False)
     picture.savefig(content := BytesIO(), format="png")
     return content.getvalue()

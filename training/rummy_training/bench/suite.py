@@ -1,89 +1,142 @@
-"""The run that takes the measurements."""
+"""What is measured, and the run that measures it."""
 
 import math
 import platform
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from time import perf_counter
+from typing import Any, NamedTuple
 
 from rummy_env._support.files import check_keys
-from rummy_training.bench.cases import CASES, HEADLINE, YARDSTICK, Speed, Wait
-from rummy_training.bench.workloads import Work
+from rummy_training.bench import waits, workloads
+from rummy_training.bench.peers import open_spiel
 from rummy_training.outputs import package_versions
 from rummy_training.processes import usable_cores
 
+FORMAT = 1
+STEPS, MOVES, SECONDS = "learner steps/s", "decisions/s", "s"
+YARDSTICK = "open_spiel"
+HEADLINE = ("pool_1024", "passing", "score_greedy")
 _MOST_WAITS = 3
 # Games that start together would all be timed in their opening, where the table is empty.
-_WARM_UP_CALLS = 15
+_WARM_UP_STEPS = 150
 _PACKAGES = ("pettingzoo", "gymnasium", "stable-baselines3", "torch", "open-spiel")
+_START = partial(waits.program, ["-c", waits.FIRST_STEP])
 
 
-@dataclass
-class Results:
-    """One run: how it was made, each case's samples by its key, and why any is missing."""
+class Case(NamedTuple):
+    """For a speed, `start` gives a workload. For a wait, it takes the repeats and times them."""
 
-    machine: dict[str, str]
-    versions: dict[str, str]
-    seconds: float
-    repeats: int
-    samples: dict[str, list[float]] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
+    section: str
+    label: str
+    unit: str
+    start: Callable[..., Any]
 
-    def ratio(self, key: str) -> float | None:
-        """A speed as a multiple of the yardstick's, if that was timed."""
-        if key == YARDSTICK or YARDSTICK not in self.samples or isinstance(CASES[key], Wait):
-            return None
-        return median(self.samples[key]) / median(self.samples[YARDSTICK])
+
+def _pool(section: str, games: int, detail: str = "", **keywords: object) -> Case:
+    label = f"RummyPool-v0, {games:,} games{detail}"
+    return Case(section, label, STEPS, partial(workloads.vector_env, games, **keywords))
+
+
+def _command(words: str, more: str = "", cold: bool = False) -> Case:
+    section, detail = ("compile", ", with no compile cache") if cold else ("commands", "")
+    start = partial(waits.program, f"-m rummy_training {words} {more}".split(), cold=cold)
+    return Case(section, f"rummy {words}{detail}", SECONDS, start)
+
+
+# By their keys in the JSON.
+CASES = {
+    "pool_1024": _pool("sizes", 1024),
+    "passing": Case("passing", "rummy train, until it passes expert", SECONDS, waits.pass_expert),
+    "score_greedy": _command("score greedy"),
+    "pool_1": Case("sizes", "RummyPool-v0, one environment", STEPS, workloads.single_env),
+    "pool_8": _pool("sizes", 8),
+    "pool_64": _pool("sizes", 64),
+    "pool_threads": _pool("threads", 1024, ", two threads", threads=2),
+    "pool_four": _pool("players", 256, " of four players", players=4),
+    "pool_partner": _pool("players", 256, " with a partner", rules="partners", partner="expert-v2"),
+    "against_greedy": _pool("ways", 1024, " against greedy", opponent="greedy"),
+    "against_champion": _pool("ways", 256, " against champion-v2", opponent="champion-v2"),
+    "sb3_pool": Case("ways", "SB3's VecEnv on the pool, 16 games", STEPS, workloads.sb3_vec_env),
+    "aec_menu": Case("ways", "PettingZoo AEC, menu", MOVES, workloads.aec_env),
+    "parallel_menu": Case("ways", "PettingZoo parallel, menu", MOVES, workloads.parallel_env),
+    "our_open_spiel": Case("ways", "Our OpenSpiel game", MOVES, lambda: open_spiel("python_rummy")),
+    "text": Case("ways", "A prompt and a move", MOVES, workloads.text_moves),
+    "batch": Case("ways", "Batch, 1,024 games", MOVES, lambda: workloads.batch(1024)),
+    YARDSTICK: Case("peers", "OpenSpiel's Gin Rummy", MOVES, lambda: open_spiel("gin_rummy")),
+    "score_champion": _command("score champion-v2"),
+    "eval": _command("eval expert --against greedy --deals 10000 --adjust-luck"),
+    "dataset": _command("dataset expert --games 10000", "--out data"),
+    "start_pool": Case("startup", "From launch to a first step of RummyPool-v0", SECONDS, _START),
+    "compile_score": _command("score greedy", cold=True),
+}
 
 
 def run(
     only: Sequence[str], peers: bool, seconds: float, repeats: int, announce: Callable[[str], None]
-) -> Results:
-    """Take the measurements of the sections in `only`, or of all."""
+) -> dict[str, Any]:
+    """Take the measurements of the sections in `only`, or of all, as bench.json holds them."""
     if not (math.isfinite(seconds) and seconds > 0):
         raise ValueError(f"seconds must be above 0, not {seconds}")
     if repeats < 1:
         raise ValueError(f"repeats must be at least 1, not {repeats}")
-    chosen = _chosen(only, peers)
-    results = Results(_machine(), package_versions(*_PACKAGES), seconds, repeats)
-    works, samples = {}, {}
+    chosen, skipped, works = _chosen(only, peers), dict[str, str](), {}
     for key, case in chosen.items():
-        if isinstance(case, Speed):
+        if case.unit != SECONDS:
             announce(f"Setting up: {case.label}")
             # An agent warns of rules that it has not trained on, but only its speed counts here.
-            with _skipping(case.label, results), warnings.catch_warnings(action="ignore"):
-                works[key], samples[key] = case.prepare(), list[float]()
-                for _ in range(_WARM_UP_CALLS):
-                    works[key]()
+            with _skipping(case.label, skipped), warnings.catch_warnings(action="ignore"):
+                sum(islice(work := case.start(), _WARM_UP_STEPS))
+                works[key] = work
+    samples: dict[str, list[float]] = {key: [] for key in chosen}
     # In turns, so that a slow spell falls on all of them alike.
     for repeat in range(repeats):
         announce(f"Timing speeds, {repeat + 1} of {repeats}")
         for key, work in works.items():
             samples[key].append(rate(work, seconds))
     for key, case in chosen.items():
-        if isinstance(case, Wait):
+        if case.unit == SECONDS:
             announce(f"Timing: {case.label}")
-            with _skipping(case.label, results):
-                samples[key] = case.measure(min(repeats, _MOST_WAITS))
-    results.samples = {key: samples[key] for key in chosen if key in samples}
-    return results
+            with _skipping(case.label, skipped):
+                samples[key] = case.start(min(repeats, _MOST_WAITS))
+    medians = {key: median(each) for key, each in samples.items() if each}
+    return {
+        "format": FORMAT,
+        "machine": _machine(),
+        "versions": package_versions(*_PACKAGES),
+        "seconds": seconds,
+        "repeats": repeats,
+        "skipped": skipped,
+        "ratios": [
+            {"label": CASES[key].label, "key": key, "against": YARDSTICK}
+            | {"ratio": medians[key] / medians[YARDSTICK]}
+            for key in works
+            if YARDSTICK in works and key != YARDSTICK
+        ],
+        "measurements": [
+            {"key": key, "section": CASES[key].section, "label": CASES[key].label}
+            | {"unit": CASES[key].unit, "median": medians[key], "samples": samples[key]}
+            for key in medians
+        ],
+    }
 
 
-def rate(work: Work, seconds: float) -> float:
-    """What `work` gets done in a second of wall-clock time, over at least `seconds`."""
-    work()  # not counted: it only brings this work's memory back into the caches
+def rate(work: workloads.Work, seconds: float) -> float:
+    """The moves that `work` makes in a second of wall-clock time, over at least `seconds`."""
+    sum(islice(work, 10))  # not counted: it only brings this work's memory back into the caches
     count, start = 0, perf_counter()
     while True:
-        count += work()
+        count += next(work)
         if (elapsed := perf_counter() - start) >= seconds:
             return count / elapsed
 
 
-def _chosen(only: Sequence[str], peers: bool) -> dict[str, Speed | Wait]:
+def _chosen(only: Sequence[str], peers: bool) -> dict[str, Case]:
     sections = dict.fromkeys(["headline", *(case.section for case in CASES.values())])
     check_keys(dict.fromkeys(only), sections, "section")
     wanted = {*(only or sections.keys() - {"peers"}), *["peers"] * peers}
@@ -95,12 +148,12 @@ def _chosen(only: Sequence[str], peers: bool) -> dict[str, Speed | Wait]:
 
 
 @contextmanager
-def _skipping(label: str, results: Results) -> Iterator[None]:
+def _skipping(label: str, skipped: dict[str, str]) -> Iterator[None]:
     try:
         yield
     except (ImportError, TimeoutError) as error:
         package = (getattr(error, "name", None) or "").partition(".")[0]
-        results.skipped[label] = f"{package} is not installed" if package else str(error)
+        skipped[label] = f"{package} is not installed" if package else str(error)
 
 
 def _machine() -> dict[str, str]:

@@ -1,12 +1,12 @@
 """How long a user waits for a program, or for training. Each gives seconds for each repeat."""
 
 import os
-import subprocess
 import sys
+from subprocess import run
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-_FIRST_STEP = """
+FIRST_STEP = """
 import gymnasium, rummy_env
 env = gymnasium.make("rummy_env/RummyPool-v0")
 env.reset(seed=0)
@@ -14,36 +14,24 @@ env.step(0)
 """
 
 
-def first_step(repeats: int) -> list[float]:
-    return _warm(["-c", _FIRST_STEP], repeats)
+def program(arguments: list[str], repeats: int, cold: bool = False) -> list[float]:
+    """Python with these arguments, after a run that fills the compile cache.
+
+    If `cold`, nothing is compiled yet. That is slow, so it runs once.
+    """
+    seconds = []
+    for _ in range(1 if cold else 1 + repeats):
+        with TemporaryDirectory() as folder:
+            env = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
+            start = perf_counter()
+            done = run([sys.executable, *arguments], cwd=folder, env=env, capture_output=True)
+            seconds.append(perf_counter() - start)
+        if done.returncode:
+            raise OSError(f"a timed program failed: {done.stderr.decode(errors='replace')[-500:]}")
+    return seconds[-repeats:]
 
 
-def command(words: str, repeats: int) -> list[float]:
-    return _warm(["-m", "rummy_training", *words.split()], repeats)
-
-
-def cold_command(words: str, _repeats: int) -> list[float]:
-    """With nothing compiled yet. That is slow, so it runs once."""
-    with TemporaryDirectory() as cache:
-        return [_run_python(["-m", "rummy_training", *words.split()], NUMBA_CACHE_DIR=cache)]
-
-
-def _warm(arguments: list[str], repeats: int) -> list[float]:
-    """A first run fills the compile cache, and is not counted."""
-    return [_run_python(arguments) for _ in range(repeats + 1)][1:]
-
-
-def _run_python(arguments: list[str], **variables: str) -> float:
-    with TemporaryDirectory() as folder:
-        start, env = perf_counter(), os.environ | variables
-        run = subprocess.run([sys.executable, *arguments], cwd=folder, env=env, capture_output=True)
-        seconds = perf_counter() - start
-    if run.returncode:
-        raise OSError(f"a timed program failed: {run.stderr.decode(errors='replace')[-500:]}")
-    return seconds
-
-
-def passing_expert(repeats: int) -> list[float]:
+def pass_expert(repeats: int) -> list[float]:
     """`rummy train` as it comes, with a seed for each repeat, until its margin is above zero."""
     from rummy_training.learn.config import Config
     from rummy_training.learn.train import Learner

@@ -2,20 +2,17 @@
 
 import sys
 from contextlib import nullcontext
+from json import dumps
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-_Switch = Annotated[bool, Parameter(negative="")]
-_FILES = "bench.json", "bench.md", "bench.png"
+from rummy_training.cli.options import Flag, Several
 
 
 def bench(
     *,
-    only: Annotated[tuple[str, ...], Parameter(negative="")] = (),
-    peers: _Switch = False,
-    json: _Switch = False,
+    only: Several = (),
+    peers: Flag = False,
+    json: Flag = False,
     report: Path | None = None,
     seconds: float = 0.1,
     repeats: int = 15,
@@ -42,9 +39,8 @@ def bench(
     repeats
         How many times each speed is taken; other times, at most three.
     """
-    from rummy_env._support.files import write_atomic
     from rummy_training.bench import suite
-    from rummy_training.bench.report import as_json, as_markdown, as_png, show
+    from rummy_training.bench.report import save, show
     from rummy_training.outputs import claim
 
     def announce(text: str) -> None:
@@ -52,17 +48,10 @@ def bench(
             print(f"\r{text:72}\r", end="", file=sys.stderr, flush=True)
 
     with claim(report, folder=True) if report else nullcontext() as folder:
-        paths = [folder / name for name in _FILES] if folder else []
-        if any(path.exists() for path in paths):
+        if folder and any((folder / f"bench.{kind}").exists() for kind in ("json", "md", "png")):
             raise FileExistsError(f"{folder} already holds a benchmark; choose another --report")
         results = suite.run(only, peers, seconds, repeats, announce)
         announce("")
-        if json:
-            print(as_json(results), end="")
-        else:
-            show(results)
-        if paths:
-            contents = as_json(results).encode(), as_markdown(results).encode(), as_png(results)
-            for path, content in zip(paths, contents, strict=True):
-                if content:
-                    write_atomic(path, content)
+        print(dumps(results, indent=1)) if json else show(results)
+        if folder:
+            save(results, folder)

@@ -70,4 +70,4 @@ def dataset(
             sample=sample,
             progress=progress,
         )
-    print_line(f"Wrote {games:,} games to {folder}.")
+    print_line(f"Wrote {games:,} game{'s' * (games > 1)} to {folder}.")

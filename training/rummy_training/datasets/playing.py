@@ -1,12 +1,6 @@
 """Plays a block of games and lays them out as a trajectory for each seat."""
 
-from __future__ import annotations
-
-import tempfile
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -19,18 +13,17 @@ Arrays = dict[str, np.ndarray]
 _READ_BYTES = 2**19
 
 
-class Block(ExitStack):
+class Block:
     """The games of a batch, which are numbered from `first` and were dealt from these `seeds`.
 
-    Long games outgrow memory, so wide columns wait in temporary files in `folder`.
+    Long games outgrow memory, so their rows wait in a temporary `file`, in the order of play.
     """
 
-    def __init__(self, batch: Batch, first: int, seeds: np.ndarray, folder: Path) -> None:
-        super().__init__()
-        self._batch, self._first, self._seeds, self._folder = batch, first, seeds, folder
+    def __init__(self, batch: Batch, first: int, seeds: np.ndarray, file: IO[bytes]) -> None:
+        self._batch, self._first, self._seeds, self._file = batch, first, seeds, file
         self._paid = np.zeros((len(batch), batch.rules.players))  # to each seat so far
-        self._wide: dict[str, tuple[IO[bytes], np.dtype]] = {}  # with the type of a whole row
-        self._narrow: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._lengths = np.zeros(len(batch), np.int32)  # each game's rows so far
+        self._owners: list[np.ndarray] = []  # each row's game and seat, as one number
 
     def play(self, drivers: Sequence[Driver], encoder: Encoder, hidden: bool) -> None:
         """Add a row for each decision, until every game is over."""
@@ -48,83 +41,56 @@ class Block(ExitStack):
             choosing = playing.copy()
             while len(rows := games[choosing]):
                 seen = encoder.observations(batch.observations[rows], batch.masks[rows], rows)
-                self._add(observations=seen, masks=encoder.masks(batch.masks)[rows])
-                actions = encoder.actions_for(moves)
+                masks, actions = encoder.masks(batch.masks)[rows], encoder.actions_for(moves)
                 decoded = encoder.decode(actions, choosing)
                 self._add(
+                    observations=seen,
+                    masks=masks,
                     actions=actions[rows].astype(np.int16),
                     moves=decoded[rows].astype(np.int16),
                     seats=seats[rows].astype(np.int8),
                     agents=agents[rows].astype(np.int16),
-                    episodes=rows,
+                    episodes=self._first + rows,
+                    steps=self._lengths[rows],
                     paid_before=self._paid[rows, seats[rows]],
+                    **{"states": batch.states[rows]} if hidden else {},
                 )
-                if hidden:
-                    self._add(states=batch.states[rows])
+                self._owners.append(rows * batch.rules.players + seats[rows])
+                self._lengths[rows] += 1
                 choosing &= decoded == NO_MOVE
             self._paid += batch.step(moves, where=playing)[0]
 
+    def _add(self, **columns: np.ndarray) -> None:
+        self._row = np.dtype([(name, each.dtype, each.shape[1:]) for name, each in columns.items()])
+        self._file.write(np.rec.fromarrays(list(columns.values()), self._row).data)
+
     def shards(self, most_bytes: int) -> Iterator[Arrays]:
         """As many whole games as fit in `most_bytes`, but at least one."""
-        rows, order = _trajectories(self._narrow, self._paid)
-        places, first = order.argsort(), 0
-        width = sum(each.itemsize for each in rows.values())
-        width += sum(row.itemsize for _, row in self._wide.values())
-        starts = np.searchsorted(rows["episodes"], np.arange(len(self._seeds) + 1))
-        rows["episodes"] += self._first
+        # Each row's place by game and seat. The sort is stable, so a seat's rows stay in order.
+        places = np.concatenate(self._owners).argsort(kind="stable").argsort()
+        starts, first = np.append(0, self._lengths.cumsum()), 0
         while first < len(self._seeds):
-            fitting = np.searchsorted(starts, starts[first] + most_bytes // width, "right") - 1
-            games = slice(first, max(int(fitting), first + 1))
-            part, first = slice(starts[games.start], starts[games.stop]), games.stop
-            arrays = {name: self._read(name, places, part) for name in self._wide}
-            arrays |= {name: values[part] for name, values in rows.items()}
+            most = starts[first] + most_bytes // self._row.itemsize
+            games = slice(first, max(int(np.searchsorted(starts, most, "right")) - 1, first + 1))
+            arrays = self._read(places - starts[first], starts[games.stop] - starts[first])
             arrays |= {"game_seeds": self._seeds[games], "game_scores": self._batch.scores[games]}
             yield arrays
             arrays.clear()  # or two shards would be in memory while the next is made
+            first = games.stop
 
-    def _add(self, **columns: np.ndarray) -> None:
-        for name, values in columns.items():
-            if values.ndim == 1:
-                self._narrow[name].append(values)
-                continue
-            if name not in self._wide:
-                file = self.enter_context(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
-                self._wide[name] = file, np.dtype((values.dtype, values.shape[1:]))
-            self._wide[name][0].write(np.ascontiguousarray(values).data)
-
-    def _read(self, name: str, places: np.ndarray, part: slice) -> np.ndarray:
-        """A `part` of a wide column, once each row has been moved to its place."""
-        file, row = self._wide[name]
-        rows, step = np.empty(part.stop - part.start, row), max(1, _READ_BYTES // row.itemsize)
-        file.seek(0)
-        for start in range(0, len(places), step):
-            read = np.frombuffer(file.read(step * row.itemsize), row)
-            targets = places[start : start + step] - part.start
-            wanted = (targets >= 0) & (targets < len(rows))
-            rows[targets[wanted]] = read[wanted]
-        return rows
-
-
-def _trajectories(
-    columns: dict[str, list[np.ndarray]], paid: np.ndarray
-) -> tuple[Arrays, np.ndarray]:
-    """Sort the rows by game, seat and time, and pay each what its seat got until its next row.
-
-    Also returns where each row stood before.
-    """
-    episodes, seats = (np.concatenate(columns[name]) for name in ("episodes", "seats"))
-    order = np.lexsort((seats, episodes))  # stable, so each seat's rows stay in order
-    rows = {name: np.concatenate(columns.pop(name))[order] for name in list(columns)}
-
-    in_play_order = np.argsort(episodes, kind="stable")
-    steps = np.empty(len(order), np.int32)
-    sorted_episodes = episodes[in_play_order]
-    steps[in_play_order] = np.arange(len(order)) - np.searchsorted(sorted_episodes, sorted_episodes)
-
-    episodes, seats, before = rows["episodes"], rows["seats"], rows.pop("paid_before")
-    terminals = np.append((np.diff(episodes) != 0) | (np.diff(seats) != 0), True)
-    after = np.where(terminals, paid[episodes, seats], np.roll(before, -1))
-    # What a seat was paid before it first moved goes to its first row, so its rows sum to its due.
-    before[np.roll(terminals, 1)] = 0
-    rewards = (after - before).astype(np.float32)
-    return rows | {"rewards": rewards, "terminals": terminals, "steps": steps[order]}, order
+    def _read(self, places: np.ndarray, count: int) -> Arrays:
+        """The rows whose places are from 0 to `count`, each paid what came before the next."""
+        arrays = {name: np.empty(count, self._row[name]) for name in self._row.names or ()}
+        step = max(1, _READ_BYTES // self._row.itemsize)
+        self._file.seek(0)
+        for targets in np.split(places, range(step, len(places), step)):
+            rows = np.frombuffer(self._file.read(step * self._row.itemsize), self._row)
+            wanted = (targets >= 0) & (targets < count)
+            for name, column in arrays.items():
+                column[targets[wanted]] = rows[name][wanted]
+        episodes, seats, before = arrays["episodes"], arrays["seats"], arrays.pop("paid_before")
+        terminals = np.append((np.diff(episodes) != 0) | (np.diff(seats) != 0), True)
+        after = np.where(terminals, self._paid[episodes - self._first, seats], np.roll(before, -1))
+        # A seat's first row also has what it was paid earlier, so that its rows sum to its due.
+        before[np.roll(terminals, 1)] = 0
+        return arrays | {"rewards": (after - before).astype(np.float32), "terminals": terminals}

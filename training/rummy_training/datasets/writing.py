@@ -1,14 +1,12 @@
 """A dataset's folder: its shards, and dataset.json, which describes them."""
 
-from __future__ import annotations
-
 import io
 import json
 import os
 import zipfile
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -70,12 +68,10 @@ def write_dataset(
     drivers = [
         each.driver(rules, derived_seed("agent", seed, k)) for k, each in enumerate(entrants)
     ]
-    record = not all(driver.batched for driver in drivers)
-    history = max(driver.history for driver in drivers)
-    batch_of = partial(
-        Batch, rules, reward=reward, dense=dense, autoreset=False, record=record, history=history
-    )
-    description: dict[str, Any] = {
+    options: dict[str, Any] = {"reward": reward, "dense": dense, "autoreset": False}
+    options["record"] = not all(driver.batched for driver in drivers)
+    options["history"] = max(driver.history for driver in drivers)
+    facts: dict[str, Any] = {
         "format": FORMAT,
         "agents": [{key: getattr(each, key) for key in _OF_AN_AGENT} for each in entrants],
         "rules": rules.to_dict(),
@@ -85,9 +81,7 @@ def write_dataset(
         "hidden": hidden,
         "seed": exact(seed),
         "versions": package_versions(),
-    }
-
-    counts = {"shards": 0, "games": 0, "rows": 0}
+    } | dict.fromkeys(("shards", "games", "rows"), 0)
     size = _ROUNDS_A_BLOCK if rules.target is None else _MATCHES_A_BLOCK
     with claim(out, folder=True) as folder:
         if not is_empty(folder):
@@ -95,26 +89,26 @@ def write_dataset(
         for first in range(0, games, size):
             numbers = range(first, min(first + size, games))
             seeds = np.array([derived_seed("dataset", seed, number) for number in numbers])
-            with Block(batch_of(len(seeds), seeds), first, seeds, folder) as block:
+            with TemporaryFile(dir=folder) as file:
+                block = Block(Batch(rules, len(seeds), seeds, **options), first, seeds, file)
                 block.play(drivers, encoder(rules, len(seeds)), hidden)
                 for arrays in block.shards(_SHARD_BYTES):
-                    _write_shard(folder, arrays, counts)
-                    facts = description | counts | {"complete": counts["games"] == games}
-                    text = json.dumps(facts, indent=2) + "\n"
-                    write_atomic(folder / "dataset.json", text.encode())
+                    _write_shard(folder, arrays, facts, games)
                     if progress is not None:
-                        progress("writing", counts["games"], games)
+                        progress("writing", facts["games"], games)
     return folder
 
 
-def _write_shard(folder: Path, arrays: Arrays, counts: dict[str, int]) -> None:
+def _write_shard(folder: Path, arrays: Arrays, facts: dict[str, Any], games: int) -> None:
     """Write and count the next shard, as `np.savez_compressed` would but at a faster level."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as shard:
         for name, array in ({"format": np.array(FORMAT)} | arrays).items():
             with shard.open(f"{name}.npy", "w", force_zip64=True) as file:
                 np.save(file, array, allow_pickle=False)
-    write_atomic(folder / f"shard-{counts['shards']:08}.npz", content.getvalue())
-    counts["shards"] += 1
-    counts["games"] += len(arrays["game_seeds"])
-    counts["rows"] += len(arrays["actions"])
+    write_atomic(folder / f"shard-{facts['shards']:08}.npz", content.getvalue())
+    facts["shards"] += 1
+    facts["games"] += len(arrays["game_seeds"])
+    facts["rows"] += len(arrays["actions"])
+    text = json.dumps(facts | {"complete": facts["games"] == games}, indent=2) + "\n"
+    write_atomic(folder / "dataset.json", text.encode())

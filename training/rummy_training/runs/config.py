@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-import msgspec.inspect
 import numpy as np
 import tomli_w
+from msgspec.inspect import LiteralType, VarTupleType, type_info
 
 from rummy_env import Rules
 from rummy_env._support import files
@@ -45,9 +45,9 @@ def build_config(
         settings[key] = value if key == "rules" else _plain(value)
 
     for key, value in settings.items():
-        if isinstance(value, str) and isinstance(fields.get(key), msgspec.inspect.LiteralType):
+        if isinstance(value, str) and isinstance(fields.get(key), LiteralType):
             settings[key] = value.strip().lower()
-        is_list = key == "opponents" or isinstance(fields.get(key), msgspec.inspect.VarTupleType)
+        is_list = key == "opponents" or isinstance(fields.get(key), VarTupleType)
         if isinstance(value, str | int) and is_list:
             settings[key] = [value]
         if isinstance(value, float) and not math.isfinite(value):
@@ -80,7 +80,7 @@ def _read_file(source: Source, known: list[str]) -> dict[str, Any]:
 
 
 def _fields(kind: type) -> dict[str, Any]:
-    info: Any = msgspec.inspect.type_info(kind)
+    info: Any = type_info(kind)
     return {field.name: field.type for field in info.fields}
 
 
@@ -184,6 +184,14 @@ def differences(before: Any, now: Any) -> dict[str, tuple[Any, Any]]:
         if pair[0] != pair[1]:
             found |= differences(*pair) if isinstance(pair[0], Rules) else {name: pair}
     return found
+
+
+def agent_names(config: Any, *settings: str) -> list[str]:
+    """A run's opponents, and the agents in those of these `settings` that its trainer has."""
+    names = [name for name, _ in config.members]
+    for value in filter(None, (getattr(config, setting, "") for setting in settings)):
+        names += [value] if isinstance(value, str) else value
+    return names
 
 
 def write_config(folder: Path, config: Any) -> None:

@@ -8,9 +8,8 @@ from typing import Any
 
 from rummy_training.outputs import claim
 from rummy_training.runs import state
-from rummy_training.runs.agents import NamedAgents
-from rummy_training.runs.folder import Out, new_run, run_to_resume
-from rummy_training.runs.monitor import Monitor, Watch
+from rummy_training.runs.folder import Out, new_folder, run_to_resume, start_runs
+from rummy_training.runs.monitor import Monitor, Watch, load_agents
 from rummy_training.runs.process import RNG_LOCK, out_of_memory, stop_requests, torch_threads
 from rummy_training.runs.trainer import OneProcess, Trainer
 
@@ -29,25 +28,30 @@ def run(
     ranks: OneProcess | None = None,
 ) -> Path:
     """Train until the budget is spent or the callback stops it, and return the run's folder."""
+    agents: dict[str, Any] = {}
+
+    def open_folder() -> tuple[Path, state.Saved | None]:
+        """On rank 0 alone. All that can be refused comes before the folder is touched."""
+        agents.update(load_agents(config))
+        path = run_to_resume(out, kind.kind) if resume else out or new_folder(kind.kind)
+        folder = stack.enter_context(claim(path, folder=True))
+        if not resume:
+            start_runs(folder, {folder: config}, kind.kind, overwrite)
+        return folder, state.read_state(folder, config, agents)
+
     with torch_threads(config.threads), out_of_memory(config, *kind.sizes), ExitStack() as stack:
-        # All that can be refused comes before the folder is touched.
         with RNG_LOCK:
             trainer = kind(config, ranks)
-            from_first = trainer.ranks.from_first
-            agents: list[NamedAgents] = []  # on rank 0 alone
-            from_first(lambda: agents.append(NamedAgents(config)))
-            if resume:
-                folder = from_first(lambda: run_to_resume(out, kind.kind))
-                from_first(lambda: stack.enter_context(claim(folder, folder=True)))
-                from_first(lambda: state.check_identities(folder, agents[0].identities))
-                _resume(trainer, folder)
-            else:
+            if not resume:
                 trainer.start()
-                new = new_run(out, config, kind.kind, overwrite)
-                folder = from_first(lambda: stack.enter_context(new))
+            folder, saved = trainer.ranks.from_first(open_folder)
+            if saved:
+                state.restore(trainer, *saved)
+            elif resume:
+                trainer.start()
         asked_to_stop = stack.enter_context(stop_requests())
         try:
-            monitor = Monitor(trainer, agents[0], folder, watch, stack) if agents else None
+            monitor = Monitor(trainer, agents, folder, watch, stack) if agents else None
             _loop(trainer, monitor, lambda: asked_to_stop() or watch.is_cancelled())
         except FloatingPointError as error:
             raise DivergedError(
@@ -55,22 +59,6 @@ def run(
                 "go on with --resume and lower learning rates"
             ) from None
     return folder
-
-
-def check(kind: type[Trainer], config: Any) -> None:
-    """Refuse now whatever a new run would refuse before it touched its folder."""
-    with RNG_LOCK, out_of_memory(config, *kind.sizes):
-        kind(config).start()
-        NamedAgents(config)
-
-
-def _resume(trainer: Trainer, folder: Path) -> None:
-    config, from_first = trainer.config, trainer.ranks.from_first
-    if saved := from_first(lambda: state.read_state(folder, config)):
-        state.restore(trainer, *saved)
-        trainer.config = from_first(lambda: state.raise_budget(folder, config, trainer.tally))
-    else:
-        trainer.start()
 
 
 def _loop(trainer: Trainer, monitor: Monitor | None, asked_to_stop: Callable[[], bool]) -> None:

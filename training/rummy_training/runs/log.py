@@ -1,4 +1,4 @@
-"""Writing a run's log.csv and TensorBoard events."""
+"""Writing a run's log.csv, its TensorBoard events and its learning curve."""
 
 import csv
 import io
@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from rummy_env._support import files
@@ -20,17 +21,17 @@ class RunLog:
     `resume_from` is the step that a resumed run goes on from: later rows are dropped.
     """
 
-    def __init__(self, folder: Path, resume_from: int | None = None) -> None:
+    def __init__(self, folder: Path, resume_from: int = 0) -> None:
         self._path = folder / "log.csv"
         self.rows: list[dict[str, float]] = []
-        if resume_from is not None and self._path.exists():
+        if self._path.exists():
             self.rows = [row for row in read_log(folder) if row["steps"] <= resume_from]
         # The file as we left it.
         self._columns: list[str] = []
         self._rows_stored = 0
         self._stamp = _stamp(self._path) if self._path.exists() else None
         self._store()
-        purge = None if resume_from is None else resume_from + 1
+        purge = resume_from + 1
         self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=purge, flush_secs=10)
 
     def write(self, steps: int, values: Mapping[str, float]) -> None:
@@ -75,6 +76,34 @@ class RunLog:
 
     def _spare_path(self, what: str) -> Path:
         return self._path.with_name(f"log-{what}-{time.time_ns()}.csv")
+
+
+def draw_curve(rows: list[dict[str, float]], path: Path) -> None:
+    """Plot the margin against each baseline over time, with its 95% interval."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6.4, 3.6), dpi=120, layout="constrained")
+    axes = figure.subplots()
+    for column in dict.fromkeys(key for row in rows for key in row if key.startswith("margin/")):
+        name = column.removeprefix("margin/")
+        points = [
+            (row.get("seconds", np.nan) / 60, row[column], row.get(f"interval/{name}", np.nan))
+            for row in rows
+            if column in row
+        ]
+        minutes, margins, intervals = np.array(points).T
+        axes.plot(minutes, margins, marker="o", markersize=3, label=f"against {name}")
+        axes.fill_between(minutes, margins - intervals, margins + intervals, alpha=0.15)
+    if axes.lines:
+        for text in axes.legend(frameon=False).get_texts():
+            text.set_parse_math(False)
+    axes.axhline(0, color="grey", linewidth=0.8)
+    axes.set(xlabel="Minutes of training", ylabel="Margin, points a game")
+    axes.set_xlim(left=0)
+    axes.spines[["top", "right"]].set_visible(False)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+    files.write_atomic(path, picture.getvalue())
 
 
 def _stamp(path: Path) -> tuple[int, int]:

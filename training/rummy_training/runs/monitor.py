@@ -10,20 +10,21 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from rummy_env.agents.identity import identity_of, parts_of
+from rummy_training.loading import load_agent
 from rummy_training.measure.views.evaluation import evaluate
 from rummy_training.run_files import read_facts
 from rummy_training.runs import state
-from rummy_training.runs.agents import VALIDATION_SEED, NamedAgents
-from rummy_training.runs.config import write_config
-from rummy_training.runs.curve import draw_curve
+from rummy_training.runs.config import agent_names, write_config
 from rummy_training.runs.folder import write_facts
-from rummy_training.runs.log import RunLog
+from rummy_training.runs.log import RunLog, draw_curve
 from rummy_training.runs.process import RNG_LOCK
 from rummy_training.runs.trainer import Trainer
 
 SAVE_SECONDS = 15
 LOG_SECONDS = 2
 EVALUATION_SHARE = 0.1
+VALIDATION_SEED = 2**40  # of the deals that choose the best checkpoint
 
 Callback = Callable[[dict[str, float]], object]
 
@@ -38,13 +39,21 @@ class Watch:
     is_cancelled: Callable[[], bool] = bool
 
 
+def load_agents(config: Any) -> dict[str, Any]:
+    """The baselines, and the agents at the table to tell who they are. A trainer loads its own."""
+    at_table = agent_names(config, "partner", "teacher")
+    agents = {name: load_agent(name, config.table_rules[0]) for name in at_table}
+    return agents | {n: load_agent(n, config.rules, VALIDATION_SEED) for n in config.baselines}
+
+
 class Monitor:
     """Rank 0's duties, until `stack` closes. `stopped` says that the callback wants to stop."""
 
     def __init__(
-        self, trainer: Trainer, agents: NamedAgents, folder: Path, watch: Watch, stack: ExitStack
+        self, trainer: Trainer, agents: dict[str, Any], folder: Path, watch: Watch, stack: ExitStack
     ) -> None:
         self._trainer, self._agents, self._folder, self._watch = trainer, agents, folder, watch
+        self._identities = [(name, identity_of(agent)) for name, agent in agents.items()]
         tally = trainer.tally
         self._log = stack.enter_context(closing(RunLog(folder, tally.steps)))
         write_config(folder, trainer.config)  # a resumed run may have another budget
@@ -92,15 +101,18 @@ class Monitor:
         trainer, baseline = self._trainer, self._trainer.config.baselines[-1]
         selection = {
             "opponent": baseline,
-            "parts": self._agents.parts(baseline),
+            "parts": parts_of(self._agents[baseline]),
             "measure": self._measure,
             "deals": trainer.evaluation_deals,
             "seed": VALIDATION_SEED,
             "prefer_later": trainer.prefers_later,
         }
+        helpers = (getattr(trainer.config, setting, "") for setting in ("partner", "teacher"))
+        names = [*trainer.opponents(), *filter(None, helpers)]
+        parts = [part for name in names for part in parts_of(self._agents[name])]
         return {
             "trained_against": trainer.opponents(),
-            "sat_with": self._agents.sat_with(trainer.opponents()),
+            "sat_with": list(dict.fromkeys(names + parts)),
             "best_selected_by": selection if trainer.evaluation_deals else None,
         }
 
@@ -119,7 +131,8 @@ class Monitor:
     def _evaluate(self) -> dict[str, float]:
         trainer, rules, tally = self._trainer, self._trainer.config.rules, self._trainer.tally
         agent, row, margins, began = trainer.agent(), {}, [], time.monotonic()
-        for label, baseline in self._agents.baselines.items():
+        for name, label in _labels(trainer.config.baselines).items():
+            baseline = self._agents[name]
             result = evaluate(agent, baseline, rules, trainer.evaluation_deals, VALIDATION_SEED)[0]
             row[f"margin/{label}"] = result.margin
             row[f"interval/{label}"] = (result.margin_ci[1] - result.margin_ci[0]) / 2
@@ -147,9 +160,17 @@ class Monitor:
             self._save()
 
     def _save(self) -> None:
-        state.save_state(self._trainer, self._folder, self._agents.identities)
+        state.save_state(self._trainer, self._folder, self._identities)
         write_facts(self._folder, self._facts | {"decisions": self._trainer.tally.steps})
         self._saved_at = time.monotonic()
+
+
+def _labels(baselines: tuple[str, ...]) -> dict[str, str]:
+    """Each one's name in the log. A file is labelled by its last part, unless another shares it."""
+    in_order = sorted(baselines, key=baselines[-1].__eq__)  # the last stays last if named twice
+    short = {name: Path(name).name.replace(",", " ") for name in in_order}
+    labels = list(short.values())
+    return {name: own if own and labels.count(own) == 1 else name for name, own in short.items()}
 
 
 def _progress_bar(watch: Watch) -> Progress:
