@@ -40,11 +40,9 @@ __all__ = [
 _HOMES = {
     "CHAMPION": "networks.shipped",
     "CompiledNetwork": "networks.agent",
-    "is_champions_game": "networks.shipped",
     "Beliefs": "networks.beliefs",
     "CHAMPION_V2": "networks.shipped",
     "CompiledReadingNetwork": "networks.agent_with_beliefs",
-    "Price": "pricing",
     "Pricer": "pricing",
     "gains_on_guide": "pricing",
 }

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_env._support.checks import read_only, whole
+from rummy_env._support.checks import whole
 from rummy_env._support.pickles import Pickled
 from rummy_env.agents.base import BadAnswer, is_stateless
-from rummy_env.agents.mixture import Mixture, check_agent
-from rummy_env.agents.models import ModelAgent, as_agent
+from rummy_env.agents.models import as_agent
+from rummy_env.agents.models.agent import ModelAgent, ToldAgent, check_agent
 from rummy_env.batch import Batch
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.rng import agent_seeds
@@ -23,8 +23,6 @@ from rummy_env.game.moves import Move
 from rummy_env.game.public_state import why_masked
 from rummy_env.game.view import View
 from rummy_env.observation.history_v0 import MOST_EVENTS
-from rummy_env.observation.planes_v0.layout import observation_size
-from rummy_env.observation.planes_v0.write import observe_with_mask
 from rummy_env.rules import Rules
 
 
@@ -47,8 +45,7 @@ class Driver(Pickled):
     def __init__(self, agent: Any, rules: Rules, role: str = "the agent") -> None:
         agent = as_agent(agent)
         check_agent(agent, rules)
-        # The planes do not show house rules, and a model's menu counts by them.
-        is_told = rules.house_rules and isinstance(agent, ModelAgent | Mixture)
+        is_told = rules.house_rules and isinstance(agent, ToldAgent)
         self._told: dict[str, Any] = {"rules": rules} if is_told else {}
         self.batched = callable(getattr(agent, "act_batch", None))
         self.agent, self.name = agent, str(getattr(agent, "name", type(agent).__name__))
@@ -131,37 +128,19 @@ class Driver(Pickled):
 
     def action(self, game: Game) -> int:
         """A legal action in a lone game, which counts as game 0."""
-        seat = game.to_play
+        view = game.view(game.to_play)
         if not self.batched:
-            return game.action_id(self.move(game.view(seat)))
-        seen = np.empty((1, observation_size(game.rules.players)), np.int8)
-        masks = np.empty((1, ACTIONS), np.int8)
-        observe_with_mask(game._state, game._legal, seat, seen[0], masks[0])
-        if game.rules.players == self._players and not self.history and is_stateless(self.agent):
-            answer = np.zeros(1, np.int64)
-            self.agent._choose_in(read_only(seen), read_only(masks), answer.copy(), answer, None)
-        else:
-            events = self.history and {"history": game.view(seat).recent_events(self.history)[None]}
-            answer = self._ask_batch(seen, masks.view(np.bool_), np.array([seat]), events or {})
-        action: int = answer.item()
-        if not (0 <= action < ACTIONS and game._allows(action)):
-            raise self._bad(_illegal(game.view(seat), action))
-        return action
+            return view.action_id(self.move(view))
+        events = {"history": view.recent_events(self.history)[None]} if self.history else {}
+        seen = view.observation[None], view.action_mask[None] != 0
+        (action,) = self._ask_batch(*seen, np.array([view.seat]), events)
+        return view.action_id(self._legal(view, action))
 
     def move(self, view: View, refusal: BaseException | None = None) -> Move:
         """A legal move from this view. An agent with `act_again` is told of an earlier refusal."""
         is_told = refusal is not None and hasattr(self.agent, "act_again")
         answer = self.agent.act_again(view, refusal) if is_told else self.agent.act(view)
-        if _is_id(answer):
-            if not (0 <= answer < ACTIONS and view._allows(int(answer))):
-                raise self._bad(_illegal(view, answer))
-            return view.move(int(answer))
-        if not isinstance(answer, Move | str):
-            raise self._bad(f"returned {reprlib.repr(answer)}, not a move")
-        try:
-            return view.move(view._legal_id(answer))
-        except IllegalMoveError as error:
-            raise self._bad(f"played illegally: {error}") from None
+        return self._legal(view, answer)
 
     def preferences(self, view: View) -> dict[Move, float]:
         """The agent's finite ratings of legal moves; none if it does not rate them."""
@@ -183,6 +162,18 @@ class Driver(Pickled):
         if not (np.isfinite(values).all() and (chances.max(axis=1) > 0).all()):
             raise self._bad("gave a NaN from evaluate_batch, or no chance to any legal move")
         return chances, values
+
+    def _legal(self, view: View, answer: Any) -> Move:
+        if _is_id(answer):
+            if not (0 <= answer < ACTIONS and view._allows(int(answer))):
+                raise self._bad(_illegal(view, answer))
+            return view.move(int(answer))
+        if not isinstance(answer, Move | str):
+            raise self._bad(f"returned {reprlib.repr(answer)}, not a move")
+        try:
+            return view.move(view._legal_id(answer))
+        except IllegalMoveError as error:
+            raise self._bad(f"played illegally: {error}") from None
 
     def _check_batch(self, batch: Batch) -> None:
         if self.history > batch._kept_events:

@@ -5,18 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from rummy_env.agents.base import ArrayAgent, check_house_rules
-from rummy_env.agents.identity import Identified, digest, identity_of, parts_of
-from rummy_env.agents.models import ModelAgent, as_agent
-from rummy_env.agents.models.agent import has_moved
+from rummy_env.agents.identity import digest, identity_of, parts_of
+from rummy_env.agents.models import as_agent
+from rummy_env.agents.models.agent import ToldAgent, check_agent
 from rummy_env.agents.streams import Streams
 from rummy_env.engine.state import NONE, Array
-from rummy_env.game.moves import Move
-from rummy_env.game.view import View
 from rummy_env.rules import Rules
 
 
-class Mixture(Streams, Identified):
+class Mixture(Streams, ToldAgent):
     """For each seat that it fills, one member is drawn to play the whole episode.
 
     `members` are batched agents, each with its share, as `shares` gives them.
@@ -43,11 +40,9 @@ class Mixture(Streams, Identified):
     def __repr__(self) -> str:
         return f"<{self.name}>"
 
-    def act(self, view: View) -> Move:
-        """Return a legal move for the seat whose view this is."""
-        (place,) = self._members_in(np.array([view.seat]), np.array([not has_moved(view)]))
-        move: Move = self._members[place].act(view)
-        return move
+    def check_rules(self, rules: Rules) -> None:
+        for member in self._members:
+            check_agent(member, rules)
 
     def act_batch(
         self,
@@ -62,11 +57,16 @@ class Mixture(Streams, Identified):
         """Return a legal action id for each row."""
         slots = np.arange(len(masks)) if slots is None else np.asarray(slots)
         first = np.zeros(len(slots), np.bool_) if first is None else np.asarray(first)
-        playing, actions = self._members_in(slots, first), np.zeros(len(slots), np.int64)
+        if (missing := slots.max(initial=0) + 1 - len(self._playing)) > 0:
+            self._playing = np.pad(self._playing, (0, missing), constant_values=NONE)
+        if len(new := slots[first | (self._playing[slots] == NONE)]):
+            edges = np.cumsum(self._shares)[:-1]
+            self._playing[new] = np.searchsorted(edges, self.fractions(new), "right")
+        playing, actions = self._playing[slots], np.zeros(len(slots), np.int64)
         for place in sorted(set(playing.tolist())):
             agent, rows = self._members[place], (playing == place).nonzero()[0]
             more: dict[str, Any] = {"slots": slots[rows], "first": first[rows]}
-            if rules and isinstance(agent, ModelAgent | Mixture):
+            if rules and isinstance(agent, ToldAgent):
                 more["rules"] = rules
             if history is not None and (events := getattr(agent, "reads_events", 0)):
                 more["history"] = history[rows, -events:]
@@ -79,26 +79,6 @@ class Mixture(Streams, Identified):
             if hasattr(agent, "reseed"):  # other numbers than those which chose it
                 agent.reseed(slots, np.asarray(seeds) ^ 1)
 
-    def _members_in(self, slots: Array, first: Array) -> Array:
-        """Which member plays in each slot."""
-        if (missing := slots.max(initial=0) + 1 - len(self._playing)) > 0:
-            self._playing = np.pad(self._playing, (0, missing), constant_values=NONE)
-        if len(new := slots[first | (self._playing[slots] == NONE)]):
-            edges = np.cumsum(self._shares)[:-1]
-            self._playing[new] = np.searchsorted(edges, self.fractions(new), "right")
-        return self._playing[slots]
-
     def _own_identity(self) -> str | None:
         members = [*map(identity_of, self._members)]
         return digest((members, self._shares, self._seed)) if all(members) else None
-
-
-def check_agent(agent: Any, rules: Rules) -> None:
-    """Refuse one of our agents that cannot play these rules, or was made for other house rules."""
-    if isinstance(agent, ModelAgent):
-        agent.check_rules(rules)
-    elif isinstance(agent, ArrayAgent):
-        check_house_rules(getattr(agent, "_rules", rules), rules)
-    elif isinstance(agent, Mixture):
-        for member in agent._members:
-            check_agent(member, rules)

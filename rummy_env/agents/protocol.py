@@ -1,15 +1,11 @@
 """What an agent must offer. Agents get views and observations, never the game."""
 
-from __future__ import annotations
+from collections.abc import Mapping
+from typing import Protocol, runtime_checkable
 
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
-
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from rummy_env.engine.state import Array
-    from rummy_env.game.moves import Move
-    from rummy_env.game.view import View
+from rummy_env.engine.state import Array
+from rummy_env.game.moves import Move
+from rummy_env.game.view import View
 
 
 @runtime_checkable

@@ -63,11 +63,8 @@ class ChatModel:
             raise ValueError(f"timeout must be a number of seconds above 0, not {timeout!r}")
         if not all(isinstance(e or {}, Mapping) for e in (extra_headers, extra_query, extra_body)):
             raise TypeError("extra_headers, extra_query and extra_body must be dicts")
-        self.name, self._model, self._request = (
-            f"llm:{model}",
-            model,
-            {**request, **(extra_body or {})},
-        )
+        self.name, self._model = f"llm:{model}", model
+        self._request = {**request, **(extra_body or {})}
         _check_request(self._request)
         base_url = _checked_url(base_url, model)
         self._server = base_url, whole("max_retries", max_retries, 0, 1000), float(timeout)
@@ -83,6 +80,8 @@ class ChatModel:
         _client(base_url, "", os.getpid())  # says at once if the extra is missing
 
     def __call__(self, prompt: str) -> Reply:
+        if not isinstance(prompt, str):
+            raise TypeError(f"{self.name} answers text: to make it an agent, give it to TextAgent")
         url, max_retries, _ = self._server
         for retries in range(max_retries + 1):
             status, headers, body = self._try(prompt)
@@ -161,8 +160,10 @@ def _check_request(request: Mapping[str, Any]) -> None:
             raise ValueError(
                 f"{name} would be shown in results; put the key in {_KEY}, or in extra_headers"
             )
-        if name in ("messages", "stream") and value:
-            raise ValueError(f"{name} cannot be set: each call sends a prompt and awaits its reply")
+        if name in ("model", "messages") or (name == "stream" and value):
+            raise ValueError(
+                f"{name} cannot be set: each call awaits this model's reply to a prompt"
+            )
     json.dumps(request)  # raises now what every call would
 
 
@@ -206,10 +207,9 @@ def _read(body: str) -> tuple[Reply | None, int]:
 
 def _tokens(usage: Mapping[str, Any]) -> tuple[int, int]:
     """Those of the prompt and of the reply. Some servers count thinking apart from the reply."""
-    prompt, reply, total = (
-        usage.get(f"{k}_tokens") or 0 for k in ("prompt", "completion", "total")
-    )
-    thinking = (usage.get("completion_tokens_details") or usage).get("reasoning_tokens") or 0
+    counts = {**usage, **(usage.get("completion_tokens_details") or {})}
+    kinds = "prompt", "completion", "total", "reasoning"
+    prompt, reply, total, thinking = (int(counts.get(f"{kind}_tokens") or 0) for kind in kinds)
     return prompt, max(reply + thinking if thinking > reply else reply, total - prompt)
 
 

@@ -34,8 +34,8 @@ class TextEnv:
         reward: The game's "margin", "score" or "win"; or "price": what each move gains on the best
             that `Pricer` finds, which is seldom above 0. Points count a hundredth each.
         retries: How often a refused reply gets the question again, with the reason, and no reward.
-        on_illegal: What follows after that: "forfeit", which pays worse than any play, "random",
-            which plays a legal move, or "raise".
+        on_illegal: What follows after that: "forfeit", which never pays better than playing on;
+            "random", which plays a legal move; or "raise".
         compact, legal_moves, version: As for `prompt`.
         **options: `seat`, `dense`, `partner`, or fields of `Rules`, as for Gymnasium.
     """

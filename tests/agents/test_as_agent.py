@@ -212,12 +212,29 @@ def test_a_model_is_not_called_until_it_plays_and_is_left_in_its_mode():
     assert (module.training, module.layer.training) == (True, False)
 
 
-def test_a_users_own_normaliser_is_used_and_can_be_copied_again():
+def test_a_users_own_normaliser_is_a_transform():
     env = Negating(rummy_env.sb3_vec_env(2, encoding="menu"))
-    agent = as_agent(model := untrained(PPO, env))
-    twice = copy.deepcopy(copy.deepcopy(agent))
-    assert agents_games(twice, [1]) == [own_game(model, "menu", 1, np.negative)]
+    with pytest.raises(TypeError, match="transform=that function"):
+        as_agent(model := untrained(PPO, env))
+    agent = as_agent(model.policy, transform=env.normalize_obs)
+    assert agents_games(agent, [1]) == [own_game(model, "menu", 1, np.negative)]
     assert agent.identity is None
+
+
+def test_statistics_are_refused_for_a_model_that_never_had_them():
+    plain = rummy_env.sb3_vec_env(1, encoding="menu")
+    model = untrained(PPO, plain).learn(2, lambda *_: False)
+    with pytest.raises(ValueError, match="not trained under VecNormalize"):
+        as_agent(model, normalize=VecNormalize(plain))
+
+
+@pytest.mark.parametrize("kind", [PPO, RecurrentPPO])
+def test_predict_and_forward_stand_for_their_model(kind):
+    model = untrained(kind, gymnasium.make(ID, encoding="menu"))
+    for method in (model.predict, model.policy.predict, model.policy.forward):
+        assert agents_games(as_agent(method, "menu"), [1]) == [own_game(model, "menu", 1)]
+    module = torch.nn.Linear(100, 8)
+    assert agents_games(module.forward, [1]) == agents_games(module, [1])
 
 
 def test_a_copy_has_the_same_model_and_its_own_memory():
@@ -245,18 +262,13 @@ def test_a_copy_has_the_same_model_and_its_own_memory():
     assert twin.identity == agent.identity
 
 
-def test_another_librarys_act_is_refused_and_ones_own_is_kept():
-    class Foreign(torch.nn.Module):
-        def act(self, inputs, role=""):
-            return inputs["observations"]
-
-    class Own(torch.nn.Module):
+def test_a_modules_method_act_gets_a_view_unless_an_encoding_is_named():
+    class Own(torch.nn.Linear):
         def act(self, state):
             return state.legal_moves()[0]
 
-    with pytest.raises(TypeError, match=r"does not take a View.*give as_agent a function"):
-        as_agent(Foreign())
-    assert as_agent(own := Own()) is own
+    assert as_agent(own := Own(100, 8)) is own
+    assert agents_games(as_agent(own, "menu"), [1]) == agents_games(own.forward, [1])
 
 
 @pytest.mark.parametrize("kind", [Network, ReadingNetwork])

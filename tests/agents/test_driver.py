@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rummy_env import Batch, IllegalMoveError, Rules
+from rummy_env import Batch, Game, IllegalMoveError, Rules
 from rummy_env.agents import Driver, scripted_agent
 
 
@@ -34,3 +34,15 @@ def test_an_illegal_action_raises_or_is_entered_as_that_games_fault(size, bad):
     actions = driver.actions(batch, range(size), faults)
     assert list(faults) == np.flatnonzero(actions != legal).tolist() == [2]
     assert not batch.masks[2, actions[2]]
+
+
+@pytest.mark.parametrize("name", ["expert", "champion-v2"])
+def test_an_action_in_a_lone_game_is_the_agents_move(name):
+    game = Game(Rules(max_turns=6), 1)
+    driver = Driver(agent := scripted_agent(name, game.rules), game.rules)
+    while not game.is_over:
+        move = agent.act(game.view(game.to_play))
+        assert driver.action(game) == game.action_id(move)
+        game.play(move)
+    with pytest.raises(IllegalMoveError, match="illegal action 920"):
+        Driver(lambda seen, masks: np.full(len(seen), 920), Rules()).action(Game(seed=1))

@@ -87,27 +87,21 @@ def test_a_recurrent_module_plays_with_its_memory_and_starts_each_episode_afresh
         assert agents_games(each, SEEDS) == expected
 
 
-def test_a_state_may_be_nested_with_its_rows_second_and_follow_a_value():
+def test_a_state_may_be_a_pair_with_its_rows_second_and_follow_a_value():
     module = Layers()
 
     def function(observations, *, state):
-        logits, _, pair = module(torch.tensor(observations), state and state["pair"])
-        return logits, {"pair": pair, "nothing": None}
+        return module(torch.tensor(observations), state and tuple(map(torch.tensor, state)))
 
     expected = recurrent_games(module)
     assert agents_games(module, SEEDS) == expected
     assert agents_games(as_agent(function, "menu"), SEEDS) == expected
 
 
-@pytest.mark.parametrize("rows", [None, torch.export.Dim.DYNAMIC])
-def test_an_exported_module_starts_from_zeros(rows):
-    module = Layers().eval()
-    example = torch.zeros(2, 100), (torch.zeros(3, 2, 12), torch.zeros(3, 2, 12))
-    if rows:  # torch's LSTM cannot be exported for any number of rows
-        module, example = Cell().eval(), (torch.zeros(2, 100), torch.zeros(2, 12))
-        nn.init.zeros_(module.start)
-    program = torch.export.export(module, example, dynamic_shapes=rows and ({0: rows},) * 2)
-    assert agents_games(program, SEEDS) == recurrent_games(module)
+def test_a_state_keeps_the_type_of_the_weights_or_stays_none():
+    assert all(agents_games(Layers().double(), SEEDS) + agents_games(Cell().bfloat16(), SEEDS))
+    unused = as_agent(lambda seen, state=None, info=None: (seen[:, :8], state), "menu")
+    assert agents_games(unused, SEEDS) == agents_games(as_agent(lambda s: s[:, :8], "menu"), SEEDS)
 
 
 def test_each_seat_counts_its_own_decisions_while_games_end_at_different_times():
@@ -207,7 +201,7 @@ def test_what_falls_outside_the_contract_is_refused():
     def play(model, **options):
         return lambda: agents_games(as_agent(model, "menu", **options), SEEDS)
 
-    stateless = torch.export.export(Cell().eval(), (torch.zeros(2, 100), None))
+    exported = torch.export.export(Cell().eval(), (torch.zeros(2, 100), torch.zeros(2, 12)))
     traced = torch.jit.trace(Cell(), (torch.zeros(2, 100), torch.zeros(2, 12)))
     for make, message in [
         (play(Reader()), "how many events"),
@@ -216,8 +210,10 @@ def test_what_falls_outside_the_contract_is_refused():
         (play(lambda seen, masks, noise: masks), "needs 'noise'"),
         (play(lambda seen, state: seen[:, :8]), "return the next state last"),
         (play(lambda seen, state: (seen[:, :8], 0)), "a row for each observation"),
+        (play(lambda seen, state: (seen[:, :8], {"h": seen})), "an array, or a tuple"),
+        (play(lambda seen, state: (seen[:, :8], np.zeros((len(seen), 5, 2)))), "second of three"),
         (play(lambda seen, hidden=None: (seen[:, :8], seen)), "call it state"),
-        (play(stateless), "exported with no state"),
+        (play(exported), "cannot start from None"),
         (play(traced), "cannot start from None"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):

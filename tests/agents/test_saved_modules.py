@@ -101,7 +101,7 @@ def test_what_was_recorded_in_training_mode_is_refused(last):
 def test_weights_and_files_are_refused_with_the_way():
     with pytest.raises(TypeError, match="load_state_dict"):
         as_agent(Masked().state_dict(), "menu")
-    with pytest.raises(TypeError, match="Load it first"):
+    with pytest.raises(TypeError, match="Load a file first"):
         as_agent("model.pt", "menu")
 
 

@@ -300,3 +300,20 @@ def test_a_person_can_play_a_model_but_no_record_calls_one(server, monkeypatch, 
     assert main(["play", "--resume", "game.json"]) == 1
     out, error = capsys.readouterr()
     assert "--resume game.json --against llm:org/m" in out and "calls a server" in error
+
+
+def test_a_setting_cannot_replace_the_prompt_or_the_model(server):
+    for settings in ({"messages": []}, {"extra_body": {"model": "other"}}):
+        with pytest.raises(ValueError, match="cannot be set"):
+            ChatModel("m", server.url, **settings)
+
+
+def test_a_chat_model_given_as_an_agent_is_told_of_text_agent(server):
+    with pytest.raises(AgentFaultError, match="give it to TextAgent"):
+        evaluate(ChatModel("m", server.url), **SHORT)
+    assert not server.requests
+
+
+def test_tokens_counted_in_text_make_no_outage(server):
+    server.usage, server.answer = {"prompt_tokens": None, "completion_tokens": "4"}, lambda _: "x"
+    assert ChatModel("m", server.url, max_retries=0)("?")[:3] == ("x", 0, 4)

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
 from operator import attrgetter
@@ -31,7 +31,7 @@ from rummy_env.text import ChatModel, TextAgent
 from rummy_training import checkpoint
 
 _SEARCH = re.compile(r"search(-v\d+)?(@.*)?")
-_SETTING = re.compile(r"\s*(\w+)\s*=\s*")
+_NEXT_SETTING = re.compile(r",(?=\s*\w+\s*=)")
 _FACTORY = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
@@ -71,7 +71,9 @@ def _load(name: str | os.PathLike[str], rules: Rules, seed: int) -> Agent:
     if search:
         return _guided_search(search, guide, rules, seed)
     if name.startswith("sb3:"):
-        return _sb3_zip(*_sb3_files(name.removeprefix("sb3:")), rules)
+        from rummy_training.models.sb3_agent import load_zip_agent
+
+        return load_zip_agent(*_sb3_files(name), rules)
     if is_language_model(name):
         return _language_model(name)
     if is_built_in(name):
@@ -133,7 +135,7 @@ def files_of(name: str) -> tuple[str, list[Path]]:
         prefix, files = files_of(rest)
         return f"{search}:{prefix}", files
     if name.startswith("sb3:"):
-        return "sb3:", list(filter(None, _sb3_files(name.removeprefix("sb3:"))))
+        return "sb3:", list(filter(None, _sb3_files(name)))
     if is_built_in(name) or is_language_model(name) or not os.path.exists(os.path.expanduser(name)):
         return name, []
     return "", [checkpoint.find(name)]
@@ -192,7 +194,7 @@ def _checkpoint_agent(path: Path, rules: Rules) -> Agent:
     if header["kind"] == "sb3":
         from rummy_training.models.sb3_agent import load_checkpoint_agent
 
-        return cast(Agent, load_checkpoint_agent(path, rules))
+        return load_checkpoint_agent(path, rules)
     if header["kind"] == "selfplay" and "class" not in header and header.get("features") in (1, 2):
         weights = load_file(checkpoint.find(path))
         layers = "card", "table", "move"
@@ -208,8 +210,9 @@ def _checkpoint_agent(path: Path, rules: Rules) -> Agent:
     return agent
 
 
-def _sb3_files(text: str) -> tuple[Path, Path | None]:
+def _sb3_files(name: str) -> tuple[Path, Path | None]:
     """A model and any statistics, which a plus joins in either order."""
+    text = name.removeprefix("sb3:")
     if not os.path.isfile(os.path.expanduser(text)):
         for plus in re.finditer(r"\+", text):
             both = [Path(part).expanduser() for part in (text[: plus.start()], text[plus.end() :])]
@@ -219,56 +222,34 @@ def _sb3_files(text: str) -> tuple[Path, Path | None]:
     return Path(text).expanduser(), None
 
 
-def _sb3_zip(path: Path, statistics: Path | None, rules: Rules) -> Agent:
-    if not path.is_file():
-        raise FileNotFoundError(f"no SB3 model at {path}")
-    from rummy_training.models.sb3_agent import load_zip_agent
-
-    return cast(Agent, load_zip_agent(path, rules, statistics))
-
-
 def _language_model(name: str) -> Agent:
-    model, _, rest = name.removeprefix("llm:").partition(",")
-    typed = _settings(rest)
-    if typed.keys() & {"base_url", "extra_headers", "extra_query"}:
+    """From `llm:MODEL,a=1,b=["x","y"],c=low`. Errors show no value, which might be a secret."""
+    model, *typed = _NEXT_SETTING.split(name.removeprefix("llm:"))
+    keys = [each.partition("=")[0].strip() for each in typed]
+    if "," in model or len(set(keys)) < len(keys):
+        raise ValueError("a model's settings follow its name, once each: llm:MODEL,seed=1,n=1")
+    if set(keys) & {"base_url", "extra_headers", "extra_query"}:
         raise ValueError(
             "an agent's name is written into results, so it takes no address, headers or query. "
             "Put the server in OPENAI_BASE_URL, or make a ChatModel in a module:factory"
         )
-    settings = {key: value for key, (value, _) in typed.items()}
+    texts = dict(zip(keys, typed, strict=True))
+    settings = {key: _value(key, text.partition("=")[2].strip()) for key, text in texts.items()}
     form = {k: settings.pop(k) for k in ("compact", "legal_moves", "version") if k in settings}
     # These may change after an outage, and make no other agent.
-    shown = (text for key, (_, text) in typed.items() if key not in ("max_retries", "timeout"))
+    shown = (text for key, text in texts.items() if key not in ("max_retries", "timeout"))
     name = ",".join([f"llm:{model}", *shown])
     return TextAgent(ChatModel(model.strip(), **settings), name=name, **form)
 
 
-def _settings(text: str) -> dict[str, tuple[Any, str]]:
-    """Each value in `a=1,b=["x","y"],c=low`, and its whole setting as typed.
-
-    A value is JSON or else a bare word. Errors show none of the text, which might hold a secret.
-    """
-    settings, start = {}, 0
-    while text[start:].strip():
-        if (key := _SETTING.match(text, start)) is None or key[1] in settings:
-            raise ValueError("a model's settings follow its name, once each: llm:MODEL,seed=1,n=1")
-        value, end = _value_at(text, key.end(), key[1])
-        settings[key[1]], start = (value, text[start:end]), end + 1
-    return settings
-
-
-def _value_at(text: str, start: int, key: str) -> tuple[Any, int]:
-    """The value that starts here, and the place of the comma after it."""
-    if not text.startswith(("[", "{", '"'), start):
-        word = text[start:].partition(",")[0]
-        try:
-            return json.loads(word.lower()), start + len(word)  # a number, True, false or null
-        except ValueError:
-            return word.strip(), start + len(word)
-    with suppress(ValueError):
-        value, end = json.JSONDecoder().raw_decode(text, start)
-        if not (gap := text[end:].partition(",")[0]).strip():
-            return value, end + len(gap)
+def _value(key: str, text: str) -> Any:
+    """JSON, or else a bare word. `True` is read as `true`."""
+    is_word = not text.startswith(("[", "{", '"')) and "," not in text
+    try:
+        return json.loads(text.lower() if is_word else text)
+    except ValueError:
+        if is_word:
+            return text
     raise ValueError(
         f'the value of {key} is not JSON, such as ["END"] or {{"top_k": 5}}. '
         "In a shell, put the whole name in single quotes, so that the double ones stay"

@@ -1,17 +1,16 @@
 """A model, on any encoding, as an agent."""
 
+import bisect
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from rummy_env._support.checks import checked_rows
-from rummy_env.agents.base import ArrayAgent, check_house_rules, check_turn
+from rummy_env.agents.base import ArrayAgent, BadAnswer, check_house_rules, check_turn
 from rummy_env.agents.identity import Identified, digest, identity_of, parts_of, with_seed
-from rummy_env.agents.models.contract import Adapter, ProbabilityAdapter
-from rummy_env.agents.models.memory import Memory
-from rummy_env.agents.models.outputs import choose, no_probabilities
+from rummy_env.agents.models.contract import Adapter, ProbabilityAdapter, choose, to_numpy
 from rummy_env.agents.models.wrappers import Wrappers
 from rummy_env.agents.streams import Streams
 from rummy_env.encoding import NO_MOVE, find_encoding
@@ -29,9 +28,19 @@ TABLES = {observation_size(players): Rules(players=players) for players in range
 """The rules for each number of players, by the size of their planes."""
 
 
-def has_moved(view: View) -> bool:
-    """Whether this seat has made a move in this episode."""
-    return any(move and seat == view.seat for seat, move, _ in backwards(view._log))
+def check_agent(agent: Any, rules: Rules) -> None:
+    """Refuse one of our agents that cannot play these rules, or was made for other house rules."""
+    if isinstance(agent, ToldAgent):
+        agent.check_rules(rules)
+    elif isinstance(agent, ArrayAgent):
+        check_house_rules(getattr(agent, "_rules", rules), rules)
+
+
+def no_probabilities(name: str) -> ValueError:
+    return ValueError(
+        f"{name} has no probabilities to sample from. That takes a stochastic policy, "
+        "evaluate_batch, or logits or a distribution on a named encoding"
+    )
 
 
 class ViewAgent(Identified):
@@ -46,7 +55,33 @@ class ViewAgent(Identified):
         return identity_of(self.act)
 
 
-class ModelAgent(Identified):
+class ToldAgent(Identified):
+    """Its `act_batch` is told the rules, since the planes do not show house rules."""
+
+    reads_events: int
+    act_batch: Callable[..., Array]
+
+    def check_rules(self, rules: Rules) -> None:
+        """Refuse rules that it cannot play."""
+        raise NotImplementedError
+
+    def act(self, view: View) -> Move:
+        """Return a legal move for the seat whose view this is."""
+        check_turn(view, getattr(view, "rules", None) or Rules())
+        self.check_rules(view.rules)
+        has_moved = any(move and seat == view.seat for seat, move, _ in backwards(view._log))
+        (action,) = self.act_batch(
+            view.observation[None],
+            view.action_mask[None],
+            slots=np.array([view.seat]),
+            first=np.array([not has_moved]),
+            history=view.recent_events(self.reads_events)[None] if self.reads_events else None,
+            rules=view.rules,
+        )
+        return view.move(action)
+
+
+class ModelAgent(ToldAgent):
     """Shows a model its encoding, turning a menu's pages until it chooses a move.
 
     `copy.copy` gives an agent with the same model, and its own memory and random streams.
@@ -54,6 +89,7 @@ class ModelAgent(Identified):
 
     # Whether a hash of the weights is no identity, because unseen code made the model.
     needs_stated_identity = False
+    sample = False
 
     def __init__(
         self, adapter: Adapter, encoding: str, reads_events: int, wrappers: Wrappers
@@ -62,10 +98,9 @@ class ModelAgent(Identified):
         self.parts = parts_of(adapter.model)
         self._adapter, self._wrappers = adapter, wrappers
         self._encoder = None if encoding == PLANES else find_encoding(encoding)
-        self._takes = adapter.takes - {"history"} | ({"history"} if reads_events else set())
-        self._memory = Memory() if "state" in self._takes else None
-        self._streams: Streams | None = None
-        self._seed = 0
+        self._takes = adapter.takes - ({"state"} if reads_events else {"state", "history"})
+        self._states: dict[int, tuple[Array, ...]] = {}  # by slot, a row of each array
+        self._state_is_tuple, self._streams = False, Streams(0)
         self._offer_methods()
 
     def __repr__(self) -> str:
@@ -73,9 +108,8 @@ class ModelAgent(Identified):
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        twin._adapter = self._adapter.with_own_memory()
-        twin._memory, twin._streams = copy.copy(self._memory), copy.copy(self._streams)
+        own = {name: copy.copy(vars(self)[name]) for name in ("_adapter", "_states", "_streams")}
+        vars(twin).update(vars(self) | own)
         twin._offer_methods()
         return twin
 
@@ -84,38 +118,18 @@ class ModelAgent(Identified):
         """The function, module, policy or object that is asked."""
         return self._adapter.model
 
-    @property
-    def sample(self) -> bool:
-        """Whether it draws its moves from the model's probabilities."""
-        return self._streams is not None
-
     def start_sampling(self, seed: int) -> Self:
-        """Draw each move from now on, and return this agent."""
+        """Draw each move from the model's probabilities from now on, and return this agent."""
         if not self._adapter.can_sample:
-            raise no_probabilities(self.name, "it chooses actions")
-        self._streams, self._seed = Streams(seed), seed
+            raise no_probabilities(self.name)
+        self.sample, self._streams = True, Streams(seed)
         self._identity = self._sampled(self._identity)
         self._offer_methods()
         return self
 
     def check_rules(self, rules: Rules) -> None:
-        """Refuse rules whose observations the model cannot read."""
         self._check_players(rules.players)
-        if isinstance(self.model, ArrayAgent):
-            check_house_rules(self.model._rules, rules)
-
-    def act(self, view: View) -> Move:
-        """Return a legal move for the seat whose view this is."""
-        check_turn(view, getattr(view, "rules", None) or Rules())
-        (action,) = self.act_batch(
-            view.observation[None],
-            view.action_mask[None],
-            slots=np.array([view.seat]),
-            first=np.array([not has_moved(view)]),
-            history=view.recent_events(self.reads_events)[None] if self.reads_events else None,
-            rules=view.rules,
-        )
-        return view.move(action)
+        check_agent(self.model, rules)
 
     def act_batch(
         self,
@@ -168,36 +182,48 @@ class ModelAgent(Identified):
 
     def _choose(self, observations: Array, inputs: dict[str, Array]) -> Array:
         """The model's choice for each row, among its encoding's actions."""
-        slots, masks, memory = inputs["slots"], inputs["masks"], self._memory
-        chosen = np.empty(len(slots), np.int64)
-        for rows, size, has_state in self._batches(slots, inputs["first"]):
-            filled = rows if size == len(rows) else rows[np.arange(size) % len(rows)]
-            given = {name: inputs[name][filled] for name in self._takes if name != "state"}
-            if memory is not None:
-                given["state"] = memory.state(slots[filled]) if has_state else None
-            seen = self._wrappers(observations[filled], self._adapter.dtype)
-            output, state = self._adapter(seen, given, self.sample)
-            fractions = None if self._streams is None else self._streams.fractions(slots[rows])
-            chosen[rows] = choose(output, masks[rows], size, fractions, self.name)
-            if memory is not None:
-                memory.keep(slots[rows], state, size, self.name)
+        adapter, slots = self._adapter, inputs["slots"]
+        chosen, is_recurrent = np.empty(len(slots), np.int64), "state" in adapter.takes
+        calls = [(np.arange(len(slots)), False)]
+        if is_recurrent:  # seats that start an episode have no state, so they get their own call
+            is_known = [slot in self._states for slot in slots.tolist()]
+            going_on = np.logical_and(is_known, np.logical_not(inputs["first"]))
+            calls = [(np.flatnonzero(going_on == each), each) for each in (False, True)]
+        for waiting, has_state in calls:
+            for start in range(0, len(waiting), most := adapter.sizes[-1]):
+                rows = waiting[start : start + most]
+                size = adapter.sizes[bisect.bisect_left(adapter.sizes, len(rows))]
+                filled = rows if size == len(rows) else np.resize(rows, size)
+                given: dict[str, Any] = {name: inputs[name][filled] for name in self._takes}
+                if is_recurrent:
+                    given["state"] = self._state_of(slots[filled]) if has_state else None
+                seen = self._wrappers(observations[filled], adapter.dtype)
+                output, state = adapter(seen, given, self.sample)
+                fractions = self._streams.fractions(slots[rows]) if self.sample else None
+                chosen[rows] = choose(output, inputs["masks"][rows], size, fractions, self.name)
+                if is_recurrent:
+                    self._keep(state, slots[rows], size)
         return chosen
 
-    def _batches(self, slots: Array, first: Array) -> Iterator[tuple[Any, int, bool]]:
-        """The rows of each call, the size that repeats fill it to, and whether it has a state.
+    def _state_of(self, slots: Array) -> Any:
+        """The state of these slots, in the form in which the model returned it."""
+        columns = zip(*(self._states[slot] for slot in slots.tolist()), strict=True)
+        arrays = tuple(_rows_first(np.stack(each)).copy() for each in columns)
+        return arrays if self._state_is_tuple else next(iter(arrays), None)
 
-        Seats that start an episode go in calls of their own, since their state is None.
-        """
-        memory, groups = self._memory, [(np.arange(len(slots)), False)]
-        if memory is not None:
-            going_on = memory.has(slots) & np.logical_not(first)
-            groups = [((~going_on).nonzero()[0], False), (going_on.nonzero()[0], True)]
-        for rows, has_state in groups:
-            while len(rows):
-                wanted = len(rows) if memory is None else memory.rows_wanted(len(rows))
-                size = self._adapter.batch_size(wanted)
-                yield rows[:size], size, has_state
-                rows = rows[size:]
+    def _keep(self, state: Any, slots: Array, size: int) -> None:
+        """Keep the first rows of a state of `size` rows, one for each slot."""
+        self._state_is_tuple = isinstance(state, tuple)
+        parts = state if self._state_is_tuple else [] if state is None else [state]
+        arrays = [_rows_first(to_numpy(each)).copy() for each in parts]
+        if isinstance(state, list) or any(each.shape[:1] != (size,) for each in arrays):
+            raise BadAnswer(
+                self.name,
+                "must return as its state an array, or a tuple of them, with a row for each "
+                "observation: on the first axis, or the second of three, as torch's LSTM has them",
+            )
+        for row, slot in enumerate(slots.tolist()):
+            self._states[slot] = tuple(each[row] for each in arrays)
 
     def _offer_methods(self) -> None:
         """The optional methods exist only where they mean something, since callers look."""
@@ -209,18 +235,24 @@ class ModelAgent(Identified):
                     setattr(self, method, getattr(self.model, method))
 
     def _reseed(self, slots: Array, seeds: Array) -> None:
-        for each in (self._streams, self.model):
-            if each is not None and hasattr(each, "reseed"):
-                each.reseed(slots, seeds)
+        self._streams.reseed(slots, seeds)
+        if hasattr(self.model, "reseed"):
+            self.model.reseed(slots, seeds)
 
     def _own_identity(self) -> str | None:
+        stated, has_weights = self._adapter.stated_identity(), self._adapter.has_weights
         if isinstance(self._adapter, ProbabilityAdapter):
-            return self._sampled(identity_of(self.model))
-        makeup = self._adapter.makeup()
-        if makeup is None or (self.needs_stated_identity and not self._adapter.stated_identity()):
+            return self._sampled(stated)
+        if not stated and (self.needs_stated_identity or not has_weights):
             return None
-        found = digest((makeup, self._wrappers.makeup(), self.encoding, self.reads_events))
+        model = (stated, self.model) if has_weights else stated
+        found = digest((model, self._wrappers.makeup(), self.encoding, self.reads_events))
         return self._sampled(found) if self.sample else found
 
     def _sampled(self, identity: str | None) -> str | None:
-        return identity and with_seed(f"{identity}, sampled", self._seed)
+        return identity and with_seed(f"{identity}, sampled", self._streams._seed)
+
+
+def _rows_first(array: Array) -> Array:
+    """An array of three axes has its layers first. Doing this twice puts them back."""
+    return array.swapaxes(0, 1) if array.ndim == 3 else array

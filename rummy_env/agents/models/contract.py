@@ -1,4 +1,4 @@
-"""What a model is given: observations first, and then by name any of masks, history and state.
+"""What a model is given, and how its answer becomes actions.
 
 An `Adapter` calls one kind of model. This one calls a function, and the others build on it.
 """
@@ -8,19 +8,25 @@ import inspect
 import sys
 from collections.abc import Callable, Sequence
 from inspect import Parameter
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from rummy_env.agents.base import BadAnswer
 from rummy_env.agents.identity import identity_of
-from rummy_env.agents.models.outputs import Distribution, to_numpy
+from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import Array
 
-CONTRACT = "A model takes observations, and by name any of masks, history and state"
+_CONTRACT = "A model takes observations, and by name any of masks, history and state"
 
-# A jitted function is compiled for each batch size that it meets. Powers of two follow these.
-_SIZES = 1, 8, 32, 128, 512
+# A jitted function is compiled for each batch size that it meets.
+FEW_SIZES = 1, 8, 32, 128, *(1 << power for power in range(9, 31))
+
+
+class Distribution(NamedTuple):
+    """A whole policy. Plain logits, in contrast, still need the mask."""
+
+    logits: Any
 
 
 class Adapter:
@@ -28,20 +34,41 @@ class Adapter:
 
     Attributes:
         takes: The inputs that the model wants, beside the observations.
+        sizes: The numbers of rows that it may be given, in order.
         dtype: Of the observations that it is given; None leaves them as the encoding has them.
         input_size, num_actions, reads_events: As far as the model itself says.
     """
 
+    sizes: Sequence[int] = range(1, 1 << 30)
     dtype: Any = np.float32
     input_size: int | str | None = None  # words, if its observations are not one row
     num_actions: int | None = None
-    can_sample = True
-    _offered: tuple[str, ...] = ("masks", "history", "state")
+    can_sample, has_weights = True, False
+    _offered: tuple[str, ...] = "masks", "history", "state"
 
-    def __init__(self, model: Any, name: str) -> None:
+    def __init__(self, model: Any, name: str, parameters: Sequence[Parameter] = ()) -> None:
         self.model, self.name = model, name
         self.reads_events: int | None = getattr(model, "reads_events", None)
-        self._read(self._parameters())
+        self.takes: set[str] = set()
+        self._masks_come_second, self._left_out = False, ""
+        for place, each in enumerate(parameters[1:], start=1):
+            is_required = each.default is each.empty
+            is_second = place == 1 and each.kind is not each.KEYWORD_ONLY
+            if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+                continue
+            if each.name in self._offered:
+                self.takes.add(each.name)
+                self._masks_come_second |= is_second and each.name == "masks"
+            elif is_second and (is_required or "mask" in each.name):
+                self.takes.add("masks")
+                self._masks_come_second = True
+            elif is_required:
+                raise TypeError(f"{name} needs {each.name!r}, which is no input. {_CONTRACT}")
+            elif each.default is None:
+                self._left_out = each.name
+
+    def __copy__(self) -> Self:
+        return self  # the agent keeps the model's memory
 
     def __call__(self, observations: Any, inputs: dict[str, Any], sample: bool) -> tuple[Any, Any]:
         """The model's output, and its next state if it takes one."""
@@ -53,47 +80,12 @@ class Adapter:
             raise BadAnswer(
                 self.name,
                 f"returns several things and takes {self._left_out!r}, which it is not given. "
-                f"If that is a memory, call it state; otherwise leave it out. {CONTRACT}",
+                f"If that is a memory, call it state; otherwise leave it out. {_CONTRACT}",
             )
         return (answer[0], answer[-1]) if is_several else (answer, None)
 
-    def batch_size(self, rows: int) -> int:
-        """How many rows to give the model at once, when there are so many to ask about."""
-        return next((size for size in _SIZES if size >= rows), 1 << (rows - 1).bit_length())
-
-    def makeup(self) -> Any:
-        """What its identity is a hash of, or None if it has none."""
-        return identity_of(self.model)
-
     def stated_identity(self) -> str | None:
         return identity_of(self.model)
-
-    def with_own_memory(self) -> Self:
-        """An adapter of the same model that can play other games in the same slots."""
-        return self
-
-    def _parameters(self) -> Sequence[Parameter]:
-        return parameters_of(self.model)
-
-    def _read(self, parameters: Sequence[Parameter]) -> None:
-        self.takes: set[str] = set()
-        self.takes_any_keyword = any(each.kind is each.VAR_KEYWORD for each in parameters)
-        self._masks_come_second, self._left_out = False, ""
-        for place, each in enumerate(parameters[1:], start=1):
-            is_required = each.default is each.empty
-            if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
-                continue
-            is_second = place == 1 and each.kind is not each.KEYWORD_ONLY
-            if each.name in self._offered:
-                self.takes.add(each.name)
-                self._masks_come_second |= is_second and each.name == "masks"
-            elif is_second and (is_required or "mask" in each.name):
-                self.takes.add("masks")
-                self._masks_come_second = True
-            elif is_required:
-                raise TypeError(f"{self.name} needs {each.name!r}, which is no input. {CONTRACT}")
-            elif each.default is None:
-                self._left_out = each.name
 
     def _run(self, observations: Any, inputs: dict[str, Any]) -> Any:
         return self._call(self.model, observations, inputs)
@@ -104,56 +96,48 @@ class Adapter:
 
 
 class BatchAdapter(Adapter):
-    """Calls an object's `act_batch`. It keeps its own memory by slot, so no row is repeated."""
+    """Calls an object's `act_batch`, which may keep a memory by slot. A copy has its own."""
 
-    dtype = None
-    _offered = "masks", "history", "slots", "first"
+    dtype, _offered = None, ("masks", "history", "slots", "first")
 
     def __init__(self, model: Any, name: str) -> None:
-        super().__init__(model, name)
-        if self.takes_any_keyword:
-            self.takes |= {"masks", "slots", "first"}
+        super().__init__(model, name, parameters := parameters_of(model.act_batch))
+        if any(each.kind is each.VAR_KEYWORD for each in parameters):
+            self.reads_events = self.reads_events or (None if "history" in self.takes else 0)
+            self.takes, self._masks_come_second = set(self._offered), True
 
-    def batch_size(self, rows: int) -> int:
-        return rows
-
-    def with_own_memory(self) -> Self:
-        if "slots" not in self.takes and not hasattr(self.model, "reseed"):
+    def __copy__(self) -> Self:
+        model = self.model
+        if "slots" not in self.takes and not hasattr(model, "reseed"):
             return self
-        twin = copy.copy(self)
-        twin.model = _copy_sharing_weights(self.model)
-        return twin
-
-    def _parameters(self) -> Sequence[Parameter]:
-        return parameters_of(self.model.act_batch)
-
-    def _read(self, parameters: Sequence[Parameter]) -> None:
-        super()._read(parameters)
-        self._masks_come_second |= self.takes_any_keyword and "masks" not in self.takes
+        held = model, *getattr(model, "__dict__", {}).values()
+        weights = {id(each): each for m in filter(is_module, held) for each in m.parameters()}
+        twin = copy.copy(model) if hasattr(model, "__copy__") else copy.deepcopy(model, weights)
+        return type(self)(twin, self.name)
 
     def _run(self, observations: Any, inputs: dict[str, Any]) -> Any:
         return self._call(self.model.act_batch, observations, inputs)
 
 
-class ProbabilityAdapter(BatchAdapter):
+class ProbabilityAdapter(Adapter):
     """Calls an agent's `evaluate_batch`, in order to sample from its probabilities."""
+
+    dtype = None
 
     def __init__(self, model: Any, name: str) -> None:
         super().__init__(model, name)
-        self.reads_events = self.reads_events or 0
-        self.takes -= {"slots", "first"}
+        self.takes, self.reads_events = {"masks", "history"}, self.reads_events or 0
 
-    def with_own_memory(self) -> Self:
-        return self
-
-    def _parameters(self) -> Sequence[Parameter]:
-        return parameters_of(self.model.evaluate_batch)
-
-    def _run(self, observations: Array, inputs: dict[str, Any]) -> Distribution:
-        probabilities, _ = self._call(self.model.evaluate_batch, observations, inputs)
+    def _run(self, observations: Array, inputs: dict[str, Any]) -> Any:
+        probabilities, _ = self.model.evaluate_batch(observations, inputs.pop("masks"), **inputs)
         found = to_numpy(probabilities)
         logits = np.full(found.shape, -np.inf)
         return Distribution(np.log(found, out=logits, where=found != 0, dtype=float))
+
+
+def is_module(model: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(model, torch.nn.Module)
 
 
 def parameters_of(function: Any) -> list[Parameter]:
@@ -163,12 +147,44 @@ def parameters_of(function: Any) -> list[Parameter]:
         raise TypeError(f"cannot tell what {function!r} takes: call it from a lambda") from None
 
 
-def _copy_sharing_weights(model: Any) -> Any:
-    if hasattr(model, "__copy__"):
-        return copy.copy(model)
-    shared = {}
-    if torch := sys.modules.get("torch"):
-        held = model, *getattr(model, "__dict__", {}).values()
-        modules = (each for each in held if isinstance(each, torch.nn.Module))
-        shared = {id(weight): weight for each in modules for weight in each.parameters()}
-    return copy.deepcopy(model, shared)
+def to_numpy(values: Any) -> Array:
+    """Any library's tensor as an array."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        is_half = values.is_floating_point() and values.element_size() < 4  # NumPy has no bfloat16
+        return np.asarray((values.float() if is_half else values).numpy())
+    return np.asarray(values)
+
+
+def choose(output: Any, masks: Array, size: int, fractions: Array | None, name: str) -> Array:
+    """An action for each mask, from the first rows of an output of `size` rows.
+
+    It is the best one, or else the one at this fraction of the way through the probabilities.
+    """
+    is_distribution = isinstance(output, Distribution) or hasattr(output, "sample")
+    values, shape = to_numpy(getattr(output, "logits", output)), (size, masks.shape[1])
+    if fractions is not None and values.dtype.kind in "biu":
+        raise BadAnswer(name, "gave no probabilities to sample from")
+    if values.shape == (size,) and values.dtype.kind in "iu":
+        return values[: len(masks)]
+    if values.shape != shape or values.dtype.kind not in "biuf":
+        wanted = f"{size} whole action ids or scores of shape {shape}"
+        raise BadAnswer(name, f"returned {values.dtype} of shape {values.shape}, not {wanted}")
+    values = values[: len(masks)]
+    if is_distribution and shape[1] != ACTIONS:
+        masks = np.ones_like(masks)  # a menu's repeats are legal, and were drawn in training
+    if fractions is not None and not is_distribution:
+        with np.errstate(all="ignore"):  # what has been through a softmax must not go through two
+            are_probabilities = (values >= 0).all(1) & (abs(values.sum(1) - 1) < 0.01)
+            values = np.log(values, out=values.astype(float), where=are_probabilities[:, None])
+
+    actions = np.flatnonzero(masks.any(0))  # on the planes, a small share of all
+    masks = masks[:, actions]
+    scores = np.where(masks, values[:, actions], -np.inf)
+    top = scores.max(1, keepdims=True)
+    if np.isnan(top).any() or (fractions is not None and np.isinf(top).any()):
+        raise BadAnswer(name, "gave scores that are not numbers, or no chance to any legal move")
+    if fractions is None:
+        return actions[(masks & (scores == top)).argmax(1)]
+    totals = np.exp(scores.astype(float) - top).cumsum(1)
+    return actions[(totals > fractions[:, None] * totals[:, -1:]).argmax(1)]

@@ -7,16 +7,14 @@ from importlib import import_module
 from inspect import Parameter
 from typing import Any, Self
 
-from rummy_env.agents.models.contract import Adapter, parameters_of
-from rummy_env.agents.models.memory import map_arrays
+from rummy_env.agents.models.contract import Adapter, is_module, parameters_of
 
 # The operations that act otherwise in training, and which of their arguments says so.
 _TRAINING_FLAGS = {"dropout": 2, "feature_dropout": 2, "batch_norm": 5}
-
-
-def is_module(model: Any) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(model, torch.nn.Module)
+_IN_TRAINING = "{} was recorded in training mode. Trace or export it after eval()"
+_NO_STATE = (
+    "{}'s state cannot start from None. Give the module, or script it with an Optional state"
+)
 
 
 def unwrapped(model: Any) -> Any:
@@ -39,7 +37,15 @@ def module_adapter(model: Any, name: str) -> Adapter | None:
         return ExportAdapter(model, name)
     if isinstance(model, torch.jit.ScriptModule | torch.jit.ScriptFunction):
         return ScriptAdapter(model, name)
-    return ModuleAdapter(model, name) if is_module(model) else None
+    return ModuleAdapter(model, name, parameters_of(model.forward)) if is_module(model) else None
+
+
+def as_tensors(arrays: Any, like: Any) -> Any:
+    """An array, or a tuple of them, on this tensor's device. Floats take its type too."""
+    if isinstance(arrays, tuple | None):
+        return arrays and tuple(as_tensors(each, like) for each in arrays)
+    dtype = like.dtype if arrays.dtype.kind == "f" else None
+    return sys.modules["torch"].as_tensor(arrays, dtype=dtype, device=like.device)
 
 
 def in_eval_mode(module: Any, work: Callable[[], Any]) -> Any:
@@ -68,33 +74,23 @@ def in_eval_mode(module: Any, work: Callable[[], Any]) -> Any:
 class ModuleAdapter(Adapter):
     """Gives a module tensors on its device, and observations of its weights' type."""
 
-    def __init__(self, model: Any, name: str) -> None:
-        super().__init__(model, name)
-        matrices = (each for each in self._weights() if each.dim() == 2)
-        self.input_size = next((each.shape[1] for each in matrices), None)
-
-    def batch_size(self, rows: int) -> int:
-        return rows
-
-    def makeup(self) -> Any:
-        stated = self.stated_identity()
-        return (stated, self.model) if any(True for _ in self._weights()) else stated
+    def __init__(self, model: Any, name: str, parameters: Sequence[Parameter]) -> None:
+        super().__init__(model, name, parameters)
+        weights = list(self._weights())
+        self.has_weights = bool(weights)
+        self.input_size = next((each.shape[1] for each in weights if each.dim() == 2), None)
 
     def _weights(self) -> Any:
         weights = self.model.parameters() if is_module(self.model) else ()
         return (each for each in weights if each.is_floating_point())
-
-    def _parameters(self) -> Sequence[Parameter]:
-        return parameters_of(self.model.forward)
 
     def _run(self, observations: Any, inputs: dict[str, Any]) -> Any:
         torch = sys.modules["torch"]
         weight = next(self._weights(), None)
         dtype, device = (torch.float32, None) if weight is None else (weight.dtype, weight.device)
         seen = torch.as_tensor(observations, dtype=dtype, device=device)
-        for name in inputs.keys() - {"state"}:
-            inputs[name] = torch.as_tensor(inputs[name], device=device)
-        answer = in_eval_mode(self.model, lambda: self._call(self.model, seen, inputs))
+        given = {name: as_tensors(each, seen) for name, each in inputs.items()}
+        answer = in_eval_mode(self.model, lambda: self._call(self.model, seen, given))
         return tuple(answer) if isinstance(answer, list) else answer
 
 
@@ -102,70 +98,49 @@ class ScriptAdapter(ModuleAdapter):
     """For what `torch.jit.script`, `trace` or `load` gives."""
 
     def __init__(self, model: Any, name: str) -> None:
-        super().__init__(model, name)
-        graph = self._method.inlined_graph  # its nodes last only as long as it is held
+        method = getattr(model, "forward", model)
+        graph = method.inlined_graph  # its nodes last only as long as it is held
         for operation, flag in _TRAINING_FLAGS.items():
-            nodes = graph.findAllNodes(f"aten::{operation}")
-            if any(node.inputsAt(flag).toIValue() for node in nodes):
-                raise _recorded_in_training(name)
-        for each in self._method.schema.arguments:
-            if each.name == "state" and each.type.kind() != "OptionalType":
-                raise TypeError(
-                    f"{name}'s state cannot start from None, and TorchScript does not keep its "
-                    "shape. Script it with an Optional state, or use torch.export"
-                )
+            if any(n.inputsAt(flag).toIValue() for n in graph.findAllNodes(f"aten::{operation}")):
+                raise ValueError(_IN_TRAINING.format(name))
+        arguments = [each for each in method.schema.arguments if each.name != "self"]
+        if any(each.name == "state" and each.type.kind() != "OptionalType" for each in arguments):
+            raise TypeError(_NO_STATE.format(name))
+        defaults = {each.name: each.default_value for each in arguments if each.has_default_value()}
+        super().__init__(model, name, _parameters([each.name for each in arguments], defaults))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"model": self.model.save_to_buffer()}  # torch will not pickle it
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        load = import_module("torch").jit.load  # a worker may not have imported it yet
-        vars(self).update(state, model=load(io.BytesIO(state["model"])))
-
-    @property
-    def _method(self) -> Any:
-        return getattr(self.model, "forward", self.model)
-
-    def _parameters(self) -> Sequence[Parameter]:
-        return [
-            _parameter(each.name, each.default_value if each.has_default_value() else ...)
-            for each in self._method.schema.arguments
-            if each.name != "self"
-        ]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _loaded, ("jit", self.model.save_to_buffer(), self.name)
 
 
 class ExportAdapter(ModuleAdapter):
     """For `torch.export`, which fixes the mode, and every size that it was not told varies."""
 
     def __init__(self, model: Any, name: str, program: Any = None) -> None:
-        self._program = program
+        for operation, flag in _TRAINING_FLAGS.items():
+            target = getattr(sys.modules["torch"].ops.aten, operation).default
+            if any(n.args[flag] for n in model.graph.find_nodes(op="call_function", target=target)):
+                raise ValueError(_IN_TRAINING.format(name))
         # The arguments that it was exported with. Its tensors have a shape and no data.
         values = [each.meta.get("val") for each in model.graph.find_nodes(op="placeholder")]
-        arguments, self._keywords = model._in_spec.unflatten(values)
+        arguments, keywords = model._in_spec.unflatten(values)
         names = [each.name for each in parameters_of(model.forward)]
-        self._arguments = dict(zip(names, arguments, strict=False))
-        examples = self._arguments | self._keywords
-        self._first = next(iter(examples))
-        shape: Any = getattr(examples[self._first], "shape", ())
-        if len(shape) < 2:
+        self._examples = dict(zip(names, arguments, strict=False)) | keywords
+        self._program, self._positional = program, len(arguments)
+        if "state" in self._examples:
+            raise TypeError(_NO_STATE.format(name))
+        self._tensors = [key for key, each in self._examples.items() if hasattr(each, "shape")]
+        if not self._tensors or len(shape := self._examples[self._tensors[0]].shape) < 2:
             raise ValueError("export the module with rows of observations as its first input")
-        if "state" in examples and examples["state"] is None:
-            raise ValueError(f"{name} was exported with no state: give it zeros as the example")
-        aten = sys.modules["torch"].ops.aten
-        for operation, flag in _TRAINING_FLAGS.items():
-            target = getattr(aten, operation).default
-            nodes = model.graph.find_nodes(op="call_function", target=target)
-            if any(node.args[flag] for node in nodes):
-                raise _recorded_in_training(name)
-        super().__init__(model, name)
+        super().__init__(model, name, _parameters(self._tensors, {}))
         self.input_size = shape[1] if isinstance(shape[1], int) else None
-        if "history" in self.takes and isinstance(events := examples["history"].shape[1], int):
-            self.reads_events = events
+        if "history" in self.takes and isinstance(count := self._examples["history"].shape[1], int):
+            self.reads_events = count
         if isinstance(rows := shape[0], int):
-            self._fewest = self._most = rows
+            self.sizes = [rows]
         else:
             allowed = rows.node.shape_env.bound_sympy(rows.node.expr)
-            self._fewest, self._most = int(allowed.lower), int(min(allowed.upper, 1 << 20))
+            self.sizes = range(int(allowed.lower), int(min(allowed.upper, 1 << 20)) + 1)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # it cannot be trained, and keeps no memory
@@ -174,51 +149,25 @@ class ExportAdapter(ModuleAdapter):
         if self._program is None:
             raise TypeError("to send an exported module, give the program and not its module()")
         sys.modules["torch"].export.save(self._program, saved := io.BytesIO())
-        return _loaded, (saved.getvalue(), self.name)
-
-    def batch_size(self, rows: int) -> int:
-        return max(self._fewest, min(rows, self._most))
-
-    def _parameters(self) -> Sequence[Parameter]:
-        examples = self._arguments | self._keywords
-        return [_parameter(name) for name, each in examples.items() if not _is_constant(each)]
+        return _loaded, ("export", saved.getvalue(), self.name)
 
     def _run(self, observations: Any, inputs: dict[str, Any]) -> Any:
-        torch = sys.modules["torch"]
-
-        def zeros(example: Any) -> Any:
-            shape = [each if isinstance(each, int) else len(observations) for each in example.shape]
-            return torch.zeros(shape, dtype=example.dtype, device=example.device)
-
-        def value(name: str, example: Any) -> Any:
-            if _is_constant(example):
-                return example
-            if name == "state":
-                return map_arrays(zeros, example) if inputs[name] is None else inputs[name]
-            # Masks may come second under any name.
-            given = observations if name == self._first else inputs.get(name, inputs.get("masks"))
-            return torch.as_tensor(given, dtype=example.dtype, device=example.device)
-
-        arguments = [value(*each) for each in self._arguments.items()]
-        keywords = {name: value(name, example) for name, example in self._keywords.items()}
+        torch, given = sys.modules["torch"], dict(self._examples)
+        inputs[self._tensors[0]] = observations
+        for name in self._tensors:  # masks may come second under any name
+            array, example = inputs.get(name, inputs.get("masks")), given[name]
+            given[name] = torch.as_tensor(array, dtype=example.dtype, device=example.device)
+        arguments = [given.pop(name) for name in list(given)[: self._positional]]
         with torch.no_grad():
-            answer = self.model(*arguments, **keywords)
+            answer = self.model(*arguments, **given)
         return tuple(answer) if isinstance(answer, list) else answer
 
 
-def _loaded(saved: bytes, name: str) -> ExportAdapter:
-    program = import_module("torch").export.load(io.BytesIO(saved))
-    return ExportAdapter(program.module(), name, program)
+def _loaded(kind: str, saved: bytes, name: str) -> Adapter | None:
+    """Torch will not pickle what it has recorded, and a worker may not have imported it yet."""
+    return module_adapter(import_module(f"torch.{kind}").load(io.BytesIO(saved)), name)
 
 
-def _is_constant(example: Any) -> bool:
-    return isinstance(example, int | float | str | None)
-
-
-def _parameter(name: str, default: Any = ...) -> Parameter:
-    default = Parameter.empty if default is ... else default
-    return Parameter(name.replace(".", "_"), Parameter.POSITIONAL_OR_KEYWORD, default=default)
-
-
-def _recorded_in_training(name: str) -> ValueError:
-    return ValueError(f"{name} was recorded in training mode. Trace or export it after eval()")
+def _parameters(names: Sequence[str], defaults: dict[str, Any]) -> list[Parameter]:
+    kind, empty = Parameter.POSITIONAL_OR_KEYWORD, Parameter.empty
+    return [Parameter(n.replace(".", "_"), kind, default=defaults.get(n, empty)) for n in names]

@@ -13,8 +13,9 @@ from stable_baselines3.common.save_util import load_from_zip_file
 
 import rummy_env
 from rummy_env import Rules
-from rummy_env.agents import PolicyValueAgent
+from rummy_env.agents import Agent, PolicyValueAgent
 from rummy_env.agents.identity import Identified, identity_of
+from rummy_env.agents.models import ModelAgent
 from rummy_training import checkpoint
 from rummy_training.models.sb3_policies import CardsPolicy, policy_for
 
@@ -42,7 +43,7 @@ class PolicyAgent(PolicyValueAgent, Identified):
         return distribution.probs.cpu().numpy(), values.cpu().numpy()
 
 
-def load_checkpoint_agent(path: Path, rules: Rules) -> Any:
+def load_checkpoint_agent(path: Path, rules: Rules) -> Agent:
     """The agent in a checkpoint of `rummy train sb3`."""
     header, weights = checkpoint.load(path)
     checkpoint.check_rules(header, rules, path)
@@ -65,11 +66,13 @@ def load_checkpoint_agent(path: Path, rules: Rules) -> Any:
     return _agent(policy, policy, rules, path)
 
 
-def load_zip_agent(path: Path, rules: Rules, statistics: Path | None) -> Any:
+def load_zip_agent(path: Path, statistics: Path | None, rules: Rules) -> Agent:
     """The agent in a file from any SB3 model's `save`. This unpickles it, which can run code.
 
     `statistics` is the file from `VecNormalize.save`, if the model was trained under that.
     """
+    if not path.is_file():
+        raise FileNotFoundError(f"no SB3 model at {path}")
     if not zipfile.is_zipfile(path):
         raise ValueError(f"{path} is not a zip file from an SB3 model's save")
     try:
@@ -91,12 +94,12 @@ def load_zip_agent(path: Path, rules: Rules, statistics: Path | None) -> Any:
     return _agent(model, policy, rules, path, statistics)
 
 
-def _agent(model: Any, policy: Any, rules: Rules, path: Path, normalize: Any = None) -> Any:
+def _agent(model: Any, policy: Any, rules: Rules, path: Path, normalize: Any = None) -> Agent:
     policy.eval()
     if isinstance(policy, CardsPolicy):
         policy.network = policy.network.under(rules)
     try:
-        agent = rummy_env.as_agent(model, normalize=normalize)
+        agent: ModelAgent = rummy_env.as_agent(model, normalize=normalize)
         agent.check_rules(rules)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
