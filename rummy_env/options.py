@@ -27,7 +27,7 @@ class Option:
     blank: str = ""  # what None means, if it takes None
     choices: dict[str, str] = dataclasses.field(default_factory=dict)  # each text, and its label
     field: str = ""  # the engine's name for the number or switch, if that is not `name`
-    flags: dict[str, str] = dataclasses.field(default_factory=dict)  # the field that a choice sets
+    flags: dict[str, str] = dataclasses.field(default_factory=dict)  # engine's names for choices
 
     @property
     def is_switch(self) -> bool:
@@ -57,10 +57,11 @@ class Option:
         raise ValueError(f"{self.name} must be {self.allowed}, not {shown}")
 
     def stored(self, value: Any) -> dict[str, int]:
-        """The engine's fields for a value. Beside a flag, a number keeps its default."""
-        fields = {flag: int(value == choice) for choice, flag in self.flags.items()}
+        """The engine's fields: any number, and a flag for each choice but the default."""
+        others = [choice for choice in self.choices if choice != self.default]
+        fields = {self.flags.get(choice, choice): int(value == choice) for choice in others}
         if self.span or self.is_switch:
-            number = self.default if value in self.choices else value
+            number = self.default if value in self.choices else value  # a choice leaves it alone
             fields[self.field or self.name] = int(number or 0)
         return fields
 
@@ -89,17 +90,11 @@ class Options:
     hand_size: int = _option(7, "Cards dealt", (3, 13), field="deal_size")
     target: int | None = _option(None, "Play a match to", (1, 10_000), blank="One round")
     scoring: Literal["simple", "pips"] = _option(
-        "simple",
-        "Card values",
-        choices={"simple": "5, 10 or 15", "pips": "Face value"},
-        flags={"pips": "pips"},
+        "simple", "Card values", choices={"simple": "5, 10 or 15", "pips": "Face value"}
     )
     final_discard: bool = _option(True, "Going out takes a discard")
     top_discard: Literal["free", "must_play"] = _option(
-        "free",
-        "A card taken alone",
-        choices={"free": "May be kept", "must_play": "Must be played"},
-        flags={"must_play": "must_play"},
+        "free", "A card taken alone", choices={"free": "May be kept", "must_play": "Must be played"}
     )
     rediscard: bool = _option(False, "A card taken alone may go straight back")
     layoffs: Literal["any", "none", "after_meld"] = _option(
@@ -110,7 +105,7 @@ class Options:
             "none": "On this turn's melds",
             "after_meld": "After a meld",
         },
-        flags={"none": "no_layoffs", "after_meld": "after_meld"},
+        flags={"none": "no_layoffs"},
     )
     empty_stock: Literal["play_on", "stop"] = _option(
         "play_on",

@@ -1,8 +1,9 @@
 """Processor instructions that Numba does not offer, written as LLVM intrinsics."""
 
+import functools
 import math
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -10,16 +11,47 @@ from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-WORD = ir.IntType(64)
+WORD, INT = ir.IntType(64), types.int64
+Value = Any  # of LLVM's
+
+# A byte read from an array keeps its type, even through `int` and `float`. A helper is compiled
+# anew for each type that it is given, and a tuple can be indexed only if it has one type.
+as_int: Any = np.int64
+as_float: Any = np.float64
+
+
+class Call(NamedTuple):
+    """Where an instruction is being written, and Numba's types for its arguments and result."""
+
+    context: Any
+    builder: Any
+    signature: Any
+
+    def address(self, argument: int, array: Value, at: Value, to: Any) -> Value:
+        return address(self.context, self.builder, self.signature.args[argument], array, at, to)
+
+    def to(self, name: str, result: Any, *arguments: Value) -> Value:
+        """Call one of LLVM's own functions."""
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
+        return self.builder.call(function, arguments)
+
+
+def instruction(signature_for: Callable[..., Any]) -> Callable[[Callable[..., Value]], Any]:
+    """Let kernels call a function that writes LLVM. They leave out its first argument, a `Call`."""
+
+    def define(write: Callable[..., Value]) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Value:
+            return write(Call(context, builder, signature), *args) or context.get_dummy_value()
+
+        return intrinsic(functools.wraps(write)(lambda _, *kinds: (signature_for(*kinds), build)))
+
+    return define
 
 
 def address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, to: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [at]), to.as_pointer())
-
-
-def declared(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    return cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, arguments), name)
 
 
 def splat(builder: Any, value: Any, lanes: int) -> Any:
@@ -35,22 +67,19 @@ def on_stack(shape: tuple[int, ...], dtype: Any, zeroed: bool = True) -> Any:
     kind = types.Array(from_dtype(np.dtype(dtype)), len(shape), "C")
     size, strides = np.dtype(dtype).itemsize, np.empty(shape, dtype).strides
 
-    @intrinsic
-    def scratch(typing: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            array = context.make_array(kind)(context, builder)
-            number = context.get_data_type(kind.dtype)
-            data = cgutils.alloca_once(builder, number, math.prod(shape))
-            data.align = 64
-            if zeroed:
-                cgutils.memset(builder, data, WORD(size * math.prod(shape)), 0)
-            sizes, steps = [*map(WORD, shape)], [*map(WORD, strides)]
-            context.populate_array(
-                array, data=data, shape=sizes, strides=steps, itemsize=size, meminfo=None
-            )
-            return array._getvalue()
-
-        return kind(), build
+    @instruction(lambda: kind())
+    def scratch(call: Call) -> Value:
+        context, builder, _ = call
+        array = context.make_array(kind)(context, builder)
+        data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), math.prod(shape))
+        data.align = 64
+        if zeroed:
+            cgutils.memset(builder, data, WORD(size * math.prod(shape)), 0)
+        sizes, steps = [*map(WORD, shape)], [*map(WORD, strides)]
+        context.populate_array(
+            array, data=data, shape=sizes, strides=steps, itemsize=size, meminfo=None
+        )
+        return array._getvalue()
 
     return scratch
 
@@ -83,20 +112,14 @@ def _bytes_of(context: Any, builder: Any, board: Any, start: int) -> Any:
 def _spreader(width: int) -> Any:
     """An intrinsic `(out, at, first, second)` that stores `width` bytes: the boards' bit sums."""
 
-    @intrinsic
-    def spread(typing: Any, out: Any, at: Any, first: Any, second: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            # Two stores that overlap are cheaper than one of an odd size.
-            for start in (0, width - 32):
-                half = builder.add(
-                    *(_bytes_of(context, builder, board, start) for board in args[2:])
-                )
-                offset = builder.add(args[1], WORD(start))
-                to = address(context, builder, signature.args[0], args[0], offset, half.type)
-                builder.store(half, to, align=1)
-            return context.get_dummy_value()
-
-        return types.void(out, types.int64, types.int64, types.int64), build
+    @instruction(lambda out, *_: types.void(out, INT, INT, INT))
+    def spread(call: Call, out: Value, at: Value, first: Value, second: Value) -> None:
+        context, builder, _ = call
+        # Two stores that overlap are cheaper than one of an odd size.
+        for start in (0, width - 32):
+            half = builder.add(*(_bytes_of(context, builder, b, start) for b in (first, second)))
+            to = call.address(0, out, builder.add(at, WORD(start)), half.type)
+            builder.store(half, to, align=1)
 
     return spread
 
@@ -104,122 +127,75 @@ def _spreader(width: int) -> Any:
 spread_plane = _spreader(53)
 spread_word = _spreader(64)
 
-if TYPE_CHECKING:
 
-    def as_int(number: int) -> int: ...
-    def as_float(number: float) -> float: ...
-    def count(board: int) -> int: ...
-    def lowest(board: int) -> int: ...
-    def nth_bit(board: int, n: int) -> int: ...
-    def gather(row: Any, at: int, least: int) -> int: ...
-    def nonzero_words(row: Any) -> int: ...
-    def short_loop() -> None: ...
-    def unsigned(number: int) -> int: ...
-    def prefetch(row: Any, at: int) -> None: ...
-else:
-    # A byte read from an array keeps its type, even through `int` and `float`. A helper is compiled
-    # anew for each type that it is given, and a tuple can be indexed only if it has one type.
-    as_int, as_float = np.int64, np.float64
+@instruction(lambda board: board(board) if hasattr(board, "is_vector") else INT(INT))
+def count(call: Call, board: Value) -> Value:
+    """How many bits are set, in a board or in each of its lanes."""
+    lanes = "" if board.type == WORD else f"v{board.type.count}"
+    return call.to(f"llvm.ctpop.{lanes}i64", board.type, board)
 
-    @intrinsic
-    def count(typing, board):
-        """How many bits are set, in a board or in each of its lanes."""
-        kind = board if hasattr(board, "is_vector") else types.int64
 
-        def build(context, builder, signature, args):
-            word = args[0].type
-            name = "llvm.ctpop.i64" if word == WORD else f"llvm.ctpop.v{word.count}i64"
-            return builder.call(declared(builder, name, word, word), args)
+@instruction(lambda board: INT(INT))
+def lowest(call: Call, board: Value) -> Value:
+    """The lowest set bit, or 64."""
+    return call.builder.cttz(board, cgutils.false_bit)
 
-        return kind(kind), build
 
-    @intrinsic
-    def lowest(typing, board):
-        """The lowest set bit, or 64."""
+def _nth_bit_by_loop(board: int, n: int) -> int:
+    for _ in range(n):
+        board &= board - 1
+    return lowest(board)
 
-        def build(context, builder, signature, args):
-            return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
 
-        return types.int64(types.int64), build
+@instruction(lambda board, n: INT(INT, INT))
+def nth_bit(call: Call, board: Value, n: Value) -> Value:
+    """The set bit that has `n` others below it."""
+    context, builder, signature = call
+    if not has_feature(context, "bmi2"):
+        return context.compile_internal(builder, _nth_bit_by_loop, signature, (board, n))
+    bit = call.to("llvm.x86.bmi.pdep.64", WORD, builder.shl(WORD(1), n), board)
+    return builder.cttz(bit, cgutils.false_bit)
 
-    @intrinsic
-    def nth_bit(typing, board, n):
-        """The set bit that has `n` others below it."""
 
-        def one_by_one(board, n):
-            for _ in range(n):
-                board &= board - 1
-            return lowest(board)
+@instruction(lambda row, at, least: INT(row, INT, INT))
+def gather(call: Call, row: Value, at: Value, least: Value) -> Value:
+    """Bit k says whether `row[at + k] >= least`, for 56 bytes of a contiguous row."""
+    # Two loads that overlap: LLVM takes a vector of an odd size apart, byte by byte.
+    builder, lanes, bits = call.builder, ir.VectorType(ir.IntType(8), 32), WORD(0)
+    floor = splat(builder, builder.trunc(least, lanes.element), 32)
+    for start in (WORD(0), WORD(24)):
+        source = call.address(0, row, builder.add(at, start), lanes)
+        flags = builder.icmp_signed(">=", builder.load(source, align=1), floor)
+        half = builder.zext(builder.bitcast(flags, ir.IntType(32)), WORD)
+        bits = builder.or_(bits, builder.shl(half, start))
+    return bits
 
-        def build(context, builder, signature, args):
-            if not has_feature(context, "bmi2"):
-                return context.compile_internal(builder, one_by_one, signature, args)
-            deposit = declared(builder, "llvm.x86.bmi.pdep.64", WORD, WORD, WORD)
-            bit = builder.call(deposit, [builder.shl(WORD(1), args[1]), args[0]])
-            return builder.cttz(bit, ir.Constant(ir.IntType(1), 0))
 
-        return types.int64(types.int64, types.int64), build
+@instruction(lambda row: INT(row))
+def nonzero_words(call: Call, row: Value) -> Value:
+    """Bit k says whether `row[k]` is not zero, for 16 int64 of a contiguous row."""
+    builder, lanes = call.builder, ir.VectorType(WORD, 16)
+    words = builder.load(call.address(0, row, WORD(0), lanes), align=8)
+    flags = builder.icmp_signed("!=", words, lanes(None))
+    return builder.zext(builder.bitcast(flags, ir.IntType(16)), WORD)
 
-    @intrinsic
-    def gather(typing, row, at, least):
-        """Bit k says whether `row[at + k] >= least`, for 56 bytes of a contiguous row."""
 
-        def build(context, builder, signature, args):
-            # Two loads that overlap: LLVM takes a vector of an odd size apart, byte by byte.
-            lanes, bits = ir.VectorType(ir.IntType(8), 32), WORD(0)
-            floor = splat(builder, builder.trunc(args[2], lanes.element), 32)
-            for start in (WORD(0), WORD(24)):
-                first = builder.add(args[1], start)
-                source = address(context, builder, signature.args[0], args[0], first, lanes)
-                flags = builder.icmp_signed(">=", builder.load(source, align=1), floor)
-                half = builder.zext(builder.bitcast(flags, ir.IntType(32)), WORD)
-                bits = builder.or_(bits, builder.shl(half, start))
-            return bits
+@instruction(lambda: types.void())
+def short_loop(call: Call) -> None:
+    """Keep the enclosing loop as written. Unrolling a few turns costs more than it saves."""
+    nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+    call.builder.call(nothing, [], attrs=("convergent", "nounwind"))
 
-        return types.int64(row, types.int64, types.int64), build
 
-    @intrinsic
-    def nonzero_words(typing, row):
-        """Bit k says whether `row[k]` is not zero, for 16 int64 of a contiguous row."""
+@instruction(lambda number: INT(INT))
+def unsigned(call: Call, number: Value) -> Value:
+    """A number known not to be negative, so that indexing need not allow for counting back."""
+    return call.builder.and_(number, WORD((1 << 63) - 1))
 
-        def build(context, builder, signature, args):
-            lanes = ir.VectorType(WORD, 16)
-            source = address(context, builder, signature.args[0], args[0], WORD(0), lanes)
-            flags = builder.icmp_signed("!=", builder.load(source, align=8), lanes(None))
-            return builder.zext(builder.bitcast(flags, ir.IntType(16)), WORD)
 
-        return types.int64(row), build
-
-    @intrinsic
-    def short_loop(typing):
-        """Keep the enclosing loop as written. Unrolling a few turns costs more than it saves."""
-
-        def build(context, builder, signature, args):
-            nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
-            builder.call(nothing, [], attrs=("convergent", "nounwind"))
-            return context.get_dummy_value()
-
-        return types.void(), build
-
-    @intrinsic
-    def unsigned(typing, number):
-        """A number known not to be negative, so that indexing need not allow for counting back."""
-
-        def build(context, builder, signature, args):
-            return builder.and_(args[0], WORD((1 << 63) - 1))
-
-        return types.int64(types.int64), build
-
-    @intrinsic
-    def prefetch(typing, row, at):
-        """Start loading an array's byte `at`. A mere hint, so `at` may be out of range."""
-
-        def build(context, builder, signature, args):
-            first = address(context, builder, signature.args[0], args[0], WORD(0), ir.IntType(8))
-            where = builder.gep(first, [args[1]])
-            flag = ir.IntType(32)
-            hint = declared(builder, "llvm.prefetch.p0", ir.VoidType(), where.type, *[flag] * 3)
-            builder.call(hint, [where, flag(0), flag(3), flag(1)])  # read, keep near, data
-            return context.get_dummy_value()
-
-        return types.void(row, types.int64), build
+@instruction(lambda row, at: types.void(row, INT))
+def prefetch(call: Call, row: Value, at: Value) -> None:
+    """Start loading an array's byte `at`. A mere hint, so `at` may be out of range."""
+    byte = call.builder.gep(call.address(0, row, WORD(0), ir.IntType(8)), [at])
+    reading, keep_near, is_data = map(ir.IntType(32), (0, 3, 1))
+    call.to("llvm.prefetch.p0", ir.VoidType(), byte, reading, keep_near, is_data)

@@ -5,23 +5,12 @@ import numpy as np
 from rummy_env._compiler.compiled import helper, inline, kernel
 from rummy_env._compiler.intrinsics import as_int, count, lowest
 from rummy_env.cards import JOKER
+from rummy_env.engine import state
 from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.deal import shuffle_between
 from rummy_env.engine.fits import can_play, can_play_after_meld
 from rummy_env.engine.rng import mix
-from rummy_env.engine.state import (
-    CARDS,
-    MELDS,
-    NONE,
-    STATE,
-    Array,
-    State,
-    give,
-    house_in,
-    mover,
-    must_meld_first,
-    pile_card,
-)
+from rummy_env.engine.state import CARDS, NONE, STATE, Array, State, mover, must_meld_first
 from rummy_env.engine.table import open_ends
 
 _SHUFFLES, _LATER_DEALS = -5, -6  # counters apart from those of deal.py
@@ -44,7 +33,7 @@ def redact(game: State, seat: int) -> None:
             game.jokers[other] = game.known_jokers[other]
     for index in range(game.table_size + game.pile_size, CARDS):
         game.cards[index] = 0
-    for meld in range(game.melds, MELDS):
+    for meld in range(game.melds, state.MELDS):
         game.meld_low[meld] = game.meld_size[meld] = game.meld_suits[meld] = 0
 
 
@@ -57,7 +46,7 @@ def _unseen(game: State) -> int:
         once |= game.hand[seat]
         jokers += game.jokers[seat]
     for depth in range(1, game.pile_size + 1):
-        card = pile_card(game, depth)
+        card = state.pile_card(game, depth)
         bit = (card != JOKER) << card
         twice |= once & bit
         once |= bit
@@ -96,7 +85,7 @@ def _can_play_owed(game: State, top: int, blanks: int) -> bool:
         bit = 1 << game.cards[index]
         hand, twins, jokers = hand | bit & NATURALS, twins | hand & bit, jokers + (bit >> JOKER)
     owed, spare = as_int(game.owed), game.hand_size[seat] - 1 - game.final_discard
-    ends, house = open_ends(game), house_in(game)
+    ends, house = open_ends(game), state.house_in(game)
     if must_meld_first(game, seat):
         return can_play_after_meld(owed, hand, twins, jokers, spare, ends, house)
     return can_play(owed, hand, jokers, spare, ends, house)
@@ -163,26 +152,26 @@ def sample_hidden(game: State, seat: int, seed: int) -> None:
         blanks = _blanks(game, other)
         game.hand_size[other] -= blanks
         for _ in range(blanks):
-            give(game, other, as_int(game.cards[top]))
+            state.give(game, other, as_int(game.cards[top]))
             top += 1
     game.seed = mix(seed, _LATER_DEALS)
 
 
 @kernel
-def redact_game(state: Array, seat: int) -> None:
-    redact(state[0], seat)
+def redact_game(games: Array, seat: int) -> None:
+    redact(games[0], seat)
 
 
 @kernel
-def sample_game(state: Array, seat: int, seed: int) -> None:
-    sample_hidden(state[0], seat, seed)
+def sample_game(games: Array, seat: int, seed: int) -> None:
+    sample_hidden(games[0], seat, seed)
 
 
 def redacted(record: bytes, seat: int) -> bytes:
-    redact_game(state := np.frombuffer(bytearray(record), STATE), seat)
-    return state.tobytes()
+    redact_game(games := np.frombuffer(bytearray(record), STATE), seat)
+    return games.tobytes()
 
 
 def sampled(record: bytes | bytearray, seat: int, seed: int) -> bytes:
-    sample_game(state := np.frombuffer(bytearray(record), STATE), seat, seed)
-    return state.tobytes()
+    sample_game(games := np.frombuffer(bytearray(record), STATE), seat, seed)
+    return games.tobytes()

@@ -2,39 +2,21 @@
 
 import numpy as np
 
+from rummy_env._compiler import intrinsics
 from rummy_env._compiler.compiled import helper, inline
-from rummy_env._compiler.intrinsics import (
-    as_int,
-    count,
-    lowest,
-    nonzero_words,
-    nth_bit,
-    short_loop,
-    spread_word,
-    unsigned,
-)
+from rummy_env._compiler.intrinsics import as_int, count, lowest, short_loop, spread_word
 from rummy_env.cards import FACES, JOKER
-from rummy_env.engine import actions
+from rummy_env.engine import actions, state
 from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, ACTIONS, RUN_STARTS, cards_laid
 from rummy_env.engine.bitboards import NATURALS, other_suits, spots
 from rummy_env.engine.fits import can_play, can_play_after_meld, completing
 from rummy_env.engine.house import House, run_spots
 from rummy_env.engine.rng import below
-from rummy_env.engine.state import (
-    DRAWING,
-    NONE,
-    PLAYING,
-    Array,
-    State,
-    copies,
-    house_in,
-    mover,
-    must_meld_first,
-    pile_card,
-)
+from rummy_env.engine.state import NONE, Array, State, house_in, mover, must_meld_first, pile_card
 from rummy_env.engine.table import ends_after, meld_for, open_ends
 
 WORDS = 16
+used_words = intrinsics.nonzero_words  # which words of a row hold a move, as bits
 _LAST_WORD = ACTIONS // 64
 _BUSY_WORDS = actions.LOW_AT // 64 + 1
 # For the suits held in a rank, the pairs among them.
@@ -155,7 +137,7 @@ def _barred(game: State) -> int:
     seat, taken = mover(game), game.taken
     if taken == NONE or game.rediscard or game.hand_size[seat] == 1:
         return NONE
-    return as_int(taken) if copies(game, seat, taken) == 1 else NONE
+    return as_int(taken) if state.copies(game, seat, taken) == 1 else NONE
 
 
 @inline
@@ -163,9 +145,9 @@ def find_legal(game: State, legal: Array) -> None:
     """Fill `legal` for the seat to move. A finished game has no moves."""
     for word in range(WORDS):
         legal[word] = 0
-    if game.phase == DRAWING:
+    if game.phase == state.DRAWING:
         _pickups(game, legal)
-    elif game.phase == PLAYING:
+    elif game.phase == state.PLAYING:
         seat = mover(game)
         hand, jokers = game.hand[seat], as_int(game.jokers[seat])
         room = game.hand_size[seat] - game.final_discard
@@ -177,7 +159,7 @@ def find_legal(game: State, legal: Array) -> None:
             bar = _barred(game)
             legal[0] = (hand | (jokers > 0) << JOKER) & ~(0 if bar == NONE else 1 << bar)
             return
-        words = nonzero_words(legal)
+        words = used_words(legal)
         while words:
             word = lowest(words)
             words &= words - 1
@@ -191,7 +173,7 @@ def find_legal(game: State, legal: Array) -> None:
 
 @inline
 def is_legal(legal: Array, action: int) -> bool:
-    return legal[unsigned(action >> 6)] >> (action & 63) & 1 != 0
+    return legal[intrinsics.unsigned(action >> 6)] >> (action & 63) & 1 != 0
 
 
 @inline
@@ -212,7 +194,7 @@ def nth_legal(legal: Array, n: int) -> int:
     while n >= count(legal[word]):
         n -= count(legal[word])
         word += 1
-    return word * 64 + nth_bit(legal[word], n)
+    return word * 64 + intrinsics.nth_bit(legal[word], n)
 
 
 @inline
@@ -234,12 +216,6 @@ def list_legal(legal: Array, out: Array) -> int:
             out[total] = word * 64 + bit
             total += 1
     return total
-
-
-@inline
-def used_words(legal: Array) -> int:
-    """Which words hold a move, as bits."""
-    return nonzero_words(legal)
 
 
 @inline

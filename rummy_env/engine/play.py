@@ -2,31 +2,13 @@
 
 from rummy_env._compiler.compiled import inline
 from rummy_env._compiler.intrinsics import as_int, short_loop
-from rummy_env.engine import actions
+from rummy_env.engine import actions, state
 from rummy_env.engine.actions import ACTION_CARDS, DETAIL, GIVE_UP, SPOT, cards_laid
 from rummy_env.engine.deal import can_reshuffle, deal, reshuffle
 from rummy_env.engine.points import laid_points
 from rummy_env.engine.reward import pay, pay_round
 from rummy_env.engine.score import end_round
-from rummy_env.engine.state import (
-    BETWEEN,
-    CARDS,
-    DRAWING,
-    FORFEIT,
-    NO_STOCK,
-    NONE,
-    PLAYING,
-    TURN_CAP,
-    WENT_OUT,
-    Array,
-    State,
-    give,
-    house_in,
-    mover,
-    pile_card,
-    release,
-    show,
-)
+from rummy_env.engine.state import CARDS, NONE, Array, State, house_in, mover, pile_card
 from rummy_env.engine.table import put_down
 
 
@@ -47,13 +29,13 @@ def take_depth(game: State, action: int) -> int:
 def _draw(game: State, seat: int) -> int:
     if game.stock_size == 0:
         if not can_reshuffle(game):
-            return NO_STOCK
+            return state.NO_STOCK
         reshuffle(game)
     if game.pile_size:
         game.passed[seat] |= 1 << pile_card(game, 1)
-    give(game, seat, game.cards[CARDS - game.stock_size])
+    state.give(game, seat, game.cards[CARDS - game.stock_size])
     game.stock_size -= 1
-    game.phase = PLAYING
+    game.phase = state.PLAYING
     return NONE
 
 
@@ -63,12 +45,12 @@ def _take(game: State, seat: int, action: int) -> None:
     for depth in range(1, taken + 1):
         short_loop()
         card = pile_card(game, depth)
-        give(game, seat, card)
-        show(game, seat, card)
+        state.give(game, seat, card)
+        state.show(game, seat, card)
     game.pile_size -= taken
     game.owed = SPOT[action] if taken > 1 or game.must_play else NONE
     game.taken = SPOT[action] if taken == 1 else NONE
-    game.phase = PLAYING
+    game.phase = state.PLAYING
 
 
 @inline
@@ -82,29 +64,29 @@ def _lay(game: State, seat: int, action: int) -> int:
     put_down(game, seat, action)
     for k in range(cards_laid(action)):
         card = ACTION_CARDS[action, k]
-        release(game, seat, card)
+        state.release(game, seat, card)
         if card == game.owed:
             game.owed = NONE
         if card == game.taken:
             game.taken = NONE
     game.points[seat] += _scored(game, action)
     game.yet_to_meld &= ~(1 << seat)
-    return WENT_OUT if game.hand_size[seat] == 0 else NONE
+    return state.WENT_OUT if game.hand_size[seat] == 0 else NONE
 
 
 @inline
 def ending_after_turn(game: State, seat: int) -> int:
     """How the round ends now that this seat has discarded, or NONE."""
     if game.hand_size[seat] == 0:
-        return WENT_OUT
+        return state.WENT_OUT
     if game.stop_at_empty and game.stock_size == 0 and game.reshuffles_left == 0:
-        return NO_STOCK
-    return TURN_CAP if game.turns >= game.max_turns else NONE
+        return state.NO_STOCK
+    return state.TURN_CAP if game.turns >= game.max_turns else NONE
 
 
 @inline
 def _discard(game: State, seat: int, card: int) -> int:
-    release(game, seat, card)
+    state.release(game, seat, card)
     game.cards[game.table_size + game.pile_size] = card
     game.pile_size += 1
     game.discarded[seat] |= 1 << card
@@ -116,7 +98,7 @@ def _discard(game: State, seat: int, card: int) -> int:
     ending = ending_after_turn(game, seat)
     if ending == NONE:
         game.to_play = seat + 1 if seat + 1 < game.players else 0
-        game.phase = DRAWING
+        game.phase = state.DRAWING
     return ending
 
 
@@ -128,7 +110,7 @@ def play(game: State, action: int, result: State) -> bool:
     """
     seat, ending = mover(game), NONE
     if action == GIVE_UP:
-        ending = FORFEIT
+        ending = state.FORFEIT
     elif actions.is_discard(action):
         ending = _discard(game, seat, action)
     elif action == actions.DRAW_AT:
@@ -151,5 +133,5 @@ def advance(
         pay(game, rewards, mode, mover(game), _scored(game, action) / 100)
     if play(game, action, result):
         pay_round(game, result, rewards, mode, dense)
-        if game.phase == BETWEEN:
+        if game.phase == state.BETWEEN:
             deal(game, decks)

@@ -1,19 +1,24 @@
-"""`search:GUIDE`: the guide proposes the moves worth trying, and plays or values what follows."""
+"""`search:GUIDE` and `search-v2`, and the rollouts in which one guide plays every seat.
 
+The guide proposes the moves worth trying, and plays or values what follows.
+"""
+
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from rummy_env._compiler.compiled import kernel
 from rummy_env.agents.driver import Driver
+from rummy_env.agents.networks.beliefs import Beliefs
 from rummy_env.agents.protocol import BatchAgent
-from rummy_env.agents.search.likely_hands import sample
+from rummy_env.agents.search.likely_hands import align_stock, sample
 from rummy_env.agents.search.plain import copies_of, expert_order
 from rummy_env.agents.search.racing import Searcher, race
-from rummy_env.agents.search.rollouts import batch_of, play_out
 from rummy_env.batch import Batch
 from rummy_env.engine.rng import mix
-from rummy_env.engine.state import Array
+from rummy_env.engine.state import STATE, Array
+from rummy_env.features.features_v2 import match_bonus
 from rummy_env.game.view import View
 from rummy_env.observation import history_v0
 from rummy_env.rules import Rules
@@ -24,6 +29,8 @@ _BUDGET = 1000
 # for leaving the guide's move, with the spread as its standard deviation.
 _LOG_ODDS_POINTS, _DEVIATION_PENALTY, _SPREAD = 0.9, 0.3, 4.0
 _CANDIDATES = 4
+# Rollouts cost more the more cards are in hands. This many over those cards take under a second.
+_CARD_ROLLOUTS = 5_600
 
 
 @kernel
@@ -34,6 +41,60 @@ def _sample_games(games: Array, stream: int, first: int, samples: int) -> None:
             sample(games[i], mix(stream, first + i))
         else:
             games[i] = games[i - samples]
+
+
+@kernel
+def _align_stocks(games: Array, actions: Array, playing: Array) -> None:
+    for i in range(len(games)):
+        if playing[i]:
+            align_stock(games[i], actions[i])
+
+
+def batch_of(rules: Rules, games: Array, events: int) -> Batch:
+    """These trusted records, with room for so many events each."""
+    batch = Batch(
+        rules,
+        len(games),
+        dense=True,
+        skip_forced=True,
+        autoreset=False,
+        on_illegal="forfeit",
+        history=events,
+    )
+    batch._set_states(games)
+    return batch
+
+
+def play_out(
+    guide: Driver,
+    batch: Batch,
+    actions: Array,
+    turns: int | None = None,
+    bonus: Callable[[Array], Array | float] = lambda ended: 0.0,
+) -> Array:
+    """The points of margin that each game's round brings its mover, from its action on.
+
+    With `turns`, the guide's value stands for the rest at the mover's first move after so many.
+    `bonus` is what the rounds that have just ended are worth beyond their margin.
+    """
+    seats, horizon = batch.to_play.copy(), batch._states["turns"] + (turns or 0)
+    playing, margins = np.ones(len(batch), bool), np.zeros(len(batch))
+    while playing.any():
+        _align_stocks(batch._states, actions, playing)
+        margins += batch.step(actions, where=playing)[0][np.arange(len(batch)), seats]
+        ended = playing & batch.round_results["ended"]
+        margins[ended] += bonus(ended)
+        playing &= ~ended
+        rows = np.flatnonzero(playing)
+        if turns is None:
+            actions[rows] = guide.actions(batch, rows)
+        elif len(rows):
+            chances, values = guide.evaluate(batch, rows)
+            actions[rows] = chances.argmax(axis=1)
+            due = ((batch.to_play == seats) & (batch._states["turns"] >= horizon))[rows]
+            margins[rows[due]] += values[due]
+            playing[rows[due]] = False
+    return 100 * margins
 
 
 class GuidedSearch(Searcher):
@@ -108,3 +169,34 @@ class GuidedSearch(Searcher):
         bonus = partial(self._bonus, view, batch)
         margins = play_out(self._guide, batch, np.repeat(actions, samples), turns, bonus)
         return margins.reshape(len(actions), samples)
+
+
+class BeliefSearch(GuidedSearch):
+    """Guided search on the hands that the guide's own beliefs deal.
+
+    It values a round as the guide was taught to, so in a match it plays to win the match.
+    """
+
+    _least_odds, _shrinkage, _turns = 0.01, 0.8, 8
+
+    def __init__(self, rules: Rules, seed: int, budget: int | None, guide: BatchAgent) -> None:
+        beliefs = getattr(guide, "beliefs", None)
+        if not isinstance(beliefs, Beliefs):
+            raise TypeError(
+                f"{getattr(guide, 'name', type(guide).__name__)} cannot guide search-v2: it has no "
+                "beliefs. Use search, or champion-v2 or a network trained with beliefs=true"
+            )
+        usual = _CARD_ROLLOUTS // max(rules.players * rules.hand_size, 14)
+        super().__init__(rules, seed, budget or usual, guide)
+        self.name, self.beliefs = f"search-v2@{self._budget}:{self._guide.name}", beliefs
+
+    def _sample(self, view: View, stream: int, first: int, samples: int, times: int) -> Array:
+        games = self.beliefs._sample(view, stream, first, samples)
+        return np.tile(games.view(np.uint8), times).view(STATE)
+
+    def _bonus(self, view: View, batch: Batch, ended: Array) -> Array | float:
+        if not self._rules.target:
+            return 0.0
+        after = batch.scores[ended]
+        before = np.broadcast_to(view.scores, after.shape)
+        return match_bonus(self._rules, before, after, batch.is_over[ended])[:, view.seat]

@@ -16,17 +16,9 @@ from rummy_env.features.clues_v1.names import CARD, OF_CARD, OF_HAND, SEAT
 from rummy_env.features.clues_v1.rows import fill_clues
 from rummy_env.features.clues_v1.trail import follow
 from rummy_env.features.clues_v1.unseen import copies, read_unseen, without
+from rummy_env.features.features_v1 import estimates
 from rummy_env.features.features_v1.describing import checked_house, checked_planes
-from rummy_env.features.features_v1.estimates import (
-    Hand,
-    could_play,
-    for_others,
-    hidden_count,
-    left_over,
-    new_pile,
-    plus,
-    read_table,
-)
+from rummy_env.features.features_v1.estimates import Hand, left_over, plus
 from rummy_env.features.features_v1.hidden import true_hand
 from rummy_env.observation import history_v0
 from rummy_env.observation.planes_v0 import layout
@@ -68,17 +60,18 @@ def _fill_examples(
     states: Array, history: Array, chosen: Array, seed: int, house_bits: int, out: Examples
 ) -> None:
     """Half are about the next seat and the rest about any. In half, some cards are guessed."""
-    pile, of_cards = new_pile(), out.of_cards
+    pile, of_cards = estimates.new_pile(), out.of_cards
     for k in range(len(chosen)):
         state, stream = states[chosen[k]], mix(seed, k)
         players = max(as_int(state[layout.PLAYERS]), 2)
         place = 1 + below(mix(stream, -1), players - 1) * (mix(stream, -2) & 1)
         trail = follow(history[chosen[k]], place, pile)
-        table, unseen = for_others(read_table(state, pile, house_bits)), read_unseen(state)
+        table = estimates.for_others(estimates.read_table(state, pile, house_bits))
+        unseen = read_unseen(state)
         true_at, known_at = seat_at(players) + place * FACES, seat_at(place) + layout.KNOWN
 
         # Each set of so many hidden cards is as likely to be the guessed one.
-        remaining, guessed, hidden = hidden_count(state, place), Hand(0, 0, 0, 0), 0
+        remaining, guessed, hidden = estimates.hidden_count(state, place), Hand(0, 0, 0, 0), 0
         wanted = below(mix(stream, -3), remaining) * (mix(stream, -4) & 1)
         for card in range(FACES):
             held = 0
@@ -93,7 +86,7 @@ def _fill_examples(
 
         cards = fill_clues(out.boards[k], out.seats[k], state, place, table, trail, unseen, guessed)
         hand = true_hand(state, place, table.house)
-        plays = could_play(hand, table)
+        plays = estimates.could_play(hand, table)
         with_pile = playable(hand.cards | table.pile, hand.jokers, 2, table.ends, table.house)
         for card in range(FACES):
             out.live[k, card], out.copies[k, card] = cards >> card & 1, copies(unseen, card)

@@ -4,7 +4,7 @@ Clues are about one other seat. Guessed cards are those already dealt to it whil
 being sampled; they count as neither unseen nor hidden.
 """
 
-from rummy_env.observation.entry import Entry
+from rummy_env.features.features_v1.names import listing
 
 _SOURCES = (
     ("hand", "the observer's hand"),
@@ -53,57 +53,51 @@ _OTHERS = (
     ("high", "It is from ten to king"),
     ("joker", "It is a joker"),
 )
-CARD = tuple(
-    Entry(name, 1, 0, 1, meaning)
-    for name, meaning in (
-        *((f"{s}.{r}", f"{how} {what}") for s, what in _SOURCES for r, how in _RELATIONS),
-        *_OTHERS,
-    )
+CARD = listing(
+    *((f"{s}.{r}", 0, 1, f"{how} {what}") for s, what in _SOURCES for r, how in _RELATIONS),
+    *((name, 0, 1, meaning) for name, meaning in _OTHERS),
 )
 """The yes-or-no clues about one card and one seat."""
 
-SEAT = tuple(
-    Entry(name, 1, 0, high, meaning)
-    for name, high, meaning in (
-        ("hidden", 16, "Its hidden cards, over 7"),
-        ("one_hidden", 1, "1 over their number, or 1 if there is none"),
-        ("known", 16, "Its known cards, over 7"),
-        ("guessed", 16, "Its guessed cards, over 7"),
-        ("has_one", 1, "It has one card"),
-        ("has_two", 1, "It has two"),
-        ("share", 1, "Its share of the unseen cards"),
-        ("deadwood_cards", 22, "Its known and guessed cards that fit nowhere, over 5"),
-        ("meldable", 22, "The points of those that it could put down, over 40"),
-        ("jokers", 4, "Its known and guessed jokers"),
-        ("unseen_jokers", 2, "Unseen jokers, over 2"),
-        ("turns", 2, "Its turns this round, up to 16, over 8"),
-        ("first_turn", 1, "1 over one more than those"),
-        ("draws", 2, "Its draws from the stock, up to 16, over 8"),
-        ("draws_since_meld", 2, "Those since it last put cards down, up to 8, over 4"),
-        ("took_lately", 1, "1 over the turns since it took from the pile, or 0"),
-        ("last_depth", 2, "The cards that it then took, up to 10, over 5"),
-        ("melded_lately", 1, "1 over the turns since it put cards down, or 0"),
-        ("points", 2, "Its points on the table, up to 200, over 100"),
-        ("last_worth", 2, "The points of its last discard, over 10"),
-        ("second_worth", 2, "The same for the one before"),
-        ("dropped_known", 1, "Its last discard was a card that it had taken"),
-        ("played_joker", 1, "It has put down a joker"),
-        ("dropped_joker", 1, "It has discarded or left one"),
-        ("layoffs", 1, "Some card can be laid off"),
-        ("is_moving", 1, "It is in the middle of its turn"),
-        ("nearness", 1, "1 over its place after the observer"),
-        ("players", 1, "1 less 2 over the number of players"),
-        ("pile_size", 11, "Cards in the pile, over 10"),
-        ("stock_size", 4, "Cards in the stock, over 30"),
-        ("end_near", 1, "1 over the cards in the observer's hand"),
-        ("deal_size", 2, "Cards dealt to each player, over 7"),
-        ("two_packs", 1, "There are two packs"),
-        ("pips", 1, "Scoring is by pips"),
-        ("no_final_discard", 1, "A meld may empty the hand"),
-        ("must_play", 1, "A card taken alone is owed"),
-        ("rediscard", 1, "A card taken alone may be discarded"),
-        ("no_layoffs", 1, "Only this turn's melds take lay-offs"),
-    )
+SEAT = listing(
+    ("hidden", 0, 16, "Its hidden cards, over 7"),
+    ("one_hidden", 0, 1, "1 over their number, or 1 if there is none"),
+    ("known", 0, 16, "Its known cards, over 7"),
+    ("guessed", 0, 16, "Its guessed cards, over 7"),
+    ("has_one", 0, 1, "It has one card"),
+    ("has_two", 0, 1, "It has two"),
+    ("share", 0, 1, "Its share of the unseen cards"),
+    ("deadwood_cards", 0, 22, "Its known and guessed cards that fit nowhere, over 5"),
+    ("meldable", 0, 22, "The points of those that it could put down, over 40"),
+    ("jokers", 0, 4, "Its known and guessed jokers"),
+    ("unseen_jokers", 0, 2, "Unseen jokers, over 2"),
+    ("turns", 0, 2, "Its turns this round, up to 16, over 8"),
+    ("first_turn", 0, 1, "1 over one more than those"),
+    ("draws", 0, 2, "Its draws from the stock, up to 16, over 8"),
+    ("draws_since_meld", 0, 2, "Those since it last put cards down, up to 8, over 4"),
+    ("took_lately", 0, 1, "1 over the turns since it took from the pile, or 0"),
+    ("last_depth", 0, 2, "The cards that it then took, up to 10, over 5"),
+    ("melded_lately", 0, 1, "1 over the turns since it put cards down, or 0"),
+    ("points", 0, 2, "Its points on the table, up to 200, over 100"),
+    ("last_worth", 0, 2, "The points of its last discard, over 10"),
+    ("second_worth", 0, 2, "The same for the one before"),
+    ("dropped_known", 0, 1, "Its last discard was a card that it had taken"),
+    ("played_joker", 0, 1, "It has put down a joker"),
+    ("dropped_joker", 0, 1, "It has discarded or left one"),
+    ("layoffs", 0, 1, "Some card can be laid off"),
+    ("is_moving", 0, 1, "It is in the middle of its turn"),
+    ("nearness", 0, 1, "1 over its place after the observer"),
+    ("players", 0, 1, "1 less 2 over the number of players"),
+    ("pile_size", 0, 11, "Cards in the pile, over 10"),
+    ("stock_size", 0, 4, "Cards in the stock, over 30"),
+    ("end_near", 0, 1, "1 over the cards in the observer's hand"),
+    ("deal_size", 0, 2, "Cards dealt to each player, over 7"),
+    ("two_packs", 0, 1, "There are two packs"),
+    ("pips", 0, 1, "Scoring is by pips"),
+    ("no_final_discard", 0, 1, "A meld may empty the hand"),
+    ("must_play", 0, 1, "A card taken alone is owed"),
+    ("rediscard", 0, 1, "A card taken alone may be discarded"),
+    ("no_layoffs", 0, 1, "Only this turn's melds take lay-offs"),
 )
 """The columns of the row that describes a seat and the rules."""
 

@@ -11,15 +11,8 @@ from rummy_env.engine.points import card_points
 from rummy_env.engine.state import PLAYING, Array
 from rummy_env.features.clues_v1.trail import Trail
 from rummy_env.features.clues_v1.unseen import Unseen, total
-from rummy_env.features.features_v1.estimates import (
-    Hand,
-    Table,
-    could_play,
-    for_others,
-    hidden_count,
-    left_over,
-    read_hand,
-)
+from rummy_env.features.features_v1 import estimates
+from rummy_env.features.features_v1.estimates import Hand, Table, left_over
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import number, plane, seat_at
 
@@ -57,14 +50,14 @@ def fill_clues(
 ) -> int:
     """Returns the cards worth a prediction: the unseen ones, the hand's, the pile's, the joker."""
     block, hand, house = seat_at(place), plane(seen, layout.HAND), table.house
-    known = read_hand(seen, block + layout.KNOWN, house)
+    known = estimates.read_hand(seen, block + layout.KNOWN, house)
     holding = Hand(
         known.cards | guessed.cards,
         known.jokers + guessed.jokers,
         known.size + guessed.size,
         known.points + guessed.points,
     )
-    deadwood = left_over(holding, for_others(table))
+    deadwood = left_over(holding, estimates.for_others(table))
     ever_left = trail.left[0] | trail.left[1] | trail.left[2]
     sources = (
         hand,
@@ -99,7 +92,7 @@ def fill_clues(
         fits & ~pairing(trail.laid_since[0] & NATURALS, house) if trail.discards[0] else 0,
         fits & ~pairing(trail.laid_since[1] & NATURALS, house) if trail.discards[1] else 0,
         bridged(table.ends, SPOTS, house),
-        could_play(holding, table),
+        estimates.could_play(holding, table),
         playable(holding.cards | table.pile, holding.jokers, 2, table.ends, house),
         pairing(deadwood.cards, house),
         completing(deadwood.cards | unseen.once, house) & pairing(deadwood.cards, house),
@@ -112,7 +105,8 @@ def fill_clues(
     for k in range(len(others)):
         boards[at + k] = others[k]
 
-    hidden, size = hidden_count(seen, place) - guessed.size, seen[block + layout.HAND_SIZE]
+    hidden = estimates.hidden_count(seen, place) - guessed.size
+    size = seen[block + layout.HAND_SIZE]
     dropped_joker = seen[block + layout.DISCARDED + JOKER] | ever_left >> JOKER
     values = (
         hidden / 7,

@@ -13,29 +13,16 @@ from rummy_env._compiler.compiled import helper, inline
 from rummy_env._compiler.intrinsics import as_int, count, gather, lowest, on_stack, short_loop
 from rummy_env._compiler.lanes import LANES, Lanes, anywhere, spread, transpose, union, where, write
 from rummy_env.cards import FACES, JOKER
+from rummy_env.engine import fits
 from rummy_env.engine.actions import TAKES
 from rummy_env.engine.bitboards import NATURALS, cards_at, completing_sets, spots
-from rummy_env.engine.fits import (
-    Ends,
-    can_play_joker,
-    completing,
-    holds_meld,
-    pairing,
-    playable,
-    run_starts,
-)
+from rummy_env.engine.fits import Ends, completing, pairing
 from rummy_env.engine.house import House, read_house, run_spots
 from rummy_env.engine.points import worth
 from rummy_env.engine.state import Array
 from rummy_env.features.features_v1 import names
-from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.read import (
-    open_ends,
-    plane,
-    seat_at,
-    unseen_cards,
-    unseen_jokers,
-)
+from rummy_env.observation.planes_v0 import layout, read
+from rummy_env.observation.planes_v0.read import plane, seat_at
 
 # The rows of `notes`, which hold a number for each card while one position is described:
 # the chance that the rival hides it, and its hidden pairs that would meld with it; the same two
@@ -97,14 +84,14 @@ def _usable_ends(hand: Hand, table: Table) -> Ends:
     """Those on which this hand may lay off, at once or after a meld that it holds."""
     barred = table.must_meld
     if table.house.after_meld:
-        barred = table.must_meld > holds_meld(hand.cards, hand.jokers, table.house)
+        barred = table.must_meld > fits.holds_meld(hand.cards, hand.jokers, table.house)
     return table.ends[0] & barred - 1, table.ends[1] & barred - 1, table.ends[2] & barred - 1
 
 
 @inline
 def could_play(hand: Hand, table: Table) -> Lanes:
     """The natural cards that this hand could play, if it were given one."""
-    return playable(hand.cards, hand.jokers, 2, table.ends, table.house)
+    return fits.playable(hand.cards, hand.jokers, 2, table.ends, table.house)
 
 
 @inline
@@ -154,15 +141,15 @@ def read_table(seen: Array, pile: Array, house_bits: int) -> Table:
         hidden += hidden_count(seen, place)
     odds = hidden_count(seen, 1) / max(hidden, 1)
     return Table(
-        open_ends(seen),
+        read.open_ends(seen),
         house.after_meld & (seen[layout.NO_LAYOFFS] != 0),
         house,
         as_int(seen[layout.FINAL_DISCARD]),
         plane(seen, layout.PILE),
         as_int(seen[layout.PILE_SIZE]),
-        unseen_cards(seen, players)[0],
+        read.unseen_cards(seen, players)[0],
         odds,
-        odds * unseen_jokers(seen, players),
+        odds * read.unseen_jokers(seen, players),
     )
 
 
@@ -182,19 +169,19 @@ def plus(hand: Hand, card: Lanes, house: House) -> Hand:
 
 
 @inline
-def fits(card: Lanes, hand: Hand, table: Table) -> Lanes:
+def is_playable(card: Lanes, hand: Hand, table: Table) -> Lanes:
     """Whether a card of the hand could be played."""
     ends = _usable_ends(hand, table)
     given = hand.cards, hand.jokers, hand.size - 1 - table.keep, ends, table.house
-    cards = playable(*given)
+    cards = fits.playable(*given)
     if anywhere(card >> JOKER):
-        cards |= can_play_joker(*given) << JOKER
+        cards |= fits.can_play_joker(*given) << JOKER
     return cards & card != 0
 
 
 @inline
 def _runs(cards: int, house: House) -> int:
-    starts = run_starts(cards, house)
+    starts = fits.run_starts(cards, house)
     return cards_at(starts | starts << 4 | starts << 8)
 
 
@@ -268,7 +255,7 @@ def best_pickup(columns: Array, at: int, hand: Hand, table: Table, pile: Pile) -
     for depth in range(pile.top, table.pile_size + 1):
         card = card_at(pile, depth, table.house)
         grown = plus(grown, card, table.house)
-        plays = fits(card, grown, table)
+        plays = is_playable(card, grown, table)
         opening = partners(card & NATURALS, grown.cards, table.house) & table.unseen
         promise += count(opening) * min(grown.size - best.size, 10)
         keys, promise = where(plays, 0, keys | opening), where(plays, 0, promise)

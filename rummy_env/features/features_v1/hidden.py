@@ -8,25 +8,8 @@ from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.fits import completing, pairing
 from rummy_env.engine.house import House
 from rummy_env.engine.state import Array
-from rummy_env.features.features_v1 import names
-from rummy_env.features.features_v1.estimates import (
-    Hand,
-    Pile,
-    Table,
-    best_pickup,
-    copy_lanes,
-    could_play,
-    left_over,
-    new_columns,
-    new_notes,
-    new_pile,
-    plus,
-    points_of,
-    read_hand,
-    read_table,
-    summary,
-    with_ends,
-)
+from rummy_env.features.features_v1 import estimates, names
+from rummy_env.features.features_v1.estimates import Hand, Pile, Table, left_over, plus, points_of
 from rummy_env.features.features_v1.outlook import outlook
 from rummy_env.features.features_v1.risk import note_ways
 from rummy_env.observation.planes_v0 import layout
@@ -38,7 +21,7 @@ _HAND, _OUTLOOK = len(names.SUMMARY) + len(names.PICKUP), len(names.OUTLOOK)
 
 @helper
 def true_hand(state: Array, place: int, house: House) -> Hand:
-    return read_hand(state, seat_at(as_int(state[layout.PLAYERS])) + place * FACES, house)
+    return estimates.read_hand(state, seat_at(as_int(state[layout.PLAYERS])) + place * FACES, house)
 
 
 @helper
@@ -50,7 +33,7 @@ def _in_stock(state: Array, depth: int) -> int:
 @helper
 def _true_table(state: Array, pile: Array, house_bits: int) -> tuple[Table, int]:
     """The table in which just the stock is unseen, and the stock's jokers."""
-    table, stock, jokers = read_table(state, pile, house_bits), 0, 0
+    table, stock, jokers = estimates.read_table(state, pile, house_bits), 0, 0
     for depth in range(state[layout.STOCK_SIZE]):
         stock |= 1 << _in_stock(state, depth)
         jokers += _in_stock(state, depth) == JOKER
@@ -70,9 +53,10 @@ def _hands(state: Array, places: int, house: House) -> Hand:
 def _describe(columns: Array, hands: Hand, plain: Table, pile: Array, notes: Array) -> Hand:
     """Write SUMMARY and PICKUP, and given notes OUTLOOK. Returns the deadwood."""
     # In lanes, as the moves have them, so that the same helpers serve.
-    table = with_ends(plain, spread(plain.ends), spread(plain.must_meld))
+    table = estimates.with_ends(plain, spread(plain.ends), spread(plain.must_meld))
     left, piles = left_over(hands, table), Pile(pile, 1, spread(0), spread(0))
-    at = best_pickup(columns, write(columns, 0, summary(hands, left, table)), hands, table, piles)
+    at = write(columns, 0, estimates.summary(hands, left, table))
+    at = estimates.best_pickup(columns, at, hands, table, piles)
     if len(notes):
         outlook(columns, at, hands, left, table, piles, notes)
     return left
@@ -88,7 +72,7 @@ def _copy(columns: Array, place: int, size: int, row: Array, at: int) -> int:
 @kernel
 def fill_hidden(states: Array, chosen: Array, rows: Array, house_bits: int) -> None:
     """The critic's rows. They leave out the stock's order, so that a draw stays a fair gamble."""
-    pile, notes, columns = new_pile(), new_notes(), new_columns()
+    pile, notes, columns = estimates.new_pile(), estimates.new_notes(), estimates.new_columns()
     for k in range(len(chosen)):
         state, row = states[chosen[k]], rows[k]
         places = min(state[layout.PLAYERS], _PLACES)
@@ -104,7 +88,8 @@ def fill_hidden(states: Array, chosen: Array, rows: Array, house_bits: int) -> N
 @kernel
 def fill_draws(states: Array, chosen: Array, drawers: Array, rows: Array, house_bits: int) -> None:
     """A row for each player about to draw, and one for each card of the stock, from the top."""
-    pile, no_notes, columns, c = new_pile(), new_notes()[:0], new_columns(), 0
+    pile, columns = estimates.new_pile(), estimates.new_columns()
+    no_notes, c = estimates.new_notes()[:0], 0
     for k in range(len(chosen)):
         state, row = states[chosen[k]], drawers[k]
         players, stock = as_int(state[layout.PLAYERS]), as_int(state[layout.STOCK_SIZE])
@@ -127,12 +112,12 @@ def fill_draws(states: Array, chosen: Array, drawers: Array, rows: Array, house_
                 (drawn.points - left.points - hand.points + before.points) / 20,
                 (left.size - before.size) / 2,
                 (count(completing(left.cards, table.house) & table.unseen) - outs) / 2,
-                card & could_play(rival, table) != 0,
+                card & estimates.could_play(rival, table) != 0,
                 card & completing(rival.cards | table.pile, table.house) != 0,
                 card & pairing(theirs.cards, table.house) != 0,
                 card & pairing(before.cards, table.house) != 0,
                 card & pairing(table.pile, table.house) != 0,
             )
             write(columns, _HAND, values)
-            copy_lanes(columns, 0, size - 1, rows, c)
+            estimates.copy_lanes(columns, 0, size - 1, rows, c)
             c += size

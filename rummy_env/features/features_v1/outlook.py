@@ -8,21 +8,8 @@ from rummy_env.engine.bitboards import NATURALS
 from rummy_env.engine.fits import completing
 from rummy_env.engine.points import card_points
 from rummy_env.engine.state import Array
-from rummy_env.features.features_v1.estimates import (
-    HELD,
-    WAYS,
-    Hand,
-    Pile,
-    Table,
-    card_at,
-    could_play,
-    fits,
-    keys_to,
-    left_over,
-    partners,
-    plus,
-    points_of,
-)
+from rummy_env.features.features_v1 import estimates
+from rummy_env.features.features_v1.estimates import Hand, Pile, Table, left_over, plus, points_of
 
 
 @helper
@@ -35,7 +22,7 @@ def _draws(
     while rest:
         card, rest = lowest(rest), rest & rest - 1
         then = left_over(plus(hand, 1 << card, table.house), table)
-        free = where(outs & 1 << card, 1 - notes[HELD, card], 0.0)
+        free = where(outs & 1 << card, 1 - notes[estimates.HELD, card], 0.0)
         useful += free
         gained += free * (left.points + card_points(card, table.house) - then.points)
         shed += free * (left.size + 1 - then.size)
@@ -63,9 +50,9 @@ def _two_draws(columns: Array, at: int, left: Hand, table: Table, notes: Array) 
     rest, lonely = union(left.cards), left.cards
     while rest:
         card, rest = lowest(rest), rest & rest - 1
-        own = where(left.cards & 1 << card, notes[WAYS, card], 0.0)
+        own = where(left.cards & 1 << card, notes[estimates.WAYS, card], 0.0)
         ways, points = ways + own, points + own * card_points(card, table.house)
-        outs = partners(1 << card, left.cards, table.house) & table.unseen
+        outs = estimates.partners(1 << card, left.cards, table.house) & table.unseen
         lonely &= where(outs, ~(1 << card), NATURALS)
     values = (
         min(ways, 60) / 15,
@@ -80,7 +67,7 @@ def outlook(
     columns: Array, at: int, hand: Hand, left: Hand, table: Table, pile: Pile, notes: Array
 ) -> int:
     """Write OUTLOOK."""
-    outs = table.unseen & could_play(hand, table)
+    outs = table.unseen & estimates.could_play(hand, table)
     at = _draws(columns, at, hand, left, outs, table, notes)
     at = _two_draws(columns, at, left, table, notes)
 
@@ -89,19 +76,19 @@ def outlook(
     keys = is_open = spread(0)
     gained = kept = out = hidden = spread(0.0)
     for depth in range(pile.top, table.pile_size + 1):
-        grown = plus(grown, card_at(pile, depth, table.house), table.house)
+        grown = plus(grown, estimates.card_at(pile, depth, table.house), table.house)
     for depth in range(table.pile_size, pile.top - 1, -1):
-        card = card_at(pile, depth, table.house)
-        is_open |= card >> JOKER | fits(card, grown, table)
+        card = estimates.card_at(pile, depth, table.house)
+        is_open |= card >> JOKER | estimates.is_playable(card, grown, table)
         if not anywhere(is_open == 0):
             break
-        opening = where(is_open, 0, keys_to(card, grown, table) & ~keys)
+        opening = where(is_open, 0, estimates.keys_to(card, grown, table) & ~keys)
         keys, rest = keys | opening, union(opening)
         while rest:
             key, rest = lowest(rest), rest & rest - 1
             drawn = plus(grown, 1 << key, table.house)
             then = left_over(drawn, table)
-            free = where(opening & 1 << key, 1 - notes[HELD, key], 0.0)
+            free = where(opening & 1 << key, 1 - notes[estimates.HELD, key], 0.0)
             gained += free * (drawn.points - then.points - hand.points + left.points)
             kept += free * min(then.size - left.size, 12)
             out += where(then.size <= 1, free, 0.0)

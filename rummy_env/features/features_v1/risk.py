@@ -10,24 +10,8 @@ from rummy_env.engine.bitboards import NATURALS, same_rank
 from rummy_env.engine.fits import completing, fitting, pairing, ranks_away
 from rummy_env.engine.house import House
 from rummy_env.engine.state import Array
-from rummy_env.features.features_v1.estimates import (
-    FREE,
-    HELD,
-    NEARBY,
-    NO_CARD,
-    PAIRS,
-    WAYS,
-    Hand,
-    Pile,
-    Table,
-    card_at,
-    chance,
-    could_play,
-    keys_to,
-    noted,
-    plus,
-    points_of,
-)
+from rummy_env.features.features_v1 import estimates
+from rummy_env.features.features_v1.estimates import FREE, HELD, NO_CARD, PAIRS, Hand, Pile, Table
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import plane, seat_at
 
@@ -111,7 +95,8 @@ def note_pairs(notes: Array, cards: int, house: House) -> None:
         card, cards = lowest(cards), cards & cards - 1
         held = _at(notes[HELD], _NEIGHBOURS[house.high_ace, card])
         notes[PAIRS, card] = _TOGETHER * _pairs(card, held)
-        notes[NEARBY, card] = held[0] + held[1] + (held[2] + held[3]) + held[4] + held[5] + held[6]
+        in_runs = held[0] + held[1] + (held[2] + held[3])
+        notes[estimates.NEARBY, card] = in_runs + held[4] + held[5] + held[6]
 
 
 @helper
@@ -121,7 +106,8 @@ def note_ways(notes: Array, cards: int, table: Table) -> None:
         notes[FREE, card] = 1 - notes[HELD, card] if table.unseen >> card & 1 else 0.0
     while cards:
         card, cards = lowest(cards), cards & cards - 1
-        notes[WAYS, card] = _pairs(card, _at(notes[FREE], _NEIGHBOURS[table.house.high_ace, card]))
+        free = _at(notes[FREE], _NEIGHBOURS[table.house.high_ace, card])
+        notes[estimates.WAYS, card] = _pairs(card, free)
 
 
 @inline
@@ -130,12 +116,12 @@ def danger(card: Lanes, sure: Hand, table: Table, notes: Array) -> tuple[Lanes, 
 
     Then how much of that comes from pairs and from jokers, and the single cards that would do.
     """
-    plays = card & (could_play(sure, table) | 1 << JOKER)
-    keys = where(plays, 0, keys_to(card, sure, table))
-    pairs = where(plays | sure.jokers, 0.0, noted(notes, PAIRS, card))
-    partner = where(keys, 1.0, min(1.0, noted(notes, NEARBY, card)))
+    plays = card & (estimates.could_play(sure, table) | 1 << JOKER)
+    keys = where(plays, 0, estimates.keys_to(card, sure, table))
+    pairs = where(plays | sure.jokers, 0.0, estimates.noted(notes, PAIRS, card))
+    partner = where(keys, 1.0, min(1.0, estimates.noted(notes, estimates.NEARBY, card)))
     jokers = where(plays, 0.0, table.joker_odds * partner)
-    ways = chance(notes, keys) + pairs + jokers
+    ways = estimates.chance(notes, keys) + pairs + jokers
     return where(plays, 1.0, 1 - 1 / (1 + ways + ways * ways / 2)), pairs, jokers, keys
 
 
@@ -145,8 +131,8 @@ def pickup_risk(rival: Hand, table: Table, pile: Pile, notes: Array) -> tuple[La
     grown, keys = spread(rival), spread(0)
     taking = depth = points = deepest = by_pairs = by_jokers = later = spread(0.0)
     for k in range(pile.top, table.pile_size + 1):
-        card = card_at(pile, k, table.house)
-        grown = plus(grown, card, table.house)
+        card = estimates.card_at(pile, k, table.house)
+        grown = estimates.plus(grown, card, table.house)
         taken = min(grown.size - rival.size, 15)
         risk, pairs, jokers, opening = danger(card, grown, table, notes)
         by_pairs += pairs * taken
@@ -157,6 +143,6 @@ def pickup_risk(rival: Hand, table: Table, pile: Pile, notes: Array) -> tuple[La
         taking += risk * (1 - taking)
         depth += risk * (taken - depth)
         points += risk * (min(grown.points - rival.points, 160) - points)
-        deepest += risk * (points_of(card, table.house) - deepest)
+        deepest += risk * (estimates.points_of(card, table.house) - deepest)
     means = min(by_pairs, 12.0) / 2, min(by_jokers, 12.0) / 3, min(later, 99.0) / 15
     return taking, depth / 3, points / 25, deepest / 8, *means

@@ -6,55 +6,112 @@ every card. Suit order only breaks ties, as in which card stands for a set.
 
 from rummy_env._compiler.compiled import helper, inline, kernel
 from rummy_env._compiler.intrinsics import as_float, count, gather, lowest
-from rummy_env._compiler.lanes import LANES, Lanes, spread, union, where, write
+from rummy_env._compiler.lanes import LANES, Lanes, lane, lane_numbers, spread, union, where, write
 from rummy_env.cards import JOKER
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTION_BOARD, ACTIONS, KIND
-from rummy_env.engine.bitboards import NATURALS
-from rummy_env.engine.fits import fitting
+from rummy_env.engine.bitboards import NATURALS, SPOTS, same_rank, spots
+from rummy_env.engine.fits import bridged, completing, fitting, pairing
+from rummy_env.engine.house import House, run_spots
 from rummy_env.engine.state import Array
-from rummy_env.features.features_v1 import names
-from rummy_env.features.features_v1.card_rows import fill_cards
-from rummy_env.features.features_v1.estimates import (
-    DANGER,
-    HELD,
-    PAIRS,
-    Hand,
-    Table,
-    best_pickup,
-    chance,
-    copy_lanes,
-    for_others,
-    left_over,
-    new_columns,
-    new_notes,
-    new_pile,
-    read_hand,
-    read_table,
-    summary,
-)
-from rummy_env.features.features_v1.outcomes import (
-    Outcomes,
-    change,
-    list_moves,
-    new_list,
-    outcomes_of,
-)
+from rummy_env.features.features_v1 import estimates, names, outcomes, risk
+from rummy_env.features.features_v1.estimates import Hand, Table, left_over, plus, points_of
+from rummy_env.features.features_v1.outcomes import Outcomes
 from rummy_env.features.features_v1.outlook import outlook
-from rummy_env.features.features_v1.risk import (
-    copy_reading,
-    guess,
-    note_pairs,
-    note_ways,
-    pickup_risk,
-)
 from rummy_env.features.features_v1.table_rows import fill_table
 from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.read import STRIDE, allowed, seat_at
+from rummy_env.observation.planes_v0.read import STRIDE, allowed, plane, seat_at
 
 _RISK, _ADDED, _PICKUPS = map(
     names.listed(names.MOVE).index, ("risk.chance", "added_risk.chance", "hand.keys")
 )
+
+
+@inline
+def _neighbours_in(card: Lanes, cards: int, house: House) -> tuple[Lanes, ...]:
+    """Four numbers: which of `cards` are run neighbours, near and far, or of the same rank."""
+    spot, held = spots(card) & run_spots(house), spots(cards) & run_spots(house)
+    return (
+        count(held & (spot << 4 | spot >> 4)),
+        count(held & (spot << 8 | spot >> 8)),
+        count(cards & same_rank(card)) / 2,
+        completing(cards, house) & card != 0,
+    )
+
+
+@inline
+def _prospects(card: Lanes, left: Hand, rival: Hand, table: Table) -> tuple[Lanes, ...]:
+    outs = estimates.partners(card, left.cards, table.house)
+    return (
+        card & fitting(table.ends) != 0,
+        card & bridged(table.ends, SPOTS, table.house) != 0,
+        card & left.cards != 0,
+        card & pairing(left.cards, table.house) != 0,
+        card & completing(left.cards | table.pile, table.house) != 0,
+        count(outs & table.unseen) / 2,
+        count(outs & table.pile),
+        count(outs & rival.cards),
+        count(estimates.partners(card, table.pile, table.house) & table.unseen) / 2,
+        count(estimates.partners(card, table.unseen, table.house) & table.unseen) / 4,
+    )
+
+
+@helper
+def _fill_cards(
+    rows: Array,
+    first: int,
+    columns: Array,
+    seen: Array,
+    hand: Hand,
+    left: Hand,
+    rival: Hand,
+    table: Table,
+    pile: Array,
+    notes: Array,
+) -> None:
+    """From row `first`, write the hand in order and then the pile from the top. Note DANGER."""
+    discarded = plane(seen, seat_at(1) + layout.DISCARDED)
+    passed = plane(seen, seat_at(1) + layout.PASSED)
+    rest, reached = hand.cards | (hand.jokers > 0) << JOKER, 0
+    own, other, end = hand, rival, first + count(rest) + table.pile_size
+    for row in range(first, end, LANES):
+        # Each lane's card, and the two hands once they have taken the pile down to it.
+        cards, depth, ways, copies, shown = spread((0, 0, 0.0, 0, 0))
+        mine, theirs, size = spread(hand), spread(rival), min(end - row, LANES)
+        for k in range(size):
+            here = lane_numbers() == k
+            if rest:
+                face, rest = lowest(rest), rest & rest - 1
+                copies = where(here, seen[layout.HAND + face], copies)
+                shown = where(here, seen[seat_at(0) + layout.KNOWN + face], shown)
+            else:
+                reached += 1
+                face = pile[reached]
+                own, other = plus(own, 1 << face, table.house), plus(other, 1 << face, table.house)
+                mine, theirs = where(here, own, mine), where(here, other, theirs)
+            given = 1 << face, reached, notes[estimates.WAYS, face]
+            cards, depth, ways = where(here, given, (cards, depth, ways))
+
+        card, odds = cards & NATURALS, risk.danger(cards, theirs, table, notes)[0]
+        at = write(columns, 0, (points_of(cards, table.house) / 10, cards >> JOKER))
+        for others in (hand.cards, table.pile, rival.cards, table.unseen, discarded, passed):
+            at = write(columns, at, _neighbours_in(card, others, table.house))
+        at = write(columns, at, _prospects(card, left, rival, table))
+        plays = estimates.is_playable(cards, mine, table)
+        values = card & passed != 0, plays, odds, ways / 4, copies, shown
+        in_pile = (
+            1,
+            1 / depth,
+            min(depth, 20) / 8,
+            min(mine.points - hand.points, 160) / 60,
+            count(estimates.partners(card, mine.cards, table.house) & table.unseen) / 2,
+            odds * min(depth, 20) / 8,
+            card & discarded != 0,
+        )
+        write(columns, write(columns, at, values), where(depth, in_pile, 0))
+        estimates.copy_lanes(columns, 0, size - 1, rows, row)
+        for k in range(size):
+            notes[estimates.DANGER, lowest(lane(cards, k))] = lane(odds, k)
 
 
 @inline
@@ -63,9 +120,9 @@ def _safety(cards: Lanes, notes: Array) -> tuple[Lanes, ...]:
     values, rest = spread((1.0, 1.0, 0.0, 0.0)), union(cards)
     while rest:
         card, rest = lowest(rest), rest & rest - 1
-        risk, (safest, second, total, worst) = notes[DANGER, card], values
-        lowest_two = min(safest, risk), min(second, max(safest, risk))
-        values = where(cards & 1 << card, (*lowest_two, total + risk, max(worst, risk)), values)
+        odds, (safest, second, total, worst) = notes[estimates.DANGER, card], values
+        lowest_two = min(safest, odds), min(second, max(safest, odds))
+        values = where(cards & 1 << card, (*lowest_two, total + odds, max(worst, odds)), values)
     return values[0] * 2, values[1] * 2, min(values[2], 5.0) / 2, values[3]
 
 
@@ -84,22 +141,22 @@ def _fill_moves(
     left = left_over(after, later)
     for kind in range(len(actions.KINDS)):
         write(columns, kind, (moves.kind == kind,))
-    at = write(columns, len(actions.KINDS), summary(after, left, later))
-    at = write(columns, at, change(moves, left, hand, before))
+    at = write(columns, len(actions.KINDS), estimates.summary(after, left, later))
+    at = write(columns, at, outcomes.change(moves, left, hand, before))
     new, old = later.ends, table.ends
     opened = fitting((new[0] & ~old[0], new[1] & ~old[1], new[2] & ~old[2]))
     values = (
         count(opened & table.unseen) / 2,
         count(opened & rival.cards),
         count(opened & after.cards),
-        chance(notes, opened) * 3,
-        chance(notes, fitting(later.ends)),
+        estimates.chance(notes, opened) * 3,
+        estimates.chance(notes, fitting(later.ends)),
     )
     at = write(columns, write(columns, at, values), _safety(left.cards, notes))
     at = outlook(columns, at, after, left, later, pile, notes)
-    at = write(columns, at, pickup_risk(rival, later, pile, notes)) + 3
-    at = best_pickup(columns, at, after, later, pile)
-    best_pickup(columns, at, spread(rival), for_others(later), pile)
+    at = write(columns, at, risk.pickup_risk(rival, later, pile, notes)) + 3
+    at = estimates.best_pickup(columns, at, after, later, pile)
+    estimates.best_pickup(columns, at, spread(rival), estimates.for_others(later), pile)
 
 
 @helper
@@ -141,24 +198,24 @@ def fill_rows(
 
     Unless `readings` is empty, each position's replaces the guesses about the rival's hand.
     """
-    pile, notes, listed = new_pile(), new_notes(), new_list()
-    card_columns, columns = new_columns(), new_columns()
+    pile, notes, listed = estimates.new_pile(), estimates.new_notes(), outcomes.new_list()
+    card_columns, columns = estimates.new_columns(), estimates.new_columns()
     c = m = 0
     for position in range(len(chosen)):
         seen, row = observations[chosen[position]], tables[position]
-        table = read_table(seen, pile, house_bits)
-        hand = read_hand(seen, layout.HAND, table.house)
-        rival = read_hand(seen, seat_at(1) + layout.KNOWN, table.house)
+        table = estimates.read_table(seen, pile, house_bits)
+        hand = estimates.read_hand(seen, layout.HAND, table.house)
+        rival = estimates.read_hand(seen, seat_at(1) + layout.KNOWN, table.house)
         if len(readings):
-            copy_reading(notes, readings[position], HELD, table.unseen)
-            table = Table(*table[:8], as_float(readings[position, HELD, JOKER]))
+            risk.copy_reading(notes, readings[position], estimates.HELD, table.unseen)
+            table = Table(*table[:8], as_float(readings[position, estimates.HELD, JOKER]))
         else:
-            guess(notes, seen, rival, table)
-        note_pairs(notes, hand.cards | table.pile, table.house)
-        note_ways(notes, hand.cards | table.pile, table)
+            risk.guess(notes, seen, rival, table)
+        risk.note_pairs(notes, hand.cards | table.pile, table.house)
+        risk.note_ways(notes, hand.cards | table.pile, table)
         if len(readings):
-            for note in (HELD, PAIRS):
-                copy_reading(notes, readings[position], note, NATURALS)
+            for note in (estimates.HELD, estimates.PAIRS):
+                risk.copy_reading(notes, readings[position], note, NATURALS)
         left = left_over(hand, table)
 
         held = hand.cards | (hand.jokers > 0) << JOKER
@@ -166,16 +223,17 @@ def fill_rows(
         c = pile_at + table.pile_size + 1
         for k in range(hand_at, c):
             groups[k] = 2 * position + (k > pile_at)
-        fill_cards(cards, hand_at, card_columns, seen, hand, left, rival, table, pile, notes)
+        _fill_cards(cards, hand_at, card_columns, seen, hand, left, rival, table, pile, notes)
 
-        starts[position], size = m, list_moves(masks[chosen[position]], listed)
+        starts[position], size = m, outcomes.list_moves(masks[chosen[position]], listed)
         for first in range(0, size, LANES):
             some = listed[first : min(first + LANES, size)]
-            outcomes = outcomes_of(some, seen, hand, table, pile)
-            _fill_moves(columns, outcomes, hand, left, rival, table, notes)
+            later = outcomes.outcomes_of(some, seen, hand, table, pile)
+            _fill_moves(columns, later, hand, left, rival, table, notes)
             if first == 0:
                 fill_table(row, columns, seen, rival, table, notes)
-            copy_lanes(columns, int(first == 0), len(some) - 1, moves, m + max(first - 1, 0))
+            top = m + max(first - 1, 0)  # the first lane of all makes no move, and gets no row
+            estimates.copy_lanes(columns, int(first == 0), len(some) - 1, moves, top)
         for action in listed[1:size]:
             _finish_move(moves[m], action, row)
             if KIND[action] == actions.TAKE:

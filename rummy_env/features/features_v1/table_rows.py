@@ -12,16 +12,8 @@ from rummy_env.engine.fits import fitting, pairing
 from rummy_env.engine.house import House
 from rummy_env.engine.points import worth
 from rummy_env.engine.state import Array
-from rummy_env.features.features_v1 import names
-from rummy_env.features.features_v1.estimates import (
-    Hand,
-    Table,
-    chance,
-    for_others,
-    left_over,
-    read_hand,
-    summary,
-)
+from rummy_env.features.features_v1 import estimates, names
+from rummy_env.features.features_v1.estimates import Hand, Table, left_over
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import number, seat_at, total_of
 
@@ -94,7 +86,8 @@ def fill_table(
         row[k] = 0
     for k in range(len(_SHARED)):
         row[_SHARED[k, 0]] = columns[_SHARED[k, 1], 0]
-    write(row, _RIVAL_AT, summary(rival, left_over(rival, for_others(table)), table))
+    deadwood = left_over(rival, estimates.for_others(table))
+    write(row, _RIVAL_AT, estimates.summary(rival, deadwood, table))
     at = write(row, _STANDING_AT, progress(seen, rival, table))
     points, _, most_points, _, top_total = _standing(seen, table.house)
     mine, ends, target = seat_at(0), fitting(table.ends), number(seen, layout.TARGET)
@@ -105,10 +98,10 @@ def fill_table(
         worth(table.unseen, table.house) / (1 + count(table.unseen)) / 10,
         table.rival_odds * 2,
         table.joker_odds * 2,
-        read_hand(seen, mine + layout.KNOWN, table.house).size / 5,
+        estimates.read_hand(seen, mine + layout.KNOWN, table.house).size / 5,
         seen[layout.TABLE + JOKER] / 2,
-        chance(notes, ends),
-        chance(notes, pairing(rival.cards, table.house)) / 2,
+        estimates.chance(notes, ends),
+        estimates.chance(notes, pairing(rival.cards, table.house)) / 2,
     )
     at = write(row, at, values)
     options = (

@@ -12,17 +12,8 @@ from rummy_env.engine.fits import pairing
 from rummy_env.engine.house import House
 from rummy_env.engine.state import SEATS, Array
 from rummy_env.features.clues_v1.names import OF_CARD, OF_HAND
-from rummy_env.features.features_v1 import names
-from rummy_env.features.features_v1.estimates import (
-    Hand,
-    Table,
-    chance,
-    left_over,
-    new_pile,
-    partners,
-    read_hand,
-    read_table,
-)
+from rummy_env.features.features_v1 import estimates, names
+from rummy_env.features.features_v1.estimates import Hand, Table, left_over
 from rummy_env.features.features_v2.standings import bonus, slope, top_of, win_chance
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import number, seat_at, total_of
@@ -39,15 +30,15 @@ _new_totals = on_stack((2, SEATS), np.float64)
 @helper
 def _card(row: Array, card: int, left: Hand, table: Table, reading: Array) -> None:
     if card != JOKER:
-        outs = partners(1 << card, left.cards, table.house) & table.unseen
-        keys = partners(1 << card, table.pile, table.house) & table.unseen
+        outs = estimates.partners(1 << card, left.cards, table.house) & table.unseen
+        keys = estimates.partners(1 << card, table.pile, table.house) & table.unseen
         values = (
             min(reading[PAIRS, card], 1.0) * 3.0,
             reading[PLAYS, card] * 2.0,
             reading[PLAYS_WITH_PILE, card] * 2.0,
-            chance(reading, pairing(1 << card, table.house)) / 2,
-            (count(outs) - chance(reading, outs)) / 2,
-            chance(reading, keys),
+            estimates.chance(reading, pairing(1 << card, table.house)) / 2,
+            (count(outs) - estimates.chance(reading, outs)) / 2,
+            estimates.chance(reading, keys),
         )
         write(row, _CARD_AT, values)
 
@@ -106,11 +97,11 @@ def fill_additions(
     house_bits: int,
 ) -> None:
     """The rows already have version 1's columns, and zeros after them."""
-    pile, totals, c = new_pile(), _new_totals(), 0
+    pile, totals, c = estimates.new_pile(), _new_totals(), 0
     for position in range(len(chosen)):
         seen, reading, row = observations[chosen[position]], readings[position], tables[position]
-        table = read_table(seen, pile, house_bits)
-        hand = read_hand(seen, layout.HAND, table.house)
+        table = estimates.read_table(seen, pile, house_bits)
+        hand = estimates.read_hand(seen, layout.HAND, table.house)
         left, players = left_over(hand, table), as_int(seen[layout.PLAYERS])
         rest = hand.cards | (hand.jokers > 0) << JOKER
         while rest:

@@ -6,9 +6,13 @@ margin is worth about a point. The rest is its margin, which guides play once a 
 """
 
 import math
+from typing import Any
+
+import numpy as np
 
 from rummy_env._compiler.compiled import helper, kernel
 from rummy_env.engine.state import Array
+from rummy_env.rules import Rules
 
 _FOR_THE_MATCH = 0.8
 # In a round between strong players the leader gains about this much, and the lead moves by this.
@@ -50,10 +54,26 @@ def bonus(before: Array, after: Array, players: int, seat: int, target: int, win
 
 
 @kernel
-def fill_bonuses(before: Array, after: Array, over: Array, target: int, out: Array) -> None:
+def _fill_bonuses(before: Array, after: Array, over: Array, target: int, out: Array) -> None:
     players = out.shape[1]
     for i in range(len(out)):
         later = _SURE if over[i] else slope(top_of(after[i], players), target)
         for seat in range(players):
             wins = win_chance(after[i], players, seat, later)
             out[i, seat] = bonus(before[i], after[i], players, seat, target, wins) / 100
+
+
+def match_bonus(rules: Rules, before: Any, after: Any, over: Any) -> Array:
+    """What to add to each seat's margin reward for a round, so that it pays to win the match.
+
+    `before` and `after` are the totals, (N, players), and `over` says which matches have ended.
+    """
+    before, after = (np.array(totals, np.float64, order="C") for totals in (before, after))
+    over = np.array(over, np.bool_)
+    if not before.shape == after.shape == (*over.shape, rules.players) or over.ndim != 1:
+        raise ValueError(f"the totals must have shape (N, {rules.players}), and over shape (N,)")
+    sides = 2 if rules.teams else rules.players  # the first two seats stand for the teams
+    out = np.zeros((len(over), sides), np.float32)
+    if rules.target:
+        _fill_bonuses(before, after, over, rules.target, out)
+    return np.tile(out, rules.players // sides)

@@ -5,18 +5,10 @@ from typing import NamedTuple
 from rummy_env._compiler.compiled import helper
 from rummy_env._compiler.intrinsics import as_int, count, lowest
 from rummy_env.agents.scripts.expert.card_count import CardCount
+from rummy_env.engine import fits
 from rummy_env.engine.actions import ACTION_BOARD, ACTION_JOKERS, cards_laid
 from rummy_env.engine.bitboards import NATURALS, cards_at, completing_sets, spots
-from rummy_env.engine.fits import (
-    Ends,
-    allowed_ends,
-    fitting,
-    pairing,
-    run_starts,
-    with_layoff,
-    with_meld,
-    with_move,
-)
+from rummy_env.engine.fits import Ends, pairing, run_starts, with_layoff, with_meld
 from rummy_env.engine.points import laid_points, worth
 
 # The spots of a run of three that starts at spot 0.
@@ -42,7 +34,7 @@ def _may_lay_off(plan: Plan, seen: CardCount) -> bool:
 @helper
 def _put(plan: Plan, cards: int, jokers: int, ends: Ends, seen: CardCount) -> Plan:
     # A twin stays behind, but is left out of the rest of this plan. It still counts in `size`.
-    size, ends = plan.size - count(cards) - jokers, allowed_ends(ends, seen.house)
+    size, ends = plan.size - count(cards) - jokers, fits.allowed_ends(ends, seen.house)
     gained = plan.gained + worth(cards, seen.house) + seen.house.joker_points * jokers
     return Plan(plan.cards & ~cards, plan.jokers - jokers, size, ends, gained)
 
@@ -50,7 +42,7 @@ def _put(plan: Plan, cards: int, jokers: int, ends: Ends, seen: CardCount) -> Pl
 @helper
 def after(plan: Plan, action: int, seen: CardCount) -> Plan:
     """The plan once a meld or lay-off has been made."""
-    ends = with_move(plan.ends, action)
+    ends = fits.with_move(plan.ends, action)
     laid = _put(plan, ACTION_BOARD[action] & ~seen.twins, as_int(ACTION_JOKERS[action]), ends, seen)
     gained = plan.gained + laid_points(action, seen.house)
     return Plan(laid.cards, laid.jokers, plan.size - cards_laid(action), laid.ends, gained)
@@ -62,7 +54,7 @@ def _lay_naturals(plan: Plan, seen: CardCount, sets_first: bool) -> Plan:
         room = plan.size - seen.keep >= 3
         starts = run_starts(plan.cards, seen.house) * room
         threes = (plan.cards & completing_sets(plan.cards)) * room
-        fits = plan.cards & fitting(plan.ends) * _may_lay_off(plan, seen)
+        layoffs = plan.cards & fits.fitting(plan.ends) * _may_lay_off(plan, seen)
         if threes and (sets_first or not starts):
             rank = lowest(threes) & ~3
             cards = threes & 15 << rank
@@ -74,8 +66,8 @@ def _lay_naturals(plan: Plan, seen: CardCount, sets_first: bool) -> Plan:
         elif starts:
             start = lowest(starts)
             plan = _put(plan, cards_at(_RUN << start), 0, with_meld(plan.ends, start, 3, 0), seen)
-        elif fits:
-            card = 1 << lowest(fits)
+        elif layoffs:
+            card = 1 << lowest(layoffs)
             high = plan.ends[1] & spots(card)
             low = 0 if high else plan.ends[0] & card
             ends = with_layoff(plan.ends, low, high, 0 if low | high else 15 << (lowest(card) & ~3))

@@ -1,40 +1,122 @@
-"""The rating of each legal move, and the move that follows from them."""
+"""The rating of each legal move, by the hand that it keeps and the pile that it leaves.
+
+Cards may be lanes, one for each discard that it could make.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from rummy_env._compiler.compiled import helper, kernel
 from rummy_env._compiler.intrinsics import as_int, count, lowest
-from rummy_env._compiler.lanes import LANES, lane, lane_numbers, spread, where
+from rummy_env._compiler.lanes import LANES, Lanes, anywhere, lane, lane_numbers, spread, where
 from rummy_env.agents.scripts.expert.card_count import CardCount, count_cards
-from rummy_env.agents.scripts.expert.heuristics import (
-    DEEP,
-    Pile,
-    discard_threat,
-    gain_from_laying,
-    hand_value,
-    pile_threat,
-)
 from rummy_env.agents.scripts.expert.planning import Plan, after, lay_all, lay_naturals, spend_joker
-from rummy_env.agents.scripts.expert.weights import Weights
+from rummy_env.agents.scripts.expert.weights import SIZES, Weights
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine import actions
 from rummy_env.engine.actions import ACTIONS, SPOT
-from rummy_env.engine.fits import fitting
-from rummy_env.engine.house import House
-from rummy_env.engine.points import card_points
+from rummy_env.engine.bitboards import same_rank, spots
+from rummy_env.engine.fits import bridged, completing, fitting, pairing, playable
+from rummy_env.engine.house import House, run_spots
+from rummy_env.engine.points import card_points, worth
 from rummy_env.engine.state import DRAWING, NONE, Array
-from rummy_env.observation.planes_v0 import layout
-from rummy_env.observation.planes_v0.read import (
-    PILE_JOKERS,
-    STRIDE,
-    allowed,
-    first_allowed,
-    open_ends,
-    plane,
-)
+from rummy_env.observation.planes_v0 import layout, read
+from rummy_env.observation.planes_v0.read import STRIDE, allowed, plane
 
 # The cost of a move that it makes only when it has no other.
 _LAST_RESORT = 100.0
+# A pickup counts as deep from here down.
+_DEEP = 4
+
+
+class Pile(NamedTuple):
+    cards: int
+    deep: int
+    size: int
+
+
+@helper
+def _hand_value(
+    plan: Plan, cards: int, size: int, pile: Pile, seen: CardCount, w: Weights
+) -> float:
+    """The worth of waiting for the next turn with these `cards` of a plan, `size` in all."""
+    unseen, house = seen.unseen, seen.house
+    size = min(max(size, 1), SIZES)
+    outs, near = completing(cards, house), pairing(cards, house)
+    helped = completing(cards | pile.cards, house) & ~completing(pile.cards, house)
+    deep = helped & ~outs & completing(cards | pile.deep, house)
+    nearly_fit = cards & bridged(plan.ends, spots(unseen | pile.cards), house)
+    promise = (
+        w.size_outs[size - 1] * count(outs & unseen)
+        + w.outs * worth(outs & unseen, house)
+        + w.held_outs * worth(outs & seen.held, house)
+        + w.pile_outs * worth(helped & ~outs & unseen, house)
+        + w.deep_outs * count(deep & unseen) * pile.size
+        + w.near * worth(near & unseen, house)
+        + w.bridge * worth(nearly_fit, house)
+        + w.breadth * size * pile.size
+    )
+    pickup = w.reach + w.reach_depth * pile.size * (helped & pile.deep != 0)
+    promise = where(helped & pile.cards, promise + pickup, promise)
+    if plan.jokers:
+        promise += w.joker_near * count(near & unseen)
+        promise += w.joker_reach * pile.size * (near & pile.deep != 0)
+    return (
+        seen.horizon * promise
+        + seen.deadwood * (w.size_late[size - 1] - worth(cards, house))
+        + seen.joker * plan.jokers
+        + w.size[size - 1]
+    )
+
+
+@helper
+def _pile_threat(table: Plan, pile: Pile, seen: CardCount, w: Weights) -> float:
+    """What the next player may gain from this pile."""
+    house, pool = seen.house, pile.cards | seen.known
+    gifts = pile.cards & playable(pool, seen.known_jokers, 2, table.ends, house)
+    singles = completing(pool, house) & ~completing(seen.known, house) & seen.unseen
+    for_deep = pile.deep | seen.known | pile.cards & pairing(pile.deep, house)
+    deep = singles & completing(for_deep, house)
+    threat = w.single * worth(singles, house) + w.single_depth * count(deep) * pile.size
+    threat = threat * seen.chance
+    if anywhere(gifts):
+        greater = threat + (w.gift + w.gift_points * worth(gifts, house))
+        threat = where(gifts, greater + w.gift_depth * pile.size * (gifts & pile.deep != 0), threat)
+    return seen.threat * threat
+
+
+@helper
+def _discard_threat(bit: Lanes, seen: CardCount, w: Weights) -> float:
+    """What the next player may gain from one discard, with cards that it has not shown."""
+    points, places = worth(bit, seen.house), run_spots(seen.house)
+    own, unseen = spots(bit) & places, spots(seen.unseen) & places
+    runs = (
+        count(own & unseen << 4 & unseen << 8)
+        + count(own & unseen << 4 & unseen >> 4)
+        + count(own & unseen >> 4 & unseen >> 8)
+    )
+    suits = count(seen.unseen & same_rank(bit))
+    near = pairing(bit, seen.house)
+    pairs = runs + w.pair_set * (suits * (suits - 1) >> 1)
+    threat = seen.chance * (
+        pairs * seen.chance * (w.pair + w.pair_points * points)
+        - w.shunned * count(near & seen.shunned)
+        + w.sought * count(near & seen.known)
+    )
+    return seen.threat * (threat + w.pile_points * points)
+
+
+@helper
+def _gain_from_laying(before: Plan, laid: Plan, pile: Pile, seen: CardCount, w: Weights) -> float:
+    """The gain from making a meld or lay-off now, and not holding it back."""
+    opened = fitting(laid.ends) & ~fitting(before.ends)
+    return (
+        (w.meld_now if before.size - laid.size == 3 else w.layoff_now)
+        + seen.urgency * (laid.gained - before.gained)
+        - w.opens_unseen * seen.chance * worth(opened & seen.unseen, seen.house)
+        - w.opens_seen * worth(opened & (seen.held | pile.cards), seen.house)
+    )
 
 
 @helper
@@ -44,7 +126,7 @@ def _pile_under(observation: Array, taken: int, house: House) -> Pile:
         return Pile(0, 0, 0)
     lower = layout.PILE + FACES
     cards = plane(observation, layout.PILE, taken + 1) | plane(observation, lower, taken + 1)
-    deep = plane(observation, layout.PILE, taken + DEEP) | plane(observation, lower, taken + DEEP)
+    deep = plane(observation, layout.PILE, taken + _DEEP) | plane(observation, lower, taken + _DEEP)
     return Pile(cards, deep, observation[layout.PILE_SIZE] - taken)
 
 
@@ -59,8 +141,8 @@ def _rate_cards(
         for k in range(LANES):
             bits, rest = where(lane_numbers() == k, rest & -rest, bits), rest & rest - 1
         left = Pile(pile.cards | bits, pile.deep, pile.size + 1)
-        values = hand_value(plan, plan.cards & ~(bits & ~seen.twins), plan.size - 1, left, seen, w)
-        values = values - pile_threat(table, left, seen, w) - discard_threat(bits, seen, w)
+        values = _hand_value(plan, plan.cards & ~(bits & ~seen.twins), plan.size - 1, left, seen, w)
+        values = values - _pile_threat(table, left, seen, w) - _discard_threat(bits, seen, w)
         for k in range(min(count(cards), LANES)):
             ratings[lowest(cards)], cards = lane(values, k), cards & cards - 1
             best = max(best, lane(values, k))
@@ -84,7 +166,7 @@ def _take_value(
     pile = _pile_under(observation, depth, seen.house)
     taken = plane(observation, layout.PILE) & ~plane(observation, layout.PILE, depth + 1)
     jokers = now.jokers
-    for at in PILE_JOKERS:
+    for at in read.PILE_JOKERS:
         jokers += 0 < observation[at] <= depth
     hand = Plan(now.cards | taken, jokers, now.size + depth, now.ends, 0)
     plan = lay_naturals(hand, seen)
@@ -101,13 +183,13 @@ def _take_value(
     cards = plan.cards & ~deepest
     if cards:
         return max(out, plan.gained + _rate_cards(plan, plan, cards, pile, seen, w, ratings))
-    return max(out, plan.gained + hand_value(plan, cards, plan.size - 1, pile, seen, w))
+    return max(out, plan.gained + _hand_value(plan, cards, plan.size - 1, pile, seen, w))
 
 
 @helper
 def _draw_value(observation: Array, now: Plan, seen: CardCount, w: Weights) -> float:
     pile, plan = _pile_under(observation, 0, seen.house), lay_naturals(now, seen)
-    value = plan.gained + hand_value(plan, plan.cards, plan.size, pile, seen, w)
+    value = plan.gained + _hand_value(plan, plan.cards, plan.size, pile, seen, w)
     if seen.stock == 0:
         # This ends the round, with any melds still in hand.
         return value - 2 * plan.gained
@@ -116,7 +198,7 @@ def _draw_value(observation: Array, now: Plan, seen: CardCount, w: Weights) -> f
     drawn = Plan(now.cards, now.jokers, now.size + 1, now.ends, 0)
     if plan.size <= 1 + 4 * plan.jokers:
         value = max(value, _out_value(lay_naturals(drawn, seen), seen))
-    return value - pile_threat(now, pile, seen, w)
+    return value - _pile_threat(now, pile, seen, w)
 
 
 @helper
@@ -125,7 +207,7 @@ def _lay_value(plan: Plan, pile: Pile, seen: CardCount, w: Weights) -> float:
     out = _out_value(plan, seen)
     if plan.size <= seen.last_card:
         return out
-    return max(out, plan.gained + hand_value(plan, plan.cards, plan.size - 1, pile, seen, w))
+    return max(out, plan.gained + _hand_value(plan, plan.cards, plan.size - 1, pile, seen, w))
 
 
 @helper
@@ -165,7 +247,7 @@ def _rate_lays(
             elif laid.size == now.size - 1 and seen.no_layoffs:
                 rating += 1
             else:
-                rating += gain_from_laying(now, laid, pile, seen, w)
+                rating += _gain_from_laying(now, laid, pile, seen, w)
             ratings[action] = rating
             best = action if best == NONE or rating > ratings[best] else best
     return best
@@ -202,7 +284,7 @@ def expert_move(
     seen = count_cards(observation, w, house_bits)
     hand, jokers = plane(observation, layout.HAND), as_int(observation[layout.HAND + JOKER])
     size = as_int(observation[layout.COMMON_SIZE + layout.HAND_SIZE])
-    now = Plan(hand, jokers, size, open_ends(observation), 0)
+    now = Plan(hand, jokers, size, read.open_ends(observation), 0)
     if observation[layout.PHASE] == DRAWING:
         action = _rate_pickups(observation, mask, now, seen, w, ratings)
     else:
@@ -212,7 +294,7 @@ def expert_move(
         if every or not lays:
             discard = _rate_discards(mask, now, plan, pile, seen, w, ratings)
             action = action if lays or discard == NONE else discard
-    return action if action != NONE and mask[action] > 0 else first_allowed(mask)
+    return action if action != NONE and mask[action] > 0 else read.first_allowed(mask)
 
 
 @kernel
