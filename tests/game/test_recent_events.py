@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from gymnasium.error import ResetNeeded
 
 import rummy_env
 from rummy_env import Batch, Game, Rules
@@ -66,8 +67,13 @@ def test_too_few_events_are_refused(kept):
     assert np.array_equal(longer.observations, before)
 
 
-def test_an_environment_sees_moves_made_on_its_live_game():
+def test_an_environment_shares_its_live_games_events_or_refuses_to_go_on():
     env = rummy_env.env(history=4)
     env.reset(seed=0)
-    env.game.play("draw")
-    assert np.array_equal(env.history("player_0"), events(env.game, 4))
+    game = env.game
+    env.step(game.action_id("draw"))
+    assert np.array_equal(env.history("player_0"), events(game, 4))
+    discard = game.legal_moves()[0]
+    game.play(discard)
+    with pytest.raises(ResetNeeded, match="has been played on"):
+        env.step(game.action_id(discard))
