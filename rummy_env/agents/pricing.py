@@ -14,10 +14,8 @@ from rummy_env._support.checks import MAX_SEED, whole
 from rummy_env.agents.base import check_turn
 from rummy_env.agents.driver import Driver
 from rummy_env.agents.registry import scripted_agent
-from rummy_env.agents.search.believing import BeliefSearch
-from rummy_env.agents.search.guided import GuidedSearch
+from rummy_env.agents.search.guided import BeliefSearch, GuidedSearch, batch_of, play_out
 from rummy_env.agents.search.racing import SQUARES, race, stream_of
-from rummy_env.agents.search.rollouts import batch_of, play_out
 from rummy_env.batch import Batch
 from rummy_env.engine.deal import shuffle_between
 from rummy_env.engine.rng import mix

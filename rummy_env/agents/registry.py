@@ -127,7 +127,7 @@ def _search(
     rollouts = None if budget is None else _checked_budget(budget)
     if version == "2":
         from rummy_env.agents.networks.shipped import shipped_network
-        from rummy_env.agents.search.believing import BeliefSearch
+        from rummy_env.agents.search.guided import BeliefSearch
 
         guide = shipped_network("champion-v2", rules) if guide is None else guide
         return BeliefSearch(rules, seed, rollouts, guide)

@@ -1,7 +1,5 @@
 """A position as a picture, drawn without a display."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

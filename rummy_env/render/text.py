@@ -1,7 +1,5 @@
 """A position as text, within 80 columns."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Iterator

@@ -124,7 +124,7 @@ def test_the_gif_shows_every_frame(capsys):
         assert gif.n_frames == len(frames) and gif.info["loop"] == 0
         gif.seek(len(frames) - 2)
         shown = np.asarray(gif.convert("RGB"), int)
-    drawn = np.asarray(draw_scene(frames[-2].scene.seen_by(0), frames[-2].caption(0)))
+    drawn = np.asarray(draw_scene(frames[-2].scene.seen_by(0), frames[-2].seen_by(0).caption()))
     assert (abs(shown - drawn).max(axis=2) > 48).mean() < 0.001
 
 

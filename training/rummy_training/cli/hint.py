@@ -49,44 +49,26 @@ def hint(
 
         rummy hint rummy-1.json --move 12 --agent search
 
-    Parameters
-    ----------
-    record
-        A game's record, in place of a typed position.
-    move
-        The record's move to ask about, numbered as in `rummy replay`. By default, the next.
-    hand
-        Your cards.
-    pile
-        The discard pile, bottom to top.
-    meld
-        A meld on the table, such as "5H X=6H 7H". Repeat it for each, oldest first.
-    others
-        The others' hand sizes, clockwise from you, such as 7,5. It sets the number of players.
-    drawn
-        You have drawn or taken already, and are to meld or discard.
-    melded
-        Whether you have made a meld in this round, where lay-offs must wait for one.
-    owed
-        The deepest of several cards that you just took, if you have yet to play it.
-    taken
-        The card that you just took alone from the pile.
-    points
-        What each player has melded this round, you first, such as 15,0.
-    totals
-        Each player's total in a match, you first.
-    rules
-        A preset's name or a TOML file. By default, one round.
-    agent
-        The agent to ask. champion-v2 also says which unseen cards it expects in each hand.
-    sample
-        The agent draws its move from its probabilities, afresh each time.
-    prices
-        Also show the points that each move loses, as `rummy review` prices them.
-    colour
-        By default, on where the terminal has it and NO_COLOR is not set.
-    unicode
-        Suit symbols. By default, on in a UTF-8 terminal.
+    Args:
+        record: A game's record, in place of a typed position.
+        move: The record's move to ask about, numbered as in `rummy replay`. By default, the next.
+        hand: Your cards.
+        pile: The discard pile, bottom to top.
+        meld: A meld on the table, such as "5H X=6H 7H". Repeat it for each, oldest first.
+        others: The others' hand sizes, clockwise from you, such as 7,5. It sets the number of
+            players.
+        drawn: You have drawn or taken already, and are to meld or discard.
+        melded: Whether you have made a meld in this round, where lay-offs must wait for one.
+        owed: The deepest of several cards that you just took, if you have yet to play it.
+        taken: The card that you just took alone from the pile.
+        points: What each player has melded this round, you first, such as 15,0.
+        totals: Each player's total in a match, you first.
+        rules: A preset's name or a TOML file. By default, one round.
+        agent: The agent to ask. champion-v2 also says which unseen cards it expects in each hand.
+        sample: The agent draws its move from its probabilities, afresh each time.
+        prices: Also show the points that each move loses, as `rummy review` prices them.
+        colour: By default, on where the terminal has it and NO_COLOR is not set.
+        unicode: Suit symbols. By default, on in a UTF-8 terminal.
     """
     style = terminal_style(colour, unicode)
     typed = {"others": others, "owed": owed, "taken": taken, "points": points, "totals": totals}

@@ -44,38 +44,24 @@ def play(
 
         rummy play --web
 
-    Parameters
-    ----------
-    against
-        An opponent, expert by default. One takes all the other seats; or repeat it for each,
-        clockwise from you.
-    rules
-        A preset's name or a TOML file. By default, one round.
-    players
-        2 to 8, in place of the number in the rules.
-    seat
-        Your seat. The default, 0, plays first.
-    seed
-        Fixes the deals and the agents' choices.
-    sample
-        Opponents that are networks draw each move from their probabilities, rather than play the
-        likeliest. A resumed game goes on as it was.
-    adviser
-        The agent that answers `hint`.
-    save
-        A new file for the record. By default the first free one of rummy-1.json, rummy-2.json...
-    resume
-        Go on with the game in this record.
-    colour
-        By default, on where the terminal has it and NO_COLOR is not set.
-    unicode
-        Suit symbols. By default, on in a UTF-8 terminal.
-    web
-        Play in a browser. Without options that set up a game, it opens on a start screen.
-    port
-        The port for --web, 8500 by default. 0 picks a free one.
-    browser
-        Open the address of --web, and not only print it.
+    Args:
+        against: An opponent, expert by default. One takes all the other seats; or repeat it for
+            each, clockwise from you.
+        rules: A preset's name or a TOML file. By default, one round.
+        players: 2 to 8, in place of the number in the rules.
+        seat: Your seat. The default, 0, plays first.
+        seed: Fixes the deals and the agents' choices.
+        sample: Opponents that are networks draw each move from their probabilities, rather than
+            play the likeliest. A resumed game goes on as it was.
+        adviser: The agent that answers `hint`.
+        save: A new file for the record. By default the first free one of rummy-1.json,
+            rummy-2.json...
+        resume: Go on with the game in this record.
+        colour: By default, on where the terminal has it and NO_COLOR is not set.
+        unicode: Suit symbols. By default, on in a UTF-8 terminal.
+        web: Play in a browser. Without options that set up a game, it opens on a start screen.
+        port: The port for --web, 8500 by default. 0 picks a free one.
+        browser: Open the address of --web, and not only print it.
     """
     if not web and (port is not None or not browser):
         raise ValueError("--port and --no-browser need --web")

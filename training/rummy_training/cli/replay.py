@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
+from rich.console import Console
+from rich.progress import track
 
 from rummy_env._support.files import expand_path, write_atomic
 from rummy_env.record import load_game
@@ -12,8 +14,7 @@ from rummy_training.cli.options import Flag
 from rummy_training.outputs import claim
 from rummy_training.play.advice import Adviser
 from rummy_training.play.frames import frames_of
-from rummy_training.play.progress import review_with_a_bar
-from rummy_training.play.review import pricing_notes
+from rummy_training.play.review import pricing_notes, review_with_a_bar
 from rummy_training.play.seating import check_seat
 from rummy_training.play.text_style import Colour, terminal_style
 from rummy_training.play.transcript import transcript
@@ -40,31 +41,19 @@ def replay(
 
         rummy replay rummy-1.json --agent expert --html game.html
 
-    Parameters
-    ----------
-    record
-        A record from `rummy play`, `rummy eval --save-games` or Game.to_json().
-    html
-        Write one self-contained page here, in place of the text.
-    gif
-        Write an animated GIF here, in place of the text.
-    agent
-        Show this agent's preferences, and mark where it would have played otherwise.
-    sample
-        The agent draws each move from its probabilities, rather than choose the likeliest.
-    review
-        Mark each mistake with the points that it lost, as `rummy review` does: in the text, and
-        along the page's slider. It covers every seat, or that of --seat.
-    seat
-        Show only what this seat saw. By default all hands are open.
-    round_number
-        Show only this round, from 1.
-    tables
-        In the text, show the table after every turn.
-    colour
-        By default, on where the terminal has it and NO_COLOR is not set.
-    unicode
-        Suit symbols. By default, on in a UTF-8 terminal.
+    Args:
+        record: A record from `rummy play`, `rummy eval --save-games` or Game.to_json().
+        html: Write one self-contained page here, in place of the text.
+        gif: Write an animated GIF here, in place of the text.
+        agent: Show this agent's preferences, and mark where it would have played otherwise.
+        sample: The agent draws each move from its probabilities, rather than choose the likeliest.
+        review: Mark each mistake with the points that it lost, as `rummy review` does: in the text,
+            and along the page's slider. It covers every seat, or that of --seat.
+        seat: Show only what this seat saw. By default all hands are open.
+        round_number: Show only this round, from 1.
+        tables: In the text, show the table after every turn.
+        colour: By default, on where the terminal has it and NO_COLOR is not set.
+        unicode: Suit symbols. By default, on in a UTF-8 terminal.
     """
     if sample and agent is None:
         raise ValueError("--sample needs --agent")
@@ -84,14 +73,11 @@ def replay(
         )
         if html is None and gif is None:
             style = terminal_style(colour, unicode)
-            for text in transcript(frames, seat, style, tables, reviewed):
+            for text in transcript(frames, style, tables, reviewed):
                 print(text)
             for note in pricing_notes(game.rules) if review else ():
                 print(style.paragraph(note))
             return
-
-        from rich.console import Console
-        from rich.progress import track
 
         from rummy_training.play.animation import animation
         from rummy_training.play.page import page
@@ -106,7 +92,7 @@ def replay(
             write_atomic(html, page(shown, game.rules, seat, reviewed).encode())
             console.out(f"Wrote {html}", highlight=False)
         if gif is not None:
-            write_atomic(gif, animation(shown, seat))
+            write_atomic(gif, animation(shown))
             console.out(f"Wrote {gif}", highlight=False)
 
 

@@ -12,16 +12,16 @@ _MOVE_MS, _PAUSE_MS = 900, 3500
 _UNCHANGED = 255  # the palette's one transparent entry
 
 
-def animation(frames: Sequence[Frame], viewer: int | None) -> bytes:
+def animation(frames: Sequence[Frame]) -> bytes:
     """Encode frame by frame: Pillow's `save` would hold a whole match's pictures in memory."""
     # One palette for all frames, so that what stays on the table does not flicker.
     some = np.unique(np.linspace(0, len(frames) - 1, 6, dtype=int))
-    sample = np.vstack([np.asarray(_picture(frames, number, viewer)) for number in some])
+    sample = np.vstack([np.asarray(_picture(frames, number)) for number in some])
     palette = Image.fromarray(sample).quantize(_UNCHANGED, Image.Quantize.FASTOCTREE)
     chunks: list[bytes] = []
     shown = None
     for number, frame in enumerate(frames):
-        picture = _picture(frames, number, viewer)
+        picture = _picture(frames, number)
         picture = picture.quantize(palette=palette, dither=Image.Dither.NONE)
         pixels = np.asarray(picture)
         if shown is None:
@@ -37,9 +37,9 @@ def animation(frames: Sequence[Frame], viewer: int | None) -> bytes:
     return b"".join(chunks) + b";"
 
 
-def _picture(frames: Sequence[Frame], number: int, viewer: int | None) -> Image.Image:
+def _picture(frames: Sequence[Frame], number: int) -> Image.Image:
     frame = frames[number]
-    caption = frame.caption(viewer)
+    caption = frame.caption()
     opinion = frames[number - 1].opinion if number else None
     if frame.scene.to_play is None:
         caption += f". {frame.scene.status()}"

@@ -32,18 +32,17 @@ class Frame:
             opinion=self.opinion if viewer in (None, self.scene.to_play) else None,
         )
 
-    def action(self, viewer: int | None) -> str:
-        """The move, with the cards that the viewer saw go into the hand. None sees all."""
+    def action(self) -> str:
+        """The move, with the cards that were seen to go into the hand."""
         if self.move is None:
             return "forfeit"
-        seen = self.gained and (self.move.kind == "take" or viewer in (None, self.mover))
         move = "reshuffle the pile and " * self.reshuffled + str(self.move)
-        return f"{move} ({' '.join(self.gained)})" if seen else move
+        return f"{move} ({' '.join(self.gained)})" if self.gained else move
 
-    def caption(self, viewer: int | None) -> str:
+    def caption(self) -> str:
         if self.mover is None:
             return f"Round {self.scene.round_number}" if self.moves else "The start"
-        return f"{self.scene.seats[self.mover].name}: {self.action(viewer)}"
+        return f"{self.scene.seats[self.mover].name}: {self.action()}"
 
 
 def advance(game: Game, move: Move, number: int) -> list[Frame]:

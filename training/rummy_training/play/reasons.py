@@ -4,8 +4,6 @@ The guide finishes the turn after each move, on likely deals of the unseen cards
 between the two turns, to the played move's cost, is the reason.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice

@@ -1,11 +1,12 @@
 """One seat's decisions in a game, each with the points that it lost."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
+
+from rich.console import Console
+from rich.progress import Progress
 
 from rummy_env import Game, Move, Rules, View
 from rummy_env._support.checks import whole
@@ -169,6 +170,20 @@ def review(
     if game.forfeited == seat:
         notes.append("Its forfeit is not priced.")
     return Review(seat, scene_of(game).seats[seat].name, tuple(moves), tuple(notes), guide)
+
+
+def review_with_a_bar(
+    game: Game, seat: int, round_number: int | None = None, samples: int | None = None
+) -> Review:
+    """A review that shows its progress in a terminal."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(f"Pricing the moves of seat {seat}", total=None)
+
+        def show(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+
+        return review(game, seat, round_number=round_number, samples=samples, progress=show)
 
 
 def price_list(view: View, style: TextStyle, played: Move | None = None) -> str:

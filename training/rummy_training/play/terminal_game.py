@@ -11,8 +11,7 @@ from rummy_env.render.scene import Scene, scene_of
 from rummy_env.render.text import COLUMNS, TextStyle, scene_text
 from rummy_training.play.frames import Frame
 from rummy_training.play.live_game import LiveGame
-from rummy_training.play.progress import review_with_a_bar
-from rummy_training.play.review import KINDS, price_list
+from rummy_training.play.review import KINDS, price_list, review_with_a_bar
 
 _HELP = """\
 Type a move's number, or the move itself:
@@ -68,7 +67,7 @@ class TerminalGame:
     def _report(self, frames: list[Frame]) -> None:
         """One player's moves on one line, and the scores if they ended the round."""
         first, *rest = moves = [frame for frame in frames if frame.move]
-        line = ", ".join([first.caption(self._seat), *(frame.action(self._seat) for frame in rest)])
+        line = ", ".join([first.caption(), *(frame.action() for frame in rest)])
         print(self._style.paragraph(line, indent="  "))
         if self._live.unsaved:
             self._say(self._live.unsaved)

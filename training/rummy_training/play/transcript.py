@@ -12,7 +12,6 @@ _INDENT = " " * 9
 
 def transcript(
     frames: Iterable[Frame],
-    viewer: int | None,
     style: TextStyle,
     tables: bool,
     reviewed: Mapping[int, ReviewedMove] | None,
@@ -28,7 +27,7 @@ def transcript(
             verdict = priced.verdict() if priced and priced.better else ""
             is_marked = opinion and opinion.differs if reviewed is None else verdict
             label = f"{'!' if is_marked else ' '}{frame.moves if frame.move else '':4}  "
-            yield style.paragraph(frame.caption(viewer), label, _INDENT)
+            yield style.paragraph(frame.caption(), label, _INDENT)
             for note in filter(None, [verdict, _remark(opinion) if opinion and frame.move else ""]):
                 yield style.paragraph(note, _INDENT, _INDENT + "  ")
         opinion, scene = frame.opinion, frame.scene
