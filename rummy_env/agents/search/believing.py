@@ -1,0 +1,1 @@
+from rummy_env.agents.search.guided import BeliefSearch  # noqa: F401
