@@ -108,6 +108,17 @@ def test_a_lower_budget_does_not_hide_what_was_spent(tmp_path, trainer):
     assert weights(tmp_path) == trained
 
 
+@both_trainers
+def test_a_file_on_resuming_changes_the_budget_only_if_it_names_one(tmp_path, trainer):
+    run, file = train(trainer, tmp_path / "run", steps=40), tmp_path / "change.toml"
+    file.write_text("learning_rate = 0.001")
+    kind = Config if trainer == "selfplay" else Sb3Config
+    assert build_config(kind, file, {}, run).steps == 40
+    file.write_text("minutes = 9")
+    config = build_config(kind, file, {}, run)
+    assert (config.minutes, config.steps) == (9, 0)
+
+
 def test_a_last_rollout_that_nearly_fits_is_played_whole():
     whole = learner(steps=10**6)
     whole.iterate()

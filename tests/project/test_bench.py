@@ -12,7 +12,7 @@ from PIL import Image
 
 import rummy_env
 from rummy_env import Batch, Game
-from rummy_training.bench import suite, waits, workloads
+from rummy_training.bench import suite, workloads
 from rummy_training.cli import main
 from rummy_training.outputs import claim
 
@@ -107,9 +107,9 @@ def test_a_missing_peer_is_skipped_by_name(monkeypatch, capsys):
 
 
 def test_a_command_that_fails_is_not_a_timing():
-    assert len(waits.program(["-m", "rummy_training", "--version"], 1)) == 1
+    assert len(workloads.program(["-m", "rummy_training", "--version"], 1)) == 1
     with pytest.raises(OSError, match="unknown command"):
-        waits.program(["-m", "rummy_training", "nothing"], 1, cold=True)
+        workloads.program(["-m", "rummy_training", "nothing"], 1, cold=True)
 
 
 @pytest.mark.slow
@@ -119,7 +119,7 @@ def test_the_time_to_pass_expert_ends_at_the_first_margin_above_zero(monkeypatch
         "rummy_training.measure.views.evaluation.evaluate",
         lambda *_, **__: [SimpleNamespace(margin=margins.pop())],
     )
-    (seconds,) = waits.pass_expert(1)
+    (seconds,) = workloads.training(1)
     assert not margins and seconds >= 1
 
 

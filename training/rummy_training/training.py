@@ -1,8 +1,10 @@
 """Training from Python, with either trainer and any number of seeds."""
 
 from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, get_type_hints
 
 from rummy_env._support import files
 from rummy_training.run_files import seed_folders
@@ -12,6 +14,8 @@ from rummy_training.runs.folder import Out, run_to_resume
 from rummy_training.runs.monitor import Callback, Watch
 from rummy_training.runs.seeds import run_seeds, seed_configs
 from rummy_training.runs.trainer import OneProcess, Trainer
+
+_TRAINERS = {"selfplay": "learn.train:Learner", "sb3": "sb3.train:Sb3Trainer"}
 
 
 def train(
@@ -59,21 +63,16 @@ def launch(
     ranks: OneProcess | None = None,
 ) -> Path:
     """`train`, as one of the `ranks`."""
-    files.check_keys({trainer: None}, ("selfplay", "sb3"), "trainer")
+    files.check_keys({trainer: None}, _TRAINERS, "trainer")
     if watch.callback is not None and not callable(watch.callback):
         raise TypeError(f"callback must be a function, not {watch.callback!r}")
     if resume and overwrite:
         raise ValueError("pass either --resume or --overwrite, not both")
-    if "minutes" in settings:
-        if settings.get("steps"):
-            raise ValueError("the budget is either minutes or steps, not both")
-        settings = settings | {"steps": 0}
-
-    kind, config_class = _classes(trainer)
-
-    def read(run: Path | None) -> Any:
-        return build_config(config_class, source, settings, run)
-
+    if "minutes" in settings and settings.get("steps"):
+        raise ValueError("the budget is either minutes or steps, not both")
+    # Each trainer is imported only if it is used, and declares the class of its settings.
+    kind: type[Trainer] = resolve_name(f"rummy_training.{_TRAINERS[trainer]}")
+    read = partial(build_config, get_type_hints(kind)["config"], source, settings)
     from_first = (ranks or OneProcess()).from_first
     if seeds is None and not from_first(lambda: resume and out is not None and seed_folders(out)):
         if executor is not None:
@@ -84,16 +83,3 @@ def launch(
         raise ValueError("--seeds starts processes of its own, so run it without torchrun")
     configs = seed_configs(trainer, read, out, seeds, resume)
     return run_seeds(kind, configs, out, executor, resume, overwrite, watch)
-
-
-def _classes(trainer: str) -> tuple[type[Trainer], type]:
-    """A trainer and its settings. Each is imported only if it is used."""
-    if trainer == "sb3":
-        from rummy_training.sb3.config import Config as Sb3Config
-        from rummy_training.sb3.train import Sb3Trainer
-
-        return Sb3Trainer, Sb3Config
-    from rummy_training.learn.config import Config
-    from rummy_training.learn.train import Learner
-
-    return Learner, Config

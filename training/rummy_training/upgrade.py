@@ -39,14 +39,10 @@ _LOG_COLUMNS = {
 }
 
 
-def setting_names(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings of any training config, under their present names."""
-    return {_SETTING_NAMES.get(name, name): value for name, value in settings.items()}
-
-
 def run_settings(kind: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that a run of this kind stored, with those that it left unstated."""
-    stated = {name: value for name, value in setting_names(settings).items() if value is not None}
+    """Settings under their present names, with those that a run of this `kind` left unstated."""
+    renamed = {_SETTING_NAMES.get(name, name): value for name, value in settings.items()}
+    stated = {name: value for name, value in renamed.items() if value is not None}
     return _UNSTATED_SETTINGS.get(kind, {}) | stated
 
 

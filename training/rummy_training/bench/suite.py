@@ -13,7 +13,7 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 from rummy_env._support.files import check_keys
-from rummy_training.bench import waits, workloads
+from rummy_training.bench import workloads
 from rummy_training.bench.peers import open_spiel
 from rummy_training.outputs import package_versions
 from rummy_training.processes import usable_cores
@@ -26,7 +26,7 @@ _MOST_WAITS = 3
 # Games that start together would all be timed in their opening, where the table is empty.
 _WARM_UP_STEPS = 150
 _PACKAGES = ("pettingzoo", "gymnasium", "stable-baselines3", "torch", "open-spiel")
-_START = partial(waits.program, ["-c", waits.FIRST_STEP])
+_START = partial(workloads.program, ["-c", workloads.FIRST_STEP])
 
 
 class Case(NamedTuple):
@@ -45,14 +45,14 @@ def _pool(section: str, games: int, detail: str = "", **keywords: object) -> Cas
 
 def _command(words: str, more: str = "", cold: bool = False) -> Case:
     section, detail = ("compile", ", with no compile cache") if cold else ("commands", "")
-    start = partial(waits.program, f"-m rummy_training {words} {more}".split(), cold=cold)
+    start = partial(workloads.program, f"-m rummy_training {words} {more}".split(), cold=cold)
     return Case(section, f"rummy {words}{detail}", SECONDS, start)
 
 
 # By their keys in the JSON.
 CASES = {
     "pool_1024": _pool("sizes", 1024),
-    "passing": Case("passing", "rummy train, until it passes expert", SECONDS, waits.pass_expert),
+    "passing": Case("passing", "rummy train, until it passes expert", SECONDS, workloads.training),
     "score_greedy": _command("score greedy"),
     "pool_1": Case("sizes", "RummyPool-v0, one environment", STEPS, workloads.single_env),
     "pool_8": _pool("sizes", 8),

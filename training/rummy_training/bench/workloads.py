@@ -1,7 +1,12 @@
-"""Each way into the game as endless random play to time, written as a user would write it."""
+"""What is timed, written as a user would write it: endless random play, programs and training."""
 
+import os
 import random
+import sys
 from collections.abc import Iterator
+from subprocess import run
+from tempfile import TemporaryDirectory
+from time import perf_counter
 from typing import Any
 
 import gymnasium
@@ -15,6 +20,12 @@ from rummy_env.text import extract_move, prompt
 Work = Iterator[int]
 
 POOL = "rummy_env/RummyPool-v0"
+FIRST_STEP = f"""
+import gymnasium, rummy_env
+env = gymnasium.make("{POOL}")
+env.reset(seed=0)
+env.step(0)
+"""
 
 
 def _random_slots(random: np.random.Generator, masks: np.ndarray) -> np.ndarray:
@@ -88,3 +99,45 @@ def batch(games: int) -> Work:
     while True:
         table.step(table.sample_actions())
         yield games
+
+
+def program(arguments: list[str], repeats: int, cold: bool = False) -> list[float]:
+    """Seconds for Python with these arguments, after a run that fills the compile cache.
+
+    If `cold`, nothing is compiled yet. That is slow, so it runs once.
+    """
+    seconds = []
+    for _ in range(1 if cold else 1 + repeats):
+        with TemporaryDirectory() as folder:
+            env = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
+            start = perf_counter()
+            done = run([sys.executable, *arguments], cwd=folder, env=env, capture_output=True)
+            seconds.append(perf_counter() - start)
+        if done.returncode:
+            raise OSError(f"a timed program failed: {done.stderr.decode(errors='replace')[-500:]}")
+    return seconds[-repeats:]
+
+
+def training(repeats: int) -> list[float]:
+    """Seconds until `rummy train` has a margin above zero, with a seed for each repeat."""
+    from rummy_training.learn.config import Config
+    from rummy_training.learn.train import Learner
+    from rummy_training.measure.views.evaluation import evaluate
+    from rummy_training.runs.process import torch_threads, tune_allocator
+
+    def seconds_to_pass(learner: Learner) -> float:
+        tally = learner.tally
+        while learner.progress < 1:
+            next_check = tally.seconds + max(0.5, tally.seconds / 10)
+            while tally.seconds < next_check:
+                start = perf_counter()
+                learner.iterate()
+                tally.seconds += perf_counter() - start
+            if evaluate(learner.agent(), "expert", seed=1)[0].margin > 0:
+                return tally.seconds
+        raise TimeoutError("it did not pass within its budget")
+
+    tune_allocator()
+    with torch_threads(Config().threads):
+        Learner(Config()).iterate()  # loads the kernels
+        return [seconds_to_pass(Learner(Config(seed=seed + 1))) for seed in range(repeats)]

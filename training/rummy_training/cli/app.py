@@ -59,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader has gone, as with `| head`; Python would complain again when it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (ValueError, TypeError, OSError, MemoryError, ImportError) as error:
+    except (ValueError, TypeError, OSError, MemoryError, ImportError, FloatingPointError) as error:
         if os.environ.get("RUMMY_TRACEBACK"):
             raise
         return _fail(_explain(error))
@@ -90,20 +90,15 @@ def _app(words: list[str]) -> App:
     return app
 
 
-def _explain_import(error: BaseException) -> str:
-    """What to install, or else the first cause."""
-    package = (error.name or "").split(".")[0] if isinstance(error, ImportError) else ""
-    if package in _TRAIN:
-        wanted = " ".join(_TRAIN).replace("_", "-")
-        return f"this needs {package}, from the extra [train]: pip install {wanted}"
-    if package in ("flask", "werkzeug"):
-        return "--web needs the extra [web]: pip install flask"
-    return _explain_import(error.__cause__) if error.__cause__ else str(error)
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, ImportError):
-        return _explain_import(error)
+def _explain(error: BaseException) -> str:
+    if isinstance(error, ImportError):  # what to install, or else the first cause
+        package = (error.name or "").split(".")[0]
+        if package in _TRAIN:
+            wanted = " ".join(_TRAIN).replace("_", "-")
+            return f"this needs {package}, from the extra [train]: pip install {wanted}"
+        if package in ("flask", "werkzeug"):
+            return "--web needs the extra [web]: pip install flask"
+        return _explain(error.__cause__) if error.__cause__ else str(error)
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename}: {error.strerror}"
     message = str(error) or ("out of memory" if isinstance(error, MemoryError) else "")

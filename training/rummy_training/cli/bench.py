@@ -40,7 +40,7 @@ def bench(
         How many times each speed is taken; other times, at most three.
     """
     from rummy_training.bench import suite
-    from rummy_training.bench.report import save, show
+    from rummy_training.bench.report import report_of, save
     from rummy_training.outputs import claim
 
     def announce(text: str) -> None:
@@ -52,6 +52,6 @@ def bench(
             raise FileExistsError(f"{folder} already holds a benchmark; choose another --report")
         results = suite.run(only, peers, seconds, repeats, announce)
         announce("")
-        print(dumps(results, indent=1)) if json else show(results)
+        print(dumps(results, indent=1)) if json else report_of(results).show()
         if folder:
             save(results, folder)

@@ -38,11 +38,8 @@ class Options:
     overwrite: bool = False
 
 
-_NO_OPTIONS = Options()
-
-
 @app.default
-def self_play(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -> None:
+def self_play(config: str | None = None, /, *, options: Options | None = None) -> None:
     """Train an agent by self-play PPO.
 
     For example:
@@ -57,11 +54,11 @@ def self_play(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -
     from rummy_training.learn.distributed import join_ranks
 
     with join_ranks() as ranks:
-        _train("selfplay", config, options, ranks)
+        _train("selfplay", config, options or Options(), ranks)
 
 
 @app.command
-def sb3(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -> None:
+def sb3(config: str | None = None, /, *, options: Options | None = None) -> None:
     """Train sb3-contrib's MaskablePPO from one seat, against a pool or a fixed opponent.
 
     For example:
@@ -73,7 +70,7 @@ def sb3(config: str | None = None, /, *, options: Options = _NO_OPTIONS) -> None
     config
         A TOML file or a preset's name, with the settings that differ from the defaults.
     """
-    _train("sb3", config, options)
+    _train("sb3", config, options or Options())
 
 
 def _train(trainer: str, config: str | None, options: Options, ranks: Any = None) -> None:

@@ -1,21 +1,21 @@
-"""A dataset's folder: its shards, and dataset.json, which describes them."""
+"""Plays games in blocks, and writes each seat's trajectories as shards with a dataset.json."""
 
 import io
 import json
 import os
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from rummy_env import Batch, Rules
 from rummy_env._support.checks import MAX_SEED, switch, whole
 from rummy_env._support.files import write_atomic
-from rummy_env.encoding import find_encoding
-from rummy_training.datasets.playing import Arrays, Block
+from rummy_env.agents import Driver
+from rummy_env.encoding import NO_MOVE, Encoder, find_encoding
 from rummy_training.measure.deals import Progress, derived_seed
 from rummy_training.measure.entrants import AgentOrName, choose_rules, enter
 from rummy_training.measure.wording import exact
@@ -27,6 +27,9 @@ _OF_AN_AGENT = "name", "version", "identity", "sampled"
 # Games that are played together. A match is about eight rounds.
 _ROUNDS_A_BLOCK, _MATCHES_A_BLOCK = 256, 32
 _SHARD_BYTES = 128 * 2**20  # before compression; a shard is all that is held in memory
+_READ_BYTES = 2**19
+
+Arrays = dict[str, np.ndarray]
 
 
 def write_dataset(
@@ -90,7 +93,7 @@ def write_dataset(
             numbers = range(first, min(first + size, games))
             seeds = np.array([derived_seed("dataset", seed, number) for number in numbers])
             with TemporaryFile(dir=folder) as file:
-                block = Block(Batch(rules, len(seeds), seeds, **options), first, seeds, file)
+                block = _Block(Batch(rules, len(seeds), seeds, **options), first, seeds, file)
                 block.play(drivers, encoder(rules, len(seeds)), hidden)
                 for arrays in block.shards(_SHARD_BYTES):
                     _write_shard(folder, arrays, facts, games)
@@ -112,3 +115,86 @@ def _write_shard(folder: Path, arrays: Arrays, facts: dict[str, Any], games: int
     facts["rows"] += len(arrays["actions"])
     text = json.dumps(facts | {"complete": facts["games"] == games}, indent=2) + "\n"
     write_atomic(folder / "dataset.json", text.encode())
+
+
+class _Block:
+    """The games of a batch, which are numbered from `first` and were dealt from these `seeds`.
+
+    Long games outgrow memory, so their rows wait in a temporary `file`, in the order of play.
+    """
+
+    def __init__(self, batch: Batch, first: int, seeds: np.ndarray, file: IO[bytes]) -> None:
+        self._batch, self._first, self._seeds, self._file = batch, first, seeds, file
+        self._paid = np.zeros((len(batch), batch.rules.players))  # to each seat so far
+        self._lengths = np.zeros(len(batch), np.int32)  # each game's rows so far
+        self._owners: list[np.ndarray] = []  # each row's game and seat, as one number
+
+    def play(self, drivers: Sequence[Driver], encoder: Encoder, hidden: bool) -> None:
+        """Add a row for each decision, until every game is over."""
+        batch, games = self._batch, np.arange(len(self._batch))
+        moves = np.zeros(len(batch), np.int64)
+        for driver in drivers:
+            driver.begin(games, self._seeds)
+        while (playing := ~batch.is_over).any():
+            seats = batch.to_play
+            agents = (self._first + games + seats) % len(drivers)
+            for place, driver in enumerate(drivers):
+                theirs = games[playing & (agents == place)]
+                moves[theirs] = driver.actions(batch, theirs)
+            # A move on a later page of a menu takes a row for each page.
+            choosing = playing.copy()
+            while len(rows := games[choosing]):
+                seen = encoder.observations(batch.observations[rows], batch.masks[rows], rows)
+                masks, actions = encoder.masks(batch.masks)[rows], encoder.actions_for(moves)
+                decoded = encoder.decode(actions, choosing)
+                self._add(
+                    observations=seen,
+                    masks=masks,
+                    actions=actions[rows].astype(np.int16),
+                    moves=decoded[rows].astype(np.int16),
+                    seats=seats[rows].astype(np.int8),
+                    agents=agents[rows].astype(np.int16),
+                    episodes=self._first + rows,
+                    steps=self._lengths[rows],
+                    paid_before=self._paid[rows, seats[rows]],
+                    **{"states": batch.states[rows]} if hidden else {},
+                )
+                self._owners.append(rows * batch.rules.players + seats[rows])
+                self._lengths[rows] += 1
+                choosing &= decoded == NO_MOVE
+            self._paid += batch.step(moves, where=playing)[0]
+
+    def _add(self, **columns: np.ndarray) -> None:
+        self._row = np.dtype([(name, each.dtype, each.shape[1:]) for name, each in columns.items()])
+        self._file.write(np.rec.fromarrays(list(columns.values()), self._row).data)
+
+    def shards(self, most_bytes: int) -> Iterator[Arrays]:
+        """As many whole games as fit in `most_bytes`, but at least one."""
+        # Each row's place by game and seat. The sort is stable, so a seat's rows stay in order.
+        places = np.concatenate(self._owners).argsort(kind="stable").argsort()
+        starts, first = np.append(0, self._lengths.cumsum()), 0
+        while first < len(self._seeds):
+            most = starts[first] + most_bytes // self._row.itemsize
+            games = slice(first, max(int(np.searchsorted(starts, most, "right")) - 1, first + 1))
+            arrays = self._read(places - starts[first], starts[games.stop] - starts[first])
+            arrays |= {"game_seeds": self._seeds[games], "game_scores": self._batch.scores[games]}
+            yield arrays
+            arrays.clear()  # or two shards would be in memory while the next is made
+            first = games.stop
+
+    def _read(self, places: np.ndarray, count: int) -> Arrays:
+        """The rows whose places are from 0 to `count`, each paid what came before the next."""
+        arrays = {name: np.empty(count, self._row[name]) for name in self._row.names or ()}
+        step = max(1, _READ_BYTES // self._row.itemsize)
+        self._file.seek(0)
+        for targets in np.split(places, range(step, len(places), step)):
+            rows = np.frombuffer(self._file.read(step * self._row.itemsize), self._row)
+            wanted = (targets >= 0) & (targets < count)
+            for name, column in arrays.items():
+                column[targets[wanted]] = rows[name][wanted]
+        episodes, seats, before = arrays["episodes"], arrays["seats"], arrays.pop("paid_before")
+        terminals = np.append((np.diff(episodes) != 0) | (np.diff(seats) != 0), True)
+        after = np.where(terminals, self._paid[episodes - self._first, seats], np.roll(before, -1))
+        # A seat's first row also has what it was paid earlier, so that its rows sum to its due.
+        before[np.roll(terminals, 1)] = 0
+        return arrays | {"rewards": (after - before).astype(np.float32), "terminals": terminals}

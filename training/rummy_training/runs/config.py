@@ -16,7 +16,7 @@ from rummy_env import Rules
 from rummy_env._support import files
 from rummy_training import upgrade
 from rummy_training.checkpoint import WEIGHTED
-from rummy_training.run_files import is_run, read_settings
+from rummy_training.run_files import is_run, read_facts
 
 Config = TypeVar("Config")
 Source = str | os.PathLike[str]
@@ -33,16 +33,15 @@ def build_config(
     fields = _fields(kind)
     rule_names = [name for name in Rules().to_dict() if name not in fields]
     known = [*fields, *rule_names]
-    settings = _read_file(run / "config.toml", known) if run else {}
-    if source:  # which states the whole budget
-        settings = {key: settings[key] for key in settings.keys() - {"minutes", "steps"}}
-        settings |= _read_file(source, known)
-    for key, value in changes.items():
-        key = key.removeprefix("rules.") if key.removeprefix("rules.") in rule_names else key
-        files.check_keys({key: value}, known, "setting")
-        if hasattr(value, "state_dict") and not isinstance(value, type):
-            raise TypeError(f"{key} takes the class itself, since each run builds its own weights")
-        settings[key] = value if key == "rules" else _plain(value)
+    dotted = {f"rules.{name}": name for name in rule_names}
+    given = {dotted.get(k, k): v if k == "rules" else _plain(v) for k, v in changes.items()}
+    files.check_keys(given, known, "setting")
+    sources = filter(None, [run and run / "config.toml", source])
+    settings: dict[str, Any] = {}
+    for layer in (*(_read_file(each, known) for each in sources), given):
+        if "minutes" in layer:  # or an earlier layer's steps would still be the budget
+            settings["steps"] = 0
+        settings |= layer
 
     for key, value in settings.items():
         if isinstance(value, str) and isinstance(fields.get(key), LiteralType):
@@ -63,10 +62,9 @@ def build_config(
 
 def _read_file(source: Source, known: list[str]) -> dict[str, Any]:
     path = files.find_config("train", source)
-    if path.name == "config.toml" and is_run(path.parent):
-        settings = read_settings(path.parent)
-    else:
-        settings = upgrade.setting_names(files.read_toml(path, WEIGHTED))
+    is_a_runs = path.name == "config.toml" and is_run(path.parent)
+    kind = read_facts(path.parent)["kind"] if is_a_runs else ""
+    settings = upgrade.run_settings(kind, files.read_toml(path, WEIGHTED))
     try:
         files.check_keys(settings, known, "setting")
     except ValueError as error:
@@ -92,6 +90,8 @@ def _plain(value: Any) -> Any:
         return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, type):
         return f"{value.__module__}:{value.__qualname__}"
+    if hasattr(value, "state_dict"):
+        raise TypeError("a network is given as the class itself, since each run builds its own")
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.item() if isinstance(value, np.generic) else value

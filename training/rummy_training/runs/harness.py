@@ -14,10 +14,6 @@ from rummy_training.runs.process import RNG_LOCK, out_of_memory, stop_requests, 
 from rummy_training.runs.trainer import OneProcess, Trainer
 
 
-class DivergedError(FloatingPointError, ValueError):
-    """Training gave numbers that are not finite."""
-
-
 def run(
     kind: type[Trainer],
     config: Any,
@@ -54,7 +50,7 @@ def run(
             monitor = Monitor(trainer, agents, folder, watch, stack) if agents else None
             _loop(trainer, monitor, lambda: asked_to_stop() or watch.is_cancelled())
         except FloatingPointError as error:
-            raise DivergedError(
+            raise FloatingPointError(
                 f"training stopped: {error}. The last good checkpoint is intact; "
                 "go on with --resume and lower learning rates"
             ) from None

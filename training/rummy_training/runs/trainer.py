@@ -78,6 +78,10 @@ class Trainer(ABC):
             bool(budget and made) and spent >= budget and spent + to_come > budget * (1 + _OVERRUN)
         )
 
+    def opponents(self) -> list[str]:
+        """The names of the agents that it trains against, besides itself."""
+        return list(dict.fromkeys(name for name, _ in self.config.members))
+
     def start(self) -> None:  # noqa: B027
         """Prepare a run that has no saved state."""
 
@@ -88,10 +92,6 @@ class Trainer(ABC):
     @abstractmethod
     def evaluations_due(self) -> int:
         """How many points of the schedule of evaluations the run has passed."""
-
-    @abstractmethod
-    def opponents(self) -> list[str]:
-        """The names of the agents that it trains against, besides itself."""
 
     @abstractmethod
     def agent(self) -> Any:

@@ -121,9 +121,6 @@ class Sb3Trainer(Trainer):
     def evaluations_due(self) -> int:
         return int(self.tally.seconds // (self.config.eval_every or np.inf))
 
-    def opponents(self) -> list[str]:
-        return list(dict.fromkeys(name for name, _ in self.config.members))
-
     def agent(self) -> Any:
         return rummy_env.as_agent(self.model.policy)
 
