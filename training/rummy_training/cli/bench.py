@@ -23,21 +23,15 @@ def bench(
 
         rummy bench --only headline --peers
 
-    Parameters
-    ----------
-    only
-        Take just this section; may be repeated. One of headline, sizes, threads, players, ways,
-        peers, passing, commands, startup and compile.
-    peers
-        Also time OpenSpiel's Gin Rummy (the extra `[peers]`), and compare each speed with it.
-    json
-        Print JSON in place of tables.
-    report
-        A folder in which to write bench.json, bench.md and the chart bench.png.
-    seconds
-        How long each repeat of a speed lasts.
-    repeats
-        How many times each speed is taken; other times, at most three.
+    Args:
+        only: Take just this section; may be repeated. One of headline, sizes, threads, players,
+            ways, peers, passing, commands, startup and compile.
+        peers: Also time OpenSpiel's Gin Rummy (the extra `[peers]`), and compare each speed with
+            it.
+        json: Print JSON in place of tables.
+        report: A folder in which to write bench.json, bench.md and the chart bench.png.
+        seconds: How long each repeat of a speed lasts.
+        repeats: How many times each speed is taken; other times, at most three.
     """
     from rummy_training.bench import suite
     from rummy_training.bench.report import report_of, save

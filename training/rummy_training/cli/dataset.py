@@ -26,32 +26,21 @@ def dataset(
 
         rummy dataset expert --games 10000 --encoding menu --out data/expert
 
-    Parameters
-    ----------
-    agents
-        One agent for every seat, or several, who take the seats in turn.
-    out
-        A new folder.
-    games
-        How many games to play.
-    encoding
-        planes, menu or full_menu.
-    hidden
-        Add each decision's state, which holds every hand and the stock.
-    reward
-        What the rewards are.
-    dense
-        Pay points as they are melded.
-    rules
-        A preset's name or a TOML file. By default, those that the first checkpoint trained on.
-    players
-        2 to 8, in place of the number in the rules.
-    changes
-        Change a rule, as key=value. May be repeated.
-    seed
-        Fixes the deals and the agents' choices.
-    sample
-        Networks and models draw each move from their probabilities, rather than play the likeliest.
+    Args:
+        agents: One agent for every seat, or several, who take the seats in turn.
+        out: A new folder.
+        games: How many games to play.
+        encoding: planes, menu or full_menu.
+        hidden: Add each decision's state, which holds every hand and the stock.
+        reward: What the rewards are.
+        dense: Pay points as they are melded.
+        rules: A preset's name or a TOML file. By default, those that the first checkpoint trained
+            on.
+        players: 2 to 8, in place of the number in the rules.
+        changes: Change a rule, as key=value. May be repeated.
+        seed: Fixes the deals and the agents' choices.
+        sample: Networks and models draw each move from their probabilities, rather than play the
+            likeliest.
     """
     from rummy_training.datasets.writing import write_dataset
     from rummy_training.terminal import print_line

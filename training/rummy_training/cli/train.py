@@ -14,20 +14,13 @@ app = App(name="train")
 class Options:
     """What both trainers take.
 
-    Parameters
-    ----------
-    out
-        The run's folder; by default a new one in runs/.
-    minutes
-        How long to train, in all.
-    changes
-        Change a setting or a rule, as key=value. May be repeated.
-    seeds
-        Train this many runs side by side, from the setting seed on, in OUT/seed-K.
-    resume
-        Go on with the run or seeds in the folder that --out names, from their own settings.
-    overwrite
-        Replace the run or seeds that are already in the folder.
+    Args:
+        out: The run's folder; by default a new one in runs/.
+        minutes: How long to train, in all.
+        changes: Change a setting or a rule, as key=value. May be repeated.
+        seeds: Train this many runs side by side, from the setting seed on, in OUT/seed-K.
+        resume: Go on with the run or seeds in the folder that --out names, from their own settings.
+        overwrite: Replace the run or seeds that are already in the folder.
     """
 
     out: Path | None = None
@@ -46,10 +39,8 @@ def self_play(config: str | None = None, /, *, options: Options | None = None) -
 
         rummy train --minutes 3 --out runs/first --set players=4
 
-    Parameters
-    ----------
-    config
-        A TOML file or a preset's name, with the settings that differ from the defaults.
+    Args:
+        config: A TOML file or a preset's name, with the settings that differ from the defaults.
     """
     from rummy_training.learn.distributed import join_ranks
 
@@ -65,10 +56,8 @@ def sb3(config: str | None = None, /, *, options: Options | None = None) -> None
 
         rummy train sb3 --minutes 1 --out runs/sb3 --set opponent=greedy
 
-    Parameters
-    ----------
-    config
-        A TOML file or a preset's name, with the settings that differ from the defaults.
+    Args:
+        config: A TOML file or a preset's name, with the settings that differ from the defaults.
     """
     _train("sb3", config, options or Options())
 
