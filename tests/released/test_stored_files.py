@@ -117,9 +117,9 @@ def test_a_journal_gives_the_stored_results(release, name):
         json.loads(files.RESULTS[name](f"{name}.jsonl").to_json()),
         read_json(f"{name}.json"),
     )
-    if name == "comparison":
-        # The stored intervals of two seeds minus one left the seeds out, and were too narrow.
-        for new, old in zip(now["differences"], released["differences"], strict=True):
+    # These stored intervals were too narrow: one left the seeds out, and one had few deals.
+    if part := {"comparison": "differences", "tournament": "ratings"}.get(name):
+        for new, old in zip(now[part], released[part], strict=True):
             for key in [key for key in old if key.endswith("_ci")]:
                 low, high = old.pop(key)
                 assert new[key][0] <= low + 1e-3 and new[key][1] >= high - 1e-3
