@@ -8,16 +8,15 @@ import functools
 import operator
 from collections.abc import Iterator
 from itertools import count, islice
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numba
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from rummy_env._compiler.compiled import kernel
-from rummy_env._compiler.intrinsics import WORD
+from rummy_env._compiler.intrinsics import INT, WORD, Call, Value, instruction
 
 
 class _ArrayKind(NamedTuple):
@@ -59,7 +58,7 @@ def _compiled(function: Any, first: Any, fixed: Any) -> tuple[Any, int, int]:
     first, fixed = _type_of(first), _type_of(fixed)
     target, target_address = compiled(function, *first, *fixed)
     kinds = types.TypeRef(types.Tuple([target.signature.return_type, fixed]))
-    relay, relay_address = compiled(_relay, kinds, types.int64, first)
+    relay, relay_address = compiled(_relay, kinds, INT, first)
     return relay.entry_point, relay_address, target_address
 
 
@@ -71,7 +70,7 @@ def _flatten(value: Any, words: list[int]) -> Any:
         words += value.ctypes.data, value.itemsize, *value.shape, *value.strides
         return _ArrayKind(value.dtype, value.ndim, not value.flags.writeable)
     words.append(value.address if isinstance(value, Closure) else operator.index(value))
-    return types.boolean if isinstance(value, bool) else types.int64
+    return types.boolean if isinstance(value, bool) else INT
 
 
 def _type_of(kind: Any) -> Any:
@@ -91,7 +90,7 @@ def _value_of(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> An
         items = [_value_of(context, builder, each, words) for each in kind]
         return context.make_tuple(builder, kind, items)
     if not isinstance(kind, types.Array):
-        return context.cast(builder, next(words), types.int64, kind)
+        return context.cast(builder, next(words), INT, kind)
     array = context.make_array(kind)(context, builder)
     data = builder.inttoptr(next(words), array.data.type)
     itemsize, shape, strides = next(words), *([*islice(words, kind.ndim)] for _ in range(2))
@@ -101,44 +100,30 @@ def _value_of(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> An
     return array._getvalue()
 
 
-def _jump(context: Any, builder: Any, address: Any, result: Any, kinds: Any, values: Any) -> Any:
+def _jump(here: Call, address: Value, result: Any, kinds: Any, values: Any) -> Value:
     """Call the kernel at an address, and give its result as an integer."""
-    convention = context.call_conv
+    (context, builder, _), convention = here, here.context.call_conv
     function = builder.inttoptr(address, convention.get_function_type(result, kinds).as_pointer())
     status, value = convention.call_function(builder, function, result, kinds, values)
     with cgutils.if_unlikely(builder, status.is_error):
         convention.return_status_propagate(builder, status)
-    return WORD(0) if result == types.none else context.cast(builder, value, result, types.int64)
+    return WORD(0) if result == types.none else context.cast(builder, value, result, INT)
 
 
-if TYPE_CHECKING:
+@instruction(lambda _, first: INT(INT, first))
+def call(here: Call, address: Value, first: Value) -> Value:
+    """Run the closure at this address."""
+    relay, kinds = next(_words_at(here.builder, address)), [types.none, *here.signature.args]
+    return _jump(here, relay, INT, kinds, [here.context.get_dummy_value(), address, first])
 
-    def call(address: int, first: tuple[Any, ...]) -> int: ...
-    def _call_with_fixed(kinds: Any, address: int, first: Any) -> int: ...
-else:
 
-    @intrinsic
-    def call(typing, address, first):
-        """Run the closure at this address."""
-
-        def build(context, builder, signature, args):
-            relay, values = next(_words_at(builder, args[0])), [context.get_dummy_value(), *args]
-            return _jump(
-                context, builder, relay, types.int64, [types.none, *signature.args], values
-            )
-
-        return types.int64(types.int64, first), build
-
-    @intrinsic
-    def _call_with_fixed(typing, kinds, address, first):
-        def build(context, builder, signature, args):
-            (result, fixed), words = kinds.instance_type, _words_at(builder, args[1])
-            _, target = islice(words, 2)
-            values = cgutils.unpack_tuple(builder, args[2])
-            values += [_value_of(context, builder, kind, words) for kind in fixed]
-            return _jump(context, builder, target, result, [*first, *fixed], values)
-
-        return types.int64(kinds, types.int64, first), build
+@instruction(lambda kinds, _, first: INT(kinds, INT, first))
+def _call_with_fixed(here: Call, kinds: Value, address: Value, first: Value) -> Value:
+    (result, fixed), words = here.signature.args[0].instance_type, _words_at(here.builder, address)
+    _, target = islice(words, 2)
+    values = cgutils.unpack_tuple(here.builder, first)
+    values += [_value_of(here.context, here.builder, kind, words) for kind in fixed]
+    return _jump(here, target, result, [*here.signature.args[2], *fixed], values)
 
 
 @kernel

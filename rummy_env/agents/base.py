@@ -1,9 +1,7 @@
 """Agents that work on arrays. Every array is checked here before a kernel reads it."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +10,11 @@ from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.house import house_of
 from rummy_env.engine.state import NONE, Array
 from rummy_env.errors import IllegalMoveError
+from rummy_env.game.moves import Move
+from rummy_env.game.view import View
 from rummy_env.observation.history_v0 import checked_history
 from rummy_env.observation.planes_v0.layout import observation_size
-
-if TYPE_CHECKING:
-    from rummy_env.game.moves import Move
-    from rummy_env.game.view import View
-    from rummy_env.rules import Rules
+from rummy_env.rules import Rules
 
 
 class BadAnswer(IllegalMoveError):
@@ -71,6 +67,7 @@ class ArrayAgent(ABC):
     """An agent whose kernel gets observations and masks and nothing else of the game."""
 
     name: str
+    reads_events = 0
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
@@ -84,9 +81,10 @@ class ArrayAgent(ABC):
         return house_of(self._rules)
 
     def act(self, view: View) -> Move:
-        check_turn(view, self._rules)
-        slots = np.array([view.seat])
-        actions = self.act_batch(view.observation[None], view.action_mask[None], slots=slots)
+        """Return a legal move for the seat whose view this is."""
+        observations, masks, history = self._seen_in(view)
+        events = {"history": history} if self.reads_events else {}
+        actions = self.act_batch(observations, masks, slots=np.array([view.seat]), **events)
         return view.move(int(actions[0]))
 
     def act_batch(
@@ -96,11 +94,30 @@ class ArrayAgent(ABC):
         *,
         slots: Array | None = None,
         first: Array | None = None,
+        history: Array | None = None,
     ) -> Array:
+        """Return a legal action id for each row."""
         observations, masks = self._checked(observations, masks)
-        actions = np.empty(len(masks), np.int64)
-        self._check_movable(self._choose(observations, masks, slots, actions))
+        actions, events = np.empty(len(masks), np.int64), self._events(history, len(masks))
+        self._check_movable(self._choose(observations, masks, slots, actions, *events))
         return actions
+
+    def _seen_in(self, view: View) -> tuple[Array, Array, Any]:
+        """The observation, the mask and any history, each as one row."""
+        check_turn(view, self._rules)
+        history = view.recent_events(self.reads_events)[None] if self.reads_events else None
+        return view.observation[None], view.action_mask[None], history
+
+    def _events(self, history: Array | None, rows: int) -> tuple[Array, ...]:
+        """The checked history, or nothing for an agent that reads none."""
+        if not self.reads_events:
+            return ()
+        if history is None:
+            raise ValueError(
+                f"{self.name} reads the order of events: make a Batch(history={self.reads_events}) "
+                "and pass history=batch.history()"
+            )
+        return (checked_history(history, rows, self.reads_events),)
 
     @staticmethod
     def _check_movable(stuck: int) -> None:
@@ -125,33 +142,9 @@ class PolicyValueAgent(ArrayAgent):
     If `reads_events` is set, `policy` gets that many of the latest events as a third argument.
     """
 
-    reads_events = 0
-
     @abstractmethod
     def policy(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         """As `evaluate_batch`, for up to 1,024 checked rows that each have a legal action."""
-
-    def act(self, view: View) -> Move:
-        """Return a legal move for the seat whose view this is."""
-        if not self.reads_events:
-            return super().act(view)
-        observations, masks, history = self._seen_in(view)
-        return view.move(int(self.act_batch(observations, masks, history=history)[0]))
-
-    def act_batch(
-        self,
-        observations: Array,
-        masks: Array,
-        *,
-        slots: Array | None = None,
-        first: Array | None = None,
-        history: Array | None = None,
-    ) -> Array:
-        """Return a legal action id for each row."""
-        observations, masks = self._checked(observations, masks)
-        actions, events = np.empty(len(masks), np.int64), self._events(history, len(masks))
-        self._check_movable(self._choose(observations, masks, slots, actions, *events))
-        return actions
 
     def evaluate_batch(
         self, observations: Array, masks: Array, history: Array | None = None
@@ -171,23 +164,6 @@ class PolicyValueAgent(ArrayAgent):
         """The probability of each legal move."""
         (row,), _ = self.evaluate_batch(*self._seen_in(view))
         return {move: float(row[view.action_id(move)]) for move in view.legal_moves()}
-
-    def _seen_in(self, view: View) -> tuple[Array, Array, Any]:
-        """The observation, the mask and any history, each as one row."""
-        check_turn(view, self._rules)
-        history = view.recent_events(self.reads_events)[None] if self.reads_events else None
-        return view.observation[None], view.action_mask[None], history
-
-    def _events(self, history: Array | None, rows: int) -> tuple[Array, ...]:
-        """The checked history, or nothing for an agent that reads none."""
-        if not self.reads_events:
-            return ()
-        if history is None:
-            raise ValueError(
-                f"{self.name} reads the order of events: make a Batch(history={self.reads_events}) "
-                "and pass history=batch.history()"
-            )
-        return (checked_history(history, rows, self.reads_events),)
 
     def _choose(
         self, observations: Array, masks: Array, slots: Any, out: Array, *events: Array

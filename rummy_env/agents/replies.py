@@ -11,8 +11,8 @@ from rummy_env._compiler.closures import Closure, call
 from rummy_env._compiler.compiled import kernel
 from rummy_env._support.checks import read_only
 from rummy_env.agents.driver import Driver
-from rummy_env.agents.networks.agent import CompiledNetwork
-from rummy_env.agents.networks.choosing import GAMES, NO_HISTORY, PLANES, Workspace, choose
+from rummy_env.agents.networks.agent import GAMES, NO_HISTORY, PLANES, CompiledNetwork, Workspace
+from rummy_env.agents.networks.forward import choose
 from rummy_env.agents.scripts.expert.agent import Expert
 from rummy_env.agents.scripts.expert.ratings import expert_moves
 from rummy_env.agents.scripts.greedy import Greedy, _greedy_moves
@@ -41,10 +41,8 @@ class Replies:
         if isinstance(agent, Greedy):
             return Closure(_greedy_moves, _GIVEN, actions, agent._house)
         if isinstance(agent, Expert):
-            ratings = np.empty(ACTIONS)
-            return Closure(
-                expert_moves, _GIVEN, agent._weights, ratings, False, actions, agent._house
-            )
+            fixed = agent._weights, np.empty(ACTIONS), False, actions, agent._house
+            return Closure(expert_moves, _GIVEN, *fixed)
         if not isinstance(agent, CompiledNetwork):
             return None
         own = self._workspace.arguments(agent)

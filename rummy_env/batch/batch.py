@@ -95,7 +95,7 @@ class Batch(Pickled):
         self._streams = np.zeros(games, np.int64)
         self._every_game, self._everywhere = np.arange(games), np.ones(games, np.bool_)
         # Empty until `set_game` brings a game with stacked decks.
-        self._decks = np.zeros((1, 0, CARDS), np.int8)
+        self._decks = np.zeros((games, 0, CARDS), np.int8)
         self._logs = MoveLogs(rules, games, switch("record", record))
         self._events = whole("history", history, 0, history_v0.MOST_EVENTS)
         self._rings, self._kept_events = history_v0.new_rings(games, self._events), self._events
@@ -126,7 +126,8 @@ class Batch(Pickled):
         self._set_states(np.frombuffer(form["states"], STATE))
         self._results[:] = np.frombuffer(form["results"], RESULT)
         self._final_scores[:], self._streams[:] = form["final_scores"], form["streams"]
-        self._decks = np.array(form["decks"], np.int8)
+        if form["decks"].size:
+            self._decks = np.array(form["decks"], np.int8)
         if form["kept_events"]:
             self._keep_events(form["kept_events"])
             self._rings[:] = form["events"]
@@ -211,8 +212,7 @@ class Batch(Pickled):
 
     def observe(self, seats: ArrayLike) -> NDArray[np.int8]:
         """Fresh observations from one seat of every game, or from a seat for each."""
-        chosen = checks.each("seats", seats, self._size, self._rules.players - 1)
-        out = np.empty_like(self._observations)
+        chosen, out = self._checked_seats(seats), np.empty_like(self._observations)
         self._share(kernels.observe_games, self._every_game, self._states, chosen, out)
         return out
 
@@ -220,10 +220,7 @@ class Batch(Pickled):
         """(N, history, 6): the latest public events. Seats count from each mover, or `seats`."""
         if not self._events:
             raise ValueError("no events are kept: give the keyword history=N")
-        last = self._rules.players - 1
-        observers = (
-            self._to_play if seats is None else checks.each("seats", seats, self._size, last)
-        )
+        observers = self._to_play if seats is None else self._checked_seats(seats)
         return history_v0.read(self._rings, observers, self._rules.players, self._events)
 
     def sample_actions(self) -> NDArray[np.int64]:
@@ -356,7 +353,7 @@ class Batch(Pickled):
     def _game(self, index: int) -> Game:
         index = whole("index", index, 0, self._size - 1)
         if not self.records:
-            decks = self._decks[kernels.decks_at(self._decks, index)]
+            decks = self._decks[index]
             state = self._states[index : index + 1]
             game = Game._from_state(self._rules, state, decks=decks[decks[:, 0] != NONE])
             ring = self._rings[index].copy() if self._kept_events else np.zeros(1, np.int32)
@@ -400,15 +397,11 @@ class Batch(Pickled):
         return self._arguments
 
     def _stack(self, index: int, decks: Array) -> None:
-        rounds = self._decks.shape[1]
-        if len(decks) > rounds:
-            grown = np.full((self._size, len(decks), CARDS), NONE, np.int8)
-            grown[:, :rounds] = self._decks
-            self._decks = grown
+        if (missing := len(decks) - self._decks.shape[1]) > 0:
+            self._decks = np.pad(self._decks, ((0, 0), (0, missing), (0, 0)), constant_values=NONE)
             self._arguments = ()
-        if self._decks.shape[1]:
-            self._decks[index] = NONE
-            self._decks[index, : len(decks)] = decks
+        self._decks[index] = NONE
+        self._decks[index, : len(decks)] = decks
 
     def _refusal(self, index: int, action: int) -> ValueError:
         if self._states["phase"][index] == OVER:
@@ -419,6 +412,9 @@ class Batch(Pickled):
             )
         reason = why_masked(self.game(index), action)
         return IllegalMoveError(f"game {index}: action {action} is illegal: {reason}")
+
+    def _checked_seats(self, seats: ArrayLike) -> Array:
+        return checks.each("seats", seats, self._size, self._rules.players - 1)
 
     def _chosen(self, where: ArrayLike | None) -> Array:
         return self._everywhere if where is None else checks.booleans(where, self._size)

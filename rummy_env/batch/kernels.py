@@ -19,14 +19,9 @@ from rummy_env.engine.rng import mix
 from rummy_env.engine.score import leaders
 from rummy_env.engine.state import DRAWING, NONE, OVER, PLAYING, STATE, Array, State, mover
 from rummy_env.observation.history_v0 import note_deal, note_move
+from rummy_env.observation.planes_v0 import write
 from rummy_env.observation.planes_v0.layout import DEAL_SIZE
-from rummy_env.observation.planes_v0.write import (
-    EVERYTHING,
-    changed_by,
-    observe,
-    redraw,
-    write_state,
-)
+from rummy_env.observation.planes_v0.write import EVERYTHING, changed_by, redraw
 
 # What `step_games` does to each game.
 STEP, RESTART, REFRESH, PLAY_OUT = range(4)
@@ -60,12 +55,6 @@ def first_refused(states: Array, legal: Array, actions: Array, where: Array, for
             if not is_legal(legal[i], actions[i]) and (not forfeit or states[i].phase == OVER):
                 return i
     return NONE
-
-
-@inline
-def decks_at(decks: Array, i: int) -> int:
-    """Where a game's stacked decks are. While no game has any, one empty entry serves all."""
-    return i if len(decks) > 1 else 0
 
 
 @inline
@@ -154,7 +143,7 @@ def step_games(
             round_before = game.round
             if len(rings) and action != GIVE_UP:
                 note_move(rings[i], game, action)
-            advance(game, action, decks[decks_at(decks, i)], results[i], rewards[i], mode, dense)
+            advance(game, action, decks[i], results[i], rewards[i], mode, dense)
             parts |= EVERYTHING if results[i].ended else changed_by(game, action)
             if game.phase == OVER:
                 done[i] = True
@@ -167,7 +156,7 @@ def step_games(
             elif len(rings) and game.round != round_before:
                 note_deal(rings[i], game)
         if dealing:
-            stacked = decks[decks_at(decks, i)]
+            stacked = decks[i]
             for row in range(len(stacked)):
                 short_loop()
                 stacked[row, 0] = NONE
@@ -205,13 +194,13 @@ def sample_games(games: Array, legal: Array, streams: Array, out: Array) -> None
 @kernel
 def observe_games(games: Array, states: Array, seats: Array, out: Array) -> None:
     for i in games:
-        observe(states[i], seats[i], out[i])
+        write.observe(states[i], seats[i], out[i])
 
 
 @kernel
 def critic_states(games: Array, states: Array, out: Array) -> None:
     for i in games:
-        write_state(states[i], out[i])
+        write.write_state(states[i], out[i])
 
 
 @kernel

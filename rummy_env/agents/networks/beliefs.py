@@ -87,7 +87,8 @@ class Beliefs(Pickled):
         self, observations: Any, history: Any, chosen: Any = None, *, rules: Rules | None = None
     ) -> Array:
         """All that `features_v2.describe` needs about the next seat, in the rows at `chosen`."""
-        return self._readings(*self._checked(observations, history, chosen), checked_house(rules))
+        checked = self._checked(observations, history, chosen)
+        return self._readings(*checked, checked_house(rules), every_card=True)
 
     def sample_game(self, view: View, seed: int) -> Game:
         """As `view.sample_game`, for the mover, with each hand as likely as it is believed."""
@@ -96,12 +97,7 @@ class Beliefs(Pickled):
         return view._game_from(games.tobytes())
 
     def _readings(
-        self,
-        observations: Array,
-        history: Array,
-        chosen: Array,
-        house: int,
-        every_card: bool = True,
+        self, observations: Array, history: Array, chosen: Array, house: int, every_card: bool
     ) -> Array:
         out = np.zeros((len(chosen), *features_v2.READING), np.float32)
         read_rivals(observations, history, chosen, self._layers, every_card, out, house)

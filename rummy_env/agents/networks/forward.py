@@ -1,17 +1,24 @@
-"""The forward pass of the self-play network, over the rows of either version of the features."""
+"""The self-play network in compiled code: its forward pass, and its choice from the planes."""
 
 import math
 
 import numpy as np
 
+from rummy_env._compiler.closures import call
 from rummy_env._compiler.compiled import helper, kernel
-from rummy_env._compiler.intrinsics import short_loop
+from rummy_env._compiler.intrinsics import prefetch, short_loop
 from rummy_env.agents.networks.layers import BLOCK, apply, copy_row, dense, dot
+from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import NONE, Array
+from rummy_env.features.features_v1.rows import count_rows
+from rummy_env.observation.planes_v0.read import first_allowed
 
 _QUARTER = np.float32(0.25)
 # Rows at a time: enough to repay loading the weights, few enough to stay in the cache with them.
 ROWS = 24
+# A few positions at a time, so that their features are still in the cache when they are read.
+POSITIONS = 2 * ROWS
+CARD_ROWS, MOVE_ROWS = 16 * POSITIONS, 8 * POSITIONS  # or until they have this many
 
 
 @helper
@@ -114,3 +121,46 @@ def _dot(one: Array, other: Array, size: int) -> float:
     for at in range(0, size, BLOCK):
         total += dot(one, other, at)
     return total
+
+
+@kernel
+def choose(
+    observations: Array,
+    masks: Array,
+    rows: Array,
+    out: Array,
+    history: Array,
+    steps: Array,
+    queue: Array,
+    readings: Array,
+    best: Array,
+) -> int:
+    """Fill `out` at `rows`. Give NONE, or a row near which the probabilities are not numbers."""
+    read, describe, add_readings, score = steps[0], steps[1], steps[2], steps[3]
+    size = cards = moves = 0
+    for k, row in enumerate(rows):
+        later = rows[min(k + 2, len(rows) - 1)]
+        for line in range(0, ACTIONS, 64):
+            prefetch(masks, later * ACTIONS + line)
+            prefetch(observations, later * observations.shape[1] + line)
+        own_cards, own_moves = count_rows(observations, masks, rows[k : k + 1])
+        if own_moves > 1:
+            queue[size] = row
+            size, cards, moves = size + 1, cards + own_cards, moves + own_moves
+        else:
+            out[row] = first_allowed(masks[row])
+        is_full = size == POSITIONS or cards > CARD_ROWS or moves > MOVE_ROWS
+        if size and (is_full or k + 1 == len(rows)):
+            some = queue[:size]
+            if read:
+                readings[:size] = 0
+                call(read, (observations, history, some))
+            call(describe, (observations, masks, some))
+            if read:
+                call(add_readings, (observations, some))
+            if not call(score, (size,)):
+                return row
+            for place in range(size):
+                out[some[place]] = best[place]
+            size = cards = moves = 0
+    return NONE

@@ -15,14 +15,8 @@ from rummy_env.features.clues_v1.names import CARD, SEAT
 from rummy_env.features.clues_v1.rows import fill_clues
 from rummy_env.features.clues_v1.trail import Trail, follow
 from rummy_env.features.clues_v1.unseen import Unseen, copies, read_unseen, total, without
-from rummy_env.features.features_v1.estimates import (
-    Hand,
-    Table,
-    hidden_count,
-    new_pile,
-    plus,
-    read_table,
-)
+from rummy_env.features.features_v1 import estimates
+from rummy_env.features.features_v1.estimates import Hand, Table, hidden_count, new_pile, read_table
 from rummy_env.features.features_v2.rows import HAND, HELD, PAIRS
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.observation.planes_v0.read import plane
@@ -215,14 +209,13 @@ def deal_games(
                 for card in range(FACES):
                     if left > 0 and copies(unseen, card):
                         pick, left = card, left - held[card] * copies(unseen, card)
-                guessed, unseen = plus(guessed, 1 << pick, table.house), without(unseen, pick)
+                guessed = estimates.plus(guessed, 1 << pick, table.house)
+                unseen = without(unseen, pick)
                 show(game, other, pick)
         # The engine deals around cards that are known, and these are known for just that long.
         game.twins |= game.known_twins
         sample_game(games[i : i + 1], seat, seed)
         game.known_twins = view.known_twins
         for other in range(game.players):
-            game.known[other], game.known_jokers[other] = (
-                view.known[other],
-                view.known_jokers[other],
-            )
+            game.known[other] = view.known[other]
+            game.known_jokers[other] = view.known_jokers[other]

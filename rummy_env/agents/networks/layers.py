@@ -7,86 +7,75 @@ BLOCK. Each output adds up its inputs in their order, which frozen agents' moves
 import functools
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from rummy_env._compiler import intrinsics
 from rummy_env._compiler.compiled import helper, inline
-from rummy_env._compiler.intrinsics import WORD, address, has_feature, short_loop, splat
+from rummy_env._compiler.intrinsics import INT, WORD, Call, Value, instruction, short_loop, splat
 from rummy_env.engine.state import Array
 
 BLOCK = 64
 _TILE = 6  # rows
 
-_FLOATS = ir.VectorType(ir.FloatType(), BLOCK)
+_FLOAT = ir.FloatType()
+_FLOATS = ir.VectorType(_FLOAT, BLOCK)
 
 
-def _loader(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """A function that loads a value of some type from an index in an array argument."""
+def _load(call: Call, argument: int, array: Value, at: Value, kind: Any) -> Value:
+    return call.builder.load(call.address(argument, array, at, kind), align=4)
 
-    def load(argument: int, index: Any, kind: Any) -> Any:
-        at = address(context, builder, signature.args[argument], args[argument], index, kind)
-        return builder.load(at, align=4)
 
-    return load
+def _bits(builder: Any, vector: Value) -> Value:
+    """Bit k says whether lane k is not zero."""
+    flags = builder.icmp_unsigned("!=", vector, vector.type(None))
+    return builder.zext(builder.bitcast(flags, ir.IntType(vector.type.count)), WORD)
 
 
 def _adder(rows: int, width: int) -> Any:
-    """An intrinsic that adds to so many `rows` of `out` at once, which share the weights' loads."""
+    """An instruction that adds to so many `rows` of `out` at once, which share the weights' loads.
 
-    @intrinsic
+    To `width` floats from `at`, it adds `by[k]` times the layer's row k, for each set bit k, and
+    raises the sums to `low`. `places` has each row's start in `out`, and then in `by`.
+    """
+
+    def signature(out: Any, by: Any, _: Any, layer: Any, *numbers: Any) -> Any:
+        return types.void(out, by, types.UniTuple(INT, 2 * rows), layer, INT, INT, types.float32)
+
+    @instruction(signature)
     def add(
-        typing: Any, out: Any, by: Any, places: Any, layer: Any, at: Any, bits: Any, low: Any
-    ) -> Any:
-        """`width` floats from `at`: add `by[k]` times the layer's row k, for each set bit k.
-
-        `places` has each row's start in `out`, then in `by`. The sums are raised to `low`.
-        """
-
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            load = _loader(context, builder, signature, args)
-            starts = cgutils.unpack_tuple(builder, args[2])
-            stride = builder.extract_value(
-                context.make_array(layer)(context, builder, args[3]).shape, 1
-            )
-            # As many sums as the processor has registers for.
-            lanes = width if rows == 1 or has_feature(context, "avx512f") else 16
-            floats = ir.VectorType(ir.FloatType(), lanes)
-            for piece in range(0, width, lanes):
-                column = builder.add(args[4], WORD(piece))
-                targets = [
-                    address(context, builder, out, args[0], builder.add(start, column), floats)
-                    for start in starts[:rows]
-                ]
-                sums = [
-                    cgutils.alloca_once_value(builder, builder.load(t, align=4)) for t in targets
-                ]
-                rest = cgutils.alloca_once_value(builder, args[5])
-                with cgutils.for_range(builder, builder.ctpop(args[5])):
-                    bits = builder.load(rest)
-                    k = builder.cttz(bits, ir.IntType(1)(1))
-                    builder.store(builder.and_(bits, builder.sub(bits, WORD(1))), rest)
-                    weights = load(3, builder.add(builder.mul(k, stride), column), floats)
-                    for total, start in zip(sums, starts[rows:], strict=True):
-                        factor = splat(
-                            builder, load(1, builder.add(start, k), ir.FloatType()), lanes
-                        )
-                        product = builder.fmul(factor, weights, flags=["contract"])
-                        builder.store(
-                            builder.fadd(builder.load(total), product, flags=["contract"]), total
-                        )
-                floor = splat(builder, args[6], lanes)
-                for total, target in zip(map(builder.load, sums), targets, strict=True):
-                    raised = builder.select(builder.fcmp_ordered("<", total, floor), floor, total)
-                    builder.store(raised, target, align=4)
-            return context.get_dummy_value()
-
-        places = types.UniTuple(types.int64, 2 * rows)
-        return types.void(out, by, places, layer, types.int64, types.int64, types.float32), build
+        call: Call, out: Any, by: Any, places: Any, layer: Any, at: Any, bits: Any, low: Any
+    ) -> None:
+        context, builder, _ = call
+        starts = cgutils.unpack_tuple(builder, places)
+        shape = context.make_array(call.signature.args[3])(context, builder, layer).shape
+        stride = builder.extract_value(shape, 1)
+        # As many sums as the processor has registers for.
+        lanes = width if rows == 1 or intrinsics.has_feature(context, "avx512f") else 16
+        floats = ir.VectorType(_FLOAT, lanes)
+        for piece in range(0, width, lanes):
+            column = builder.add(at, WORD(piece))
+            targets = [call.address(0, out, builder.add(s, column), floats) for s in starts[:rows]]
+            sums = [cgutils.alloca_once_value(builder, builder.load(t, align=4)) for t in targets]
+            rest = cgutils.alloca_once_value(builder, bits)
+            with cgutils.for_range(builder, builder.ctpop(bits)):
+                left = builder.load(rest)
+                k = builder.cttz(left, ir.IntType(1)(1))
+                builder.store(builder.and_(left, builder.sub(left, WORD(1))), rest)
+                weights = _load(call, 3, layer, builder.add(builder.mul(k, stride), column), floats)
+                for total, start in zip(sums, starts[rows:], strict=True):
+                    factor = _load(call, 1, by, builder.add(start, k), _FLOAT)
+                    term = builder.fmul(splat(builder, factor, lanes), weights, flags=["contract"])
+                    added = builder.fadd(builder.load(total), term, flags=["contract"])
+                    builder.store(added, total)
+            floor = splat(builder, low, lanes)
+            for total, target in zip(map(builder.load, sums), targets, strict=True):
+                raised = builder.select(builder.fcmp_ordered("<", total, floor), floor, total)
+                builder.store(raised, target, align=4)
 
     return add
 
@@ -94,65 +83,39 @@ def _adder(rows: int, width: int) -> Any:
 add_rows = _adder(1, BLOCK)
 _add_block, _add_half = _adder(_TILE, BLOCK), _adder(_TILE, BLOCK // 2)
 
-if TYPE_CHECKING:
 
-    def dot(one: Array, other: Array, at: int) -> float: ...
-    def _copy_block(source: Array, out: Array, at: int) -> None: ...
-    def bits_at(boards: Array, at: int, bit: int) -> int: ...
-    def _nonzero(rows: Array, starts: Any, at: int) -> int: ...
-else:
+@instruction(lambda one, other, _: types.float32(one, other, INT))
+def dot(call: Call, one: Value, other: Value, at: Value) -> Value:
+    """The dot product of BLOCK floats from `at`."""
+    builder, size = call.builder, BLOCK
+    sums = builder.fmul(_load(call, 0, one, at, _FLOATS), _load(call, 1, other, at, _FLOATS))
+    while size := size // 2:
+        picks = ir.VectorType(ir.IntType(32), size)
+        halves = (picks(list(range(start, start + size))) for start in (0, size))
+        sums = builder.fadd(*(builder.shuffle_vector(sums, sums, half) for half in halves))
+    return builder.extract_element(sums, WORD(0))
 
-    @intrinsic
-    def dot(typing, one, other, at):
-        """The dot product of BLOCK floats from `at`."""
 
-        def build(context, builder, signature, args):
-            load, size = _loader(context, builder, signature, args), BLOCK
-            sums = builder.fmul(load(0, args[2], _FLOATS), load(1, args[2], _FLOATS))
-            while size := size // 2:
-                picks = ir.VectorType(ir.IntType(32), size)
-                halves = (picks(list(range(start, start + size))) for start in (0, size))
-                sums = builder.fadd(*(builder.shuffle_vector(sums, sums, half) for half in halves))
-            return builder.extract_element(sums, WORD(0))
+@instruction(lambda source, out, _: types.void(source, out, INT))
+def _copy_block(call: Call, source: Value, out: Value, at: Value) -> None:
+    block = _load(call, 0, source, at, _FLOATS)
+    call.builder.store(block, call.address(1, out, at, _FLOATS), align=4)
 
-        return types.float32(one, other, types.int64), build
 
-    @intrinsic
-    def _copy_block(typing, source, out, at):
-        def build(context, builder, signature, args):
-            block = _loader(context, builder, signature, args)(0, args[2], _FLOATS)
-            builder.store(block, address(context, builder, out, args[1], args[2], _FLOATS), align=4)
-            return context.get_dummy_value()
+@instruction(lambda boards, *_: INT(boards, INT, INT))
+def bits_at(call: Call, boards: Value, at: Value, bit: Value) -> Value:
+    """Bit k says whether `boards[at + k]` has this bit, for 32 boards."""
+    builder, words = call.builder, _load(call, 0, boards, at, ir.VectorType(WORD, 32))
+    return _bits(builder, builder.and_(words, splat(builder, builder.shl(WORD(1), bit), 32)))
 
-        return types.void(source, out, types.int64), build
 
-    @intrinsic
-    def bits_at(typing, boards, at, bit):
-        """Bit k says whether `boards[at + k]` has this bit, for 32 boards."""
-
-        def build(context, builder, signature, args):
-            words = _loader(context, builder, signature, args)(0, args[1], ir.VectorType(WORD, 32))
-            words = builder.and_(words, splat(builder, builder.shl(WORD(1), args[2]), 32))
-            flags = builder.icmp_unsigned("!=", words, words.type(None))
-            return builder.zext(builder.bitcast(flags, ir.IntType(32)), WORD)
-
-        return types.int64(boards, types.int64, types.int64), build
-
-    @intrinsic
-    def _nonzero(typing, rows, starts, at):
-        """Bit k says whether any row from `starts` is not zero at `at + k`, for 16 floats."""
-
-        def build(context, builder, signature, args):
-            load = _loader(context, builder, signature, args)
-            words = ir.VectorType(ir.IntType(32), 16)
-            places = (
-                builder.add(start, args[2]) for start in cgutils.unpack_tuple(builder, args[1])
-            )
-            merged = functools.reduce(builder.or_, (load(0, place, words) for place in places))
-            flags = builder.icmp_unsigned("!=", merged, words(None))
-            return builder.zext(builder.bitcast(flags, ir.IntType(16)), WORD)
-
-        return types.int64(rows, starts, types.int64), build
+@instruction(lambda rows, starts, _: INT(rows, starts, INT))
+def _nonzero(call: Call, rows: Value, starts: Value, at: Value) -> Value:
+    """Bit k says whether any row from `starts` is not zero at `at + k`, for 16 floats."""
+    builder, words = call.builder, ir.VectorType(ir.IntType(32), 16)
+    places = (builder.add(start, at) for start in cgutils.unpack_tuple(builder, starts))
+    loaded = (_load(call, 0, rows, place, words) for place in places)
+    return _bits(builder, functools.reduce(builder.or_, loaded))
 
 
 @inline

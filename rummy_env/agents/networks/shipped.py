@@ -36,12 +36,7 @@ def shipped_network(name: str, rules: Rules) -> CompiledNetwork:
             "perhaps not well",
             stacklevel=5,
         )
-    weights = _weights(name)
-    if "beliefs.seat.weight" not in weights:
-        return CompiledNetwork(weights, rules, name)
-    from rummy_env.agents.networks.agent_with_beliefs import CompiledReadingNetwork
-
-    return CompiledReadingNetwork(weights, rules, name)
+    return CompiledNetwork(_weights(name), rules, name)
 
 
 @functools.cache
