@@ -59,12 +59,12 @@ def each(name: str, values: Any, size: int, most: int) -> NDArray[Any]:
     return array
 
 
-def booleans(where: Any, size: int) -> NDArray[Any]:
+def booleans(where: Any, size: int, name: str = "where") -> NDArray[Any]:
     array = np.array(where, order="C")
     if array.dtype != np.bool_:
-        raise TypeError(f"where must be booleans, one for each game, not {array.dtype}")
+        raise TypeError(f"{name} must be booleans, one for each game, not {array.dtype}")
     if array.shape != (size,):
-        raise ValueError(f"where must have shape ({size},), not {array.shape}")
+        raise ValueError(f"{name} must have shape ({size},), not {array.shape}")
     return array
 
 

@@ -33,7 +33,7 @@ class _GuidedSearch(ABC):  # noqa: B024
         self.__class__, self.__dict__ = type(search), vars(search)
 
 
-_FORMS = "rummy_env._support.pickles.forms"
+_FORMS, _NETWORK = "rummy_env._support.pickles.forms", "rummy_env.agents:CompiledNetwork"
 
 # By stored module and name: where it is now, or the class that stands in for it.
 _STORED: dict[str, dict[str, Any]] = {
@@ -43,6 +43,8 @@ _STORED: dict[str, dict[str, Any]] = {
     "rummy_env.specs": {name: f"rummy_env.encoding.specs:{name}" for name in ("Field", "_spec")},
     "rummy_env.pickles.forms": {name: f"{_FORMS}:{name}" for name in ("agent", "blank", "value")},
     "rummy_env.envs.common": {"Settings": migrations.Settings},
+    "rummy_env.envs.aec": {"RummyAEC": "rummy_env:env"},
+    "rummy_env.envs.parallel": {"RummyParallel": "rummy_env:parallel_env"},
     "rummy_env.envs.one_seat": {"_Episode": _Attributes},
     "rummy_env.envs.tables": {"Tables": _Attributes},
     "rummy_env.envs.episode": {"Episode": _Attributes},
@@ -53,11 +55,9 @@ _STORED: dict[str, dict[str, Any]] = {
     "rummy_env.agents.expert": {"Expert": "rummy_env.agents.scripts.expert.agent:Expert"},
     "rummy_env.agents.guided": {"GuidedSearch": _GuidedSearch},
     "rummy_env.agents.search": {"Search": "rummy_env.agents.search.plain:Search"},
-    "rummy_env.agents.network": {"CompiledNetwork": "rummy_env.agents:CompiledNetwork"},
+    "rummy_env.agents.network": {"CompiledNetwork": _NETWORK},
     "rummy_env.agents.network.beliefs": {"Beliefs": "rummy_env.agents:Beliefs"},
-    "rummy_env.agents.network.reader": {
-        "CompiledReadingNetwork": "rummy_env.agents:CompiledReadingNetwork"
-    },
+    "rummy_env.agents.network.reader": {"CompiledReadingNetwork": _NETWORK},
     "rummy_env.agents.models": {"_FunctionAgent": "rummy_env.agents.models.agent:ViewAgent"},
     "rummy_env.agents.models.sb3": dict.fromkeys(("SB3Scores", "SB3Scorer"), _Model),
     "rummy_env.agents.models.modules": dict.fromkeys(

@@ -206,9 +206,7 @@ class Batch(Pickled):
     @property
     def states(self) -> NDArray[np.int8]:
         """(N, size): each mover's observation and then the hidden cards. For critics only."""
-        out = np.empty((self._size, layout.state_size(self._rules.players)), np.int8)
-        self._share(kernels.critic_states, self._every_game, self._states, out)
-        return out
+        return self._states_in(self._every_game)
 
     def observe(self, seats: ArrayLike) -> NDArray[np.int8]:
         """Fresh observations from one seat of every game, or from a seat for each."""
@@ -339,6 +337,12 @@ class Batch(Pickled):
             self._rings = history_v0.lengthened(self._rings, self._size, events)
             self._kept_events = events
             self._arguments = ()
+
+    def _states_in(self, games: Array) -> Array:
+        """As `states`, but only the rows of these games are filled."""
+        out = np.empty((self._size, layout.state_size(self._rules.players)), np.int8)
+        self._share(kernels.critic_states, games, self._states, out)
+        return out
 
     def _history(self, games: Array, seats: Array, events: int) -> Array:
         return history_v0.read(self._rings[games], seats, self._rules.players, events)

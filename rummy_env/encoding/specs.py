@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rummy_env._support.checks import read_only
 from rummy_env._support.pickles import by_arguments
 from rummy_env.cards import FACES
-from rummy_env.encoding.registry import find_encoding
+from rummy_env.encoding import find_encoding
 from rummy_env.engine import actions
 from rummy_env.observation.entry import Entry, offsets
 from rummy_env.observation.planes_v0 import layout

@@ -2,17 +2,14 @@
 
 from typing import Any, Self
 
-from gymnasium import Space
-from gymnasium.error import ResetNeeded
-
 from rummy_env._support.pickles import Pickled, name_of
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
 from rummy_env.envs.games import Games
-from rummy_env.game import Game
+from rummy_env.options import OPTIONS
 from rummy_env.rules import Rules
 
-KEYWORDS = "rules", "reward", "dense", "on_illegal", "encoding", *Rules().to_dict()
+KEYWORDS = "rules", "reward", "dense", "on_illegal", "encoding", "partner", *OPTIONS
 
 
 class EnvBase(Pickled):
@@ -34,6 +31,8 @@ def _keyword(name: str) -> property:
         options = env._games.options
         if name == "encoding":
             return options.encoding.name
+        if name == "partner":
+            return env._games.partner and env._games.partner.agent
         return getattr(options if hasattr(options, name) else options.rules, name)
 
     def write(env: EnvBase, value: Any) -> None:
@@ -47,47 +46,6 @@ def _keyword(name: str) -> property:
 
 for _name in KEYWORDS:
     setattr(EnvBase, _name, _keyword(_name))
-
-
-class EverySeatBase(EnvBase):
-    """Every seat of one game is an agent, as in PettingZoo."""
-
-    possible_agents: list[str]
-    observation_spaces: dict[str, Any]
-    action_spaces: dict[str, Any]
-
-    @property
-    def game(self) -> Game:
-        """The game in progress, with every card in sight. To try moves, play on a `copy()`."""
-        return self._games.game
-
-    def observation_space(self, agent: str) -> Space[Any]:
-        """An agent's observation space."""
-        return self.observation_spaces[self.possible_agents[self._seat(agent)]]
-
-    def action_space(self, agent: str) -> Space[Any]:
-        """An agent's action space."""
-        return self.action_spaces[self.possible_agents[self._seat(agent)]]
-
-    def history(self, agent: str) -> Array:
-        """(history, 6): the latest public events, with seats counted from this agent's."""
-        return self._games.check_ready().batch.history(self._seat(agent))[0]
-
-    def state(self) -> Array:
-        """The mover's observation and then the hidden cards. For critics only."""
-        return self._games.check_ready().batch.states[0]
-
-    def _seat(self, agent: str) -> int:
-        try:
-            return self.possible_agents.index(agent)
-        except ValueError:
-            raise ValueError(
-                f"unknown agent {agent!r}; choose from {self.possible_agents}"
-            ) from None
-
-    def _not_playing(self) -> ResetNeeded:
-        why = "the episode is over" if self._games.is_dealt else "there is no game yet"
-        return ResetNeeded(f"{why}: call reset() first")
 
 
 class OneSeatBase(EnvBase):

@@ -13,12 +13,11 @@ import numpy as np
 from gymnasium import logger, spaces
 
 from rummy_env._support import files
-from rummy_env._support.checks import MAX_SEED, switch, whole
+from rummy_env._support.checks import MAX_SEED, whole
 from rummy_env.encoding import Encoder, find_encoding
-from rummy_env.encoding.specs import spec
-from rummy_env.engine.reward import reward_mode
+from rummy_env.encoding.specs import Spec, spec
 from rummy_env.game import Game
-from rummy_env.observation.history_v0 import MOST_EVENTS
+from rummy_env.options import OPTIONS
 from rummy_env.rules import Rules
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
@@ -33,7 +32,10 @@ _KEYWORDS = (
 
 
 class Options:
-    """The keywords that all environments take, checked. `more` holds fields of `Rules`."""
+    """The keywords that all environments take. `more` holds fields of `Rules`.
+
+    Those that are also a `Batch`'s are left for it to check.
+    """
 
     def __init__(
         self,
@@ -43,27 +45,23 @@ class Options:
         on_illegal: str = "forfeit",
         **more: Any,
     ) -> None:
+        self.reward, self.dense, self.on_illegal = reward, dense, on_illegal
         self.encoding = find_encoding(name := more.pop("encoding", "planes"))
-        dtype, history = more.pop("dtype", None), more.pop("history", 0)
-        known = list(Rules().to_dict())
+        dtype, self.history = more.pop("dtype", None), more.pop("history", 0)
         for key in more:
-            if key not in known:
+            if key not in OPTIONS:
                 others = [keyword for keyword in _KEYWORDS if keyword != key]
                 # In Python's own words, which TorchRL looks for when it probes for a keyword.
-                advice = files.nearest(key, [*known, *others, "threads"])
+                advice = files.nearest(key, [*OPTIONS, *others, "threads"])
                 if key == "threads":
                     advice = "only the vector environments take it, in their own vectorization mode"
                 raise TypeError(f"got an unexpected keyword argument {key!r}; {advice}")
-        if not isinstance(on_illegal, str) or on_illegal not in ("raise", "forfeit"):
-            raise ValueError(f"on_illegal must be 'raise' or 'forfeit', not {on_illegal!r}")
-        self.reward, self.dense, self.on_illegal = reward, switch("dense", dense), on_illegal
-        reward_mode(reward, dense)
         if isinstance(rules, Mapping):  # as it comes back from JSON
             rules = Rules.from_dict(rules)
-        self.rules = Rules(**more) if rules is None else Rules.load(rules, **more)
-        self.spec = spec(self.rules, name)
-        self.history = whole("history", history, 0, MOST_EVENTS)
-        self.dtype = _checked_dtype(dtype, self.spec.dtype)
+        if more or not isinstance(rules, Rules):
+            rules = Rules(**more) if rules is None else Rules.load(rules, **more)
+        self.rules, self.spec = rules, spec(rules, name)
+        self.dtype = _checked_dtype(dtype, self.spec)
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> "Options":
@@ -92,15 +90,15 @@ class Options:
         return spaces.Discrete(self.spec.num_actions)
 
 
-def _checked_dtype(given: Any, own: Any) -> Any:
+def _checked_dtype(given: Any, shown: Spec) -> Any:
     """By default float32: a wrapper that scales int8 would round nearly all of it to 0."""
     try:
         dtype = np.dtype(np.float32 if given is None else given)
     except TypeError:
         dtype = np.dtype(object)
-    if dtype.kind not in ("f", np.dtype(own).kind):
-        kinds = "a float" if np.dtype(own).kind == "f" else "a float or a signed integer"
-        raise ValueError(f"dtype must be {kinds} type, such as 'float32', not {given!r}")
+    if dtype.kind not in ("f", own := np.dtype(shown.dtype).kind):
+        kinds = "a float" if own == "f" else "a float or a signed integer"
+        raise ValueError(f"dtype must be {kinds} type on the {shown.encoding}, not {given!r}")
     return dtype.type
 
 

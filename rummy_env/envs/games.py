@@ -3,8 +3,7 @@
 import functools
 import itertools
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -19,22 +18,11 @@ from rummy_env.batch.kernels import next_episodes, step_games
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common, kernels, opponents
 from rummy_env.envs.kernels import DEAL, EPISODE, GO_ON, LEARNER, MOVE, SEAT, SETTINGS
-from rummy_env.envs.slots import Slots
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 
 INFO = "seat", "opponent", "melded", "caught", "went_out", "skipped", "skipped_reward", "forfeited"
 _LEAST_PART = 128  # the fewest games that repay waking a thread
-
-
-@dataclass
-class _Part:
-    """The games that one thread plays."""
-
-    rows: slice
-    games: Array
-    play: Any = None  # the closure of `kernels.play`
-    replies: Any = None  # whose closures that one calls
 
 
 class Games:
@@ -65,15 +53,16 @@ class Games:
         self.actions, self.rewards = np.zeros(size, np.int64), np.zeros(self.scores.shape, "f4")
         # Every opponent that is on offer or still in a game. An episode has its place in this list.
         self.drivers: list[Driver] = []
-        self.lineup, self.slots = opponents.Lineup(None, [], ()), Slots(size)
+        self.lineup, self.slots = opponents.Lineup(None, [], ()), opponents.Slots(size)
         self.partner: Driver | None = None
         self._agents: list[Driver] = []  # the drivers, and then any partner
         self.is_ready = self.has_warned = False
         self._settings = np.array([(NONE, NONE, True)], SETTINGS)
         self._seen = self.batch.observations, read_only(self.batch._masks.view(np.int8))
-        self._every_game, parts = np.arange(size), split(self.threads, size, _LEAST_PART)
-        self._parts = [_Part(rows, self._every_game[rows]) for rows in parts]
-        self._bound_to: Any = None  # the batch's buffers that the parts' closures hold
+        self._every_game, self._parts = np.arange(size), split(self.threads, size, _LEAST_PART)
+        # For each thread's part, its closure of `kernels.play` and the replies in that.
+        self._loops: list[tuple[Closure, Any]] = []
+        self._bound_to: Any = None  # the batch's buffers that those hold
         self._given, self._acting = np.zeros(size, np.int64), np.ones(size, np.bool_)
         self._accept = Closure(
             kernels.accept, (), self._given, self._acting, self.actions, self.tasks,
@@ -85,6 +74,7 @@ class Games:
         np.empty(min(16 * self.batch._observations.nbytes, 30_000_000), np.int8)
 
     def __reduce__(self) -> Any:
+        """For a user's subclass of an environment, which pickles its attributes itself."""
         return self.restored, (self.form(),)
 
     def form(self) -> dict[str, Any]:
@@ -177,14 +167,15 @@ class Games:
 
     def play(self, out: Array | None = None) -> None:
         """Do each game's task, and the others' moves up to the learner's. Write what it sees."""
-        self.is_ready, parts = False, self._parts  # it stays so if an opponent raises
+        self.is_ready = False  # it stays so if an opponent raises
+        parts: Sequence[int] = range(len(self._parts))
         while parts:
             if self._bound_to is not self.batch._arguments:
                 self._bind()
             if len(parts) > 1 or out is not None:
                 needs = share_out(self.threads, functools.partial(self._play_part, out), parts)
                 parts = list(itertools.compress(parts, needs))
-            elif not parts[0].play():  # the same, a microsecond sooner
+            elif not self._loops[parts[0]][0]():  # the same, a microsecond sooner
                 break
             if parts:
                 self._do_python_tasks()
@@ -224,15 +215,18 @@ class Games:
             raise ResetNeeded("there is no game in progress: call reset() first")
         return self
 
-    def _play_part(self, out: Array | None, part: _Part) -> bool:
+    def _play_part(self, out: Array | None, part: int) -> bool:
         """Say whether the part needs Python."""
-        if not (needs_python := part.play()) and out is not None:
-            self.encoder._write(*self._seen, part.games, part.games, out[part.rows])
+        if not (needs_python := self._loops[part][0]()) and out is not None:
+            games = self._every_game[rows := self._parts[part]]
+            self.encoder._write(*self._seen, games, games, out[rows])
         return bool(needs_python)
 
     def _do_python_tasks(self) -> None:
         """Do what the kernel cannot. Each agent is asked for one move in all its games."""
-        for task in sorted(set(self.tasks.tolist()) - {LEARNER}):
+        tasks = set(self.tasks.tolist()) - {LEARNER}
+        # Games that wait for the log catch up first, or its size would order an agent's moves.
+        for task in [kernels.MAKE_ROOM] if kernels.MAKE_ROOM in tasks else sorted(tasks):
             games = (self.tasks == task).nonzero()[0]
             if task >= 0:
                 self.actions[games] = self._agents[task].actions(self.batch, games)
@@ -257,24 +251,26 @@ class Games:
     def _bind(self) -> None:
         """Make each part's closures, for the agents and the batch's buffers as they are."""
         batch, agents, is_greedy = self.batch, np.zeros(0, np.int64), np.zeros(1, np.bool_)
-        self._bound_to, done = batch._buffers(), np.zeros(self.size, np.bool_)
-        example = self.actions, 0
-        step = Closure(step_games, example, self.actions, self.rewards, done, *self._bound_to)
+        buffers, done = batch._buffers(), np.zeros(self.size, np.bool_)
+        step = Closure(step_games, (self.actions, 0), self.actions, self.rewards, done, *buffers)
         offered = np.array([self.drivers.index(driver) for driver in self.lineup.drivers], np.int64)
         edges = np.array(self.lineup.edges, np.int64)
         arrays: Any = batch._states, batch._results, batch._observations, self._seen[1]
         arrays += batch._logs.actions, batch._logs.sizes
-        for part in self._parts:
+        self._loops, replies = [], None
+        for games in (self._every_game[rows] for rows in self._parts):
             if self.drivers:
                 from rummy_env.agents.replies import Replies  # sets up all agents' kernels
 
-                part.replies = Replies(self._agents, batch, self.actions)
-                agents, is_greedy = part.replies.addresses, part.replies.is_greedy
-            part.play = Closure(
-                kernels.play, (), part.games, np.empty(len(part.games) + 1, np.int64), step, agents,
+                replies = Replies(self._agents, batch, self.actions)
+                agents, is_greedy = replies.addresses, replies.is_greedy
+            play = Closure(
+                kernels.play, (), games, np.empty(len(games) + 1, np.int64), step, agents,
                 is_greedy, offered, edges, self._settings, self.episodes, self.tasks,
                 self.rewards, self.encoder._pages, arrays,
             )  # fmt: skip
+            self._loops.append((play, replies))
+        self._bound_to = buffers
 
     def _checked_seeds(self, seeds: Any) -> Array:
         if isinstance(seeds, int) or np.ndim(seeds) == 0:

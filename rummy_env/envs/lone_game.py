@@ -14,6 +14,7 @@ from rummy_env.encoding import Encoder
 from rummy_env.engine.state import NONE, Array
 from rummy_env.envs import common
 from rummy_env.envs.games import Games
+from rummy_env.envs.kernels import MOVE
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 from rummy_env.game.public_state import why_masked
@@ -46,6 +47,7 @@ class LoneGame(Games):
         form = self._players_form() if self.drivers else {}
         form |= {"keywords": self.options.keywords() | {"seat": self.fixed_seat}, "episode": None}
         if self.is_dealt:
+            self._check_untouched()
             game = self.batch._game(0)
             form["episode"] = {"seed": game.seed, "game": game, "pages": self.encoder._pages}
             if self.drivers:
@@ -87,8 +89,8 @@ class LoneGame(Games):
                 action = whole("an action", action, 0, self.encoder.num_actions - 1)
             except ValueError as error:
                 raise IllegalMoveError(str(error)) from None
-        if self._live is not None and self._live._bytes != self._followed:
-            raise ResetNeeded("env.game has been played on: call reset(), and try moves on a copy")
+        if self._live is not None:
+            self._check_untouched()
         self._given[0] = action
         if self._accept() != NONE:
             seat, reason = self.to_play.item(), why_masked(self.game, action)
@@ -137,6 +139,18 @@ class LoneGame(Games):
         look = Closure(observe_games, (), _FIRST, self.batch._states, seat, planes)
         no_moves = read_only(np.zeros_like(self._seen[1]))
         return seat, look, *_observer(self.options.encoder(), read_only(planes), no_moves)
+
+    def _do_python_tasks(self) -> None:
+        """With one game, an agent's move needs no arrays of tasks."""
+        if (task := self.tasks.item()) < 0:
+            return super()._do_python_tasks()
+        driver, batch = self._agents[task], self.batch
+        move = driver.actions(batch, _FIRST)[0] if driver.batched else driver.action(batch._game(0))
+        self.actions[0], self.tasks[0] = move, MOVE
+
+    def _check_untouched(self) -> None:
+        if self.is_ready and self._live is not None and self._live._bytes != self._followed:
+            raise ResetNeeded("env.game has been played on: call reset(), and try moves on a copy")
 
     def _follow(self) -> Game:
         self._live = self.batch._game(0)

@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
 import numpy as np
 
 from rummy_env.agents import Agent, Driver, Mixture, scripted_agent, shares
+from rummy_env.agents.models import ModelAgent
 from rummy_env.envs.kernels import MOST_DEALS
 from rummy_env.rules import Rules
 
 Opponent = str | Agent | Sequence[str | Agent] | Mapping[Any, float]
 
 _TICKETS = 1 << 22  # `draw_seating` overflows at twice as many
+_LIVE: WeakSet["Slots"] = WeakSet()
 
 
 class Lineup(NamedTuple):
@@ -49,6 +52,41 @@ class Lineup(NamedTuple):
         else:
             given = as_given(opponent)
         return cls(given, drivers, np.rint(np.cumsum(weights) * tickets).astype(int).tolist())
+
+
+class Slots:
+    """The drivers that hold slots for one environment's games, until it is closed or dropped.
+
+    An agent has other slots in each environment, or their games would share one memory.
+    """
+
+    def __init__(self, games: int) -> None:
+        self._games, self.holding = games, WeakSet[Driver]()
+        _LIVE.add(self)
+
+    def claim(self, driver: Driver) -> None:
+        """Give a driver this environment's range of its agent's slots: the lowest that is free."""
+        if driver in self.holding or not driver.batched:
+            return
+        keeper = _keeper(driver.agent)
+        held = [
+            (slots, other._first_game)
+            for slots in list(_LIVE)
+            for other in list(slots.holding)
+            if _keeper(other.agent) is keeper
+        ]
+        first = 0
+        for start, games in sorted((start, slots._games) for slots, start in held):
+            if start < first + self._games:
+                first = max(first, start + games)
+        driver._first_game = next((start for slots, start in held if slots is self), first)
+        self.holding.add(driver)
+
+
+def _keeper(agent: Any) -> Any:
+    """The object that keeps something for each slot."""
+    model = agent.model if isinstance(agent, ModelAgent) else agent
+    return model if hasattr(model, "act_batch") or hasattr(model, "reseed") else agent
 
 
 def partner_driver(partner: Opponent | None, rules: Rules) -> Driver | None:

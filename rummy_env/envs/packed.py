@@ -4,6 +4,7 @@ Kernels check no bounds, so a row ends in a checksum, and none is unpacked unles
 """
 
 import hashlib
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,17 +77,15 @@ class PackedGames:
     ) -> None:
         self._games = games = Games(size, options)
         games.seat_players(opponent, seat, partner)
-        if games.partner and not games.partner.is_thread_safe:
-            raise TypeError(
-                f"the partner {games.partner.name} draws lots or keeps a memory, which cannot "
-                "travel in the state; give one script or network, such as 'expert-v2'"
-            )
-        entries = (entry for entry, share in shares(opponent) if share)
-        for entry, driver in zip(entries, games.lineup.drivers, strict=True):
+        entries = [entry for entry, share in shares(opponent) if share]
+        players = [*games.lineup.drivers, *filter(None, [games.partner])]
+        # A built-in opponent's random streams travel too, but not a partner's.
+        for driver, entry in itertools.zip_longest(players, entries):
             if not (driver.is_thread_safe or (isinstance(entry, str) and is_built_in(entry))):
                 raise TypeError(
                     f"{driver.name} may keep a memory, which cannot travel in the state; give a "
-                    "built-in opponent by name, or a network of `rummy train` from load_agent"
+                    "network of `rummy train` from load_agent, or a built-in agent's name (for a "
+                    "partner, that of one script or network)"
                 )
             driver.begin(np.arange(size), 0)  # makes room for any random streams
         if games.batch.records:  # for a search, which reads views
@@ -96,7 +95,6 @@ class PackedGames:
             part[:] = 0
         blank = np.hstack([*self._parts(), np.zeros((size, 2), np.uint32)])
         self.width, self._blank, self.names = blank.shape[1], blank[0], games.names
-        players = [*games.lineup.drivers, *filter(None, [games.partner])]
         identities = [getattr(each.agent, "identity", "") for each in players]
         told = VERSION, options.keywords(), seat, identities, games.lineup.edges
         salt = hashlib.shake_256(repr(told).encode()).digest(8 * self.width)

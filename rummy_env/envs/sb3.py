@@ -133,10 +133,8 @@ class RummyVecEnv(VectorBase, VecEnv):
         return self._games.form() | {name: getattr(self, f"_{name}") for name in names}
 
     def _restore(self, form: dict[str, Any]) -> None:
-        self._games, self._skipped = (
-            Games.restored(form),
-            deque(form.get("skipped", ()), _MOST_UNTOLD),
-        )
+        self._games = Games.restored(form)
+        self._skipped = deque(form.get("skipped", ()), _MOST_UNTOLD)
         self._actions, self._started = form["actions"], form["started"]
         self._returns, self._lengths = np.array(form["returns"]), np.array(form["lengths"])
 

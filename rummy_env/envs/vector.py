@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from rummy_env._support.checks import MAX_SEED, whole
+from rummy_env._support.checks import MAX_SEED, booleans, whole
 from rummy_env.engine.state import Array
 from rummy_env.envs import common
 from rummy_env.envs.base import KEYWORDS, VectorBase
@@ -105,12 +105,7 @@ class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
         decks = common.stacked_decks(options)
         where = (options or {}).get("reset_mask")
         if where is not None:
-            where = np.asarray(where)
-            if where.dtype != np.bool_ or where.shape != (self.num_envs,):
-                raise ValueError(
-                    f"reset_mask must be {self.num_envs} booleans, "
-                    f"not {where.dtype} of shape {where.shape}"
-                )
+            where = booleans(where, self.num_envs, "reset_mask")
         stacked = {} if decks is None else dict.fromkeys(range(self.num_envs), decks)
         self._games.deal(seed, stacked, where)
         observations = self._games.play_and_observe()

@@ -1,5 +1,6 @@
 """Mixtures of opponents: who is drawn, how often, and what the info says."""
 
+import copy
 from collections import Counter
 
 import gymnasium
@@ -112,3 +113,36 @@ def test_a_mixture_plays_alike_in_both_vector_environments(mode):
 def test_bad_weights_are_refused(opponent, message):
     with pytest.raises((TypeError, ValueError), match=message):
         gymnasium.make(ID, opponent=opponent)
+
+
+class Counting:
+    """One memory for all games, so its moves depend on the order in which it is asked."""
+
+    asked = 0
+
+    def act(self, view):
+        self.asked += 1
+        return view.legal_moves()[self.asked % len(view.legal_moves())]
+
+
+@pytest.mark.parametrize("seed", [0, 100, 200])
+def test_the_order_in_which_an_agent_is_asked_follows_from_the_seed(seed):
+    agent = Counting()
+    envs = gymnasium.make_vec(ID, 16, opponent=agent, rules="match300")
+
+    def played():
+        agent.asked = 0
+        masks = [envs.reset(seed=seed)[1]["action_mask"]]
+        for _ in range(150):
+            masks.append(envs.step(masks[-1].argmax(1))[4]["action_mask"])
+        return masks
+
+    assert np.array_equal(played(), played())  # the logs grow only the first time
+
+
+def test_an_environment_whose_game_was_played_on_is_not_copied():
+    env = gymnasium.make(ID).unwrapped
+    env.reset(seed=0)
+    env.game.play("draw")
+    with pytest.raises(gymnasium.error.ResetNeeded, match="played on"):
+        copy.deepcopy(env)

@@ -84,3 +84,15 @@ def test_attributes_take_effect_or_refuse():
     for each in (env, parallel, rummy_env.env()):
         with pytest.raises(AttributeError, match="rules is fixed"):
             each.rules = Rules(players=3)
+
+
+def test_a_partner_can_be_read_but_not_replaced():
+    env = gymnasium.make(ID, rules="partners", partner="expert").unwrapped
+    assert env.partner.name == "expert-v1" and gymnasium.make(ID).unwrapped.partner is None
+    with pytest.raises(AttributeError, match="partner is fixed"):
+        env.partner = "greedy"
+
+
+def test_a_refused_dtype_names_the_encoding():
+    with pytest.raises(ValueError, match="a float type on the menu"):
+        gymnasium.make(ID, encoding="menu", dtype="int8")

@@ -336,5 +336,4 @@ _MIGRATIONS: dict[str, tuple[str, Callable[[Fields], Fields]]] = {
     "rummy_env.agents:Driver": ("_moved", _driver),
     "rummy_env.agents:Beliefs": ("_layers", _beliefs),
     "rummy_env.agents:CompiledNetwork": ("_layers", _network),
-    "rummy_env.agents:CompiledReadingNetwork": ("_layers", _network),
 }
