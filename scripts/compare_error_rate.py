@@ -13,7 +13,7 @@ import argparse
 import numpy as np
 
 import rummy_training
-from rummy_training.measure.origins import seeds_in
+from rummy_training.measure.methods import seeds_in
 from rummy_training.measure.statistics.intervals import Sample, estimate, residual_variance
 
 SEEDS = (3, 5, 10)

@@ -12,9 +12,9 @@ import numpy as np
 from rummy_env import Rules
 from rummy_training.measure.deals import Conditions
 from rummy_training.measure.entrants import enter
+from rummy_training.measure.luck import corrections
 from rummy_training.measure.play.job import Job
 from rummy_training.measure.statistics.intervals import Sample, estimate
-from rummy_training.measure.statistics.margins import ahead_of, corrections, margins_and_luck
 from rummy_training.measure.statistics.ratings import fit_ratings
 from rummy_training.measure.table import Row, Table
 from rummy_training.measure.wording import rules_in_brief
@@ -39,13 +39,13 @@ def play(
 ) -> Row:
     conditions = Conditions(rules, seed, adjust_luck=adjust_luck)
     row = Row(agent, tuple(enter([agent, opponent], rules)), conditions, deals)
-    with Job(workers=1, executor=None) as job:
-        job.play(Table([row]), agent, progress=None)
+    with Job() as job:
+        job.play(Table([row]), agent)
     return row
 
 
 def margins(row: Row) -> np.ndarray:
-    return margins_and_luck(row)[0]
+    return row.margins()[0]
 
 
 def report(name: str, *games: np.ndarray, is_rate: bool = False) -> None:
@@ -144,7 +144,7 @@ def main() -> None:
     report("Margin, 95% of deals tied", games)
 
     field = {(0, 1): pairings["expert v greedy"], (0, 2): expert, (1, 2): greedy}
-    report_ratings({pair: ahead_of(row).mean(axis=1) for pair, row in field.items()}, 3)
+    report_ratings({pair: row.ahead().mean(axis=1) for pair, row in field.items()}, 3)
 
 
 if __name__ == "__main__":

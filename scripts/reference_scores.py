@@ -20,8 +20,7 @@ import rummy_training
 from rummy_env._support.files import check_keys, write_atomic
 from rummy_env.agents import POOLS
 from rummy_training import Card
-from rummy_training.measure.views.card import as_seeds
-from rummy_training.measure.views.ranking import ranking
+from rummy_training.measure.views.card import as_seeds, ranking
 from rummy_training.outputs import claim
 
 ROOT = Path(__file__).parents[1]

@@ -14,8 +14,8 @@ import rummy_training
 from rummy_env import Rules
 from rummy_env.agents import scripted_agent
 from rummy_training import checkpoint, cli, compare, evaluate
-from rummy_training.measure.origins import Origin, origin_of
-from rummy_training.measure.statistics.curves import learning_curves
+from rummy_training.measure.methods import Origin, origin_of
+from rummy_training.measure.views.comparison import learning_curves
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -169,7 +169,7 @@ def test_what_would_mislead_is_refused_before_any_play(tmp_path):
 def test_a_report_never_replaces_someone_elses_file(tmp_path, capsys):
     (tmp_path / "figure.pdf").write_text("mine")
     assert cli.main(["compare", "greedy", "--report", str(tmp_path)]) == 1
-    assert "not part of a report" in capsys.readouterr().err
+    assert "belongs to no comparison.json" in capsys.readouterr().err
     assert (tmp_path / "figure.pdf").read_text() == "mine"
 
 

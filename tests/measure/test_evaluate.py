@@ -347,3 +347,34 @@ def test_records_are_written_only_for_the_games_that_are_kept(monkeypatch):
     monkeypatch.setattr(Game, "to_json", lambda game: written.append(game) or to_json(game))
     assert len(evaluate("greedy", "random", deals=40, keep_games=6)[0].worst_games) == 6
     assert len(written) == 6
+
+
+class FirstMove:
+    def act(self, view):
+        return view.legal_moves()[0]
+
+
+@pytest.mark.parametrize(
+    "rules", [Rules.load("pagat"), Rules(target=500, players=4, teams=True, max_rounds=3)]
+)
+def test_forfeiting_a_match_costs_more_than_bad_play(rules):
+    job = {"against": "greedy", "rules": rules, "deals": 2, "on_illegal": "forfeit"}
+    (forfeiter,), (bad,) = (
+        evaluate(each, keep_games=1, **job) for each in ("arena_agents:Mute", FirstMove())
+    )
+    assert forfeiter.margins.max() < bad.worst_games[0].margin
+    worst = forfeiter.worst_games[0]
+    a_round = min(worst.game().scores) + rules.target
+    assert -500 < a_round < 0, "the record has the rules' own score"
+    assert worst.margin == forfeiter.margin == a_round * rules.max_rounds - rules.target
+    (winner,) = evaluate("greedy", **job | {"against": "arena_agents:Mute"})
+    assert winner.margin == -forfeiter.margin
+
+
+def test_results_hold_no_agent_and_so_can_be_pickled():
+    agent = FirstMove()
+    agent.unpicklable = lambda: None
+    results = evaluate(agent, "greedy", deals=2, compare="random", keep_games=1)
+    again = pickle.loads(pickle.dumps(results))
+    assert again == results and again.to_json() == results.to_json()
+    assert again != evaluate(agent, "greedy", deals=2, compare="random", seed=1)

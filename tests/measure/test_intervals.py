@@ -1,5 +1,7 @@
 """Coverage on made-up results whose truth is known. scripts/interval_coverage.py uses real ones."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -78,3 +80,16 @@ def test_ratings_are_covered(monkeypatch):
         low, high = ratings.fit_ratings(ahead, 3, trial)[1].T
         covered += list((low <= truth) & (truth <= high))
     assert 0.88 < np.mean(covered) < 1
+
+
+def test_a_large_fields_ratings_are_covered_on_few_deals():
+    """A plain bootstrap covers about 80% of these."""
+    rng, truth, covered = np.random.default_rng(0), np.linspace(1150, 850, 7), []
+    for trial in range(20):
+        ahead = {
+            (i, j): rng.binomial(2, 1 / (1 + 10 ** ((truth[j] - truth[i]) / 400)), 4) / 2
+            for i, j in combinations(range(7), 2)
+        }
+        low, high = ratings.fit_ratings(ahead, 7, trial, resamples=50)[1].T
+        covered += list((low <= truth) & (truth <= high))
+    assert 0.92 < np.mean(covered) < 1

@@ -7,9 +7,9 @@ import arena_agents
 from rummy_env import Batch, Rules, spec
 from rummy_training import evaluate, tournament
 from rummy_training.measure import luck
+from rummy_training.measure.luck import LEAST_FOR_LUCK, corrections
 from rummy_training.measure.statistics import ratings
 from rummy_training.measure.statistics.intervals import Sample, estimate
-from rummy_training.measure.statistics.margins import LEAST_FOR_LUCK, corrections
 
 SHARES = np.array([1, -1])
 

@@ -11,8 +11,7 @@ from rummy_env import Rules
 from rummy_env.agents import scripted_agent
 from rummy_training import AgentFaultError, Card, load_positions, score
 from rummy_training.cli import main
-from rummy_training.measure.tasks.choosing import position_from
-from rummy_training.measure.tasks.positions import FROZEN, KINDS, frozen
+from rummy_training.measure.tasks.positions import FROZEN, KINDS, frozen, position_from
 
 
 class Slipping:

@@ -14,7 +14,7 @@ from rummy_env.agents import POOLS, scripted_agent
 from rummy_training import Card, evaluate, score
 from rummy_training.cli import main
 from rummy_training.measure.deals import derived_seed
-from rummy_training.measure.statistics.independence import Seed
+from rummy_training.measure.methods import Seed
 from rummy_training.measure.tasks.catalogue import TASKS
 from rummy_training.measure.views.card import as_seeds
 

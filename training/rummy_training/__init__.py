@@ -39,31 +39,25 @@ __all__ = [
 
 # Imported on first use, so that `rummy --help` does not wait for the engine.
 _HOMES = {
-    "AgentFaultError": "measure.play.games",
-    "Card": "measure.views.card",
-    "Comparison": "measure.views.comparison",
-    "Difference": "measure.views.evaluation",
-    "Evaluation": "measure.views.evaluation",
-    "Position": "measure.tasks.positions",
-    "Result": "measure.views.evaluation",
-    "Review": "play.review",
-    "Tournament": "measure.views.tournament",
-    "compare": "measure.views.comparison",
-    "evaluate": "measure.views.evaluation",
-    "load_agent": "loading",
-    "load_positions": "measure.tasks.positions",
-    "review": "play.review",
-    "score": "measure.views.score",
-    "tournament": "measure.views.tournament",
-    "train": "training",
-    "write_dataset": "datasets.writing",
+    "datasets.writing": ["write_dataset"],
+    "loading": ["load_agent"],
+    "measure.play.games": ["AgentFaultError"],
+    "measure.tasks.positions": ["Position", "load_positions"],
+    "measure.views.card": ["Card"],
+    "measure.views.comparison": ["Comparison", "compare"],
+    "measure.views.evaluation": ["Difference", "Evaluation", "Result", "evaluate"],
+    "measure.views.score": ["score"],
+    "measure.views.tournament": ["Tournament", "tournament"],
+    "play.review": ["Review", "review"],
+    "training": ["train"],
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

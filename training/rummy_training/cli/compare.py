@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from rummy_training.cli.options import Flag, Options, Several
+from rummy_training.cli.options import Options, Several
 
 
 def compare(
@@ -15,7 +15,6 @@ def compare(
     checkpoint: Literal["best", "latest"] = "best",
     options: Options | None = None,
     report: Path | None = None,
-    json: Flag = False,
 ) -> None:
     """Compare methods, with intervals that cover the luck of training and that of the deals.
 
@@ -38,14 +37,11 @@ def compare(
         Which of each run's checkpoints plays.
     report
         A folder for a page, the figure as PDF and PNG, and the JSON.
-    json
-        Print only JSON.
     """
     from rummy_training.measure.views import comparison
 
     if name and len(name) != len(methods):
         raise ValueError(f"give --name once for each of the {len(methods)} methods, or not at all")
     named = [{label: method} for label, method in zip(name or methods, methods, strict=True)]
-    runs = [str(run) for seeds in comparison.named_methods(named).values() for run in seeds]
     play = partial(comparison.compare, *named, against=against, deals=deals, checkpoint=checkpoint)
-    (options or Options()).report(play, [*runs, against], json, report, comparison.FILES)
+    (options or Options()).report(play, report, comparison.FILES)

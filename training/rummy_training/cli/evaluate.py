@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rummy_training.cli.options import Flag, Options, Several, show
+from rummy_training.cli.options import Flag, Options, Several
 
 
 def evaluate(
@@ -23,7 +23,6 @@ def evaluate(
     options: Options | None = None,
     save_games: Path | None = None,
     keep: int | None = None,
-    json: Flag = False,
 ) -> None:
     """Measure an agent against opponents, playing each deal from every seat.
 
@@ -55,8 +54,6 @@ def evaluate(
         A new folder for records of the agent's games, the worst losses first.
     keep
         How many games --save-games writes, 20 by default.
-    json
-        Print only JSON.
     """
     from rummy_training.measure.views import evaluation
     from rummy_training.outputs import claim, is_empty
@@ -80,29 +77,24 @@ def evaluate(
         price_moves=price_moves,
         keep_games=0 if save_games is None else keep,
     )
-    with nullcontext() if save_games is None else claim(save_games, folder=True) as save_games:
-        if save_games is not None and not is_empty(save_games):
-            raise FileExistsError(f"{save_games} is not empty; give --save-games a new folder")
-        if save_games and resume and resume.resolve().parent == save_games.resolve():
+
+    def save(results: Any) -> None:
+        # A run that will be resumed needs the folder to stay empty.
+        if folder and not (results.partial and resume):
+            _write_games(results, folder, keep)
+
+    with nullcontext() if save_games is None else claim(save_games, folder=True) as folder:
+        if folder and not is_empty(folder):
+            raise FileExistsError(f"{folder} is not empty; give --save-games a new folder")
+        if folder and resume and resume.resolve().parent == folder.resolve():
             raise ValueError("keep the file of --resume outside the folder of --save-games")
-        results = options.play(
-            play, [agent, *filter(None, [compare]), *against, *filter(None, [partner])]
-        )
-        try:
-            show(results, json)
-        finally:  # a closed pipe, as after `| head`, must not cost the files
-            # A run that will be resumed needs the folder to stay empty.
-            if save_games is not None and not (results.partial and resume):
-                saved = _write_games(results, save_games, keep)
-                print(f"Saved {saved} games in {save_games}, worst first.", file=sys.stderr)
-    if results.partial:
-        raise KeyboardInterrupt
+        options.play(play, save)
 
 
-def _write_games(results: Any, folder: Path, limit: int) -> int:
-    """Write the worst games as records whose names sort worst first; return how many."""
+def _write_games(results: Any, folder: Path, limit: int) -> None:
+    """Write the worst games as records whose names sort worst first."""
     from rummy_env._support.files import write_atomic
-    from rummy_training.measure.report.files import csv_text
+    from rummy_training.measure.report.document import csv_text
 
     games = [(game, result.opponent) for result in results for game in result.worst_games]
     games, index = sorted(games, key=lambda each: each[0].margin)[:limit], []
@@ -112,4 +104,4 @@ def _write_games(results: Any, folder: Path, limit: int) -> int:
         where = {"deal": game.deal, "seat": game.seat, "margin": game.margin}
         index.append({"file": name, "agent": results.agent, "opponent": opponent, **where})
     write_atomic(folder / "games.csv", csv_text(index).encode())
-    return len(games)
+    print(f"Saved {len(games)} games in {folder}, worst first.", file=sys.stderr)

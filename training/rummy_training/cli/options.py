@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import signal
 import sys
@@ -11,8 +10,11 @@ import threading
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass
+from functools import partial
+from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -21,8 +23,6 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     from rummy_env import Rules
     from rummy_training.measure import deals
 
@@ -56,6 +56,8 @@ class Playing:
         Use this many threads instead, for agents that wait on a service.
     dask
         Use the Dask cluster whose scheduler has this address instead.
+    json
+        Print only JSON, which is the result to keep.
     """
 
     sample: Flag = False
@@ -66,6 +68,7 @@ class Playing:
     workers: int | None = None
     threads: int | None = None
     dask: str | None = None
+    json: Flag = False
 
     @contextmanager
     def transcribing(self) -> Iterator[None]:
@@ -88,49 +91,37 @@ class Playing:
             try:
                 yield
             finally:
-                lines = [json.dumps(each._asdict()).encode() for each in exchanges]
+                lines = [dumps(each._asdict()).encode() for each in exchanges]
                 kept = [*(Counter(earlier) - Counter(lines)).elements(), *lines]
                 write_atomic(path, b"".join(line + b"\n" for line in kept))
 
     def run(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         """Call `evaluate` or its like. After Ctrl-C or SIGTERM, the results are partial."""
         from rummy_env import AgentUnavailableError
-        from rummy_training.measure.play.job import Interrupted
         from rummy_training.measure.views.evaluation import PrecisionWarning
 
-        results = None
+        keywords |= {key: vars(self)[key] for key in ("sample", "on_illegal", "retries", "resume")}
+        keywords["workers"] = self.threads or self.workers
+        # The results say it.
+        quiet = warnings.catch_warnings(action="ignore", category=PrecisionWarning)
         try:
-            with playing() as progress, self._executor() as executor, warnings.catch_warnings():
-                warnings.simplefilter("ignore", PrecisionWarning)  # the results say it
-                try:
-                    results = function(
-                        *arguments,
-                        **keywords,
-                        sample=self.sample,
-                        on_illegal=self.on_illegal,
-                        retries=self.retries,
-                        resume=self.resume,
-                        workers=self.threads or self.workers,
-                        executor=executor,
-                        progress=progress,
-                    )
-                except Interrupted as interrupt:
-                    results = interrupt.results
-        except KeyboardInterrupt:  # perhaps only of the wait for a thread whose agent hangs
-            if results is None:
-                raise
+            with playing() as progress, self._executor() as executor, quiet:
+                return function(*arguments, **keywords, executor=executor, progress=progress)
+        except KeyboardInterrupt as interrupt:
+            # A second one may have ended the wait for a thread whose agent hangs.
+            for each in (interrupt, interrupt.__context__):
+                if results := getattr(each, "results", None):
+                    return results
+            raise
         except AgentUnavailableError as outage:
             kept = (
                 "Run the same command to go on" if self.resume else "With --resume, a job can go on"
             )
             outage.add_note(f"\n  Nothing was scored for that call. {kept} from where it stopped.")
             raise
-        return results
 
     @contextmanager
     def _executor(self) -> Iterator[Executor | None]:
-        from concurrent.futures import ThreadPoolExecutor
-
         from rummy_env._support.checks import whole
         from rummy_training.processes import MAX_WORKERS
 
@@ -175,34 +166,31 @@ class Options(Playing):
     seed: int = 0
     adjust_luck: Flag = False
 
-    def play(self, function: Callable[..., Any], agents: Iterable[str]) -> Any:
-        rules = load_rules(self.rules, self.players, self.changes, agents)
+    def play(self, measure: Callable[..., Any], save: Callable[[Any], None]) -> None:
+        """Play, print the results and save them."""
+        rules = partial(load_rules, self.rules, self.players, self.changes)
         with self.transcribing():
-            return self.run(function, rules=rules, seed=self.seed, adjust_luck=self.adjust_luck)
-
-    def report(
-        self,
-        function: Callable[..., Any],
-        agents: Iterable[str],
-        as_json: bool,
-        folder: Path | None,
-        files: Sequence[str],
-    ) -> None:
-        """Play, print the results, and write their `files` in any folder."""
-        from rummy_training.measure.report.files import claim_report, save_report
-
-        with nullcontext() if folder is None else claim_report(folder, files) as path:
-            results = self.play(function, agents)
-            try:
-                show(results, as_json)
-            finally:  # a closed pipe, as after `| head`, must not cost the files
-                if path and results.partial and (path / files[0]).exists():
-                    print(f"Partial results do not replace the report in {path}.", file=sys.stderr)
-                elif path:
-                    save_report(path, results.report().files())
-                    print(f"Wrote {path / 'index.html'}", file=sys.stderr)
+            results = self.run(measure, rules=rules, seed=self.seed, adjust_luck=self.adjust_luck)
+        try:
+            show(results, self.json)
+        finally:  # a closed pipe, as after `| head`, must not cost the files
+            save(results)
         if results.partial:
             raise KeyboardInterrupt
+
+    def report(self, measure: Callable[..., Any], folder: Path | None, data: Sequence[str]) -> None:
+        """Play, and write a report with these files of data in any folder."""
+        from rummy_training.measure.report.document import claim_report
+
+        def save(results: Any) -> None:
+            if path and results.partial and (path / data[0]).exists():
+                print(f"Partial results do not replace the report in {path}.", file=sys.stderr)
+            elif path:
+                results.report().save(path)
+                print(f"Wrote {path / 'index.html'}", file=sys.stderr)
+
+        with nullcontext() if folder is None else claim_report(folder, data) as path:
+            self.play(measure, save)
 
 
 def show(results: Any, as_json: bool) -> None:

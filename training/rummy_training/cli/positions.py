@@ -25,7 +25,7 @@ def positions(*, seed: int, out: Path, count: int = 1000, threads: int | None = 
     threads
         By default one for each core. It never changes the result.
     """
-    from rummy_training.measure.tasks.choosing import make_set
+    from rummy_training.measure.tasks.positions import make_set
 
     if seed == 0:
         warnings.warn("seed 0 gives the test positions: train on another", stacklevel=1)

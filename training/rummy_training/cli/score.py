@@ -22,7 +22,6 @@ def score(
     checkpoint: Literal["best", "latest"] = "best",
     options: Playing | None = None,
     report: Path | None = None,
-    json: Flag = False,
 ) -> None:
     """Score agents on fixed deals against the test pool, so that any two results can be compared.
 
@@ -53,15 +52,13 @@ def score(
     report
         A folder for a page with the table, the figure as PDF and PNG, and the results. Results
         that are already there stay in it.
-    json
-        Print only JSON, which is the result to keep.
     """
     from rummy_env._support.files import read_text
     from rummy_training.measure.entrants import enter
-    from rummy_training.measure.origins import seeds_in
-    from rummy_training.measure.report.files import claim_report, save_report
+    from rummy_training.measure.methods import seeds_in
+    from rummy_training.measure.report.document import claim_report
     from rummy_training.measure.tasks.catalogue import find_task
-    from rummy_training.measure.views import card, ranking, score
+    from rummy_training.measure.views import card, score
 
     if not agents:
         raise ValueError("name an agent to score, or a file of results")
@@ -83,29 +80,28 @@ def score(
         declared = {"name": label, "inputs": inputs, "budget": budget, "checkpoint": checkpoint}
         return cast(card.Card, options.run(score.score, agent, task, deals, **declared))
 
-    held = nullcontext() if report is None else claim_report(report, ranking.FILES)
+    held = nullcontext() if report is None else claim_report(report, card.FILES)
     with held as folder, options.transcribing():
-        file = folder and folder / ranking.FILES[0]
+        file = folder and folder / card.FILES[0]
         earlier = card.read_cards(read_text(file), str(file)) if file and file.exists() else []
         if as_seeds:
             cards = [each for agent in agents for each in saved.get(agent, ())]
             label = name[0] if name else cards[0].name if agents[0] in saved else agents[0]
             cards = [card.as_seeds([*cards, play(fresh, label)] if fresh else cards, label)]
         else:
-            cards = ranking.distinct(
+            cards = card.distinct(
                 replace(each, name=given or each.name)
                 for agent, given in zip_longest(agents, name)
                 for each in saved.get(agent) or [play(agent, given)]
             )
         try:
-            if json:
-                print(ranking.cards_json(cards))
+            if options.json:
+                print(card.cards_json(cards))
             elif len(cards) == 1:
-                ranking.card_report(cards[0]).show()
+                cards[0].report().show()
             else:
-                ranking.ranking(cards, sentences=False).show()
+                card.ranking(cards, sentences=False).show()
         finally:  # a closed pipe, as after `| head`, must not cost the files
             if folder:
-                every = ranking.ranking(ranking.distinct(cards + earlier))
-                save_report(folder, every.files(), keep_earlier=False)
+                card.ranking(card.distinct(cards + earlier)).save(folder, keep_earlier=False)
                 print(f"Wrote {folder / 'index.html'}", file=sys.stderr)

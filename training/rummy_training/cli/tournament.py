@@ -12,7 +12,6 @@ def tournament(
     deals: int = 1000,
     options: Options | None = None,
     report: Path | None = None,
-    json: Flag = False,
 ) -> None:
     """Play a round robin and rate the agents on an Elo scale.
 
@@ -30,10 +29,8 @@ def tournament(
         Deals for each pair, or for each mixed table.
     report
         A folder for the results as JSON, CSV and a web page.
-    json
-        Print only JSON.
     """
     from rummy_training.measure.views.tournament import FILES, tournament
 
     play = partial(tournament, agents, deals=deals, mixed=mixed)
-    (options or Options()).report(play, agents, json, report, FILES)
+    (options or Options()).report(play, report, FILES)

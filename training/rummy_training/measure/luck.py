@@ -20,7 +20,10 @@ from rummy_env.features import features_v1
 
 VALUER = "luck-v1.safetensors"  # from scripts/fit_luck.py
 WIDE, NARROW = 128, 64  # the widths of its layers for a position, and for a card
-_TERMS = 6
+TERMS = 6
+# With fewer deals, the noise in the adjustment's coefficients can cost more than it saves.
+LEAST_FOR_LUCK = 30
+_FOLDS = 30
 _CHUNK = 128  # draws valued at once, so that their rows stay in the cache
 
 # A card's row: the features of drawing it, where its neighbours lie, and where it can be laid off.
@@ -112,7 +115,7 @@ def _layers() -> tuple[np.ndarray, ...]:
         layer("context_again", WIDE, NARROW),
         layer("card", _CARD_INPUTS, NARROW, bias=""),
         layer("card_again", NARROW, NARROW, bias=""),
-        layer("terms", NARROW, _TERMS, bias=""),
+        layer("terms", NARROW, TERMS, bias=""),
     )
 
 
@@ -167,33 +170,37 @@ def luck_of(states: np.ndarray, rules: Rules) -> np.ndarray:
     work, hidden = zeros(4 * rows, WIDE).reshape(4, rows, WIDE), np.zeros((len(states), NARROW))
     _hidden_luck(*draws, layers, work, hidden)
     # Not a matrix product, whose rounding would depend on the other draws in the call.
-    return np.einsum("ij,jk", hidden, layers[-1][:NARROW, :_TERMS].astype(np.float64))
+    return np.einsum("ij,jk", hidden, layers[-1][:NARROW, :TERMS].astype(np.float64))
 
 
-class LuckCounter:
-    """Adds up each player's luck in each game of a batch. Unless `is_wanted`, it has no terms."""
+def luck_of_draws(batch: Batch, games: np.ndarray, rules: Rules) -> np.ndarray:
+    """`luck_of` these games of a batch, whose movers are about to draw from the stock."""
+    luck, states = np.empty((len(games), TERMS)), batch.states[games] if len(games) else games
+    for start in range(0, len(games), _CHUNK):
+        luck[start : start + _CHUNK] = luck_of(states[start : start + _CHUNK], rules)
+    return luck
 
-    def __init__(self, rules: Rules, games: int, is_wanted: bool) -> None:
-        layout = spec(rules)
-        self._rules, self._is_wanted = rules, is_wanted
-        self._is_draw = layout.action_kinds == layout.kinds.index("draw")
-        self._stock_size = layout.observation["stock_size"].slice.start
-        terms = _TERMS if is_wanted else 0
-        self._totals = np.zeros((games, rules.players, terms))
 
-    def count(
-        self, batch: Batch, actions: np.ndarray, moving: np.ndarray, movers: np.ndarray
-    ) -> None:
-        """Call it before the step in which the games `moving` take these actions."""
-        if not self._is_wanted:
-            return
-        has_stock = batch.observations[:, self._stock_size] > 0
-        drawing = np.flatnonzero(moving & self._is_draw[actions] & has_stock)
-        states = batch.states if len(drawing) else drawing
-        for start in range(0, len(drawing), _CHUNK):
-            games = drawing[start : start + _CHUNK]
-            self._totals[games, movers[games]] += luck_of(states[games], self._rules)
+def corrections(
+    margins: np.ndarray, luck: np.ndarray, shares: np.ndarray, *more: np.ndarray
+) -> np.ndarray:
+    """What to take off each deal's margin, in which each player's total has its share.
 
-    def totals(self) -> np.ndarray:
-        """(games, players, terms)."""
-        return self._totals
+    `luck` is (deals, players, terms). Every player's terms get their own coefficients, by ridge
+    regression. A deal's come from the other folds, so its correction still averages zero.
+    `more` are further terms that average zero, with a number for each deal.
+    """
+    deals = len(margins)
+    if deals < LEAST_FOR_LUCK or not luck.size:
+        return np.zeros(deals)
+    # The terms are scaled so that their coefficients are about 1 in size, which is the prior.
+    terms = np.column_stack([luck[:, :, 0] @ shares, luck[:, :, 1:].reshape(deals, -1), *more])
+    columns = np.column_stack([np.ones(deals), terms, margins])
+    folds = np.pad(columns, ((0, -deals % _FOLDS), (0, 0))).reshape(-1, _FOLDS, columns.shape[1])
+    moments = folds.transpose(1, 2, 0) @ folds.transpose(1, 0, 2)
+    sums = np.tensordot(1 - np.eye(_FOLDS), moments, 1)  # for each fold, over all the others
+    counts = sums[:, :1, :1]
+    squares = sums[:, 1:, 1:] - sums[:, 1:, :1] * sums[:, :1, 1:] / counts
+    ridge = (squares[:, -1:, -1:] / counts + 1e-6) * np.eye(terms.shape[1])
+    fitted = np.linalg.solve(squares[:, :-1, :-1] + ridge, squares[:, :-1, -1:])[..., 0]
+    return (terms * fitted[np.arange(deals) % _FOLDS]).sum(axis=1)

@@ -1,28 +1,20 @@
 """What a reader must know beside the figures. A note is a value, and is put into words last."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from typing import Any, NamedTuple
 
 from rummy_env.cards import count_of
-from rummy_training import checkpoint, run_files
-from rummy_training.measure.entrants import AgentOrName
-from rummy_training.measure.origins import is_run
-from rummy_training.measure.statistics.margins import LEAST_FOR_LUCK, faults_of
+from rummy_training.measure.luck import LEAST_FOR_LUCK
 from rummy_training.measure.table import Row, Table
 from rummy_training.measure.wording import listed
 from rummy_training.terminal import printable
-
-# Settings that may differ between seeds without making another method.
-_INCIDENTAL = {"seed", "device", "threads"}
 
 
 class Kind(Enum):
     """Each member holds the wording of a kind of note. Call it with the facts."""
 
-    def __call__(self, **facts: Any) -> Note:
+    def __call__(self, **facts: Any) -> "Note":
         return Note(self, facts)
 
 
@@ -110,24 +102,9 @@ def usage_note(agent: str, usage: dict[str, int]) -> Note:
     return Remark.USAGE(agent=agent, tokens=tokens * bool(usage["prompt_tokens"]), **usage)
 
 
-def notes_on_runs(name: str, seeds: Sequence[AgentOrName], which: str) -> Iterator[Note]:
-    """Reasons why these may not be equal trials of one method."""
-    runs = list(filter(is_run, seeds))
-    settings = list(map(run_files.read_settings, runs))
-    keys = {key for own in settings for key in own} - _INCIDENTAL
-    if mixed := [k for k in sorted(keys) if any(s.get(k) != settings[0].get(k) for s in settings)]:
-        yield Flag.OTHER_SETTINGS(agent=name, settings=", ".join(mixed))
-    for run in runs:
-        if which == "best" and not (run / "best.safetensors").is_file():
-            yield Flag.NO_BEST(run=run)
-        latest = run / "latest.safetensors"
-        if latest.is_file() and (done := checkpoint.read_header(latest).get("progress", 1)) < 1:
-            yield Flag.UNFINISHED(run=run, percent=int(100 * done))
-
-
 def _faults(row: Row) -> Iterator[Note]:
     who = {"agent": row.seed.name, "opponent": row.opponent}
-    (forfeits, their_forfeits), (moves, their_moves) = faults_of(row)
+    (forfeits, their_forfeits), (moves, their_moves) = row.faults()
     if not row.opponents and (forfeits or moves):  # it was asked about positions
         instead = "the worst" if forfeits else "a random"
         yield Flag.NO_MOVE(**who, positions=count_of(forfeits + moves, "position"), instead=instead)

@@ -1,6 +1,6 @@
 """The one table of results: a row for each seed of each agent against each opponent.
 
-A row holds the outcome of every deal. All figures and notes are functions of the rows.
+A row holds the outcome of every deal. All figures and notes are worked out from the rows.
 """
 
 from __future__ import annotations
@@ -13,9 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rummy_env import Game, Rules
 from rummy_env.text.exchanges import USAGE, Exchange
 from rummy_training.measure.deals import Conditions
 from rummy_training.measure.entrants import Entrant
+from rummy_training.measure.luck import corrections
+from rummy_training.measure.statistics.intervals import Sample
 
 FORFEIT = -1  # in place of an action
 
@@ -58,6 +61,10 @@ class Outcome:
 
     def __len__(self) -> int:
         return len(self.totals)
+
+    def ratio(self, part: str, whole: str) -> float | None:
+        """That of two counts in the tally."""
+        return self.tally[part] / self.tally[whole] if self.tally[whole] else None
 
     @classmethod
     def joined(cls, parts: Sequence[Outcome], keep_games: int) -> Outcome:
@@ -117,16 +124,56 @@ class Row:
         self._parts.append(outcome)
         self.played += len(outcome)
 
+    def margins(self, place: int = 0, other: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each game's margin for one place over another or over all, and each deal's luck."""
+        outcome, rules = self.outcome, self.conditions.rules
+        own, others = self._sides(place, other)
+        margins = margins_of(outcome.totals, outcome.forfeited, rules, place, others)
+        results, shares = margins.mean(axis=1), own - others / (1 if rules.teams else others.sum())
+        if not outcome.prices.size:
+            return margins, corrections(results, outcome.luck, shares)
+        # The results and the prices estimate the same margin, so their difference is luck too.
+        priced = outcome.prices.mean(axis=(1, 2))
+        gap = results - priced
+        return margins, gap + corrections(priced, outcome.luck, shares, gap)
+
+    def ahead(self, place: int = 0, other: int | None = None) -> np.ndarray:
+        """The share of the others that a place beat in each game. Whoever forfeits is last."""
+        gave_up = _gave_up(self.outcome.forfeited, self.conditions.rules)
+        ranked = np.where(gave_up, -np.inf, self.outcome.totals)
+        ours, theirs = ranked[..., [place]], ranked[..., self._sides(place, other)[1]]
+        return ((ours > theirs) + (ours == theirs) / 2).mean(axis=2)
+
+    def faults(self, place: int = 0, other: int | None = None) -> np.ndarray:
+        """The forfeits, and then the random moves: each of the place's side and of the others."""
+        outcome, sides = self.outcome, self._sides(place, other)
+        forfeits = np.bincount(outcome.forfeited[outcome.forfeited >= 0], minlength=sides.shape[1])
+        return np.array([sides @ forfeits, sides @ outcome.random_moves.sum(axis=0)])
+
+    def _sides(self, place: int, other: int | None) -> np.ndarray:
+        """Two masks over the places: those on this one's side, and those that it is measured by."""
+        side = sides_of(self.conditions.rules)
+        own = side == side[place]
+        return np.array([own, ~own if other is None else side == other])
+
 
 class Table(list[Row]):
     """The rows, in the order in which they are played."""
 
-    def by(self, column: str) -> dict[str, Table]:
-        """The rows of each "agent", or of each "opponent"."""
-        groups: dict[str, Table] = {}
+    def by(self, column: str) -> list[Table]:
+        """The rows that share each value of an attribute, such as "agent", in order."""
+        groups: dict[object, Table] = {}
         for row in self:
             groups.setdefault(getattr(row, column), Table()).append(row)
-        return groups
+        return list(groups.values())
+
+    def margins(self) -> Sample:
+        """From a row for each seed, on the same deals."""
+        margins, luck = zip(*(row.margins() for row in self), strict=True)
+        return Sample(np.array(margins), luck=np.array(luck))
+
+    def wins(self) -> Sample:
+        return Sample(np.array([row.outcome.wins for row in self]), is_rate=True)
 
     @property
     def entrants(self) -> list[Entrant]:
@@ -139,5 +186,28 @@ class Table(list[Row]):
         return usage if usage["calls"] else {}
 
 
-def margins_of(totals: np.ndarray, place: int, others: Sequence[int]) -> np.ndarray:
-    return totals[..., place] - totals[..., others].sum(axis=-1) / len(others)
+def margins_of(
+    totals: np.ndarray, forfeited: np.ndarray, rules: Rules, place: int, others: np.ndarray
+) -> np.ndarray:
+    """One place's total minus the mean of the others, which are a mask.
+
+    Whoever forfeits a match loses every other round that it allows, and as heavily. Otherwise,
+    giving up would cost less than bad play.
+    """
+    if rules.target is not None and (forfeited >= 0).any():
+        game = Game(rules, 0)
+        game.forfeit()
+        a_round = min(game.scores) + rules.target
+        totals = totals + _gave_up(forfeited, rules) * a_round * (rules.max_rounds - 1)
+    return totals[..., place] - totals[..., others].sum(axis=-1) / others.sum()
+
+
+def sides_of(rules: Rules) -> np.ndarray:
+    """Each place's team, or else its own number."""
+    return np.arange(rules.players) % (2 if rules.teams else rules.players)
+
+
+def _gave_up(forfeited: np.ndarray, rules: Rules) -> np.ndarray:
+    """For each game and place, whether its side forfeited."""
+    side = sides_of(rules)
+    return np.where(forfeited < 0, -1, side[forfeited])[..., None] == side

@@ -28,3 +28,12 @@ def rules_in_brief(rules: Rules) -> str:
 def exact(value: Any) -> Any:
     """A whole number that a double would round becomes text, which every JSON reader keeps."""
     return str(value) if isinstance(value, int) and abs(value) >= 2**53 else value
+
+
+def version_of(found: Any, name: object, kind: str, format: str, latest: int) -> int:
+    """The version in a file's JSON. Any other kind of file is refused, and so is a later one."""
+    if not isinstance(found, dict) or found.get("format") != format:
+        raise ValueError(f'{name} is not {kind}, which has "format": "{format}"')
+    if (version := found.get("version")) not in range(1, latest + 1):
+        raise ValueError(f"{name} has version {version!r}, and this release reads up to {latest}")
+    return int(found["version"])

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from rummy_env import Batch
-from rummy_env.agents import Driver, Fault
+from rummy_env import Batch, Ending, spec
+from rummy_env.agents import Driver, Fault, gains_on_guide
 from rummy_env.text.exchanges import Exchange, recording, usage_of
 from rummy_training.measure.deals import Conditions, deal_seed, derived_seed
 from rummy_training.measure.entrants import Entrant
-from rummy_training.measure.luck import LuckCounter
-from rummy_training.measure.play.counters import PriceCounter, StyleCounter
-from rummy_training.measure.table import FORFEIT, KeptGame, Outcome, margins_of
+from rummy_training.measure.luck import TERMS, luck_of_draws
+from rummy_training.measure.table import FORFEIT, KeptGame, Outcome, margins_of, sides_of
 
 _IDLE = -2  # in place of an action, for a game that is not being played
 
@@ -37,13 +37,18 @@ class AgentFaultError(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Some deals of a row. Agents are seeded for all of `deals`, of which `part` is played."""
+    """Some deals of a row. Agents are seeded for all of `deals`, of which `part` is played.
+
+    Blocks in different threads use the same slots of a batched agent, so they cannot share its
+    memory: with `copies_agents`, each plays its own copy.
+    """
 
     kind: type[Games]
     lineup: tuple[Entrant, ...]
     conditions: Conditions
     deals: range
     part: range
+    copies_agents: bool = False
 
     @property
     def is_named(self) -> bool:
@@ -94,10 +99,14 @@ class Games:
         history = max(driver.history for driver in self.drivers)
         options: dict[str, Any] = {"autoreset": False, "record": True, "on_illegal": "forfeit"}
         self.batch = Batch(rules, len(seeds), seeds, history=history, **options)
-        is_priced = block.conditions.price_moves
-        self.style = StyleCounter(rules, self.seats[:, 0])
-        self.luck = LuckCounter(rules, len(seeds), block.conditions.adjust_luck or is_priced)
-        self.prices = PriceCounter(block.lineup[1].driver(rules, 0) if is_priced else None, seeds)
+        self._seeds, self._layout, is_priced = seeds, spec(rules), block.conditions.price_moves
+        kinds = np.array(self._layout.kinds)[self._layout.action_kinds]
+        self._is_draw, self._is_take = kinds == "draw", kinds == "take"
+        self._guide = block.lineup[1].driver(rules, 0) if is_priced else None
+        self.prices = np.zeros((len(seeds), int(is_priced)))
+        has_luck = block.conditions.adjust_luck or is_priced
+        self.luck = np.zeros((len(seeds), players, TERMS * has_luck))
+        self.tally: Counter[str] = Counter()
         self.random_moves = np.zeros(self.seats.shape, np.int64)
         self.lengths = np.zeros(len(seeds), np.int64)
         self.log: list[np.ndarray] = []
@@ -132,9 +141,10 @@ class Games:
             elif first < place:
                 self.drivers.append(self.drivers[first])
                 continue
-            self.drivers.append(entrant.driver(rules, seed))
+            is_copied = self.block.copies_agents and entrant.batched
+            self.drivers.append(entrant.driver(rules, seed, is_copied))
             # An object's chance restarts, so that no block depends on another.
-            if not entrant.is_named and (entrant.identity or entrant.sampled or entrant.is_copied):
+            if not entrant.is_named and (entrant.identity or entrant.sampled or is_copied):
                 if entrant.identity and not entrant.sampled:  # objects with other seeds differ
                     seed = derived_seed(seed, entrant.identity)
                 self.drivers[-1].begin(games, seed + games)
@@ -164,7 +174,8 @@ class Games:
         totals = np.take_along_axis(batch.final_scores[rows], self.seats[rows], axis=1)
         forfeited, winners = batch.round_results["forfeited"][rows], batch.winners[rows]
         sharing = winners[:, : 2 if rules.teams else None].sum(axis=1).clip(1)
-        margins = margins_of(totals, 0, range(1, rules.players, 1 + rules.teams))
+        forfeited = np.where(forfeited < 0, -1, self.places[rows, forfeited])
+        margins = margins_of(totals, forfeited, rules, 0, sides_of(rules) > 0)
         log, worst = np.array(self.log), []
         for place in np.argsort(margins, kind="stable")[: self.conditions.keep_games]:
             row = int(rows[place])
@@ -173,13 +184,13 @@ class Games:
             worst.append(KeptGame(float(margins[place]), deal, seat, actions))
         return Outcome(
             totals=self.by_deal(totals),
-            forfeited=self.by_deal(np.where(forfeited < 0, -1, self.places[rows, forfeited])),
+            forfeited=self.by_deal(forfeited),
             wins=self.by_deal(winners[np.arange(len(rows)), self.seats[rows, 0]] / sharing),
             random_moves=self.by_deal(self.random_moves[rows]).sum(axis=1),
             # Rounded, to keep the lines of a journal short.
-            luck=self.by_deal(self.luck.totals()[rows]).mean(axis=1).round(3),
-            prices=self.by_deal(self.prices.totals[rows]).round(3),
-            tally=self.style.tally,
+            luck=self.by_deal(self.luck[rows]).mean(axis=1).round(3),
+            prices=self.by_deal(self.prices[rows]).round(3),
+            tally=self.tally,
             worst_games=tuple(worst),
             exchanges=tuple(each for game in self.exchanges for each in game),
         )
@@ -189,23 +200,56 @@ class Games:
 
     def _step(self, playing: np.ndarray) -> np.ndarray:
         """Make one move in these games, and give those that go on."""
-        batch, (actions, forfeits, places) = self.batch, self.choose(playing)
+        batch, rules = self.batch, self.conditions.rules
+        actions, forfeits, places = self.choose(playing)
         moves = np.where(playing, actions, _IDLE)
         moves[forfeits] = FORFEIT
         if self.conditions.keep_games:
             self.log.append(moves.astype(np.int16))
-        self.luck.count(batch, actions, moves >= 0, places)
-        is_ours = places % 2 == 0 if self.conditions.rules.teams else places == 0
-        self.prices.count(batch, actions, playing & is_ours, self.lengths)
-
-        piles = self.style.pile_sizes(batch.observations)
+        if self.luck.size:
+            is_drawing = (moves >= 0) & self._is_draw[actions] & (self._seen("stock_size") > 0)
+            games = np.flatnonzero(is_drawing)
+            self.luck[games, places[games]] += luck_of_draws(batch, games, rules)
+        if self._guide is not None:
+            self._count_prices(self._guide, playing & (sides_of(rules)[places] == 0), actions)
+        piles = self._seen("pile_size")
         _, done = batch.step(actions, where=playing)
-        taken = piles - self.style.pile_sizes(batch.observations)
         own = (moves >= 0) & (places == 0)
-        self.style.count_moves(actions[own], taken[own])
-        self.style.count_rounds(batch.round_results)
+        self._count_style(actions[own], (piles - self._seen("pile_size"))[own])
         self.lengths += playing
         return playing & ~done
+
+    def _seen(self, field: str) -> np.ndarray:
+        column = self._layout.observation[field].slice.start
+        return self.batch.observations[:, column].astype(np.int64)
+
+    def _count_prices(self, guide: Driver, own: np.ndarray, actions: np.ndarray) -> None:
+        """If the opponent played every seat, the seats' margins on a deal would add up to nothing.
+
+        So the agent's expected margin is the expected sum of what each of its moves gains on the
+        opponent's choice there, when the opponent plays on from both: the performance difference
+        lemma.
+        """
+        games = np.flatnonzero(own)
+        seeds = [derived_seed("price", self._seeds[game], self.lengths[game]) for game in games]
+        self.prices[games, 0] += gains_on_guide(guide, self.batch, games, actions[games], seeds)
+
+    def _count_style(self, actions: np.ndarray, taken: np.ndarray) -> None:
+        """The agent's moves, by how much each shrank the pile, and any rounds that have ended."""
+        is_take, results = self._is_take[actions], self.batch.round_results
+        games = np.flatnonzero(results["ended"] & (results["ending"] != Ending.FORFEIT))
+        seats = self.seats[games, 0]
+        counted = {
+            "turns": is_take | self._is_draw[actions],
+            "pickups": is_take,
+            "cards taken": taken[is_take],
+            "rounds": results["ended"][games],
+            "went out": results["went_out"][games] == seats,
+            "capped": results["ending"][games] == Ending.TURN_CAP,
+            "melded": results["melded"][games, seats],
+            "caught": results["caught"][games, seats],
+        }
+        self.tally.update({name: int(each.sum()) for name, each in counted.items()})
 
     def _ask(
         self, driver: Driver, is_agent: bool, rows: np.ndarray, actions: np.ndarray
@@ -214,13 +258,13 @@ class Games:
         faults: dict[int, Fault] = {}
         for attempt in range(1 + self.conditions.retries):
             if attempt and is_agent:
-                self.style.tally["retries"] += len(rows)
+                self.tally["retries"] += len(rows)
             for some in [rows] if driver.batched else rows[:, None]:
                 with recording() as exchanges:
                     actions[some] = driver.actions(self.batch, some, faults)
                 if exchanges:
                     self.exchanges[some[0]] += exchanges
-                    self.style.tally.update(usage_of(exchanges) if is_agent else {})
+                    self.tally.update(usage_of(exchanges) if is_agent else {})
             if not faults:
                 break
             rows = np.array(sorted(faults))

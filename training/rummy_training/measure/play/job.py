@@ -1,7 +1,5 @@
 """Fills rows of the table, block by block: here, on worker processes or on an executor."""
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import sys
@@ -10,7 +8,7 @@ import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
@@ -20,10 +18,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from rummy_env import AgentUnavailableError, Batch
+from rummy_env import AgentUnavailableError, Batch, Rules
 from rummy_env._support.checks import whole
 from rummy_env.text.exchanges import check_models, record
-from rummy_training.measure.deals import Conditions, Progress
+from rummy_training.measure.deals import LEAST_DEALS, Conditions, Progress
 from rummy_training.measure.play.games import Block, Games
 from rummy_training.measure.play.journal import Journal
 from rummy_training.measure.table import Outcome, Row, Table
@@ -40,24 +38,33 @@ _FEW_CORES = 4
 _LEAST_AHEAD = 128
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C after some deals were finished. `results` has those, marked as partial."""
+class _Stop(threading.Event):
+    """Ends the blocks that other threads are playing. It does not reach other processes."""
 
-    def __init__(self, results: Any) -> None:
-        super().__init__()
-        self.results = results
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Stop, ()
 
 
 class Job(ExitStack):
-    """Holds the workers and the journals of one call. `kind` says how a block is played."""
+    """Holds the workers and the journals of one call. The arguments are those of `evaluate`."""
+
+    kind = Games  # how a block is played
 
     def __init__(
-        self, workers: int | None, executor: Executor | None, kind: type[Games] = Games
+        self,
+        workers: int | None = 1,
+        executor: Executor | None = None,
+        on_illegal: str = "raise",
+        retries: int = 0,
+        resume: str | os.PathLike[str] | None = None,
+        progress: Progress | None = None,
     ) -> None:
         super().__init__()
         check_executor(executor)
         wanted = usable_cores() if workers is None else whole("workers", workers, 1, MAX_WORKERS)
-        self._executor, self._kind, self._ahead = executor, kind, max(_LEAST_AHEAD, 4 * wanted)
+        self._on_fault, self._resume = (on_illegal, retries), resume
+        self.progress: Progress = progress or (lambda *_: None)
+        self._executor, self._ahead = executor, max(_LEAST_AHEAD, 4 * wanted)
         cores = min(wanted, usable_cores()) if wanted > 1 else 1
         self._helpers = cores - (cores <= _FEW_CORES)
         self._threads: Executor | None = None
@@ -67,23 +74,32 @@ class Job(ExitStack):
         self._served: dict[str, str] = {}
         self._seconds_a_deal = 0.0
 
-    def resume(self, file: str | os.PathLike[str] | None, table: Table) -> None:
-        """Keep these rows' finished blocks in a file, and skip those that it has."""
-        if file is not None:
-            path = self.enter_context(claim(file))
-            journal = Journal(path, table, lambda *how: play_block(Block(self._kind, *how)))
-            self.callback(journal.close)
-            check_models(self._served, journal.exchanges)
-            self._journals[table[0].conditions] = journal
+    def conditions(self, rules: Rules, seed: int, *counted: Any) -> Conditions:
+        return Conditions(rules, seed, *self._on_fault, *counted)
 
-    def play(self, table: Table, label: str, progress: Progress | None) -> None:
+    @contextmanager
+    def opened(
+        self, table: Table, so_far: Callable[[Table], Any] | None = None, task: str = ""
+    ) -> Iterator[None]:
+        """Play the table within this. Ctrl-C gets as `results` what `so_far` makes of its rows."""
+        try:
+            with self:
+                if self._resume is not None:
+                    self._open_journals(self._resume, table, task)
+                yield
+        except KeyboardInterrupt as interrupt:
+            begun = Table(row for row in table if row.played >= LEAST_DEALS)
+            if so_far and begun:
+                vars(interrupt)["results"] = so_far(begun)
+            raise
+
+    def play(self, table: Table, label: str) -> None:
         """Play every row, one after another."""
         self._compile_ahead(table[-1])
         expected = sum(row.deals for row in table)
         with closing(self.steps([[row] for row in table])) as steps:
             for played in steps:
-                if progress is not None:
-                    progress(label, played, expected)
+                self.progress(label, played, expected)
 
     def steps(self, groups: Sequence[Sequence[Row]]) -> Generator[int, None, None]:
         """Play each group's rows in step, and after each block give the deals played so far."""
@@ -95,6 +111,16 @@ class Job(ExitStack):
                     for row, outcome in zip(rows, finished, strict=True):
                         row.add(outcome)
                     yield (played := played + len(finished[0]))
+
+    def _open_journals(self, resume: str | os.PathLike[str], table: Table, task: str) -> None:
+        """A task has a folder of them, since each of its opponents has deals of its own."""
+        path = self.enter_context(claim(resume, folder=bool(task)))
+        for number, rows in enumerate(table.by("conditions")):
+            file = path / f"{task}-{number}.jsonl" if task else path
+            journal = Journal(file, rows, lambda *how: play_block(Block(self.kind, *how)))
+            self.callback(journal.close)
+            check_models(self._served, journal.exchanges)
+            self._journals[rows[0].conditions] = journal
 
     def _next_whole(self, outcomes: Iterator[tuple[Block, Outcome]]) -> Outcome:
         """The outcome of the next block, which may have been split."""
@@ -117,7 +143,7 @@ class Job(ExitStack):
             for start in deals[::size]:
                 some = deals[start : start + size]
                 for row in rows:
-                    block = Block(self._kind, row.lineup, conditions, some, some)
+                    block = Block(self.kind, row.lineup, conditions, some, some)
                     is_whole = journal.get(block) if journal else not self._executor
                     yield from [block] if is_whole else block.split()
 
@@ -162,11 +188,9 @@ class Job(ExitStack):
             future.set_result(outcome)
             return future
         if self._executor is not None:
-            # Blocks in different threads use the same slots, so they cannot share one memory.
-            lineup = tuple(replace(each, is_copied=each.batched) for each in block.lineup)
             # As one callable, since Dask would take the arguments apart. It would also answer a
             # task that looks like an earlier one with that one's result or fault.
-            task = partial(play_block, replace(block, lineup=lineup), stop, uuid.uuid4().hex)
+            task = partial(play_block, replace(block, copies_agents=True), stop, uuid.uuid4().hex)
             future = self._executor.submit(task)
         elif block.is_named and has_room and (pool := self._pool_for(block, left)):
             future = pool.submit(play_block, block, stop)
@@ -230,13 +254,6 @@ class Job(ExitStack):
 
 def _start() -> None:
     """A worker has to import this module to call it."""
-
-
-class _Stop(threading.Event):
-    """Ends the blocks that other threads are playing. It does not reach other processes."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Stop, ()
 
 
 def play_block(block: Block, stop: _Stop | None = None, _unique: str = "") -> Outcome:

@@ -4,8 +4,6 @@ The file is JSON Lines: a header with the conditions, then a line for each finis
 is found by its players' identities, never by their places in a list.
 """
 
-from __future__ import annotations
-
 import json
 import threading
 import warnings
@@ -25,7 +23,7 @@ from rummy_training import upgrade
 from rummy_training.measure.entrants import Entrant
 from rummy_training.measure.play.games import Block
 from rummy_training.measure.table import KeptGame, Outcome, Row, Table
-from rummy_training.measure.wording import exact
+from rummy_training.measure.wording import exact, version_of
 
 FORMAT, VERSION = "rummy-deals", 3
 _MAX_HEADER_BYTES = 2**16
@@ -125,13 +123,7 @@ class Journal:
         return tuple(self._players[each] for each in lineup)
 
     def _checked_version(self, found: dict[str, Any], header: dict[str, Any]) -> int:
-        if found.get("format") != FORMAT:
-            raise ValueError(f"{self._path} is not a file of finished deals; name a new file")
-        if found.get("version") not in range(1, VERSION + 1):
-            raise ValueError(
-                f"{self._path} has version {found.get('version')!r}, "
-                f"and this release reads versions 1 to {VERSION}"
-            )
+        version = version_of(found, self._path, "a file of finished deals", FORMAT, VERSION)
         try:
             rules = Rules.from_dict(found.get("rules", ())).to_dict()
         except ValueError as error:
@@ -143,7 +135,7 @@ class Journal:
                     f"the deals in {self._path} were played with {name}={then.get(name)!r}, not "
                     f"{value!r}; give the same settings, or name a new file"
                 )
-        return int(found["version"])
+        return version
 
     def _read(self, version: int, fields: dict[str, Any]) -> None:
         """Keep a line's outcome if it holds for this job. One that a crash tore is skipped."""
@@ -206,7 +198,7 @@ class Journal:
                 warnings.warn(
                     f"{self._path} will not resume, since it cannot tell whether {name} has "
                     f"changed; {_HOW_TO_STATE}",
-                    stacklevel=5,  # the caller of `evaluate` and its like
+                    stacklevel=7,  # the caller of `evaluate` and its like
                 )
 
     def _check_told_apart(self, table: Table) -> None:

@@ -36,10 +36,8 @@ def pictures(draw: Callable[[Figure], Figure]) -> dict[str, bytes]:
     from matplotlib.figure import Figure
 
     with rc_context(_STYLE):
-        figure, found = (
-            draw(Figure(layout="constrained")),
-            {kind: io.BytesIO() for kind in _UNDATED},
-        )
+        figure = draw(Figure(layout="constrained"))
+        found = {kind: io.BytesIO() for kind in _UNDATED}
         for kind, picture in found.items():
             figure.savefig(picture, format=kind, dpi=200, metadata=_UNDATED[kind])
     return {kind: picture.getvalue() for kind, picture in found.items()}

@@ -1,1 +1,1 @@
-"""Statistics, as functions of the table of results."""
+"""Intervals and ratings, from arrays of results."""

@@ -9,8 +9,6 @@ Textbook intervals shrink to a point when every deal ends alike, which few deals
 pairing make likely. So those over deals also weigh a little of what the sample has not shown.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -44,13 +42,8 @@ class Estimate(NamedTuple):
     value: float
     interval: Interval
 
-    @property
-    def half_width(self) -> float:
-        """That of the interval's longer side."""
-        return max(self.interval[1] - self.value, self.value - self.interval[0])
 
-
-def estimate(sample: Sample, minus: Sample | None = None, among: int = 1) -> Estimate:
+def estimate(sample: Sample, minus: Sample | None = None, *, among: int = 1) -> Estimate:
     """The true mean, or its difference from that of another agent on the same deals.
 
     `among` such intervals over seeds hold together, by Bonferroni's bound.

@@ -1,10 +1,9 @@
 """Bradley-Terry ratings on the Elo scale, with a bootstrap over deals."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from rummy_training.measure.statistics.intervals import IMAGINED_DEALS, TAIL
 
@@ -49,6 +48,8 @@ def fit_ratings(
         fit(rng.exponential(np.ones(deals)), rng.gamma(prior, size=(2, pairs)) + floor, best)
         for _ in range(resamples or _RESAMPLES)
     ]
-    low, high = np.quantile(draws, [TAIL, 1 - TAIL], axis=0)
+    # A bootstrap takes the deals' spread as known. Student's quantile allows for having few.
+    wider = stdtrit(lengths.min() - 1, TAIL) / ndtri(TAIL)
+    low, high = best + wider * (np.quantile(draws, [TAIL, 1 - TAIL], axis=0) - best)
     bounds = np.stack([np.minimum(low, best), np.maximum(high, best)], axis=1)
     return MEAN_RATING + _ELO * best, MEAN_RATING + _ELO * bounds

@@ -1,6 +1,6 @@
 """The tasks. Each is frozen under its version: other rules, opponents or deals need a new one."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from rummy_env import Rules
 from rummy_env._support.files import check_keys
@@ -25,11 +25,11 @@ class Task(NamedTuple):
 
     name: str
     description: str
-    measure: Literal["margin", "win_rate"]
     deals: int
     contests: tuple[Contest, ...]
     champion: Contest | None = None
     unit: str = "deals"
+    measure: str = "margin"  # or "win_rate"
 
     @property
     def all_contests(self) -> tuple[Contest, ...]:
@@ -62,31 +62,18 @@ _OTHER_RULES = {
     "a round of pagat": Rules(hand_size=13, scoring="pips", final_discard=False),
 }
 
-ROUND = Task("round-v1", "points a round against test-v1", "margin", 1536, *_tables(Rules()))
-MATCH = Task(
-    "match-v1", "of matches to 500 against test-v1", "win_rate", 256, *_tables(Rules(target=500))
-)
-TABLE = Task(
-    "table-v1",
-    "points a round at tables of four from test-v1",
-    "margin",
-    512,
-    *_tables(Rules(players=4), 1, 3),  # each opponent sits at three tables, and no two meet twice
-)
+ROUND = Task("round-v1", "points a round against test-v1", 1536, *_tables(Rules()))
+_MATCHES = _tables(Rules(target=500))
+MATCH = Task("match-v1", "of matches to 500 against test-v1", 256, *_MATCHES, measure="win_rate")
+_FOURS = _tables(Rules(players=4), 1, 3)  # each sits at three tables, and no two meet twice
+TABLE = Task("table-v1", "points a round at tables of four from test-v1", 512, *_FOURS)
+_CHANGED = tuple(Contest(name, (CHAMPION,), rules) for name, rules in _OTHER_RULES.items())
 TRANSFER = Task(
-    "transfer-v1",
-    f"points a round against {CHAMPION} under six other rule sets",
-    "margin",
-    1024,
-    tuple(Contest(name, (CHAMPION,), rules) for name, rules in _OTHER_RULES.items()),
+    "transfer-v1", f"points a round against {CHAMPION} under six other rule sets", 1024, _CHANGED
 )
+_ASKED = (Contest("positions", (), Rules()),)
 POSITIONS = Task(
-    "positions-v1",
-    "points a decision, in priced positions",
-    "margin",
-    1000,
-    (Contest("positions", (), Rules()),),
-    unit="positions",
+    "positions-v1", "points a decision, in priced positions", 1000, _ASKED, unit="positions"
 )
 TASKS = {task.name: task for task in (ROUND, MATCH, TABLE, TRANSFER, POSITIONS)}
 

@@ -1,11 +1,13 @@
-"""A score card: every deal's result, who played, and the figures that follow from those."""
+"""Score cards: every deal's result, who played, and the figures and reports that follow."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -13,21 +15,25 @@ import numpy as np
 
 from rummy_env._support import files
 from rummy_env.text.exchanges import USAGE
+from rummy_training.measure.luck import LEAST_FOR_LUCK
+from rummy_training.measure.methods import Seed, check_independent
 from rummy_training.measure.notes import Note, Remark, in_words, usage_note
-from rummy_training.measure.statistics.independence import Seed, check_independent
+from rummy_training.measure.report.document import Grid, Report
+from rummy_training.measure.report.figures import cards_figure
 from rummy_training.measure.statistics.intervals import Sample, estimate, lowest_interval
-from rummy_training.measure.statistics.margins import LEAST_FOR_LUCK
 from rummy_training.measure.tasks.catalogue import CHAMPION, POSITIONS, find_task
 from rummy_training.measure.tasks.positions import KINDS, frozen
-from rummy_training.measure.wording import PERCENT, POINTS, Interval, span
+from rummy_training.measure.wording import PERCENT, POINTS, Interval, span, version_of
 from rummy_training.terminal import printable
 
 FORMAT, VERSION = "rummy-score", 1
+FILES = ("scores.json",)
 STANDARD_BUDGETS = 1_000_000, 10_000_000
 # A run may pass its budget by this share, so that its last rollout is whole.
 LEEWAY = 0.05
 # What a file repeats at its top for other readers, though it follows from the rest.
 _SUMMARY = "score", "worst", "worst_opponent", "champion", "inputs", "budget", "deals"
+_FIGURES = "Score", "Worst", f"Against {CHAMPION}"
 _MORE = "score_ci", "worst_ci", "champion_ci", "opponents"
 
 
@@ -59,9 +65,10 @@ class Card:
     usage: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        check_independent(self.name, self.seeds, np.hstack(list(self.margins.values())))
         task = self._task = find_task(self.task)
-        self.deals: int = next(iter(self.margins.values())).shape[1]
+        self.task, self.deals = task.name, self._checked_deals()
+        self.usage = {key: self.usage.get(key, 0) for key in USAGE if self.usage}
+        check_independent(self.name, self.seeds, np.hstack(list(self.margins.values())))
         pool = self._pool = self._sample(*(each.name for each in task.contests))
         parts = {each.name: self._sample(each.name) for each in task.contests}
         champion = self._sample(CHAMPION) if task.champion else pool
@@ -98,7 +105,7 @@ class Card:
     def sentence(self) -> str:
         """The result in words that can be quoted."""
         task, seeds = self._task, len(self.seeds)
-        budget = "not stated" if self.budget is None else f"{rounded(self.budget):,} decisions"
+        budget = "not stated" if self.budget is None else f"{_rounded(self.budget):,} decisions"
         facts = f"inputs: {self.inputs or 'not stated'}; budget: {budget}"
         facts += "; moves sampled" * any(seed.sampled for seed in self.seeds)
         score, worst, champion = self.summary()
@@ -137,6 +144,27 @@ class Card:
             raise ValueError(f"the result holds {len(cards)} cards, not one")
         return cards[0]
 
+    def report(self) -> Report:
+        """What its command prints."""
+        rows = [(k, self.shown(value, self.opponents_ci[k])) for k, value in self.opponents.items()]
+        heads = ["Score", "Worst", *[CHAMPION] * bool(self._task.champion)]
+        rows += zip(heads, self.summary(), strict=False)
+        grid = Grid(_title(self.task), ["", "Result (95% interval)"], rows)
+        return Report([grid], str(self).splitlines())
+
+    def _checked_deals(self) -> int:
+        task, tables = self._task, [*self.margins.values(), *self.wins.values()]
+        names = {each.name for each in task.all_contests}
+        deals = tables[0].shape[-1] if tables else 0
+        in_wins = names if task.measure == "win_rate" else set()
+        is_whole = {each.shape for each in tables} == {(len(self.seeds), deals)} and deals > 1
+        is_whole &= (set(self.margins), set(self.wins)) == (names, in_wins)
+        if not is_whole or not np.isfinite(tables).all():
+            raise ValueError(f"it lacks a result for each seed on each deal of {task.name}")
+        if task is POSITIONS and deals > task.deals:
+            raise ValueError(f"it has more results than {task.name} has positions")
+        return int(deals)
+
     def _sample(self, *contests: str) -> Sample:
         """Contests have deals of their own, so their first deals make one sample, and so on."""
         results = np.mean([(self.wins or self.margins)[name] for name in contests], axis=0)
@@ -155,7 +183,7 @@ class Card:
         budgets = [seed.budget for seed in self.seeds if seed.budget]
         if budgets and max(budgets) > (1 + LEEWAY) * min(budgets):
             yield Remark.OTHER_BUDGETS(agent=agent, least=min(budgets), most=max(budgets))
-        elif self.budget and rounded(self.budget) not in STANDARD_BUDGETS:
+        elif self.budget and _rounded(self.budget) not in STANDARD_BUDGETS:
             yield Remark.ODD_BUDGET(agent=agent)
         if len({seed.inputs for seed in self.seeds}) > 1:
             yield Remark.OTHER_INPUTS(agent=agent)
@@ -168,7 +196,7 @@ def _by_kind(positions: Sample) -> dict[str, Sample]:
     return parts or {"all": positions}
 
 
-def rounded(budget: int) -> int:
+def _rounded(budget: int) -> int:
     """The standard budget that this one passes only a little, or else itself."""
     return next((each for each in STANDARD_BUDGETS if 0 <= budget / each - 1 <= LEEWAY), budget)
 
@@ -185,19 +213,65 @@ def as_seeds(cards: Sequence[Card], name: str) -> Card:
         flags=tuple(dict.fromkeys(flag for card in cards for flag in card.flags)),
         margins={key: np.vstack([card.margins[key] for card in cards]) for key in first.margins},
         wins={key: np.vstack([card.wins[key] for card in cards]) for key in first.wins},
-        usage={key: usage[key] for key in USAGE if usage},
+        usage=usage,
     )
 
 
-class _Stored(msgspec.Struct):
-    name: str
-    task: str
-    seeds: tuple[Seed, ...]
-    flags: tuple[str, ...]
-    versions: dict[str, str]
-    margins: dict[str, list[list[float]]]
-    wins: dict[str, list[list[float]]]
-    usage: dict[str, int] = {}
+def distinct(cards: Iterable[Card]) -> list[Card]:
+    """Each result once, whichever versions of the packages gave it."""
+    found: dict[str, Card] = {}
+    for card in cards:
+        found.setdefault(replace(card, versions={}).to_json(), card)
+    return list(found.values())
+
+
+def cards_json(cards: Sequence[Card]) -> str:
+    """One card's result, or a list of several."""
+    results = ",\n".join(card.to_json() for card in cards)
+    return results if len(cards) == 1 else f"[\n{results}\n]"
+
+
+def ranking(cards: Sequence[Card], sentences: bool = True) -> Report:
+    """Each task's cards, the best first, and each one's difference from the next."""
+    ranked = sorted(cards, key=lambda card: -card.score)
+    tasks = {card.task: [each for each in ranked if each.task == card.task] for card in cards}
+    heads = ["Agent", "Inputs", "Decisions", "Seeds", *_FIGURES]
+    grids = [Grid(_title(task), heads, list(map(_row, own))) for task, own in tasks.items()]
+    for task, own in tasks.items():
+        title = f"{task}: each score minus the next, on the same {find_task(task).unit}"
+        pairs = [(card, other) for card, other in pairwise(own) if card.deals == other.deals]
+        if rows := [[_label(a), _label(b), a.shown(*a.minus(b))] for a, b in pairs]:
+            grids.append(Grid(title, ["Agent", "Minus", "Difference"], rows))
+
+    panels = {_title(task): [(_label(c), c) for c in own] for task, own in tasks.items()}
+    lines = [[card.sentence()] * sentences + list(card.notes()) for card in ranked]
+    return Report(
+        grids,
+        list(dict.fromkeys(line for own in lines for line in own)),
+        title="Scores",
+        introduction="Intervals are 95%, and cover the training seeds where there are several. "
+        "A star marks a result that is unfit to compare, for the reason below.",
+        figure=partial(cards_figure, panels, _FIGURES),
+        caption="Lines are the scores' intervals.",
+        data={FILES[0]: cards_json(cards) + "\n"},
+    )
+
+
+def _title(task: str) -> str:
+    found = find_task(task)
+    return f"{task}: {'the share ' * (found.measure == 'win_rate')}{found.description}"
+
+
+def _label(card: Card) -> str:
+    """A table or a figure may be copied without the notes."""
+    task = find_task(card.task)
+    short = f" ({card.deals:,} {task.unit})" * (card.deals != task.deals)
+    return card.name + short + " *" * bool(card.flags)
+
+
+def _row(card: Card) -> list[str]:
+    budget = "" if card.budget is None else f"{_rounded(card.budget):,}"
+    return [_label(card), card.inputs or "", budget, str(len(card.seeds)), *card.summary()]
 
 
 def read_cards(text: str, what: str) -> list[Card]:
@@ -210,28 +284,8 @@ def read_cards(text: str, what: str) -> list[Card]:
 
 
 def _card(fields: Any) -> Card:
-    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-        raise ValueError(f'this is not a result of rummy score, which has "format": "{FORMAT}"')
-    if fields.get("version") != VERSION:
-        raise ValueError(
-            f"it has version {fields.get('version')!r}, and this release reads version {VERSION}"
-        )
-    stored = msgspec.structs.asdict(msgspec.convert(fields, _Stored))
-    task = find_task(stored["task"])
-    stored["task"] = task.name
-    names = [contest.name for contest in task.all_contests]
-    parts = ("margins", "wins") if task.measure == "win_rate" else ("margins",)
-    tables = [stored[part].get(name, []) for part in parts for name in names]
-    deals = {len(row) for table in tables for row in table}
-    is_whole = {len(table) for table in tables} == {len(stored["seeds"])} and len(deals) == 1
-    if not is_whole or min(deals) < 2 or not np.isfinite(tables).all():
-        raise ValueError(f"it lacks a result for each seed on each deal of {task.name}")
-    if task is POSITIONS and min(deals) > task.deals:
-        raise ValueError(f"it has more results than {task.name} has positions")
-    for part in ("margins", "wins"):
-        stored[part] = {name: np.array(stored[part][name]) for name in names if part in parts}
-    stored["usage"] = {key: stored["usage"].get(key, 0) for key in USAGE if stored["usage"]}
-    card = Card(**stored)
+    version_of(fields, "it", "a result of rummy score", FORMAT, VERSION)
+    card = msgspec.convert(fields, Card, dec_hook=_array)
     for name in _SUMMARY:
         said, found = fields.get(name), getattr(card, name)
         is_figure = isinstance(found, float) and isinstance(said, int | float)
@@ -240,3 +294,9 @@ def _card(fields: Any) -> Card:
                 f"its {name} of {said!r} contradicts its `seeds` and results, which give {found!r}"
             )
     return card
+
+
+def _array(_: type, stored: Any) -> np.ndarray:
+    """Rows of unequal lengths hold no results."""
+    rows = msgspec.convert(stored, list[list[float]])
+    return np.array(rows if len(set(map(len, rows))) == 1 else [[]])

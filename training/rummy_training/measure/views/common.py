@@ -1,68 +1,71 @@
-"""What the views share: their figures of strength, and the settings that repeat them."""
+"""What the views share: their figures of strength, and the settings that repeat them.
 
-from __future__ import annotations
+A result works its attributes out from the table when it is made. It keeps no row, since those hold
+the agents, and so it can be pickled.
+"""
 
 import json
-import platform
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
-from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
 from rummy_env import Rules, spec
+from rummy_training.measure import wording
+from rummy_training.measure.luck import LEAST_FOR_LUCK
 from rummy_training.measure.notes import Note, Remark, notes_on
 from rummy_training.measure.report.document import Grid
 from rummy_training.measure.statistics.intervals import Sample, estimate
-from rummy_training.measure.statistics.margins import LEAST_FOR_LUCK, Samples
 from rummy_training.measure.table import Table
-from rummy_training.measure.wording import (
-    PERCENT,
-    POINTS,
-    Interval,
-    exact,
-    listed,
-    rules_in_brief,
-    span,
-)
+from rummy_training.measure.wording import PERCENT, POINTS, span
+from rummy_training.outputs import package_versions
 
 FORMAT = 1
 WINS_GAINED = "Wins", "win_rate", f"+{PERCENT}"
+_NOT_IN_JSON = {"remarks", "worst_games", "margins", "raw_margins", "wins"}
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Strength:
+class Figures:
+    """Its attributes are its JSON, but for the bulky ones."""
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={value!r}" for name, value in _shown(self).items())
+        return f"{type(self).__name__}({shown})"
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and _shown(other) == _shown(self)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+
+class Strength(Figures):
     """A margin is the agent's final total minus the others' mean, or the other team's total, in
     points a game. The raw margin is that of the games' own results. Intervals are 95%.
     """
 
-    margin: float
-    margin_ci: Interval
-    raw_margin: float
-    raw_margin_ci: Interval
-    win_rate: float
-    win_rate_ci: Interval
+    def __init__(self, *seeds: Table, among: int = 1) -> None:
+        """An agent's rows, one for each seed, and then those of any agent to subtract."""
+        margins, wins = [rows.margins() for rows in seeds], [rows.wins() for rows in seeds]
+        raw = [Sample(each.games) for each in margins]
+        self.margin, self.margin_ci = estimate(*margins, among=among)
+        self.raw_margin, self.raw_margin_ci = estimate(*raw, among=among)
+        self.win_rate, self.win_rate_ci = estimate(*wins, among=among)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Measurement:
+class Measurement(Figures):
     """How the games were played, which is all that is needed to repeat them.
 
     `mismatches` has the rules that an agent trained on, where they are not those played.
     """
 
-    rules: Rules
-    seed: int
-    on_illegal: str
-    retries: int
-    adjust_luck: bool
-    mixed: bool
-    partial: bool
-    mismatches: dict[str, dict[str, Any]]
-    versions: dict[str, str]
-    remarks: tuple[Note, ...] = field(repr=False)
+    def __init__(self, table: Table, mixed: bool, partial: bool, *notes: Note) -> None:
+        how = table[0].conditions
+        self.rules, self.seed, self.adjust_luck = how.rules, how.seed, how.adjust_luck
+        self.on_illegal, self.retries = how.on_illegal, how.retries
+        self.mixed, self.partial = bool(mixed), partial
+        self.mismatches = {each.name: each.mismatch for each in table.entrants if each.mismatch}
+        self.versions = versions(how.rules)
+        self.remarks = *[Remark.PARTIAL()] * partial, *notes, *notes_on(table)
 
     def to_json(self) -> str:
         """What its command prints with `--json`."""
@@ -75,47 +78,15 @@ class Measurement:
         """`agents` are names with their versions."""
         tables = "; mixed tables" * self.mixed
         return [
-            f"{rules_in_brief(self.rules)}{tables}; seed {self.seed}{more}",
+            f"{wording.rules_in_brief(self.rules)}{tables}; seed {self.seed}{more}",
             "; ".join(own if own.startswith(name) else f"{name} ({own})" for name, own in agents),
-            listed(self.versions, " "),
+            wording.listed(self.versions, " "),
         ]
 
 
-def measurement(table: Table, mixed: bool, partial: bool, *notes: Note) -> dict[str, Any]:
-    """The fields of a `Measurement`."""
-    shared = "rules", "seed", "on_illegal", "retries", "adjust_luck"
-    return {name: getattr(table[0].conditions, name) for name in shared} | {
-        "mixed": bool(mixed),
-        "partial": partial,
-        "mismatches": {each.name: each.mismatch for each in table.entrants if each.mismatch},
-        "versions": versions(table[0].conditions.rules),
-        "remarks": (*[Remark.PARTIAL()] * partial, *notes, *notes_on(table)),
-    }
-
-
 def versions(rules: Rules) -> dict[str, str]:
-    packages = ["rummy-env", "numpy", "numba"] + ["torch"] * bool(sys.modules.get("torch"))
-    ours = {"environment": str(spec(rules).version), "python": platform.python_version()}
-    return ours | {package: version(package) for package in packages}
-
-
-def figure(name: str, sample: Sample, minus: Sample | None = None, among: int = 1) -> Any:
-    """A figure and its interval, as the fields `name` and `name_ci`."""
-    return dict(zip((name, f"{name}_ci"), estimate(sample, minus, among), strict=True))
-
-
-def faults(counts: np.ndarray) -> dict[str, Any]:
-    """What `faults_of` gives, as fields."""
-    names = "forfeits", "opponent_forfeits", "random_moves", "opponent_random_moves"
-    return dict(zip(names, counts.ravel().tolist(), strict=True))
-
-
-def strength(samples: Samples, minus: Samples | None = None, among: int = 1) -> dict[str, Any]:
-    """The fields of a `Strength`."""
-    found: dict[str, Any] = {}
-    for name, sample in samples._asdict().items():
-        found |= figure(name, sample, minus and getattr(minus, name), among)
-    return found
+    torch = ["torch"] * bool(sys.modules.get("torch"))
+    return {"environment": str(spec(rules).version)} | package_versions(*torch)
 
 
 def strength_grid(
@@ -138,6 +109,5 @@ def strength_grid(
 
 
 def _shown(part: Any) -> dict[str, Any]:
-    """A dataclass's fields, its own first, less the bulky ones that its repr leaves out too."""
-    shown = sorted((each for each in fields(part) if each.repr), key=lambda f: bool(f.kw_only))
-    return {each.name: exact(getattr(part, each.name)) for each in shown}
+    fields = part.to_dict() if isinstance(part, Rules) else vars(part)
+    return {name: wording.exact(fields[name]) for name in fields if name not in _NOT_IN_JSON}

@@ -1,94 +1,110 @@
 """Methods, each trained with several seeds, against one opponent on the same deals."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from rummy_env import Rules
 from rummy_env._support.checks import switch
-from rummy_training.measure.deals import Conditions, Progress, checked_deals
+from rummy_training.measure.deals import checked_deals
 from rummy_training.measure.entrants import AgentOrName, check_seats, choose_rules
+from rummy_training.measure.methods import (
+    Origin,
+    Seeds,
+    enter_methods,
+    is_run,
+    playing_file,
+    seeds_in,
+)
 from rummy_training.measure.notes import Remark, in_words
-from rummy_training.measure.origins import Origin, playing_file, seeds_in
 from rummy_training.measure.play.job import Job
 from rummy_training.measure.report.document import Grid, Report
 from rummy_training.measure.report.figures import methods_figure
-from rummy_training.measure.report.files import PAGE_FILES, claim_report, save_report
-from rummy_training.measure.statistics.curves import Curve, learning_curves
-from rummy_training.measure.statistics.margins import Samples, samples_of
+from rummy_training.measure.statistics.intervals import TAIL
 from rummy_training.measure.table import Row, Table
 from rummy_training.measure.views import common
-from rummy_training.measure.views.methods import Seeds, enter_methods
 from rummy_training.measure.wording import PERCENT, POINTS, rules_in_brief, span
+from rummy_training.run_files import read_log
 from rummy_training.terminal import printable
 
 Group = str | os.PathLike[str] | Sequence[Any]
 
-FILES = "comparison.json", *PAGE_FILES
+FILES = ("comparison.json",)
 # A run overshoots its budget a little, and one of minutes varies with the machine's load.
 _EQUAL_BUDGETS = 1.1
 
 
 @dataclass(frozen=True)
-class Run:
+class Curve:
+    """The runs' mean margin against one baseline. The band is Student's, and needs two runs."""
+
+    opponent: str
+    steps: list[float]
+    seconds: list[float]
+    margin: list[float]
+    low: list[float] | None
+    high: list[float] | None
+
+
+class Run(common.Figures):
     """One seed's agent. Its `version` is a checkpoint's hash, and `origin` how it was trained."""
 
-    agent: str
-    version: str
-    margin: float
-    win_rate: float
-    identity: str | None
-    sampled: bool
-    origin: Origin | None
-    usage: dict[str, int]
+    def __init__(self, row: Row, origin: Origin | None, margins: np.ndarray) -> None:
+        self.agent, self.version = row.seed.name, row.seed.version
+        self.margin, self.win_rate = float(margins.mean()), float(row.outcome.wins.mean())
+        self.identity, self.sampled = row.seed.identity, row.seed.sampled
+        self.origin, self.usage = origin, Table([row]).usage
 
 
-@dataclass(frozen=True, eq=False)
 class Method(common.Strength):
     """The mean of its runs. `margins` and `wins` have a row for each run, a column for each deal.
 
     With a single run `covers_seeds` is false, and the intervals speak of that run alone.
     """
 
-    name: str
-    covers_seeds: bool
-    runs: tuple[Run, ...]
-    curves: tuple[Curve, ...]
-    margins: np.ndarray = field(repr=False)
-    wins: np.ndarray = field(repr=False)
+    def __init__(self, seeds: Seeds, rows: Table) -> None:
+        self.name, self.covers_seeds = seeds.name, len(rows) > 1
+        super().__init__(rows)
+        self.margins, self.wins = rows.margins().by_deal, rows.wins().by_deal
+        self.runs = tuple(map(Run, rows, seeds.origins, self.margins))
+        self.curves = learning_curves(seeds.given)
 
 
-@dataclass(frozen=True, eq=False)
 class Contrast(common.Strength):
     """`method` minus `other`. `differs` is None if either has a single run."""
 
-    method: str
-    other: str
-    differs: bool | None
+    def __init__(self, rows: Table, other: Table, among: int) -> None:
+        self.method, self.other = rows[0].agent, other[0].agent
+        super().__init__(rows, other, among=among)
+        covers_seeds = min(len(rows), len(other)) > 1
+        self.differs = not self.margin_ci[0] <= 0 <= self.margin_ci[1] if covers_seeds else None
 
 
-@dataclass(frozen=True, eq=False)
 class Comparison(common.Measurement):
     """Each method, each later one's difference from the first, and how to repeat it all.
 
     `notes` are what a reader must know besides: unfinished runs, mixed settings, forfeits.
     """
 
-    opponent: str
-    opponent_version: str
-    opponent_identity: str | None
-    deals: int
-    checkpoint: str
-    methods: tuple[Method, ...]
-    differences: tuple[Contrast, ...]
-    notes: tuple[str, ...]
+    def __init__(self, table: Table, entered: list[Seeds], checkpoint: str, mixed: bool) -> None:
+        self.opponent, self.deals, self.checkpoint = table[0].opponent, table[0].deals, checkpoint
+        self.opponent_version = " + ".join(each.version for each in table[0].opponents)
+        identities = [each.identity or "" for each in table[0].opponents]
+        self.opponent_identity = " + ".join(identities) if all(identities) else None
+        first, *later = table.by("agent")
+        self.methods = tuple(map(Method, entered, [first, *later]))
+        self.differences = tuple(Contrast(rows, first, among=len(later)) for rows in later)
+        notes = [Remark.BONFERRONI()] * (len(self.differences) > 1)
+        for method, seeds in zip(self.methods, entered, strict=True):
+            notes += [Remark.ONE_SEED(agent=method.name)] * (not method.covers_seeds)
+            notes += seeds.notes_after(method.margins)
+        super().__init__(table, mixed, False, *notes)
+        self.notes = in_words(self.remarks)
 
     def __getitem__(self, method: int | str) -> Method:
         if isinstance(method, str):
@@ -101,8 +117,7 @@ class Comparison(common.Measurement):
 
     def write_report(self, folder: str | os.PathLike[str]) -> None:
         """Write comparison.json, the figure as PDF and PNG, and index.html, which shows it all."""
-        with claim_report(folder, FILES) as path:
-            save_report(path, self.report().files())
+        self.report().write(folder)
 
     def _claim(self, found: Method | Contrast, *methods: Method) -> str:
         """What may be said of one method, or of two, in words that can be quoted."""
@@ -171,12 +186,7 @@ def compare(
     adjust_luck: bool = False,
     mixed: bool = False,
     sample: bool = False,
-    workers: int | None = 1,
-    executor: Executor | None = None,
-    on_illegal: str = "raise",
-    retries: int = 0,
-    resume: str | os.PathLike[str] | None = None,
-    progress: Progress | None = None,
+    **options: Any,
 ) -> Comparison:
     """Evaluate every run of every method, with intervals that cover both seeds and deals.
 
@@ -185,56 +195,30 @@ def compare(
             A dict gives them names. Differences are from the first.
         against: The opponent, who takes all the other seats; with `mixed`, a list of one for each.
         rules: By default those that the first run trained on.
-        checkpoint: Each run's "best" or its "latest". The other arguments are as in `evaluate`.
+        checkpoint: Each run's "best" or its "latest".
+        options: `workers`, `executor`, `on_illegal`, `retries`, `resume` and `progress`. They and
+            the other arguments are as in `evaluate`.
     """
     if isinstance(against, list | tuple) != switch("mixed", mixed):
         raise TypeError("a comparison is against one opponent, not a list, unless it is mixed")
-    others, groups = list(against) if mixed else [against], named_methods(methods)
+    others, groups = list(against) if mixed else [against], _named_methods(methods)
     files = [playing_file(run, checkpoint) for runs in groups.values() for run in runs]
     rules = choose_rules(rules, [*files, *others])
     check_seats(rules, mixed, len(others))
-    conditions = Conditions(rules, seed, on_illegal, retries, adjust_luck)
-    deals, job = checked_deals(deals), Job(workers, executor)
+    deals, job = checked_deals(deals), Job(**options)
+    conditions = job.conditions(rules, seed, adjust_luck)
     entered, opponents = enter_methods(groups, checkpoint, rules, sample, others)
-    curves = [learning_curves(runs) for runs in groups.values()]
     table = Table(
         Row(method.name, (each, *opponents), conditions, deals)
         for method in entered
         for each in method.entrants
     )
-    with job:
-        job.resume(resume, table)
-        job.play(table, "all runs", progress)
-
-    rows = list(table.by("agent").values())
-    samples = list(map(samples_of, rows))
-    found = list(map(_method, entered, rows, samples, curves))
-    differences = []
-    for method, own in zip(found[1:], samples[1:], strict=True):
-        figures = common.strength(own, samples[0], among=len(found) - 1)
-        low, high = figures["margin_ci"]
-        differs = not low <= 0 <= high if method.covers_seeds and found[0].covers_seeds else None
-        differences.append(Contrast(method.name, found[0].name, differs, **figures))
-    notes = [Remark.BONFERRONI()] * (len(differences) > 1)
-    for method, seeds in zip(found, entered, strict=True):
-        notes += [Remark.ONE_SEED(agent=method.name)] * (not method.covers_seeds)
-        notes += seeds.notes_after(method.margins)
-    settings = common.measurement(table, mixed, False, *notes)
-    identities = [each.identity for each in opponents]
-    return Comparison(
-        table[0].opponent,
-        " + ".join(each.version for each in opponents),
-        " + ".join(map(str, identities)) if all(identities) else None,
-        deals,
-        checkpoint,
-        tuple(found),
-        tuple(differences),
-        in_words(settings["remarks"]),
-        **settings,
-    )
+    with job.opened(table):
+        job.play(table, "all runs")
+    return Comparison(table, entered, checkpoint, mixed)
 
 
-def named_methods(given: Sequence[Group | Mapping[str, Group]]) -> dict[str, list[AgentOrName]]:
+def _named_methods(given: Sequence[Group | Mapping[str, Group]]) -> dict[str, list[AgentOrName]]:
     """Each method's seeds, by its name."""
     methods: dict[str, list[AgentOrName]] = {}
     for each in given:
@@ -246,19 +230,6 @@ def named_methods(given: Sequence[Group | Mapping[str, Group]]) -> dict[str, lis
     if not methods:
         raise ValueError("name at least one folder of runs")
     return methods
-
-
-def _method(seeds: Seeds, rows: Table, samples: Samples, curves: tuple[Curve, ...]) -> Method:
-    margins, wins = samples.margin.by_deal, samples.win_rate.by_deal
-    means = margins.mean(axis=1).tolist(), wins.mean(axis=1).tolist()
-    runs = tuple(
-        Run(e.name, e.version, margin, won, e.identity, e.sampled, origin, Table([row]).usage)
-        for e, origin, row, margin, won in zip(
-            seeds.entrants, seeds.origins, rows, *means, strict=True
-        )
-    )
-    figures = common.strength(samples)
-    return Method(seeds.name, len(runs) > 1, runs, curves, margins, wins, **figures)
 
 
 def _origins(method: Method) -> list[Origin]:
@@ -295,3 +266,36 @@ def _whether(answers: list[bool | None]) -> str:
     if any(answers):
         return "was" if all(answers) else "was in some runs"
     return "may have been" if None in answers else "was not"
+
+
+def learning_curves(runs: list[Any]) -> tuple[Curve, ...]:
+    """A curve for each baseline that every run has logged."""
+    logs = [read_log(run) if is_run(run) and (run / "log.csv").is_file() else [] for run in runs]
+    columns = dict.fromkeys(key for log in logs for row in log for key in row)
+    curves = [_curve(logs, column) for column in columns if column.startswith("margin/")]
+    return tuple(filter(None, curves))
+
+
+def _curve(logs: list[list[dict[str, float]]], column: str) -> Curve | None:
+    runs, clocks = ([_points(log, name) for log in logs] for name in (column, "seconds"))
+    if not all(points.size for points in (*runs, *clocks)):
+        return None
+    # Runs evaluate at different steps. Interpolate, but only where every run has been measured.
+    steps = np.unique(np.concatenate([run[0] for run in runs]))
+    steps = steps[(steps >= max(r[0, 0] for r in runs)) & (steps <= min(r[0, -1] for r in runs))]
+    if not len(steps):
+        return None
+    seconds = np.array([np.interp(steps, *clock) for clock in clocks])
+    margins = np.array([np.interp(steps, *run) for run in runs])
+    mean, low, high = margins.mean(axis=0), None, None
+    if len(runs) > 1:
+        half = stdtrit(len(runs) - 1, 1 - TAIL) * margins.std(axis=0, ddof=1) / len(runs) ** 0.5
+        low, high = (mean - half).tolist(), (mean + half).tolist()
+    opponent = column.removeprefix("margin/")
+    return Curve(opponent, steps.tolist(), seconds.mean(axis=0).tolist(), mean.tolist(), low, high)
+
+
+def _points(log: list[dict[str, float]], column: str) -> np.ndarray:
+    """The steps at which a column has a number, and those numbers."""
+    cells = ((row["steps"], row.get(column, np.nan)) for row in log)
+    return np.array([cell for cell in cells if np.isfinite(cell[1])]).T

@@ -1,43 +1,26 @@
 """One agent against each of several opponents, every deal played from every seat."""
 
-from __future__ import annotations
-
 import math
-import os
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from rummy_env import Game, Rules
+from rummy_training.measure import entrants
 from rummy_training.measure.deals import (
     DEFAULT_DEALS,
-    LEAST_DEALS,
     MAX_DEALS,
-    Conditions,
-    Progress,
     checked_deals,
     deal_seed,
 )
-from rummy_training.measure.entrants import (
-    AgentOrName,
-    check_seats,
-    choose_rules,
-    enter,
-    members_of,
-)
+from rummy_training.measure.entrants import AgentOrName
 from rummy_training.measure.notes import Remark, in_words
-from rummy_training.measure.play.counters import check_can_price
-from rummy_training.measure.play.job import Interrupted, Job
+from rummy_training.measure.play.job import Job
 from rummy_training.measure.report.document import Grid, Report
 from rummy_training.measure.statistics.intervals import estimate
-from rummy_training.measure.statistics.margins import faults_of, samples_of
 from rummy_training.measure.table import FORFEIT, KeptGame, Row, Table
 from rummy_training.measure.views import common
 from rummy_training.measure.wording import PERCENT, POINTS, span
@@ -45,23 +28,14 @@ from rummy_training.terminal import printable
 
 # A small sample that happens to vary little must not stop a run.
 _LEAST_DEALS_FOR_PRECISION = 100
-# Each figure of a style: its head in a table, its format, and the counts whose ratio it is.
-_STYLE = {
-    "goes_out": ("Goes out", PERCENT, "went out", "rounds"),
-    "pickup_rate": ("Takes pile", PERCENT, "pickups", "turns"),
-    "pickup_depth": ("Depth", ".1f", "cards taken", "pickups"),
-    "melded": ("Melded", ".1f", "melded", "rounds"),
-    "caught": ("Caught", ".1f", "caught", "rounds"),
-    "turn_cap": ("Turn cap", PERCENT, "capped", "rounds"),
-}
+_STYLE_HEADS = "Goes out", "Takes pile", "Depth", "Melded", "Caught", "Turn cap"
 
 
 class PrecisionWarning(UserWarning):
     """The deals ran out before the interval was as narrow as asked."""
 
 
-@dataclass(frozen=True)
-class PlayStyle:
+class PlayStyle(common.Figures):
     """Means over the rounds that were not forfeited; None where there was nothing to count.
 
     Attributes:
@@ -74,13 +48,20 @@ class PlayStyle:
         turn_cap: The share of rounds that ended at `max_turns`.
     """
 
-    rounds: float
-    goes_out: float | None
-    pickup_rate: float | None
-    pickup_depth: float | None
-    melded: float | None
-    caught: float | None
-    turn_cap: float | None
+    def __init__(self, row: Row) -> None:
+        ratio = row.outcome.ratio
+        self.rounds = row.outcome.tally["rounds"] / row.outcome.wins.size
+        self.goes_out = ratio("went out", "rounds")
+        self.pickup_rate = ratio("pickups", "turns")
+        self.pickup_depth = ratio("cards taken", "pickups")
+        self.melded, self.caught = ratio("melded", "rounds"), ratio("caught", "rounds")
+        self.turn_cap = ratio("capped", "rounds")
+
+    def cells(self) -> list[str]:
+        rates = self.goes_out, self.pickup_rate, self.turn_cap
+        amounts = self.pickup_depth, self.melded, self.caught
+        *first, last = ("-" if each is None else f"{each:{PERCENT}}" for each in rates)
+        return [*first, *("-" if each is None else f"{each:.1f}" for each in amounts), last]
 
 
 @dataclass(frozen=True, order=True)
@@ -96,7 +77,6 @@ class SavedGame:
         return Game.from_json(self.record)
 
 
-@dataclass(frozen=True, eq=False)
 class Result(common.Strength):
     """An agent against one opponent, who holds every other seat, or against a mixed table.
 
@@ -104,42 +84,36 @@ class Result(common.Strength):
     language model's calls, tokens and refused answers.
     """
 
-    agent: str
-    opponent: str
-    deals: int
-    games: int
-    style: PlayStyle
-    forfeits: int
-    opponent_forfeits: int
-    random_moves: int
-    opponent_random_moves: int
-    retried: int
-    precision_reached: bool | None
-    sampled: bool
-    usage: dict[str, int]
-    worst_games: tuple[SavedGame, ...] = field(repr=False)
-    margins: np.ndarray = field(repr=False)
-    raw_margins: np.ndarray = field(repr=False)
-    wins: np.ndarray = field(repr=False)
+    def __init__(self, row: Row, precision_reached: bool | None, keeps_games: bool) -> None:
+        rows, outcome, (games, luck) = Table([row]), row.outcome, row.margins()
+        self.agent, self.opponent, self.sampled = row.agent, row.opponent, row.seed.sampled
+        self.deals, self.games = row.played, outcome.wins.size
+        super().__init__(rows)
+        self.raw_margins, self.wins = games.mean(axis=1), outcome.wins.mean(axis=1)
+        self.margins = self.raw_margins - luck
+        self.style, self.usage = PlayStyle(row), rows.usage
+        forfeits, random_moves = row.faults().tolist()
+        self.forfeits, self.opponent_forfeits = forfeits
+        self.random_moves, self.opponent_random_moves = random_moves
+        self.retried, self.precision_reached = outcome.tally["retries"], precision_reached
+        self.worst_games = tuple(_saved(row, game) for game in outcome.worst_games if keeps_games)
 
     def __str__(self) -> str:
         return _sentence(self, self.agent + " (sampled)" * self.sampled, PERCENT)
 
 
-@dataclass(frozen=True, eq=False)
 class Difference(common.Strength):
     """`agent` minus `other`, against one opponent on the same deals."""
 
-    agent: str
-    other: str
-    opponent: str
-    deals: int
+    def __init__(self, row: Row, other: Row) -> None:
+        self.agent, self.other = row.agent, other.agent
+        self.opponent, self.deals = row.opponent, row.played
+        super().__init__(Table([row]), Table([other]))
 
     def __str__(self) -> str:
         return _sentence(self, f"{self.agent} minus {self.other}", f"+{PERCENT}")
 
 
-@dataclass(frozen=True, eq=False)
 class Evaluation(common.Measurement):
     """A `Result` for each opponent, by position or by name, and all that is needed to repeat it.
 
@@ -147,16 +121,25 @@ class Evaluation(common.Measurement):
     `sampled` names those that drew their moves from their probabilities.
     """
 
-    agent: str
-    results: tuple[Result, ...]
-    compared: tuple[Result, ...]
-    differences: tuple[Difference, ...]
-    agent_versions: dict[str, str]
-    identities: dict[str, str | None]
-    sampled: tuple[str, ...]
-    precision: float | None
-    price_moves: bool
-    partner: str | None
+    def __init__(self, table: Table, precision: float | None, mixed: bool, partial: bool) -> None:
+        self.agent, self.precision = table[0].agent, precision
+        self.partner = table[0].partner.name if table[0].partner else None
+        self.price_moves = table[0].conditions.price_moves
+        self.agent_versions = {each.name: each.version for each in table.entrants}
+        self.identities = {each.name: each.identity for each in table.entrants}
+        self.sampled = tuple(each.name for each in table.entrants if each.sampled)
+        results, compared, differences, notes = [], [], [], []
+        for rows in table.by("opponents"):
+            (row, *others), reached = rows, None
+            if precision is not None and not (reached := (width := _half_width(rows)) <= precision):
+                where = {"opponent": row.opponent, "deals": row.played}
+                notes.append(Remark.IMPRECISE(precision=precision, half_width=width, **where))
+            results.append(Result(row, reached, keeps_games=True))
+            compared += [Result(other, reached, keeps_games=False) for other in others]
+            differences += [Difference(row, other) for other in others]
+        self.results, self.compared = tuple(results), tuple(compared)
+        self.differences = tuple(differences)
+        super().__init__(table, mixed, partial, *notes)
 
     def __len__(self) -> int:
         return len(self.results)
@@ -190,8 +173,8 @@ class Evaluation(common.Measurement):
 
         grids = []
         for results in filter(None, (self.results, self.compared)):
-            agent, heads = results[0].agent, ["Against", *(each[0] for each in _STYLE.values())]
-            styles = [[each.opponent, *_style_cells(each.style)] for each in results]
+            agent, heads = results[0].agent, ["Against", *_STYLE_HEADS]
+            styles = [[each.opponent, *each.style.cells()] for each in results]
             grids.append(grid(f"{agent}: points a game", results))
             grids.append(Grid(f"{agent}: play in a round", heads, styles))
         if self.differences:
@@ -207,8 +190,6 @@ def evaluate(
     deals: int | None = None,
     seed: int = 0,
     *,
-    workers: int | None = 1,
-    executor: Executor | None = None,
     precision: float | None = None,
     compare: AgentOrName | None = None,
     adjust_luck: bool = False,
@@ -216,11 +197,8 @@ def evaluate(
     mixed: bool = False,
     partner: AgentOrName | None = None,
     sample: bool = False,
-    on_illegal: str = "raise",
-    retries: int = 0,
     keep_games: int = 0,
-    resume: str | os.PathLike[str] | None = None,
-    progress: Progress | None = None,
+    **options: Any,
 ) -> Evaluation:
     """Play `agent` against each opponent, on the same deals, from every seat.
 
@@ -234,9 +212,6 @@ def evaluate(
             named, and otherwise the default rules.
         deals: How many deals, 1,000 by default; with `precision`, the most to play.
         seed: Fixes the deals, and the choices of agents given by name.
-        workers: Processes to use; `None` is one for each core, which is the most. It never changes
-            the results. Agents given as objects are played as they are, in this process.
-        executor: Play on these threads, processes or machines instead, objects too.
         precision: Play until the margin's interval is within this many points either way; with
             `compare`, the difference's.
         compare: A second agent to play the same deals, for the difference between the two.
@@ -247,10 +222,16 @@ def evaluate(
         partner: With teams, who holds the other seats of the agent's side: an agent, or a pool or
             weights to draw from. By default the agent does.
         sample: The agent, and any compared with it, draw their moves from their probabilities.
-        on_illegal: What follows when an agent raises or plays illegally. `"raise"` stops with
-            `AgentFaultError`, `"forfeit"` loses it that game, and `"random"` plays a legal move.
-        retries: How many times to ask again before that.
         keep_games: How many of the agent's worst games to keep against each opponent.
+
+    Options:
+        workers: Processes to use, 1 by default; `None` is one for each core, which is the most.
+            It never changes the results. Objects are played as they are, in this process.
+        executor: Play on these threads, processes or machines instead, objects too.
+        on_illegal: What follows when an agent raises or plays illegally. `"raise"`, the default,
+            stops with `AgentFaultError`, `"forfeit"` loses it that game, and `"random"` plays a
+            legal move.
+        retries: How many times to ask again before that.
         resume: A file in which to keep finished deals. Those already there are not played again.
             An agent of your own needs an `identity` for that.
         progress: Called with the pairing, the deals played and the deals expected.
@@ -260,40 +241,35 @@ def evaluate(
     precision = None if precision is None else float(precision)
     deals = checked_deals((MAX_DEALS if precision else DEFAULT_DEALS) if deals is None else deals)
     listed: list[Any] = list(against) if isinstance(against, list | tuple) else [against]
-    listed = listed if mixed else [each for entry in listed for each in members_of(entry)]
+    listed = listed if mixed else [each for entry in listed for each in entrants.members_of(entry)]
     if not listed:
         raise ValueError("against names no opponent")
     agents = [agent] if compare is None else [agent, compare]
-    rules = choose_rules(rules, [*agents, *listed, partner])
-    check_seats(rules, mixed, len(listed), partner)
-    conditions = Conditions(rules, seed, on_illegal, retries, adjust_luck, keep_games, price_moves)
-    job = Job(workers, executor)
-    entrants = enter(agents, rules, sample, listed + [partner] * (partner is not None))
-    agents, others = entrants[: len(agents)], entrants[len(agents) :]
+    rules = entrants.choose_rules(rules, [*agents, *listed, partner])
+    entrants.check_seats(rules, mixed, len(listed), partner)
+    job = Job(**options)
+    conditions = job.conditions(rules, seed, adjust_luck, keep_games, price_moves)
+    entered = entrants.enter(agents, rules, sample, listed + [partner] * (partner is not None))
+    agents, others = entered[: len(agents)], entered[len(agents) :]
     opponents, partners = others[: len(listed)], others[len(listed) :]
     if price_moves:
-        check_can_price(rules, opponents, mixed)
-    contests = [
-        Table(Row(each.name, (each, *table, *partners), conditions, deals) for each in agents)
-        for table in ([opponents] if mixed else [[each] for each in opponents])
-    ]
-    try:
-        with job:
-            job.resume(resume, Table(row for rows in contests for row in rows))
-            for rows in contests:
-                _play(job, rows, precision, progress)
-    except KeyboardInterrupt as interrupt:
-        if not (begun := [rows for rows in contests if rows[-1].played >= LEAST_DEALS]):
-            raise
-        raise Interrupted(_evaluation(begun, precision, mixed, partial=True)) from interrupt
-    evaluation = _evaluation(contests, precision, mixed, partial=False)
+        entrants.check_can_price(rules, opponents, mixed)
+    table = Table(
+        Row(each.name, (each, *seated, *partners), conditions, deals)
+        for seated in ([opponents] if mixed else [[each] for each in opponents])
+        for each in agents
+    )
+    with job.opened(table, lambda begun: Evaluation(begun, precision, mixed, partial=True)):
+        for rows in table.by("opponents"):
+            _play(job, rows, precision)
+    evaluation = Evaluation(table, precision, mixed, partial=False)
     for note in evaluation.remarks:
         if note.kind is Remark.IMPRECISE:
             warnings.warn(str(note), PrecisionWarning, stacklevel=2)
     return evaluation
 
 
-def _play(job: Job, rows: Table, precision: float | None, progress: Progress | None) -> None:
+def _play(job: Job, rows: Table, precision: float | None) -> None:
     """Play the agent and any that it is compared with, until the interval is narrow enough."""
     expected, next_look, ratio = rows[0].deals, _LEAST_DEALS_FOR_PRECISION, math.inf
     with closing(job.steps([rows])) as steps:
@@ -302,80 +278,16 @@ def _play(job: Job, rows: Table, precision: float | None, progress: Progress | N
                 ratio = min(_half_width(rows) / precision, MAX_DEALS)
                 expected = max(played, min(rows[0].deals, math.ceil(played * ratio**2)))
                 next_look = (played + expected) // 2
-            if progress is not None:
-                progress(f"against {rows[0].opponent}", played, expected)
+            job.progress(f"against {rows[0].opponent}", played, expected)
             if ratio <= 1:
                 break
 
 
 def _half_width(rows: Table) -> float:
-    """That of the margin's interval, or with two rows of the difference's."""
-    first, *second = (samples_of([row]).margin for row in rows)
-    return estimate(first, second[0] if second else None).half_width
-
-
-def _evaluation(
-    contests: list[Table], precision: float | None, mixed: bool, partial: bool
-) -> Evaluation:
-    results, compared, differences, notes = [], [], [], []
-    for rows in contests:
-        (row, *others), reached = rows, None
-        where: dict[str, Any] = {"opponent": row.opponent, "deals": row.played}
-        if precision is not None and not (reached := (width := _half_width(rows)) <= precision):
-            notes.append(Remark.IMPRECISE(precision=precision, half_width=width, **where))
-        results.append(_result(row, reached, row.outcome.worst_games))
-        for other in others:
-            compared.append(_result(other, reached, ()))
-            figures = common.strength(samples_of([row]), samples_of([other]))
-            differences.append(Difference(row.agent, other.agent, **where, **figures))
-    table = Table(row for rows in contests for row in rows)
-    return Evaluation(
-        agent=row.agent,
-        results=tuple(results),
-        compared=tuple(compared),
-        differences=tuple(differences),
-        agent_versions={each.name: each.version for each in table.entrants},
-        identities={each.name: each.identity for each in table.entrants},
-        sampled=tuple(each.name for each in table.entrants if each.sampled),
-        precision=precision,
-        price_moves=row.conditions.price_moves,
-        partner=row.partner.name if row.partner else None,
-        **common.measurement(table, mixed, partial, *notes),
-    )
-
-
-def _result(row: Row, precision_reached: bool | None, kept: Sequence[KeptGame]) -> Result:
-    samples, tally, games = samples_of([row]), row.outcome.tally, row.outcome.wins.size
-    return Result(
-        row.agent,
-        row.opponent,
-        row.played,
-        games,
-        _style(tally, games),
-        retried=tally["retries"],
-        precision_reached=precision_reached,
-        sampled=row.seed.sampled,
-        usage=Table([row]).usage,
-        worst_games=tuple(_saved(row, game) for game in kept),
-        margins=samples.margin.by_deal[0],
-        raw_margins=samples.raw_margin.by_deal[0],
-        wins=samples.win_rate.by_deal[0],
-        **common.strength(samples),
-        **common.faults(faults_of(row)),
-    )
-
-
-def _style(tally: Counter[str], games: int) -> PlayStyle:
-    ratios = {
-        name: tally[part] / tally[whole] if tally[whole] else None
-        for name, (_, _, part, whole) in _STYLE.items()
-    }
-    return PlayStyle(tally["rounds"] / games, **ratios)
-
-
-def _style_cells(style: PlayStyle) -> list[str]:
-    shown = ((getattr(style, name), how) for name, (_, how, _, _) in _STYLE.items())
-    return ["-" if value is None else f"{value:{how}}" for value, how in shown]
+    """The longer side of the margin's interval, or with two rows of the difference's."""
+    margins = [Table([row]).margins() for row in rows]
+    value, (low, high) = estimate(*margins)
+    return max(high - value, value - low)
 
 
 def _saved(row: Row, kept: KeptGame) -> SavedGame:

@@ -1,45 +1,26 @@
 """One method on a frozen task, which gives its card."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from rummy_env._support.checks import whole
 from rummy_training.loading import is_script, parts_of_name
-from rummy_training.measure.deals import (
-    LEAST_DEALS,
-    Conditions,
-    Progress,
-    checked_deals,
-    derived_seed,
-)
+from rummy_training.measure.deals import LEAST_DEALS, checked_deals, derived_seed
 from rummy_training.measure.entrants import AgentOrName, Entrant
+from rummy_training.measure.methods import Origin, Seed, enter_methods, seeds_in
 from rummy_training.measure.notes import Flag, Note, in_words, notes_on
-from rummy_training.measure.origins import Origin, seeds_in
-from rummy_training.measure.play.games import Games
 from rummy_training.measure.play.job import Job
-from rummy_training.measure.statistics.independence import Seed
-from rummy_training.measure.statistics.margins import samples_of
 from rummy_training.measure.table import Row, Table
-from rummy_training.measure.tasks.catalogue import (
-    CHAMPION,
-    POSITIONS,
-    TEST_POOL,
-    TRANSFER,
-    Task,
-    find_task,
-)
+from rummy_training.measure.tasks import catalogue
+from rummy_training.measure.tasks.catalogue import CHAMPION, POSITIONS, TEST_POOL
 from rummy_training.measure.tasks.positions import Answers
 from rummy_training.measure.views.card import LEEWAY, Card
 from rummy_training.measure.views.common import versions
-from rummy_training.measure.views.methods import enter_methods
-from rummy_training.outputs import claim
 
 
 def score(
@@ -52,12 +33,7 @@ def score(
     budget: int | None = None,
     checkpoint: str = "best",
     sample: bool = False,
-    workers: int | None = 1,
-    executor: Executor | None = None,
-    on_illegal: str = "raise",
-    retries: int = 0,
-    resume: str | os.PathLike[str] | None = None,
-    progress: Progress | None = None,
+    **options: Any,
 ) -> Card:
     """Play a frozen task's deals against the test pool and the champion.
 
@@ -68,16 +44,18 @@ def score(
         name: What to call it.
         inputs: What it reads: "planes", "menu", "full_menu", or words for inputs of your own.
         budget: The decisions that it trained on. A checkpoint gives this and `inputs` itself.
-        resume: A folder in which to keep finished deals. The rest are as for `compare`.
+        options: These and the rest are as for `compare`, but `resume` names a folder.
     """
-    chosen = find_task(task)
+    chosen = catalogue.find_task(task)
     deals = checked_deals(chosen.deals if deals is None else deals)
     if chosen is POSITIONS:
         whole("deals, which counts positions here,", deals, LEAST_DEALS, chosen.deals)
     budget = None if budget is None else whole("budget", budget, 0, 10**15)
     if not isinstance(inputs, str | None) or not isinstance(name, str | None):
         raise TypeError("name and inputs are texts")
-    job = Job(workers, executor, Answers if chosen is POSITIONS else Games)
+    job = Job(**options)
+    if chosen is POSITIONS:
+        job.kind = Answers
     name = name or (os.fspath(agent) if isinstance(agent, str | os.PathLike) else None)
     names = list(dict.fromkeys(each for own in chosen.all_contests for each in own.opponents))
     agents = {name or "the agent": seeds_in(agent)}
@@ -89,23 +67,15 @@ def score(
     table = Table()
     for contest in chosen.all_contests:
         seed = derived_seed("score", chosen.name, *[contest.name] * bool(contest.opponents))
-        conditions = Conditions(contest.rules, seed, on_illegal, retries, chosen.adjusts_luck)
+        conditions = job.conditions(contest.rules, seed, chosen.adjusts_luck)
         others = [opponents[each] for each in contest.opponents]
         table += (Row(name, (e, *others), conditions, deals, contest.name) for e in method.entrants)
-    contests = table.by("opponent")
-    with job:
-        if resume:
-            folder = job.enter_context(claim(resume, folder=True))
-            for number, rows in enumerate(contests.values()):
-                job.resume(folder / f"{chosen.name}-{number}.jsonl", rows)
-        job.play(table, name, progress)
+    with job.opened(table, task=chosen.name):
+        job.play(table, name)
 
+    contests = {rows[0].opponent: rows for rows in table.by("opponent")}
     margins = {key: _margins(rows).round(1) for key, rows in contests.items()}
-    wins = {
-        key: samples_of(rows).win_rate.by_deal
-        for key, rows in contests.items()
-        if chosen.measure == "win_rate"
-    }
+    wins = {k: rows.wins().by_deal for k, rows in contests.items() if chosen.measure == "win_rate"}
     notes = [note for each in trained for note in _flags(*each, chosen)]
     notes += [*method.notes_after(np.hstack(list(margins.values()))), *notes_on(table)]
     flags = in_words(note for note in notes if isinstance(note.kind, Flag))
@@ -116,7 +86,7 @@ def score(
 def _margins(rows: Table) -> np.ndarray:
     """(seeds, deals). In a position, the margin is the price of the move."""
     if rows[0].opponents:
-        return samples_of(rows).margin.by_deal
+        return rows.margins().by_deal
     return np.array([row.outcome.prices.sum(axis=(1, 2)) for row in rows])
 
 
@@ -141,7 +111,7 @@ def _declared(
     return replace(seed, budget=max(budget or 0, origin.decisions))
 
 
-def _flags(entrant: Entrant, origin: Origin | None, task: Task) -> Iterator[Note]:
+def _flags(entrant: Entrant, origin: Origin | None, task: catalogue.Task) -> Iterator[Note]:
     agent = entrant.name
     if task is POSITIONS:
         yield from [Flag.SET_THE_PRICES(agent=agent)] * (CHAMPION in entrant.parts)
@@ -159,5 +129,5 @@ def _flags(entrant: Entrant, origin: Origin | None, task: Task) -> Iterator[Note
         yield Flag.BUILT_ON(agent=agent, others=" and ".join(origin.built_on))
     if origin.trained_against is None:
         yield Flag.NO_RUN_FOLDER(agent=agent)
-    if task is TRANSFER and not origin.round_alone:
+    if task is catalogue.TRANSFER and not origin.round_alone:
         yield Flag.NO_TRANSFER(agent=agent)

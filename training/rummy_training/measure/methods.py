@@ -1,19 +1,37 @@
-"""The runs that stand for a method, and how each was trained, as far as its files show."""
-
-from __future__ import annotations
+"""What `compare` and `score` measure: a method's seeds, and how each was trained."""
 
 import os
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from rummy_env import Rules
 from rummy_env._support.files import expand_path
 from rummy_env.agents import is_built_in, shares
 from rummy_training import checkpoint, run_files
 from rummy_training.loading import files_of, parts_of_name, split_search
-from rummy_training.measure.entrants import AgentOrName, name_of
+from rummy_training.measure.entrants import AgentOrName, Entrant, enter, name_of
+from rummy_training.measure.notes import Flag, Note
+
+# Settings that may differ between seeds without making another method.
+_INCIDENTAL = {"seed", "device", "threads"}
+
+
+@dataclass(frozen=True)
+class Seed:
+    """One of the agents that stand for a method. None is unknown."""
+
+    agent: str
+    identity: str | None
+    sampled: bool
+    inputs: str | None = None
+    budget: int | None = None
+    training_seed: int | str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,8 +66,63 @@ class Origin:
         return _is_among(opponent, self.selected_against)
 
 
-def is_run(agent: AgentOrName) -> bool:
-    return isinstance(agent, Path) and run_files.is_run(agent)
+class Seeds:
+    """A method's agents, loaded, and how each was trained."""
+
+    def __init__(self, name: str, seeds: list[Any], entrants: list[Entrant], which: str) -> None:
+        if not seeds:
+            raise ValueError(f"{name} has no runs")
+        self.name, self.entrants, self.given = name, entrants, seeds
+        self.origins = [origin_of(playing_file(seed, which)) for seed in seeds]
+        self.facts = [
+            Seed(e.name, e.identity, e.sampled, *((o.inputs, o.decisions, o.seed) if o else ()))
+            for e, o in zip(entrants, self.origins, strict=True)
+        ]
+        check_independent(name, self.facts)
+        self._notes = list(_notes_on_runs(name, list(filter(is_run, seeds)), which))
+
+    def notes_after(self, results: np.ndarray) -> list[Note]:
+        """`results`, a row for each seed, may show copies that nothing else did."""
+        check_independent(self.name, self.facts, results)
+        is_alike = len(np.unique(results, axis=0)) < len(results)
+        return self._notes + [Flag.ALIKE(agent=self.name)] * is_alike
+
+
+def enter_methods(
+    methods: dict[str, list[AgentOrName]],
+    which: str,
+    rules: Rules,
+    sample: bool,
+    opponents: Sequence[AgentOrName],
+) -> tuple[list[Seeds], list[Entrant]]:
+    """Load the seeds, with each run's "best" or "latest" checkpoint, and then the opponents."""
+    owners: dict[object, str] = {}
+    for name, seed in ((name, seed) for name, own in methods.items() for seed in own):
+        key = seed.resolve() if isinstance(seed, Path) else seed if type(seed) is str else id(seed)
+        if key in owners:
+            raise ValueError(f"{seed} would count twice: in {owners[key]} and in {name}")
+        owners[key] = name
+    files = [playing_file(seed, which) for own in methods.values() for seed in own]
+    rest = iter(enter(files, rules, sample, opponents))
+    found = [Seeds(name, own, [*islice(rest, len(own))], which) for name, own in methods.items()]
+    return found, list(rest)
+
+
+def check_independent(name: str, seeds: Sequence[Seed], results: np.ndarray | None = None) -> None:
+    """Refuse copies of one agent, and runs or checkpoints that share a seed.
+
+    `results` has a row for each seed. They show copies that have no identity.
+    """
+    for (i, one), (j, other) in combinations(enumerate(seeds), 2):
+        if one.identity and other.identity:
+            is_copy = one.identity == other.identity
+        else:
+            is_copy = results is not None and np.array_equal(results[i], results[j])
+        both = f"{one.agent} and {other.agent}"
+        if is_copy:
+            raise ValueError(f"{both} are the same agent, not two seeds of {name}")
+        if one.training_seed is not None and one.training_seed == other.training_seed:
+            raise ValueError(f"{both} trained from the same seed, so they are not independent")
 
 
 def seeds_in(method: Any) -> list[AgentOrName]:
@@ -81,7 +154,7 @@ def origin_of(agent: AgentOrName) -> Origin | None:
 
     run = file.parent.parent if file.parent.name == "checkpoints" else file.parent
     is_runs_own = re.fullmatch(r"(best|latest|step-\d+)\.safetensors", file.name)
-    if not (is_runs_own and is_run(run) and (run / "config.toml").is_file()):
+    if not (is_runs_own and run_files.is_run(run) and (run / "config.toml").is_file()):
         return Origin(inputs, header["steps"], round_alone=is_round, seed=header.get("seed"))
 
     facts, settings = run_files.read_facts(run), run_files.read_settings(run)
@@ -104,6 +177,10 @@ def origin_of(agent: AgentOrName) -> Origin | None:
     )
 
 
+def is_run(agent: AgentOrName) -> bool:
+    return isinstance(agent, Path) and run_files.is_run(agent)
+
+
 def _runs_in(agent: AgentOrName) -> list[AgentOrName]:
     if not isinstance(agent, str | os.PathLike) or not os.path.isdir(folder := expand_path(agent)):
         return [agent]
@@ -111,6 +188,20 @@ def _runs_in(agent: AgentOrName) -> list[AgentOrName]:
     if not runs:
         raise ValueError(f"{folder} is not a run and holds none; `rummy train --seeds` makes them")
     return sorted(runs, key=lambda run: (len(run.name), run.name))  # seed-9 before seed-10
+
+
+def _notes_on_runs(name: str, runs: list[Path], which: str) -> Iterator[Note]:
+    """Reasons why these may not be equal trials of one method."""
+    settings = list(map(run_files.read_settings, runs))
+    keys = {key for own in settings for key in own} - _INCIDENTAL
+    if mixed := [k for k in sorted(keys) if any(s.get(k) != settings[0].get(k) for s in settings)]:
+        yield Flag.OTHER_SETTINGS(agent=name, settings=", ".join(mixed))
+    for run in runs:
+        if which == "best" and not (run / "best.safetensors").is_file():
+            yield Flag.NO_BEST(run=run)
+        latest = run / "latest.safetensors"
+        if latest.is_file() and (done := checkpoint.read_header(latest).get("progress", 1)) < 1:
+            yield Flag.UNFINISHED(run=run, percent=int(100 * done))
 
 
 def _names(*settings: Any) -> tuple[str, ...]:
