@@ -175,7 +175,8 @@ def luck_of(states: np.ndarray, rules: Rules) -> np.ndarray:
 
 def luck_of_draws(batch: Batch, games: np.ndarray, rules: Rules) -> np.ndarray:
     """`luck_of` these games of a batch, whose movers are about to draw from the stock."""
-    luck, states = np.empty((len(games), TERMS)), batch.states[games] if len(games) else games
+    luck = np.empty((len(games), TERMS))
+    states = batch._states_in(games)[games]  # noqa: SLF001
     for start in range(0, len(games), _CHUNK):
         luck[start : start + _CHUNK] = luck_of(states[start : start + _CHUNK], rules)
     return luck
