@@ -97,7 +97,7 @@ $(BIN)/zensical: | $(INSTALLED)
 docs: $(BIN)/zensical ## Build the manual as a site, in build/site; a broken link fails
 	$(BIN)/pytest -q tests/project/test_manual.py -k links
 	rm -rf build/manual && mkdir -p build/manual
-	cp -R README.md CITATION.cff docs examples configs build/manual
+	cp -R README.md CHANGELOG.md CITATION.cff docs examples configs build/manual
 	$(BIN)/zensical build --clean --strict
 
 learning-table: $(INSTALLED) $(LIBRARIES_VENV)/.installed ## Train every example and rewrite its row in docs/results/learning.md
