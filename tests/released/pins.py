@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pinned_benchmark
-import pinned_files
 import pinned_flags
 import pinned_play as play
 
@@ -56,6 +55,8 @@ def ties_key(name, table):
 
 
 def write(folder):
+    import pinned_files  # it needs torch, and the pins of play do not
+
     (folder / "files").mkdir(parents=True)
     pins = {
         "flags": {command: pinned_flags.flags(command) for command in pinned_flags.COMMANDS},
