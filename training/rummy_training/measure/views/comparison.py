@@ -86,7 +86,7 @@ class Contrast(common.Strength):
 
 
 class Comparison(common.Measurement):
-    """Each method, each later one's difference from the first, and how to repeat it all.
+    """The `methods`, the later ones' `differences` from the first, and the other keys of its JSON.
 
     `notes` are what a reader must know besides: unfinished runs, mixed settings, forfeits.
     """

@@ -80,8 +80,9 @@ class SavedGame:
 class Result(common.Strength):
     """An agent against one opponent, who holds every other seat, or against a mixed table.
 
-    `margins`, `raw_margins` and `wins` hold each deal's mean over the seats. `usage` counts a
-    language model's calls, tokens and refused answers.
+    Each key of its JSON, such as `margin`, `margin_ci`, `win_rate` or `style`, is an attribute.
+    `margins`, `raw_margins` and `wins` hold each deal's mean over the seats, and `worst_games` the
+    games that were kept. `usage` counts a language model's calls, tokens and refused answers.
     """
 
     def __init__(self, row: Row, precision_reached: bool | None, keeps_games: bool) -> None:
@@ -103,7 +104,7 @@ class Result(common.Strength):
 
 
 class Difference(common.Strength):
-    """`agent` minus `other`, against one opponent on the same deals."""
+    """`agent` minus `other`, against one opponent on the same deals: margins and `win_rate`."""
 
     def __init__(self, row: Row, other: Row) -> None:
         self.agent, self.other = row.agent, other.agent
@@ -117,6 +118,7 @@ class Difference(common.Strength):
 class Evaluation(common.Measurement):
     """A `Result` for each opponent, by position or by name, and all that is needed to repeat it.
 
+    Each key of its JSON, such as `results`, `compared` or `differences`, is an attribute.
     `identities` covers all that decides each agent's play, or is None where that cannot be known.
     `sampled` names those that drew their moves from their probabilities.
     """

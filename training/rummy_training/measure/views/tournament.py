@@ -77,7 +77,7 @@ class Pairing(common.Figures):
 
 
 class Tournament(common.Measurement):
-    """The ratings, best first, and every pairing from both sides."""
+    """The `ratings`, best first, the `pairings` from both sides, and the other keys of its JSON."""
 
     def __init__(self, table: Table, field: list[Entrant], mixed: bool, partial: bool) -> None:
         rated = sorted(table.entrants, key=field.index)
