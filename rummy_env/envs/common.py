@@ -1,4 +1,4 @@
-"""What every environment shares: its keywords, spaces, seeds and rendering."""
+"""What every environment shares: its keywords, attributes, spaces, seeds and rendering."""
 
 import difflib
 import hashlib
@@ -7,13 +7,14 @@ import os
 import reprlib
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import logger, spaces
 
 from rummy_env._support import files
 from rummy_env._support.checks import MAX_SEED, whole
+from rummy_env._support.pickles import Pickled, name_of
 from rummy_env.encoding import Encoder, find_encoding
 from rummy_env.encoding.specs import Spec, spec
 from rummy_env.game import Game
@@ -25,6 +26,7 @@ RENDER_FPS = 2
 
 RulesSource = Rules | Mapping[str, Any] | str | os.PathLike[str] | None
 _OPTIONS = "rules", "reward", "dense", "on_illegal", "encoding", "dtype", "history"
+ATTRIBUTES = "rules", "reward", "dense", "on_illegal", "encoding", "partner", *OPTIONS
 _KEYWORDS = (
     *_OPTIONS, "render_mode", "opponent", "seat", "partner", "autoreset_mode", "flat",
     "max_episode_steps",
@@ -88,6 +90,42 @@ class Options:
 
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.spec.num_actions)
+
+
+class EnvBase(Pickled):
+    """Its keywords are attributes, which refuse a change that would have no effect."""
+
+    rules: Rules
+    _games: Any
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))  # shallow, as for any object
+        return twin
+
+
+def _keyword(name: str) -> property:
+    def read(env: EnvBase) -> Any:
+        if name in vars(env):
+            return vars(env)[name]
+        options = env._games.options
+        if name == "encoding":
+            return options.encoding.name
+        if name == "partner":
+            return env._games.partner and env._games.partner.agent
+        return getattr(options if hasattr(options, name) else options.rules, name)
+
+    def write(env: EnvBase, value: Any) -> None:
+        if not isinstance(name_of(type(env)), str):  # a subclass may have its own use for the name
+            vars(env)[name] = value
+        elif value != read(env):
+            raise AttributeError(f"{name} is fixed: make a new environment to change it")
+
+    return property(read, write)
+
+
+for _name in ATTRIBUTES:
+    setattr(EnvBase, _name, _keyword(_name))
 
 
 def _checked_dtype(given: Any, shown: Spec) -> Any:

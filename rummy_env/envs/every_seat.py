@@ -12,8 +12,7 @@ from pettingzoo import AECEnv, ParallelEnv
 from rummy_env._support.checks import switch
 from rummy_env.engine.state import Array
 from rummy_env.envs import common
-from rummy_env.envs.base import EnvBase
-from rummy_env.envs.lone_game import LoneGame
+from rummy_env.envs.games import LoneGame
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
 
@@ -21,7 +20,7 @@ Observations = dict[str, Any]
 Infos = dict[str, dict[str, Any]]
 
 
-class EverySeatBase(EnvBase):
+class EverySeatBase(common.EnvBase):
     """What the two share."""
 
     possible_agents: list[str]
@@ -129,14 +128,7 @@ class RummyAEC(EverySeatBase, AECEnv[str, Any, Any]):
         """The selected agent's observation, reward, termination, truncation and info."""
         if not self.agents:
             raise self._not_playing()
-        agent = self.agent_selection
-        return (
-            self.observe(agent) if observe else None,
-            self._cumulative_rewards[agent],
-            self.terminations[agent],
-            self.truncations[agent],
-            self.infos[agent],
-        )
+        return super().last(observe)
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         """Yield the agent to step, until the episode is over."""

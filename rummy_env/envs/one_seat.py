@@ -7,9 +7,27 @@ from gymnasium.error import ResetNeeded
 
 from rummy_env.engine.state import Array
 from rummy_env.envs import common, opponents
-from rummy_env.envs.base import OneSeatBase
-from rummy_env.envs.lone_game import LoneGame
+from rummy_env.envs.games import Games, LoneGame
 from rummy_env.game import Game
+
+
+class OneSeatBase(common.EnvBase):
+    """One seat of each game learns, and agents fill the others."""
+
+    _games: Games
+
+    @property
+    def opponent(self) -> opponents.Opponent:
+        """Who plays from each game's next episode. Setting it is `set_opponent`."""
+        return self._games.lineup.given
+
+    @opponent.setter
+    def opponent(self, opponent: opponents.Opponent) -> None:
+        self.set_opponent(opponent)
+
+    def set_opponent(self, opponent: opponents.Opponent) -> None:
+        """Change the opponent, from each game's next episode."""
+        self._games.offer(opponents.Lineup.of(opponent, self._games.rules))
 
 
 class RummyEnv(OneSeatBase, gymnasium.Env[Array, Any]):

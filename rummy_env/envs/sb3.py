@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 from rummy_env._support.checks import fresh_seed, whole
 from rummy_env.engine.state import Array
 from rummy_env.envs import common
-from rummy_env.envs.base import VectorBase
 from rummy_env.envs.games import Games
+from rummy_env.envs.vector import VectorBase
 
 _MOST_UNTOLD = 10_000  # they wait for an empty info, which a learner that only forfeits never has
 

@@ -1,4 +1,4 @@
-"""The Gymnasium vector environment, on one `Batch`."""
+"""The Gymnasium vector environment, and what it shares with Stable-Baselines3's."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,11 +10,68 @@ from gymnasium.vector.utils import batch_space
 
 from rummy_env._support.checks import MAX_SEED, booleans, whole
 from rummy_env.engine.state import Array
-from rummy_env.envs import common
-from rummy_env.envs.base import KEYWORDS, VectorBase
+from rummy_env.envs import common, opponents
 from rummy_env.envs.games import INFO, Games
+from rummy_env.envs.one_seat import OneSeatBase
 
 _PRESENT = tuple(f"_{key}" for key in ("action_mask", *INFO, "scores"))
+
+
+class VectorBase(OneSeatBase):
+    """Many one-seat environments, on one `Batch`."""
+
+    def __init__(
+        self,
+        num_envs: int,
+        rules: common.RulesSource,
+        *,
+        opponent: opponents.Opponent = "greedy",
+        seat: int | None = None,
+        partner: opponents.Opponent | None = None,
+        render_mode: str | None = None,
+        threads: int = 1,
+        **keywords: Any,
+    ) -> None:
+        self._games = Games(num_envs, common.Options(rules, **keywords), threads)
+        self._games.seat_players(opponent, seat, partner)
+        self.num_envs, self.render_mode = self._games.size, common.checked_render_mode(render_mode)
+
+    @property
+    def seat(self) -> Array:
+        """The learner's seat in each game. Set one, or None to draw it, from each next episode."""
+        return self._games.columns["seat"].clip(0)
+
+    @seat.setter
+    def seat(self, seat: Any) -> None:
+        self._games.fixed_seat = seat
+
+    @property
+    def threads(self) -> int:
+        """How many share the games. No result depends on it."""
+        return self._games.threads
+
+    def action_masks(self) -> Array:
+        """Booleans, (num_envs, actions): the legal actions. A finished game has none."""
+        return self._games.check_ready().masks.copy()
+
+    def history(self) -> Array:
+        """(num_envs, history, 6): the latest public events. Seats count from the learner's."""
+        return self._games.check_ready().batch.history(self.seat)
+
+    def states(self) -> Array:
+        """(num_envs, size): the planes and then the hidden cards. A target, never an input."""
+        return self._games.check_ready().batch.states
+
+    def _render(self, index: int, mode: str | None) -> Any:
+        game = self._games.check_ready().batch.game(index)
+        return common.render(game, int(self._games.columns["seat"][index]), mode)
+
+    def _set_for_all(self, name: str, value: Any) -> None:
+        if name not in ("opponent", "seat", "render_mode"):
+            raise AttributeError(
+                f"setting {name!r} would have no effect; opponent, seat and render_mode can be set"
+            )
+        setattr(self, name, common.checked_render_mode(value) if name == "render_mode" else value)
 
 
 class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
@@ -31,7 +88,6 @@ class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
     }
     _public_name = "rummy_env.envs.vector:RummyVectorEnv"
     _in_form = "_games", "_most_steps", "_steps"
-    _steps: Array
 
     def __init__(
         self,
@@ -48,7 +104,9 @@ class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
             raise ValueError(f"autoreset_mode must be one of {modes}, not {autoreset_mode!r}")
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._count_steps(max_episode_steps)
+        limit = MAX_SEED if max_episode_steps is None else max_episode_steps
+        self._most_steps = whole("max_episode_steps", limit, 1, MAX_SEED)
+        self._steps = np.zeros(self.num_envs, np.int64)
         self.single_observation_space = self._games.options.observation_space()
         self.single_action_space = self._games.options.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -73,7 +131,7 @@ class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
             return tuple(self.seat.tolist())
         if name in ("observation_space", "action_space"):
             return (getattr(self, f"single_{name}"),) * self.num_envs
-        if name in ("opponent", "render_mode", "metadata", "threads", *KEYWORDS):
+        if name in ("opponent", "render_mode", "metadata", "threads", *common.ATTRIBUTES):
             return (getattr(self, name),) * self.num_envs
         raise AttributeError(f"the games have no attribute {name!r}")
 
@@ -138,11 +196,6 @@ class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
         """Each game as its learner sees it."""
         return tuple(self._render(i, self.render_mode) for i in range(self.num_envs))
 
-    def _count_steps(self, most: int | None) -> None:
-        limit = MAX_SEED if most is None else most
-        self._most_steps = whole("max_episode_steps", limit, 1, MAX_SEED)
-        self._steps = np.zeros(self._games.size, np.int64)
-
     def _form(self) -> dict[str, Any]:
         form = self._games.form()
         form["keywords"]["max_episode_steps"] = self._most_steps
@@ -150,8 +203,8 @@ class RummyVectorEnv(VectorBase, VectorEnv[Array, Array, Array]):
 
     def _restore(self, form: dict[str, Any]) -> None:
         self._games = Games.restored(form)
-        self._count_steps(form["keywords"]["max_episode_steps"])
-        self._steps += form["steps"]
+        self._most_steps = form["keywords"]["max_episode_steps"] or MAX_SEED
+        self._steps = np.full(self._games.size, form["steps"], np.int64)
 
     def _infos(self, present: Array | None = None) -> dict[str, Any]:
         """The infos of all games, or of those `present` with zeros for the others."""

@@ -147,6 +147,9 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
             raise FloatingPointError(f"the probabilities of {self.name} are not numbers")
 
 
+CompiledReadingNetwork = CompiledNetwork  # pickles name it
+
+
 def _scratch(widths: tuple[int, int, int], positions: int, cards: int, moves: int) -> Any:
     """The last arguments of `forward`, given the widths of a card, a context and the heads."""
     return (

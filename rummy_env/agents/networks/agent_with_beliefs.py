@@ -1,5 +1,3 @@
-"""`CompiledNetwork` reads the other hands if its weights do."""
+"""Moved to `agent`."""
 
-from rummy_env.agents.networks.agent import CompiledNetwork
-
-CompiledReadingNetwork = CompiledNetwork
+from rummy_env.agents.networks.agent import CompiledReadingNetwork as CompiledReadingNetwork

@@ -20,7 +20,7 @@ from rummy_env.features.features_v1.describing import checked_house, checked_pla
 from rummy_env.game import Game
 from rummy_env.game.positions import full_deck
 from rummy_env.game.view import View
-from rummy_env.observation import history_v0
+from rummy_env.observation.history_v0 import checked_history
 from rummy_env.observation.planes_v0 import layout
 from rummy_env.rules import Rules
 
@@ -77,7 +77,7 @@ class Beliefs(Pickled):
         return self._chances(observations, history, house)
 
     def _chances(self, observations: Any, history: Any, house: int) -> Array:
-        observations, history, _ = self._checked(observations, history, None)
+        observations, history, _ = _checked_rows(observations, history, None)
         others = int(observations[:, layout.PLAYERS].max(initial=2)) - 1
         out = np.zeros((len(observations), others, FACES), np.float32)
         read_tables(observations, history, self._layers, out, house)
@@ -87,7 +87,7 @@ class Beliefs(Pickled):
         self, observations: Any, history: Any, chosen: Any = None, *, rules: Rules | None = None
     ) -> Array:
         """All that `features_v2.describe` needs about the next seat, in the rows at `chosen`."""
-        checked = self._checked(observations, history, chosen)
+        checked = _checked_rows(observations, history, chosen)
         return self._readings(*checked, checked_house(rules), every_card=True)
 
     def sample_game(self, view: View, seed: int) -> Game:
@@ -110,11 +110,10 @@ class Beliefs(Pickled):
         deal_games(*seen, view._state, stream, first, self._layers, games)
         return games
 
-    @staticmethod
-    def _checked(observations: Any, history: Any, chosen: Any) -> tuple[Array, Array, Array]:
-        observations, chosen = checked_planes(observations, chosen, state=False)
-        history = history_v0.checked_history(history, len(observations), clues.EVENTS)
-        return observations, history, chosen
+
+def _checked_rows(observations: Any, history: Any, chosen: Any) -> tuple[Array, Array, Array]:
+    observations, chosen = checked_planes(observations, chosen, state=False)
+    return observations, checked_history(history, len(observations), clues.EVENTS), chosen
 
 
 def _by_count(view: View) -> Array:

@@ -6,9 +6,8 @@ import numpy as np
 
 from rummy_env._compiler.closures import call
 from rummy_env._compiler.compiled import helper, kernel
-from rummy_env._compiler.intrinsics import prefetch, short_loop
+from rummy_env._compiler.intrinsics import short_loop
 from rummy_env.agents.networks.layers import BLOCK, apply, copy_row, dense, dot
-from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import NONE, Array
 from rummy_env.features.features_v1.rows import count_rows
 from rummy_env.observation.planes_v0.read import first_allowed
@@ -139,10 +138,6 @@ def choose(
     read, describe, add_readings, score = steps[0], steps[1], steps[2], steps[3]
     size = cards = moves = 0
     for k, row in enumerate(rows):
-        later = rows[min(k + 2, len(rows) - 1)]
-        for line in range(0, ACTIONS, 64):
-            prefetch(masks, later * ACTIONS + line)
-            prefetch(observations, later * observations.shape[1] + line)
         own_cards, own_moves = count_rows(observations, masks, rows[k : k + 1])
         if own_moves > 1:
             queue[size] = row

@@ -1,1 +1,0 @@
-from rummy_env.agents.search.guided import BeliefSearch  # noqa: F401
