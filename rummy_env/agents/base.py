@@ -88,15 +88,12 @@ class ArrayAgent(ABC):
         return view.move(int(actions[0]))
 
     def act_batch(
-        self,
-        observations: Array,
-        masks: Array,
-        *,
-        slots: Array | None = None,
-        first: Array | None = None,
-        history: Array | None = None,
+        self, observations: Array, masks: Array, *, slots: Array | None = None, first: Any = None
     ) -> Array:
         """Return a legal action id for each row."""
+        return self._actions(observations, masks, slots, None)
+
+    def _actions(self, observations: Array, masks: Array, slots: Any, history: Any) -> Array:
         observations, masks = self._checked(observations, masks)
         actions, events = np.empty(len(masks), np.int64), self._events(history, len(masks))
         self._check_movable(self._choose(observations, masks, slots, actions, *events))
@@ -145,6 +142,18 @@ class PolicyValueAgent(ArrayAgent):
     @abstractmethod
     def policy(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         """As `evaluate_batch`, for up to 1,024 checked rows that each have a legal action."""
+
+    def act_batch(
+        self,
+        observations: Array,
+        masks: Array,
+        *,
+        slots: Array | None = None,
+        first: Array | None = None,
+        history: Array | None = None,
+    ) -> Array:
+        """Return a legal action id for each row."""
+        return self._actions(observations, masks, slots, history)
 
     def evaluate_batch(
         self, observations: Array, masks: Array, history: Array | None = None
