@@ -1,6 +1,6 @@
 """Seven-card Rummy as a reinforcement-learning environment."""
 
-from rummy_env._support import old_names
+from rummy_env._support.pickles.migrations import install_old_names
 from rummy_env.agents.models import as_agent
 from rummy_env.batch import Batch
 from rummy_env.cards import Meld
@@ -19,4 +19,4 @@ __all__ = [
     "Rules", "Spec", "View", "as_agent", "env", "parallel_env", "raw_env", "sb3_vec_env", "spec",
 ]  # fmt: skip
 
-old_names.install()
+install_old_names()
