@@ -10,7 +10,7 @@ import torch
 from tiny_runs import header, resume, train, weights
 
 from rummy_env import Batch, Rules
-from rummy_env.agents import CHAMPION, CHAMPION_V2, CompiledReadingNetwork, scripted_agent
+from rummy_env.agents import CHAMPION, CHAMPION_V2, Beliefs, scripted_agent
 from rummy_env.features import clues_v1 as clues
 from rummy_training import checkpoint, load_agent
 from rummy_training.cli import main
@@ -96,7 +96,7 @@ def test_a_run_with_beliefs_and_mixed_rules_resumes_and_plays_them_all(tmp_path)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         for rules in (Rules.load("pagat", players=3), Rules(target=20), Rules(max_turns=6)):
-            assert isinstance(load_agent(run, rules), CompiledReadingNetwork)
+            assert isinstance(load_agent(run, rules).beliefs, Beliefs)
     assert load_network(run)[1].reads_events == clues.EVENTS
     with pytest.raises(ValueError, match="keeps its mix"):
         resume("selfplay", run, steps=400, mix=MIX[:1])

@@ -9,7 +9,6 @@ from numpy import ndarray as Array
 
 from rummy_env import Rules
 from rummy_env.agents.networks.agent import CompiledNetwork
-from rummy_env.agents.networks.agent_with_beliefs import CompiledReadingNetwork
 from rummy_env.features.features_v1 import Positions
 from rummy_training.models.network import Network
 from rummy_training.models.reading_network import ReadingNetwork
@@ -18,20 +17,20 @@ from rummy_training.models.reading_network import ReadingNetwork
 # contexts, as an array or a tensor.
 Actor = Callable[[Array, Array, Array, Array], tuple[Positions, Array, Any]]
 
-_COMPILED = {Network: CompiledNetwork, ReadingNetwork: CompiledReadingNetwork}
 # Above this the weights do not fit in a core's cache, and torch's matrix products are faster.
 _MOST_COMPILED_WEIGHTS = 400_000
 
 
 def compiled(network: Network, rules: Rules) -> CompiledNetwork | None:
     """The network's present weights in compiled code, if that suits it."""
-    kind, weights = _COMPILED.get(type(network)), network.state_dict()
-    if not kind or sum(weight.numel() for weight in weights.values()) > _MOST_COMPILED_WEIGHTS:
+    weights = network.state_dict()
+    is_large = sum(weight.numel() for weight in weights.values()) > _MOST_COMPILED_WEIGHTS
+    if is_large or type(network) not in (Network, ReadingNetwork):
         return None
     arrays = {name: weight.cpu().numpy() for name, weight in weights.items()}
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise FloatingPointError("the weights are no longer numbers")
-    return kind(arrays, rules)
+    return CompiledNetwork(arrays, rules)
 
 
 def actor_for(network: Network) -> Actor:

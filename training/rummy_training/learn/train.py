@@ -108,10 +108,8 @@ class Learner(Trainer):
 
         scale = remaining * min(1.0, number / _WARM_UP_ITERATIONS)
         self.optimiser.set_rate_scale(scale)
-        loss = partial(Loss, self.network.train(), config, remaining)
-        losses = thread_map(
-            lambda shard: loss(*shard), [*zip(rollouts, self._streams, strict=True)]
-        )
+        shards, network = [*zip(rollouts, self._streams, strict=True)], self.network.train()
+        losses = thread_map(lambda shard: Loss(network, config, remaining, *shard), shards)
         row = update(losses, self.optimiser, config.epochs, self._random, thread_map)
 
         self.tally.steps += self.ranks.total(sum(each.decisions for each in rollouts))[0]

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -114,16 +114,6 @@ class Scaled(BaseFeaturesExtractor):
         return observations * self.scale
 
 
-class _Scores(NamedTuple):
-    """Each observation's value, and for each legal move its observation, id and log-probability."""
-
-    positions: Positions
-    values: Tensor
-    rows: Tensor
-    actions: Tensor
-    log_probs: Tensor
-
-
 class CardsPolicy(MaskableActorCriticPolicy):
     """The self-play learner's network, which scores legal moves only and so needs the masks.
 
@@ -149,33 +139,39 @@ class CardsPolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Return actions, values and log-probabilities, as SB3 asks."""
-        scores = self._score(obs, action_masks)
-        keys = scores.log_probs.detach()
+        positions, log_probs, values = self._score(obs, action_masks)
+        keys = log_probs.detach()
         if not deterministic:  # Gumbel-max sampling, over the legal actions alone
             keys = keys - torch.empty_like(keys).exponential_().log_()
-        picks = to_device(best_moves(keys.cpu().numpy(), scores.positions), self.device)
-        return scores.actions[picks], scores.values, scores.log_probs[picks]
+        picks = best_moves(keys.cpu().numpy(), positions)
+        return to_device(positions.actions[picks], self.device), values, log_probs[picks]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         """Return the distribution over the legal actions."""
-        return self._distribution(self._score(obs, action_masks))
+        positions, log_probs, _ = self._score(obs, action_masks)
+        logits = log_probs.new_full((len(obs), _actions(self)), MASKED_LOGIT)
+        logits[positions.move_positions, positions.actions] = log_probs
+        return self.action_dist.proba_distribution(action_logits=logits)
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Return values, the actions' log-probabilities and entropies, as SB3 asks."""
-        _, values, rows, legal, log_probs = self._score(obs, action_masks)
+        positions, log_probs, values = self._score(obs, action_masks)
+        rows = to_device(positions.move_positions, self.device)
+        is_played = to_device(positions.actions, self.device) == actions[rows]
         entropy = log_probs.new_zeros(len(obs)).index_add(0, rows, -log_probs.exp() * log_probs)
-        return values, log_probs[legal == actions[rows]], entropy
+        return values, log_probs[is_played], entropy
 
     def predict_values(self, obs: Any) -> Tensor:
         """Return each observation's value."""
         # SB3 has no masks at hand here. The value does not depend on them, so any will do.
         masks = np.zeros((len(obs), _actions(self)), np.bool_)
         masks[:, 0] = True
-        return self._score(obs, masks).values
+        return self._score(obs, masks)[2]
 
-    def _score(self, obs: Tensor, masks: Any) -> _Scores:
+    def _score(self, obs: Tensor, masks: Any) -> tuple[Positions, Tensor, Tensor]:
+        """The positions, the log-probability of each legal move, and the values."""
         refuse_tracing()
         if masks is None:
             raise ValueError("this network needs action_masks")
@@ -185,14 +181,7 @@ class CardsPolicy(MaskableActorCriticPolicy):
         masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
         positions = self.network.describe(seen, (masks != 0).reshape(len(seen), -1), None)
         log_probs, context = self.network(positions)
-        rows = to_device(positions.move_positions, self.device)
-        legal = to_device(positions.actions, self.device)
-        return _Scores(positions, self.network.value(context)[:, None], rows, legal, log_probs)
-
-    def _distribution(self, scores: _Scores) -> MaskableDistribution:
-        logits = scores.log_probs.new_full((len(scores.values), _actions(self)), MASKED_LOGIT)
-        logits[scores.rows, scores.actions] = scores.log_probs
-        return self.action_dist.proba_distribution(action_logits=logits)
+        return positions, log_probs, self.network.value(context)[:, None]
 
 
 class GridPolicy(CardsPolicy):
