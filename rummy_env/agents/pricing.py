@@ -1,7 +1,5 @@
 """What moves are worth in points, from rollouts of a guide on the same cards for each move."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from functools import partial

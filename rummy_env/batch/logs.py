@@ -8,7 +8,7 @@ from rummy_env.batch.kernels import MOST_MOVES
 from rummy_env.engine.actions import GIVE_UP
 from rummy_env.engine.state import Array
 from rummy_env.game import Game
-from rummy_env.game.events import Events, latest_of
+from rummy_env.game.log import Events, latest_of
 from rummy_env.rules import Rules
 
 

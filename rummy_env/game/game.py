@@ -17,7 +17,7 @@ from rummy_env.engine.reward import MARGIN
 from rummy_env.engine.state import CARDS, NO_DECKS, NONE, RESULT, STATE, Array, new_states
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import positions, records
-from rummy_env.game.chains import Chain, backwards, chain_of, in_order
+from rummy_env.game.log import Chain, backwards, chain_of, in_order
 from rummy_env.game.moves import Move
 from rummy_env.game.numbering import MOVES
 from rummy_env.game.positions import Cards

@@ -17,8 +17,7 @@ from rummy_env.engine.position import OFFSET, Record, read_field, read_held, rea
 from rummy_env.engine.state import NONE, OVER, STATE, Array, Ending
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import moves
-from rummy_env.game.chains import Chain, chain_of, in_order
-from rummy_env.game.events import Earlier, latest_events, latest_of
+from rummy_env.game.log import Chain, Earlier, chain_of, in_order, latest_events, latest_of
 from rummy_env.game.moves import Move
 from rummy_env.game.numbering import DEPTHS, IDS, MOVES, PICKUPS, TAKES, pickup_depth, pickup_id
 from rummy_env.observation.history_v0 import MOST_EVENTS

@@ -19,7 +19,7 @@ from rummy_env.engine import hidden_cards
 from rummy_env.engine.deal import dealt_to
 from rummy_env.engine.position import read_held, write_hand
 from rummy_env.engine.state import CARDS, STATE
-from rummy_env.game.chains import in_order
+from rummy_env.game.log import in_order
 from rummy_env.game.moves import Move
 from rummy_env.game.positions import card_points, full_deck
 

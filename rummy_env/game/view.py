@@ -19,8 +19,7 @@ from rummy_env.engine.position import read_held
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import moves
 from rummy_env.game.card_text import from_any
-from rummy_env.game.chains import chain_of, in_order
-from rummy_env.game.events import up_to
+from rummy_env.game.log import chain_of, in_order, up_to
 from rummy_env.game.moves import Line, Move
 from rummy_env.game.positions import card_points
 from rummy_env.game.public_state import PublicState

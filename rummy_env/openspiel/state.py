@@ -18,7 +18,7 @@ from rummy_env.engine.reward import WIN
 from rummy_env.engine.state import NONE, SEATS, Array
 from rummy_env.errors import IllegalMoveError
 from rummy_env.game import Game
-from rummy_env.game.chains import in_order
+from rummy_env.game.log import in_order
 from rummy_env.game.numbering import PICKUPS
 from rummy_env.game.positions import full_deck
 from rummy_env.game.view import View

@@ -8,7 +8,7 @@ from rummy_env._support.checks import switch
 from rummy_env.agents.base import check_turn
 from rummy_env.cards import count_of, texts
 from rummy_env.engine.position import read_held
-from rummy_env.game.chains import Chain
+from rummy_env.game.log import Chain
 from rummy_env.game.view import View
 from rummy_env.rules import Rules
 

@@ -18,7 +18,7 @@ A mistake in a command is one line on stderr; `RUMMY_TRACEBACK=1` shows what lie
 
 def _section(name: str, app: App) -> Iterator[str]:
     yield f"## rummy {name}"
-    text = re.split("\nArgs:\n|\nParameters\n", inspect.cleandoc(app.help))[0]
+    text = inspect.cleandoc(app.help).partition("\nArgs:\n")[0]
     words, _, examples = text.partition("For example:")
     yield words.strip()
     yield "```sh\n" + re.sub("\n+", "\n", textwrap.dedent(examples).strip()) + "\n```"

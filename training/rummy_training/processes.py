@@ -1,7 +1,5 @@
 """Worker processes: how many there may be, and a pool of them that ends with its parent."""
 
-from __future__ import annotations
-
 import multiprocessing
 import multiprocessing.connection
 import os

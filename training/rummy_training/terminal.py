@@ -1,7 +1,5 @@
 """Tables and lines that any terminal can show whole, however narrow, and in ASCII too."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from rich import box

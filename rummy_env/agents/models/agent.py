@@ -16,7 +16,7 @@ from rummy_env.agents.streams import Streams
 from rummy_env.encoding import NO_MOVE, find_encoding
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import Array
-from rummy_env.game.chains import backwards
+from rummy_env.game.log import backwards
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
 from rummy_env.observation.history_v0 import checked_history

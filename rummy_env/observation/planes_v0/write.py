@@ -5,7 +5,6 @@ from rummy_env._compiler.intrinsics import short_loop, spread_plane, unsigned
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.actions import is_discard, is_pickup, lays_cards
 from rummy_env.engine.bitboards import cards_at
-from rummy_env.engine.legal import write_mask
 from rummy_env.engine.state import CARDS, NONE, Array, State, house_in, mover, must_meld_first
 from rummy_env.observation.planes_v0 import layout
 
@@ -159,13 +158,3 @@ def write_state(game: State, out: Array) -> None:
 @kernel
 def observe_game(state: Array, seat: int, out: Array) -> None:
     observe(state[0], seat, out)
-
-
-@kernel
-def observe_with_mask(state: Array, legal: Array, seat: int, out: Array, mask: Array) -> None:
-    """A seat's observation and its mask, which is all zero unless it is to move."""
-    observe_game(state, seat, out)
-    write_mask(legal, mask, -1)
-    if seat != state[0].to_play:
-        for action in range(len(mask)):
-            mask[action] = 0

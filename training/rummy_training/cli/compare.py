@@ -22,21 +22,14 @@ def compare(
 
         rummy compare runs/a runs/b --adjust-luck --report report
 
-    Parameters
-    ----------
-    methods
-        For each method, a folder with a run for each seed, as `rummy train --seeds` makes.
-        Differences are from the first.
-    name
-        What to call a method in the tables and the figure. Give one for each, in their order.
-    against
-        The opponent, who takes all the other seats.
-    deals
-        Deals for each run.
-    checkpoint
-        Which of each run's checkpoints plays.
-    report
-        A folder for a page, the figure as PDF and PNG, and the JSON.
+    Args:
+        methods: For each method, a folder with a run for each seed, as `rummy train --seeds` makes.
+            Differences are from the first.
+        name: What to call a method in the tables and the figure. Give one for each, in their order.
+        against: The opponent, who takes all the other seats.
+        deals: Deals for each run.
+        checkpoint: Which of each run's checkpoints plays.
+        report: A folder for a page, the figure as PDF and PNG, and the JSON.
     """
     from rummy_training.measure.views import comparison
 

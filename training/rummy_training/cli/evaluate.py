@@ -30,30 +30,19 @@ def evaluate(
 
         rummy eval expert --against greedy --against random --precision 1
 
-    Parameters
-    ----------
-    agent
-        random, greedy, expert, search, champion, champion-v2, a checkpoint or run folder,
-        sb3:FILE.zip, llm:MODEL, or module:factory for your own.
-    against
-        An opponent, who takes all the other seats; expert by default. Repeat it for more.
-    mixed
-        Seat the opponents together, one in each other seat.
-    partner
-        With teams, the agent or pool in the other seats of its side. By default, itself.
-    deals
-        Deals against each opponent, 1,000 by default. With --precision, the most to play.
-    precision
-        Play until the margin's 95% interval is within this many points either way.
-    compare
-        A second agent to play the same deals, for the difference between the two.
-    price_moves
-        Estimate the margin from the price of each move, against a built-in opponent. It needs
-        fewer deals, which suits a slow or costly agent.
-    save_games
-        A new folder for records of the agent's games, the worst losses first.
-    keep
-        How many games --save-games writes, 20 by default.
+    Args:
+        agent: random, greedy, expert, search, champion, champion-v2, a checkpoint or run folder,
+            sb3:FILE.zip, llm:MODEL, or module:factory for your own.
+        against: An opponent, who takes all the other seats; expert by default. Repeat it for more.
+        mixed: Seat the opponents together, one in each other seat.
+        partner: With teams, the agent or pool in the other seats of its side. By default, itself.
+        deals: Deals against each opponent, 1,000 by default. With --precision, the most to play.
+        precision: Play until the margin's 95% interval is within this many points either way.
+        compare: A second agent to play the same deals, for the difference between the two.
+        price_moves: Estimate the margin from the price of each move, against a built-in opponent.
+            It needs fewer deals, which suits a slow or costly agent.
+        save_games: A new folder for records of the agent's games, the worst losses first.
+        keep: How many games --save-games writes, 20 by default.
     """
     from rummy_training.measure.views import evaluation
     from rummy_training.outputs import claim, is_empty

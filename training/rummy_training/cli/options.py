@@ -36,28 +36,20 @@ Changes = Annotated[tuple[str, ...], Parameter(name="--set", negative=(), show_d
 class Playing:
     """How the games are played.
 
-    Parameters
-    ----------
-    sample
-        Draw each move from a network's or a model's probabilities, rather than play the likeliest.
-        Those named by --against play as always.
-    on_illegal
-        When an agent raises or plays illegally: stop and save the game, count it as lost, or play
-        a random legal move.
-    retries
-        How many times to ask an agent again before that.
-    resume
-        A file in which to keep finished deals, or for score a folder. They are not played again.
-    transcript
-        A new file for every prompt and reply of a language model, as JSON Lines.
-    workers
-        Processes to use, by default and at most one for each core. It never changes the results.
-    threads
-        Use this many threads instead, for agents that wait on a service.
-    dask
-        Use the Dask cluster whose scheduler has this address instead.
-    json
-        Print only JSON, which is the result to keep.
+    Args:
+        sample: Draw each move from a network's or a model's probabilities, rather than play the
+            likeliest. Those named by --against play as always.
+        on_illegal: When an agent raises or plays illegally: stop and save the game, count it as
+            lost, or play a random legal move.
+        retries: How many times to ask an agent again before that.
+        resume: A file in which to keep finished deals, or for score a folder. They are not played
+            again.
+        transcript: A new file for every prompt and reply of a language model, as JSON Lines.
+        workers: Processes to use, by default and at most one for each core. It never changes the
+            results.
+        threads: Use this many threads instead, for agents that wait on a service.
+        dask: Use the Dask cluster whose scheduler has this address instead.
+        json: Print only JSON, which is the result to keep.
     """
 
     sample: Flag = False
@@ -146,18 +138,13 @@ class Playing:
 class Options(Playing):
     """Which games are played, and how.
 
-    Parameters
-    ----------
-    rules
-        A preset's name or a TOML file. By default, those that the first checkpoint trained on.
-    players
-        2 to 8, in place of the number in the rules.
-    changes
-        Change a rule, as key=value. May be repeated.
-    seed
-        Fixes the deals and the agents' choices.
-    adjust_luck
-        Take the luck of the draws out of the margins, so that fewer deals are needed.
+    Args:
+        rules: A preset's name or a TOML file. By default, those that the first checkpoint trained
+            on.
+        players: 2 to 8, in place of the number in the rules.
+        changes: Change a rule, as key=value. May be repeated.
+        seed: Fixes the deals and the agents' choices.
+        adjust_luck: Take the luck of the draws out of the margins, so that fewer deals are needed.
     """
 
     rules: str | None = None

@@ -14,16 +14,11 @@ def positions(*, seed: int, out: Path, count: int = 1000, threads: int | None = 
 
         rummy positions --seed 1 --out train.json
 
-    Parameters
-    ----------
-    seed
-        Each gives other positions. 0 gives those of `rummy score --task positions`.
-    out
-        The file, which rummy_training.load_positions reads.
-    count
-        How many. Each takes about two seconds of one core.
-    threads
-        By default one for each core. It never changes the result.
+    Args:
+        seed: Each gives other positions. 0 gives those of `rummy score --task positions`.
+        out: The file, which rummy_training.load_positions reads.
+        count: How many. Each takes about two seconds of one core.
+        threads: By default one for each core. It never changes the result.
     """
     from rummy_training.measure.tasks.positions import make_set
 

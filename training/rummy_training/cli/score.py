@@ -31,27 +31,17 @@ def score(
 
         rummy score mine.json expert --report report
 
-    Parameters
-    ----------
-    agents
-        Each is an agent as for eval, a folder of seeds, or a .json file of earlier results.
-    task
-        round, which is the default, match, table, transfer or positions.
-    deals
-        Deals against each opponent, or positions, in place of the task's own number.
-    name
-        What to call an agent. Give one for each, in their order.
-    inputs
-        What the agents read: planes, menu, full_menu, or words of your own.
-    budget
-        The decisions that each trained on. Checkpoints and built-in agents have their own.
-    as_seeds
-        The agents are seeds of one method, and get one card.
-    checkpoint
-        Which of each run's checkpoints plays.
-    report
-        A folder for a page with the table, the figure as PDF and PNG, and the results. Results
-        that are already there stay in it.
+    Args:
+        agents: Each is an agent as for eval, a folder of seeds, or a .json file of earlier results.
+        task: round, which is the default, match, table, transfer or positions.
+        deals: Deals against each opponent, or positions, in place of the task's own number.
+        name: What to call an agent. Give one for each, in their order.
+        inputs: What the agents read: planes, menu, full_menu, or words of your own.
+        budget: The decisions that each trained on. Checkpoints and built-in agents have their own.
+        as_seeds: The agents are seeds of one method, and get one card.
+        checkpoint: Which of each run's checkpoints plays.
+        report: A folder for a page with the table, the figure as PDF and PNG, and the results.
+            Results that are already there stay in it.
     """
     from rummy_env._support.files import read_text
     from rummy_training.measure.entrants import enter

@@ -19,16 +19,12 @@ def tournament(
 
         rummy tournament runs/first greedy expert --report report
 
-    Parameters
-    ----------
-    agents
-        Names as for rummy eval. A run folder enters all its checkpoints.
-    mixed
-        With three players or more, seat a different agent in each seat, in every combination.
-    deals
-        Deals for each pair, or for each mixed table.
-    report
-        A folder for the results as JSON, CSV and a web page.
+    Args:
+        agents: Names as for rummy eval. A run folder enters all its checkpoints.
+        mixed: With three players or more, seat a different agent in each seat, in every
+            combination.
+        deals: Deals for each pair, or for each mixed table.
+        report: A folder for the results as JSON, CSV and a web page.
     """
     from rummy_training.measure.views.tournament import FILES, tournament
 

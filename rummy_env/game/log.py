@@ -1,18 +1,42 @@
-"""A game's latest public events, which agents read. Some may be from before its log begins."""
+"""A game's log, and the latest public events that agents read from it.
+
+The log is an immutable linked list. Copies and views share it, so making one takes the same time
+however long the game has run.
+"""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from rummy_env.engine.actions import ACTIONS
-from rummy_env.game.chains import Chain, backwards
 from rummy_env.game.numbering import IDS, pickup_id
+
+Chain = tuple[Any, Any] | None
+"""The latest item and the chain before it; None is empty."""
 
 Events = tuple[list[tuple[int, int, int]], bool]
 """Events as `history_v0.rewrite` takes them, and whether all that were asked for are known."""
 
 Earlier = Callable[[int], Events] | None
 """Gives up to so many of the events before a log. None if nothing happened before it."""
+
+
+def backwards(chain: Chain) -> Iterator[Any]:
+    while chain:
+        item, chain = chain
+        yield item
+
+
+def in_order(chain: Chain) -> list[Any]:
+    return list(backwards(chain))[::-1]
+
+
+def chain_of(items: Iterable[Any]) -> Chain:
+    chain: Chain = None
+    for item in items:
+        chain = item, chain
+    return chain
 
 
 def latest_events(log: Chain, to_play: int, earlier: Earlier, most: int) -> Events:
