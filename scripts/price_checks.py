@@ -12,7 +12,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from rummy_env import Rules
-from rummy_env.agents import is_built_in
+from rummy_env.agents.registry import is_built_in
 from rummy_training import Card, evaluate, load_agent, score
 from rummy_training.measure.statistics.intervals import Sample, estimate
 from rummy_training.measure.wording import POINTS, span

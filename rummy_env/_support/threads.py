@@ -12,9 +12,12 @@ from contextlib import suppress
 from typing import Any
 
 
-def cores() -> int:
-    """How many this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+@functools.cache
+def usable_cores() -> int:
+    """The cores that this process may use, within its affinity and any container's quota."""
+    import loky  # slow to import, and one thread never asks
+
+    return int(loky.cpu_count())
 
 
 @functools.cache
@@ -25,7 +28,7 @@ def _pool(process: int, helpers: int) -> ThreadPoolExecutor:
 
 def share_out(threads: int, work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
     """`work` of each part, on at most a thread a core. It must spend its time outside the GIL."""
-    if threads == 1 or len(parts) < 2 or (threads := min(threads, cores())) == 1:
+    if threads == 1 or len(parts) < 2 or (threads := min(threads, usable_cores())) == 1:
         return list(map(work, parts))
     results: list[Any] = [None] * len(parts)
     unclaimed = deque(range(len(parts)))
@@ -55,5 +58,5 @@ def share_out(threads: int, work: Callable[[Any], Any], parts: Sequence[Any]) ->
 
 def split(threads: int, size: int, least: int) -> list[slice]:
     """`size` rows as a part for each thread, or fewer parts if those would be under `least`."""
-    parts = max(1, min(threads, cores(), size // least))
+    parts = max(1, min(threads, usable_cores(), size // least)) if threads > 1 else 1
     return [slice(size * k // parts, size * (k + 1) // parts) for k in range(parts)]

@@ -13,9 +13,6 @@ from rummy_env.agents.pools import POOLS, shares
 from rummy_env.agents.protocol import Agent, BatchAgent
 from rummy_env.rules import Rules, checked_rules
 
-SCRIPTED = ("random", "greedy", "expert", "search")
-"""The names of the four first baselines."""
-
 _LATEST = {"random": 1, "greedy": 1, "expert": 2, "search": 2, "champion": 2}
 # These are named only with their version, so that they hide no folder of a user's.
 _STYLES = ("sprinter-v1", "hoarder-v1", "grabber-v1")

@@ -46,7 +46,6 @@ class Batch(Pickled):
         history: How many of each game's latest public events to keep.
     """
 
-    STATE_BYTES = STATE.itemsize  # of one game, without its observation and mask
     _public_name = "rummy_env:Batch"
     _in_form = (
         "_rules", "_size", "_threads", "_arguments", "_forfeit", "_keywords", "_mode",

@@ -6,8 +6,10 @@ from weakref import WeakSet
 
 import numpy as np
 
-from rummy_env.agents import Agent, Driver, Mixture, scripted_agent, shares
+from rummy_env.agents import Agent, Driver, scripted_agent
+from rummy_env.agents.mixture import Mixture
 from rummy_env.agents.models import ModelAgent
+from rummy_env.agents.pools import shares
 from rummy_env.envs.kernels import MOST_DEALS
 from rummy_env.rules import Rules
 

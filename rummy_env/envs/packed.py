@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_env._compiler.compiled import inline, kernel
-from rummy_env.agents import Beliefs, is_built_in, shares
+from rummy_env.agents import Beliefs
+from rummy_env.agents.pools import shares
+from rummy_env.agents.registry import is_built_in
 from rummy_env.agents.streams import Streams
 from rummy_env.batch.kernels import REFRESH
 from rummy_env.batch.logs import MoveLogs

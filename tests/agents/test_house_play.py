@@ -7,7 +7,8 @@ from sb3_contrib import MaskablePPO
 
 import rummy_env
 from rummy_env import Batch, Game, Rules, as_agent
-from rummy_env.agents import Driver, Mixture, Pricer, scripted_agent
+from rummy_env.agents import Driver, Pricer, scripted_agent
+from rummy_env.agents.mixture import Mixture
 from rummy_env.features import features_v1 as features
 from rummy_env.text import prompt
 from rummy_training import evaluate

@@ -12,7 +12,9 @@ import pytest
 from bot_games import TABLES, margins, position
 
 from rummy_env import Batch, Rules
-from rummy_env.agents import CHAMPION, POOLS, Driver, Mixture, scripted_agent
+from rummy_env.agents import POOLS, Driver, scripted_agent
+from rummy_env.agents.mixture import Mixture
+from rummy_env.agents.networks.shipped import CHAMPION
 from rummy_training import evaluate, tournament
 
 TRAINING, TEST = POOLS["training-v1"], POOLS["test-v1"]

@@ -5,7 +5,8 @@ import pytest
 from bot_games import TABLES, margins, move, position, views
 
 from rummy_env import Batch, Game, Rules
-from rummy_env.agents import SCRIPTED, Agent, BatchAgent, is_scripted, scripted_agent
+from rummy_env.agents import Agent, BatchAgent, scripted_agent
+from rummy_env.agents.registry import is_scripted
 
 BATCHED = ["random", "greedy", "expert"]
 
@@ -167,7 +168,7 @@ def test_bad_slots_are_refused(slots):
         scripted_agent("random", Rules()).act_batch(batch.observations, batch.masks, slots=slots)
 
 
-@pytest.mark.parametrize("name", SCRIPTED)
+@pytest.mark.parametrize("name", ["random", "greedy", "expert", "search"])
 def test_a_view_with_nothing_to_decide_is_refused(name):
     agent = scripted_agent(name, Rules())
     with pytest.raises(ValueError, match="not its turn"):
@@ -178,7 +179,7 @@ def test_a_view_with_nothing_to_decide_is_refused(name):
         agent.act(Game(Rules(), 0))
 
 
-@pytest.mark.parametrize("name", SCRIPTED)
+@pytest.mark.parametrize("name", ["random", "greedy", "expert", "search"])
 def test_a_plain_name_means_version_one(name):
     agent = scripted_agent(name, Rules())
     assert agent.name.startswith(f"{name}-v1")

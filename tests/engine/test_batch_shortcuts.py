@@ -53,7 +53,7 @@ def play():
     batch.step(batch.sample_actions())
     print(set(batch.observations[:, phase].tolist()))
 
-threads.cores = lambda: 2
+threads.usable_cores = lambda: 2
 batch, phase = Batch(num_games=8192, threads=2), {phase}
 threading.Thread(target=play).start()
 """

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from rummy_env import Rules
-from rummy_env.agents import CompiledNetwork, pools, scripted_agent, shares
+from rummy_env.agents import CompiledNetwork, pools, scripted_agent
+from rummy_env.agents.pools import shares
 
 ID = "rummy_env/Rummy-v0"
 

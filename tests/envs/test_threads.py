@@ -20,7 +20,7 @@ ID = "rummy_env/Rummy-v0"
 
 @pytest.fixture(autouse=True)
 def many_cores(monkeypatch):
-    monkeypatch.setattr(threads, "cores", lambda: 8)
+    monkeypatch.setattr(threads, "usable_cores", lambda: 8)
 
 
 def played(count, steps=12, **keywords):
@@ -136,7 +136,7 @@ def test_a_busy_helper_holds_nobody_up():
 
 
 def test_no_more_threads_work_than_there_are_cores(monkeypatch):
-    monkeypatch.setattr(threads, "cores", lambda: 1)
+    monkeypatch.setattr(threads, "usable_cores", lambda: 1)
     assert threads.split(16, 1000, 1) == [slice(0, 1000)]
     workers = threads.share_out(16, lambda _: time.sleep(0.001) or threading.get_ident(), range(20))
     assert set(workers) == {threading.get_ident()}

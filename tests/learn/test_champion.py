@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from rummy_env import Batch, Game, Rules
-from rummy_env.agents import CHAMPION, CompiledNetwork, scripted_agent
+from rummy_env.agents import CompiledNetwork, scripted_agent
+from rummy_env.agents.networks.shipped import CHAMPION
 from rummy_training import checkpoint, evaluate, load_agent
 from rummy_training.cli import main
 from rummy_training.learn.config import Config

@@ -14,7 +14,7 @@ import rummy_env
 from example_runs import margin_after
 from rummy_env import Rules
 from rummy_training import cli, write_dataset
-from rummy_training.datasets import writing
+from rummy_training import datasets as writing
 from rummy_training.measure.entrants import enter
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "dataset-1"

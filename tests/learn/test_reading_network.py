@@ -10,7 +10,8 @@ import torch
 from tiny_runs import header, resume, train, weights
 
 from rummy_env import Batch, Rules
-from rummy_env.agents import CHAMPION, CHAMPION_V2, Beliefs, scripted_agent
+from rummy_env.agents import Beliefs, scripted_agent
+from rummy_env.agents.networks.shipped import CHAMPION, CHAMPION_V2
 from rummy_env.features import clues_v1 as clues
 from rummy_training import checkpoint, load_agent
 from rummy_training.cli import main

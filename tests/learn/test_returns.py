@@ -127,12 +127,11 @@ def test_any_table_trains(settings):
     assert not before.equal(learner.network.move.weight)
 
 
-def test_muon_steps_a_stack_of_matrices_as_it_steps_each():
+def test_muon_pushes_singular_values_toward_one():
     generator = torch.Generator().manual_seed(0)
     matrices = [torch.randn(shape, generator=generator) for shape in [(9, 30), (20, 12), (16, 16)]]
-    for matrix, stacked in zip(matrices, _orthogonal(matrices), strict=True):
-        torch.testing.assert_close(stacked, _orthogonal([matrix])[0], atol=1e-4, rtol=0)
-        assert 0.6 < torch.linalg.svdvals(stacked).median() < 1.3
+    for matrix in matrices:
+        assert 0.6 < torch.linalg.svdvals(_orthogonal(matrix)).median() < 1.3
 
 
 def test_the_log_counts_episodes_that_end_before_the_learners_first_move():

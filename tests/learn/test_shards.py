@@ -9,7 +9,7 @@ from tiny_runs import header, resume, train, weights
 from rummy_env import Rules
 from rummy_env.agents import POOLS
 from rummy_training.learn.config import Config, Mixed
-from rummy_training.learn.optimiser import Optimiser
+from rummy_training.learn.ppo import Optimiser
 from rummy_training.learn.train import Learner
 
 ASKERS = set()

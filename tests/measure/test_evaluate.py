@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import arena_agents
 from rummy_env import Game, Rules, spec
+from rummy_env._support import threads
 from rummy_training import AgentFaultError, evaluate, load_agent, processes
 from rummy_training.measure.deals import deal_seed
 from rummy_training.measure.play import job
@@ -143,7 +144,7 @@ def test_cores_follow_the_affinity_mask_and_a_containers_quota(monkeypatch, affi
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: affinity)
     monkeypatch.setattr(os.path, "exists", lambda path: path == limit or exists(path))
     monkeypatch.setattr("builtins.open", with_limit)
-    assert processes.usable_cores() == 1
+    assert threads.usable_cores.__wrapped__() == 1
 
 
 class Spy:

@@ -6,8 +6,7 @@ from table_games import owing, played
 
 from rummy_env import Game, Rules
 from rummy_env.cards import CARD_TEXTS
-from rummy_env.render.card_art import card_picture
-from rummy_env.render.picture import table_picture
+from rummy_env.render.picture import card_picture, table_picture
 from rummy_env.render.scene import scene_of
 from rummy_env.render.text import table_text
 

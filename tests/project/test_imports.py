@@ -23,7 +23,7 @@ EXTRAS = {
     "llm": ("rummy_env.text.chat",),
     "web": ("rummy_training.play.web.server",),
     "dask": ("rummy_training.cli",),
-    "peers": ("rummy_training.bench.peers",),
+    "peers": ("rummy_training.bench.workloads",),
 }
 # Packages that a declared one is built on and cannot be installed without, and import names
 # that differ from their distribution's.

@@ -19,7 +19,7 @@ from pinned_pickles import ID, SHORT, digest
 import rummy_env
 from rummy_env import Batch, Game
 from rummy_env._support.pickles import forms
-from rummy_env.agents import POOLS, SCRIPTED, scripted_agent
+from rummy_env.agents import POOLS, scripted_agent
 
 FILES = {
     path.parent.name: zipfile.Path(path) for path in Path(__file__).parent.glob("*/pickles.zip")
@@ -86,7 +86,10 @@ def test_a_pickle_names_nothing_private_and_changes_nothing(name):
         assert digest(each, go_on, True) == DIGESTS["18c44a1"][name][1]
 
 
-@pytest.mark.parametrize("name", sorted({*SCRIPTED, "champion-v2"}.union(*POOLS.values())))
+@pytest.mark.parametrize(
+    "name",
+    sorted({"random", "greedy", "expert", "search", "champion-v2"}.union(*POOLS.values())),
+)
 def test_a_built_in_agent_pickles_as_its_name(name):
     agent = scripted_agent(name, SHORT, 3)
     pinned_pickles.after(agent, pinned_pickles.in_play, 2, True)

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rummy_training.datasets.writing import write_dataset
+    from rummy_training.datasets import write_dataset
     from rummy_training.loading import load_agent
     from rummy_training.measure.play.games import AgentFaultError
     from rummy_training.measure.tasks.positions import Position, load_positions
@@ -39,7 +39,7 @@ __all__ = [
 
 # Imported on first use, so that `rummy --help` does not wait for the engine.
 _HOMES = {
-    "datasets.writing": ["write_dataset"],
+    "datasets": ["write_dataset"],
     "loading": ["load_agent"],
     "measure.play.games": ["AgentFaultError"],
     "measure.tasks.positions": ["Position", "load_positions"],

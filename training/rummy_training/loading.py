@@ -24,7 +24,9 @@ from rummy_env._support.checks import switch
 from rummy_env._support.files import nearest
 from rummy_env.agents import Agent, BatchAgent, registry
 from rummy_env.agents.identity import identity_of, with_seed
+from rummy_env.agents.mixture import Mixture
 from rummy_env.agents.models import ModelAgent
+from rummy_env.agents.pools import shares
 from rummy_env.agents.registry import is_built_in, is_scripted, scripted_agent
 from rummy_env.rules import checked_rules
 from rummy_env.text import ChatModel, TextAgent
@@ -94,7 +96,7 @@ def load_mixture(
     weights: Mapping[Any, float] | Sequence[Any], rules: Rules, seed: int = 0
 ) -> Agent:
     """Names, pools and agents with weights, as one agent that draws among them."""
-    members = [(entry, share) for entry, share in agents.shares(weights) if share]
+    members = [(entry, share) for entry, share in shares(weights) if share]
     loaded = [
         (load_agent(entry, rules, seed) if isinstance(entry, str | os.PathLike) else entry, share)
         for entry, share in members
@@ -102,7 +104,7 @@ def load_mixture(
     name = " + ".join(
         f"{share:.0%} {getattr(agent, 'name', type(agent).__name__)}" for agent, share in loaded
     )
-    return agents.Mixture(loaded, name, seed)
+    return Mixture(loaded, name, seed)
 
 
 def is_script(name: str) -> bool:
@@ -200,8 +202,7 @@ def _checkpoint_agent(path: Path, rules: Rules) -> Agent:
         layers = "card", "table", "move"
         if header.get("shape") != {n: np.size(weights.get(f"{n}.bias", ())) for n in layers}:
             raise ValueError(f"the weights in {path} do not fit the shape in its header")
-        kind = agents.CompiledNetwork if header["features"] == 1 else agents.CompiledReadingNetwork
-        agent = kind(weights, rules, str(path))
+        agent = agents.CompiledNetwork(weights, rules, str(path))
     else:
         from rummy_training.models.selfplay_agent import NetworkAgent, load_network
 

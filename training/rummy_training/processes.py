@@ -16,13 +16,6 @@ MAX_WORKERS = 1024
 _MOST_ON_WINDOWS = 61  # it waits on at most 63 handles, and the pool needs two
 
 
-def usable_cores() -> int:
-    """The cores that this process may use, within its affinity and any container's quota."""
-    import loky  # slow to import, and a worker never asks
-
-    return int(loky.cpu_count())
-
-
 def process_pool(count: int, lifeline: Any = None, scratch: str | None = None) -> Executor:
     """Processes of one thread each, which keep their temporary files in `scratch`.
 

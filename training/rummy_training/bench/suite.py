@@ -13,10 +13,10 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 from rummy_env._support.files import check_keys
+from rummy_env._support.threads import usable_cores
 from rummy_training.bench import workloads
-from rummy_training.bench.peers import open_spiel
+from rummy_training.bench.workloads import open_spiel
 from rummy_training.outputs import package_versions
-from rummy_training.processes import usable_cores
 
 FORMAT = 1
 STEPS, MOVES, SECONDS = "learner steps/s", "decisions/s", "s"

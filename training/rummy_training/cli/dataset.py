@@ -42,7 +42,7 @@ def dataset(
         sample: Networks and models draw each move from their probabilities, rather than play the
             likeliest.
     """
-    from rummy_training.datasets.writing import write_dataset
+    from rummy_training.datasets import write_dataset
     from rummy_training.terminal import print_line
 
     with playing() as progress:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from rummy_env import Rules
-from rummy_env.agents import shares
+from rummy_env.agents.pools import shares
 from rummy_training.models.network import Shape
 
 _MOST_DECISIONS = 2**22  # in one rollout: about 25 GB

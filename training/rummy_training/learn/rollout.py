@@ -1,5 +1,6 @@
 """Playing games to learn from."""
 
+import copy
 import math
 from collections import deque
 from collections.abc import Callable
@@ -9,22 +10,62 @@ import numpy as np
 import torch
 from numpy import ndarray as Array
 
-from rummy_env import spec
+from rummy_env import Rules, spec
+from rummy_env.agents.networks.agent import CompiledNetwork
 from rummy_env.features import clues_v1 as clues
 from rummy_env.features import features_v1 as features
 from rummy_env.features.features_v1 import HIDDEN, Draws, Positions
 from rummy_env.observation import history_v0
-from rummy_training.learn.acting import Actor
 from rummy_training.learn.config import Config
 from rummy_training.learn.games import AGENT, SELF, SNAPSHOT, Games
 from rummy_training.models.critics import OPPONENT_KINDS, SEATS
 from rummy_training.models.devices import to_device
 from rummy_training.models.network import Network, best_moves
+from rummy_training.models.reading_network import ReadingNetwork
 
 # Most moves are less likely than this. Their gradients are tiny, so an update leaves them out.
 _LEAST_PROBABILITY = 0.002
 # The share of all positions that teach the beliefs. Those of one game are much alike.
 _EXAMPLE_SHARE = 0.08
+
+
+# From observations, masks, history and rows: the positions, each move's probability, and the
+# contexts, as an array or a tensor.
+Actor = Callable[[Array, Array, Array, Array], tuple[Positions, Array, Any]]
+
+# Above this the weights do not fit in a core's cache, and torch's matrix products are faster.
+_MOST_COMPILED_WEIGHTS = 400_000
+
+
+def compiled(network: Network, rules: Rules) -> CompiledNetwork | None:
+    """The network's present weights in compiled code, if that suits it."""
+    weights = network.state_dict()
+    is_large = sum(weight.numel() for weight in weights.values()) > _MOST_COMPILED_WEIGHTS
+    if is_large or type(network) not in (Network, ReadingNetwork):
+        return None
+    arrays = {name: weight.cpu().numpy() for name, weight in weights.items()}
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise FloatingPointError("the weights are no longer numbers")
+    return CompiledNetwork(arrays, rules)
+
+
+def actor_for(network: Network) -> Actor:
+    """A network's probabilities while it plays, by the fastest means that suit it."""
+    if network.card.weight.is_cpu and (agent := compiled(network, network.rules_played or Rules())):
+        return agent.score
+
+    # Beliefs are read in compiled code, so their weights leave the device once and not each step.
+    reader = copy.deepcopy(network).cpu() if network.reads_events else network
+
+    def in_torch(*seen: Array) -> tuple[Positions, Array, Any]:
+        positions = reader.describe(*seen)
+        log_probs, contexts = network(positions)
+        probabilities = np.exp(log_probs.cpu().numpy())
+        if not np.isfinite(probabilities).all():
+            raise FloatingPointError("the policy's probabilities are no longer numbers")
+        return positions, probabilities, contexts
+
+    return in_torch
 
 
 class Rollout:

@@ -9,22 +9,19 @@ from typing import Any, cast
 import numpy as np
 import torch
 
-from rummy_env._support.threads import share_out
+from rummy_env._support.threads import share_out, usable_cores
 from rummy_env.agents import PolicyValueAgent
 from rummy_env.agents.networks.shipped import CHAMPION, CHAMPION_V2
-from rummy_training.learn.acting import actor_for, compiled
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.games import AGENT
-from rummy_training.learn.optimiser import Optimiser
-from rummy_training.learn.ppo import Loss, update
-from rummy_training.learn.rollout import Collector, Rollout
+from rummy_training.learn.ppo import Loss, Optimiser, update
+from rummy_training.learn.rollout import Collector, Rollout, actor_for, compiled
 from rummy_training.models.classes import find_class
 from rummy_training.models.grid_network import GridNetwork
 from rummy_training.models.network import Network
 from rummy_training.models.reading_network import ReadingNetwork
 from rummy_training.models.selfplay_agent import NetworkAgent, header_for, load_network
-from rummy_training.processes import usable_cores
 from rummy_training.runs.process import seeded, torch_threads
 from rummy_training.runs.trainer import Tensors, Trainer, rewards_by_opponent
 

@@ -13,8 +13,9 @@ from typing import Any
 from rummy_env import Rules, as_agent
 from rummy_env._support.checks import switch
 from rummy_env._support.files import expand_path
-from rummy_env.agents import POOLS, Driver, is_built_in
+from rummy_env.agents import POOLS, Driver
 from rummy_env.agents.identity import identity_of, parts_of
+from rummy_env.agents.registry import is_built_in
 from rummy_env.text import TextAgent
 from rummy_training import checkpoint, loading
 

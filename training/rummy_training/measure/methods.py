@@ -12,7 +12,8 @@ import numpy as np
 
 from rummy_env import Rules
 from rummy_env._support.files import expand_path
-from rummy_env.agents import is_built_in, shares
+from rummy_env.agents.pools import shares
+from rummy_env.agents.registry import is_built_in
 from rummy_training import checkpoint, run_files
 from rummy_training.loading import files_of, parts_of_name, split_search
 from rummy_training.measure.entrants import AgentOrName, Entrant, enter, name_of

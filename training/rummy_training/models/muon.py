@@ -3,7 +3,7 @@
 `torch.optim.Muon` works in bfloat16, which most CPUs emulate slowly; this one stays in float32.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -40,24 +40,20 @@ class Muon(torch.optim.Adam):
             due = [w for w in group["params"] if is_matrix(w) and w.grad is not None]
             if due and group["matrix_scale"]:
                 due.sort(key=lambda weight: -weight.numel())  # so that the threads end together
-                # A CPU pays for the padding of a stack, and a GPU for the number of operations.
-                stacks = [[weight] for weight in due] if due[0].is_cpu else [due]
-                list(apply(partial(self._step_matrices, group), stacks))
+                list(apply(partial(self._step_matrix, group), due))
         return super().step(closure)
 
     @torch.no_grad()
-    def _step_matrices(self, group: dict[str, Any], weights: list[Any]) -> None:
-        updates, rate = [], group["lr"] * group["matrix_scale"]
-        for weight in weights:
-            if not (state := self.state[weight]):  # Adam wants a step in all that it loads
-                state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
-            state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
-            updates.append(weight.grad.lerp(state["momentum"], _MOMENTUM))
-        for weight, direction in zip(weights, _orthogonal(updates), strict=True):
-            # Muon's steps never shrink, so without decay the weights would wander off.
-            weight.mul_(1 - rate * group["matrix_decay"])
-            weight.sub_(direction, alpha=rate * 0.2 * max(weight.shape) ** 0.5)
-            weight.grad = None  # so that Adam passes it by
+    def _step_matrix(self, group: dict[str, Any], weight: Any) -> None:
+        if not (state := self.state[weight]):  # Adam wants a step in all that it loads
+            state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+        state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
+        direction = _orthogonal(weight.grad.lerp(state["momentum"], _MOMENTUM))
+        rate = group["lr"] * group["matrix_scale"]
+        # Muon's steps never shrink, so without decay the weights would wander off.
+        weight.mul_(1 - rate * group["matrix_decay"])
+        weight.sub_(direction, alpha=rate * 0.2 * max(weight.shape) ** 0.5)
+        weight.grad = None  # so that Adam passes it by
 
 
 def is_matrix(weight: Tensor) -> bool:
@@ -65,18 +61,12 @@ def is_matrix(weight: Tensor) -> bool:
     return weight.ndim == 2 and len(weight) > SEATS
 
 
-def _orthogonal(matrices: Sequence[Tensor]) -> list[Tensor]:
-    """The matrices with their singular values pushed toward 1, by Newton-Schulz steps."""
-    wide = [m.T if len(m) > m.shape[1] else m for m in matrices]
-    x, add_product = wide[0], torch.addmm
-    if len(wide) > 1:  # padded with zeros, which change nothing
-        x = x.new_zeros(len(wide), max(map(len, wide)), max(m.shape[1] for m in wide))
-        add_product = torch.baddbmm  # type: ignore[assignment]
-        for padded, m in zip(x, wide, strict=True):
-            padded[: len(m), : m.shape[1]] = m
-    x = x / (x.norm(dim=(-2, -1), keepdim=True) + 1e-12)
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values pushed toward 1, by Newton-Schulz steps."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = matrix.T if tall else matrix
+    x = x / (x.norm() + 1e-12)
     for _ in range(4):
-        gram = x @ x.mT
-        x = add_product(x, add_product(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    pairs = zip(x if len(wide) > 1 else [x], matrices, strict=True)
-    return [(y.T if len(m) > m.shape[1] else y)[: len(m), : m.shape[1]] for y, m in pairs]
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.T if tall else x

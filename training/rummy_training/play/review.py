@@ -10,7 +10,7 @@ from rich.progress import Progress
 
 from rummy_env import Game, Move, Rules, View
 from rummy_env._support.checks import whole
-from rummy_env._support.threads import share_out
+from rummy_env._support.threads import share_out, usable_cores
 from rummy_env.agents import Driver
 from rummy_env.agents.networks.shipped import CHAMPION_V2
 from rummy_env.agents.pricing import Pricer, guide_for
@@ -22,7 +22,7 @@ from rummy_training.measure.wording import Interval, span
 from rummy_training.play.frames import check_round
 from rummy_training.play.live_game import TAKEN_BACK
 from rummy_training.play.reasons import reason
-from rummy_training.processes import MAX_WORKERS, usable_cores
+from rummy_training.processes import MAX_WORKERS
 
 FORMAT, VERSION = "rummy-review", 1
 KINDS = ("draw", "take", "meld", "layoff", "discard")

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-from rummy_training.processes import usable_cores
+from rummy_env._support.threads import usable_cores
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 # Held by a run while it uses the global generators, or loads or plays an agent, which saves and

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from rummy_env._support.checks import whole
+from rummy_env._support.threads import usable_cores
 from rummy_training.outputs import claim
-from rummy_training.processes import check_executor, process_pool, usable_cores
+from rummy_training.processes import check_executor, process_pool
 from rummy_training.run_files import is_run, seed_folders
 from rummy_training.runs import harness, process, state
 from rummy_training.runs.config import changed, differences

@@ -7,7 +7,8 @@ from msgspec import Meta
 
 from rummy_env import Rules
 from rummy_env._support import files
-from rummy_env.agents import is_built_in, shares
+from rummy_env.agents.pools import shares
+from rummy_env.agents.registry import is_built_in
 
 Count = Annotated[int, Meta(ge=1, le=2**20)]
 Width = Annotated[int, Meta(ge=1, le=8192)]

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from rummy_env import Batch, Ending, spec
-from rummy_env.agents import Driver, Fault, gains_on_guide
+from rummy_env.agents import Driver
+from rummy_env.agents.driver import Fault
+from rummy_env.agents.pricing import gains_on_guide
 from rummy_env.text.exchanges import Exchange, recording, usage_of
 from rummy_training.measure.deals import Conditions, deal_seed, derived_seed
 from rummy_training.measure.entrants import Entrant

@@ -20,13 +20,14 @@ from threadpoolctl import threadpool_limits
 
 from rummy_env import AgentUnavailableError, Batch, Rules
 from rummy_env._support.checks import whole
+from rummy_env._support.threads import usable_cores
 from rummy_env.text.exchanges import check_models, record
 from rummy_training.measure.deals import LEAST_DEALS, Conditions, Progress
 from rummy_training.measure.play.games import Block, Games
 from rummy_training.measure.play.journal import Journal
 from rummy_training.measure.table import Outcome, Row, Table
 from rummy_training.outputs import claim
-from rummy_training.processes import MAX_WORKERS, check_executor, process_pool, usable_cores
+from rummy_training.processes import MAX_WORKERS, check_executor, process_pool
 
 # Games in a block. They fix where agents are seeded anew, so changing them changes results.
 _BATCHED_GAMES, _GAME_BY_GAME = 1024, 16

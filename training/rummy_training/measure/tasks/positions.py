@@ -15,13 +15,13 @@ import numpy as np
 from rummy_env import Game, Move, Rules, View, agents
 from rummy_env._support import files
 from rummy_env._support.checks import whole
-from rummy_env._support.threads import share_out
+from rummy_env._support.threads import share_out, usable_cores
 from rummy_training.measure.deals import derived_seed
 from rummy_training.measure.play.games import Games
 from rummy_training.measure.table import Outcome
 from rummy_training.measure.wording import version_of
 from rummy_training.outputs import claim
-from rummy_training.processes import MAX_WORKERS, usable_cores
+from rummy_training.processes import MAX_WORKERS
 
 FORMAT, VERSION = "rummy-positions", 1
 FROZEN = Path(__file__).with_name("positions-v1.json")

@@ -14,7 +14,7 @@ import numpy as np
 
 from rummy_env import Rules
 from rummy_env._support.files import expand_path
-from rummy_env.agents import is_built_in
+from rummy_env.agents.registry import is_built_in
 from rummy_training.measure import entrants, wording
 from rummy_training.measure.deals import DEFAULT_DEALS, Conditions, checked_deals, derived_seed
 from rummy_training.measure.entrants import AgentOrName, Entrant

@@ -1,3 +1,0 @@
-"""Moved to `agent`."""
-
-from rummy_env.agents.networks.agent import CompiledReadingNetwork as CompiledReadingNetwork

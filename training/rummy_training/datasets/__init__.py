@@ -1,1 +1,0 @@
-"""Games as arrays, for imitation and offline RL."""
