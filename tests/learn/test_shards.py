@@ -33,6 +33,7 @@ def test_any_number_of_threads_trains_the_same_weights(tmp_path, more):
 
 
 def test_shards_learn_side_by_side_and_all_of_them_count(monkeypatch):
+    monkeypatch.setattr("rummy_env._support.threads.usable_cores", lambda: 3)
     learner = Learner(Config(games=48, shards=3, threads=3, rollout=3, device="cpu"))
     together, real, counts = threading.Barrier(3, timeout=60), Optimiser.gradient, []
 

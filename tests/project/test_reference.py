@@ -58,7 +58,7 @@ def test_every_name_that_python_exports_has_an_entry():
 def test_the_sizes_of_the_encodings(name):
     text, menu = page("spaces.md"), spec(None, name)
     assert f'`"{name}"` | {menu.observation_size} float32 | {menu.num_actions} |' in text
-    assert f"{spec().observation_size} to {spec(Rules(players=8)).observation_size} int8" in text
+    assert f"{spec().observation_size} to {spec(Rules(players=8)).observation_size} float32" in text
 
 
 def test_the_spaces_are_those_of_the_tables():
