@@ -56,6 +56,18 @@ class RummyState(pyspiel.State):
         """OpenSpiel pickles the attributes, so those are stored data: plain, but for the `Game`."""
         return forms.blank, (forms.name_of(type(self)), forms.VERSION), self.__getstate__()
 
+    def __setstate__(self, serialized: str) -> None:
+        """By replay: on Windows, OpenSpiel's own sends later actions to another object."""
+        game, state = pyspiel.deserialize_game_and_state(serialized)
+        RummyState.__init__(self, game, game._undealt, state._mode, state._dense)
+        self._start_as(state._game)
+        for action in state.history():
+            self.apply_action(action)
+        vars(self).update(vars(state))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return self.clone()
+
     def view(self, seat: int) -> View:
         """Return all that this seat may know. A draw shows in it once chance has named the card."""
         if self._is_dealing:
@@ -178,10 +190,14 @@ class RummyState(pyspiel.State):
             self._rewards = (0,) * len(self._rewards)
         self._is_dealing = len(game.round_scores) > finished and not game.is_over
 
-    def _follow(self, game: Game, last_deal: bool = True) -> None:
-        """Apply a game's deals, draws and moves to an initial state."""
+    def _start_as(self, game: Game) -> None:
+        """A game that began from a position has no first deal."""
         if not game._dealt:
             self._game, self._is_dealing = game.rewind(), False
+
+    def _follow(self, game: Game, last_deal: bool = True) -> None:
+        """Apply a game's deals, draws and moves to an initial state."""
+        self._start_as(game)
         received, log = [iter(in_order(chain)) for chain in game._received], in_order(game._log)
         for seat, move, shown in log if last_deal else log[:-1]:
             if move is None:

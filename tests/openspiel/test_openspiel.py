@@ -316,3 +316,15 @@ def test_a_learner_that_needs_an_information_state_tensor_is_refused():
 def test_reshuffles_are_refused_by_name():
     with pytest.raises(ValueError, match="reshuffles"):
         load_game("basic")
+
+
+def test_a_pickled_state_that_began_from_a_position_goes_on_identically():
+    game = load_game(players=3, **MATCH)
+    sample = Game(game.rules, seed=2).view(0).sample_game(0, history=False)
+    state, choose = game.state_of(sample), random.Random(0).choice
+    while not state.is_terminal():
+        twin = pickle.loads(pickle.dumps(state))
+        action = choose(state.legal_actions())
+        for each in (state, twin):
+            each.apply_action(action)
+        assert (str(twin), twin.history()) == (str(state), state.history())
