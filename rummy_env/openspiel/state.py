@@ -63,7 +63,7 @@ class RummyState(pyspiel.State):
         self._start_as(state._game)
         for action in state.history():
             self.apply_action(action)
-        vars(self).update(vars(state))
+        self.__dict__.update(vars(state))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         return self.clone()

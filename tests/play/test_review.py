@@ -3,6 +3,7 @@
 import _thread
 import contextlib
 import json
+import signal
 import sys
 import threading
 
@@ -120,6 +121,7 @@ def test_the_script_is_the_guide_where_it_is_the_stronger(rules):
 
 
 def test_ctrl_c_stops_every_thread():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     game = played(Rules(), "random", 3)
     threading.Timer(0.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):  # one move alone would take many minutes

@@ -43,6 +43,8 @@ def assert_holds(now, released):
     now, released = leaves(now | {"notes": []}), leaves(released | {"notes": []})
     assert released.keys() <= now.keys()
     for path, value in released.items():
+        if isinstance(value, str) and value.startswith("seeds/"):
+            value = str(Path(value))  # a folder's name has this system's separator
         is_rehashed = "identit" in str(path) and str(value).startswith("sha256:")
         if not (is_rehashed or any("version" in str(key) or key == "rating_ci" for key in path)):
             assert now[path] == pytest.approx(value, abs=1e-3), path
