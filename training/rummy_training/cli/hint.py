@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from rummy_env.record import load_game
 from rummy_env.render.scene import scene_of
 from rummy_env.render.text import scene_text
+from rummy_training.cli.options import Several
 from rummy_training.play.advice import Adviser
 from rummy_training.play.positions import recorded_position, typed_position
 from rummy_training.play.review import price_list
@@ -26,7 +27,7 @@ def hint(
     move: int | None = None,
     hand: Cards = None,
     pile: Cards = None,
-    meld: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = (),
+    meld: Several = (),
     others: str | None = None,
     drawn: Annotated[bool, Parameter(negative=())] = False,
     melded: bool | None = None,

@@ -5,14 +5,11 @@ import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from rummy_env import Game, Rules
 from rummy_env._support.files import expand_path
 from rummy_env.record import load_game
-from rummy_training.cli.options import Flag
+from rummy_training.cli.options import Flag, Several
 from rummy_training.play.live_game import LiveGame
 from rummy_training.play.seating import DEFAULT_AGENT, new_seating, resumed_seating, was_played
 from rummy_training.play.terminal_game import TerminalGame
@@ -21,7 +18,7 @@ from rummy_training.play.text_style import Colour, terminal_style
 
 def play(
     *,
-    against: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = (),
+    against: Several = (),
     rules: str | None = None,
     players: int | None = None,
     seat: int | None = None,
