@@ -12,7 +12,7 @@ from typing import Any, Literal
 # The engine's fields that the observation shows. Setting any other field is a house rule.
 OBSERVED = (
     "players", "packs", "pack_jokers", "deal_size", "target", "pips", "final_discard", "must_play",
-    "rediscard", "no_layoffs", "stop_at_empty", "max_turns", "max_rounds",
+    "rediscard", "no_layoffs", "stop_at_empty", "max_turns", "max_rounds", "rounds",
 )  # fmt: skip
 
 
@@ -142,6 +142,7 @@ class Options:
         flags={"hands": "counts_hands"},
     )
     teams: bool = _option(False, "Two teams")
+    rounds: int | None = _option(None, "Play so many rounds", (1, 1_000), blank="One, or to a target")
 
     def _stored(self) -> dict[str, int]:
         """Every field that the engine keeps of these options."""

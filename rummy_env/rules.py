@@ -12,7 +12,7 @@ from rummy_env.rules_text import in_words
 
 __all__ = ["Rules"]
 
-_OBSERVED = [name for name, option in OPTIONS.items() if option.is_observed]
+_ALWAYS_STATED = [name for name, each in OPTIONS.items() if each.is_observed and name != "rounds"]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -36,13 +36,29 @@ class Rules(Options):
             raise ValueError(f"teams need players=4, 6 or 8, not {self.players}")
         if self.teams and self.counting == "hands":
             raise ValueError("teams need counting='melds', since under 'hands' one player scores")
+        if self.rounds and self.target:
+            raise ValueError(
+                f"a match ends at target={self.target} or after rounds={self.rounds}, not both: "
+                "set one to None. max_rounds caps a match to a target"
+            )
 
     def __repr__(self) -> str:
         return f"Rules({', '.join(f'{name}={own!r}' for name, own in self._in_use().items())})"
 
     def _in_use(self) -> dict[str, Any]:
-        """Every field but the house rules that are not in use, which earlier releases lack."""
-        return {name: getattr(self, name) for name in _OBSERVED} | self.house_rules
+        """Every field but the later ones that are not in use, which earlier releases lack."""
+        rounds = {"rounds": self.rounds} if self.rounds else {}
+        return {name: getattr(self, name) for name in _ALWAYS_STATED} | self.house_rules | rounds
+
+    @property
+    def is_match(self) -> bool:
+        """Whether rounds add up, to a `target` or over so many `rounds`."""
+        return bool(self.target or self.rounds)
+
+    @property
+    def most_rounds(self) -> int:
+        """The rounds after which a game ends, if it has not before."""
+        return self.max_rounds if self.target else self.rounds or 1
 
     @property
     def deck_size(self) -> int:

@@ -96,12 +96,14 @@ def _scoring(rules: Any) -> Iterator[str]:
     if rules.going_out_bonus:
         yield f"Going out earns a bonus of {count_of(rules.going_out_bonus, 'point')}."
     who = "team" if rules.teams else "player"
-    yield (
-        "The highest score in one round wins."
-        if rules.target is None
-        else f"The highest total wins once a {who} leads alone with {rules.target} or more, "
-        f"or after {count_of(rules.max_rounds, 'round')}."
-    )
+    rounds = count_of(rules.most_rounds, "round")
+    if rules.target:
+        alone = f"leads alone with {rules.target} or more"
+        yield f"The highest total wins once a {who} {alone}, or after {rounds}."
+    elif rules.rounds:
+        yield f"The highest total after {rounds} wins."
+    else:
+        yield "The highest score in one round wins."
 
 
 def _points(rules: Any) -> str:

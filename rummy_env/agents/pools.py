@@ -19,6 +19,11 @@ POOLS: Mapping[str, tuple[str, ...]] = MappingProxyType(
             "sprinter-v1", "hoarder-v1", "margin-net-v1", "win-net-v1", "match-net-v1",
             "table-net-v1", "pips-net-v1", "belief-net-v1",
         ),
+        # Players with habits to find and punish, and sound ones who punish a wrong guess.
+        "habits-v1": (
+            *(f"habits-{seed}-v1" for seed in range(48)),
+            *("veteran-net-v1", "veteran-net-v1", "regular-net-v1") * 4,
+        ),
     }
 )  # fmt: skip
 """The members of each frozen pool of opponents, by the pool's name."""

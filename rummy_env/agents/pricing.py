@@ -23,7 +23,7 @@ from rummy_env.game.moves import Move
 from rummy_env.game.view import View
 from rummy_env.rules import Rules
 
-_CHAMPION, _SCRIPT = "champion-v2", "expert-v2"
+GUIDE = "champion-v3"
 _ROLLOUTS_AT_ONCE = 2048
 _MOST_SAMPLES = 1_000_000
 # Before any rollout, a move is believed to lose a point for each unit of log odds, give or take.
@@ -46,29 +46,22 @@ class Price(NamedTuple):
         return self.loss_ci[0] > 0
 
 
-def guide_for(rules: Rules) -> str:
-    """The name of the strongest built-in agent under these rules, searches aside.
-
-    The champion counts on deep pickups, on points for melds and on time to collect them. Where
-    the rules take one of those away, it is no better than the script, and may be far worse.
-    """
-    is_short = rules.max_turns < 16 + 2 * rules.players
-    return _SCRIPT if rules.pickup == "top" or rules.counting == "hands" or is_short else _CHAMPION
-
-
 class Pricer:
     """Values moves from a view alone, by rollouts of a guide. Threads may share one.
-
-    The guide is `champion-v2`, or `expert-v2` under rules where that is the stronger.
 
     Args:
         samples: Deals of the unseen cards on which each move is played out. By default 512 for
             two hands of seven, and fewer with more cards dealt.
         seed: With the position, it decides those deals.
+        guide: "champion-v3", or "champion-v2", which priced the task `positions`.
     """
 
-    def __init__(self, rules: Rules, samples: int | None = None, seed: int = 0) -> None:
-        self.guide = scripted_agent(guide_for(rules), rules)
+    def __init__(
+        self, rules: Rules, samples: int | None = None, seed: int = 0, guide: str = GUIDE
+    ) -> None:
+        if guide not in ("champion-v2", GUIDE):
+            raise ValueError(f"guide must be 'champion-v2' or {GUIDE!r}, not {guide!r}")
+        self.guide, self._version = scripted_agent(guide, rules), int(guide[-1])
         usual = max(512 * 14 // max(rules.players * rules.hand_size, 14), 128)
         self.samples = usual if samples is None else whole("samples", samples, 2, _MOST_SAMPLES)
         self._rules, self._seed = rules, whole("seed", seed, 0, MAX_SEED)
@@ -134,8 +127,7 @@ class Pricer:
         check_turn(view, self._rules)
         if view.rules != self._rules:
             raise ValueError(f"the view has {view.rules}, but the pricer has {self._rules}")
-        search = BeliefSearch if guide_for(self._rules) == _CHAMPION else GuidedSearch
-        return search(self._rules, self._seed, None, cast(Any, self.guide))
+        return BeliefSearch(self._rules, self._seed, None, cast(Any, self.guide), self._version)
 
 
 @kernel

@@ -13,19 +13,27 @@ from rummy_env.agents.pools import POOLS, shares
 from rummy_env.agents.protocol import Agent, BatchAgent
 from rummy_env.rules import Rules, checked_rules
 
-_LATEST = {"random": 1, "greedy": 1, "expert": 2, "search": 2, "champion": 2}
+_LATEST = {"random": 1, "greedy": 1, "expert": 2, "search": 3, "champion": 3}
 # These are named only with their version, so that they hide no folder of a user's.
-_STYLES = ("sprinter-v1", "hoarder-v1", "grabber-v1")
-_NETWORKS = tuple(name for pool in POOLS.values() for name in pool if name.endswith("-net-v1"))
-NAMES = (*_LATEST, "expert-v2", "search-v2", "champion-v2", *POOLS, *_STYLES, *_NETWORKS)
+_STYLES = "sprinter-v1", "hoarder-v1", "grabber-v1", "skimmer-v1", "spender-v1", "miser-v1"
+_POOLED = (name for pool in ("training-v1", "test-v1") for name in POOLS[pool])
+_NETWORKS = *(name for name in _POOLED if name.endswith("-net-v1")), "adaptive-net-v1"
+_LATER = (f"{kind}-v{k}" for kind, latest in _LATEST.items() for k in range(2, latest + 1))
+NAMES = *_LATEST, *_LATER, *POOLS, *_STYLES, *_NETWORKS
 
 _MOST_ROLLOUTS = 10_000_000
 _NAME = re.compile(rf"({'|'.join(_LATEST)})(?:-v([0-9]+))?(?:@(.*))?", re.DOTALL)
+_HABITS = re.compile(r"habits-(0|[1-9][0-9]{0,17})-v1")
 
 
 def is_scripted(name: str) -> bool:
     """Whether a name means a scripted agent, even if its version or budget is wrong."""
-    return name in _STYLES or (bool(_NAME.fullmatch(name)) and not name.startswith("champion"))
+    return _is_style(name) or (bool(_NAME.fullmatch(name)) and not name.startswith("champion"))
+
+
+def _is_style(name: str) -> bool:
+    """Whether it is `expert` with other weights."""
+    return name in _STYLES or bool(_HABITS.fullmatch(name))
 
 
 def is_built_in(name: str) -> bool:
@@ -39,7 +47,7 @@ def scripted_agent(
     """Make a built-in agent, or a pool's `Mixture`. A name without a version means version 1.
 
     `search@N` plays at most N rollouts a move. With a `guide`, search follows that agent in
-    place of `expert`, or for `search-v2` in place of `champion-v2`.
+    place of `expert`, or for a later version in place of the champion of that number.
     """
     if not isinstance(name, str):
         raise TypeError(f"an agent's name is text, not {type(name).__name__}")
@@ -58,7 +66,7 @@ def parts_of_name(name: str, guide: tuple[str, ...] | None = None) -> tuple[str,
     """A built-in agent's `parts`, without making it. `guide` has the parts of a search's guide."""
     kind, version, _ = _parsed(name)
     if guide is None and kind == "search":
-        guide = ("expert-v1",) if version == "1" else ("champion-v2",)
+        guide = ("expert-v1",) if version == "1" else (f"champion-v{version}",)
     return f"{kind}-v{version}", *POOLS.get(name, ()), *(guide or ())
 
 
@@ -94,7 +102,7 @@ def _player(kind: str, version: str, rules: Rules, seed: int) -> Agent:
         from rummy_env.agents.scripts.greedy import Greedy
 
         return Greedy(rules)
-    if kind == "expert" or f"{kind}-v{version}" in _STYLES:
+    if kind == "expert" or _is_style(f"{kind}-v{version}"):
         from rummy_env.agents.scripts.expert.agent import Expert
 
         return Expert(rules, f"{kind}-v{version}")
@@ -105,16 +113,14 @@ def _player(kind: str, version: str, rules: Rules, seed: int) -> Agent:
 
 def _parsed(name: str) -> tuple[str, str, str | None]:
     """A name's kind, version and budget."""
-    if name in (*POOLS, *_STYLES, *_NETWORKS):
+    if name in (*POOLS, *_NETWORKS) or _is_style(name):
         return name.removesuffix("-v1"), "1", None
     match = _NAME.fullmatch(name)
     if match is None:
         raise ValueError(f"unknown agent {name[:80]!r}; {nearest(name, NAMES)}")
     kind, version, budget = match.groups()
-    if _LATEST[kind] == 1 and version not in (None, "1"):
-        raise ValueError(f"unknown agent {name[:80]!r}: the only version is {kind}-v1")
-    if version not in (None, "1", "2"):
-        raise ValueError(f"unknown agent {name[:80]!r}: the versions are {kind}-v1 and {kind}-v2")
+    if version not in (None, *map(str, range(1, _LATEST[kind] + 1))):
+        raise ValueError(f"unknown agent {name[:80]!r}: the latest is {kind}-v{_LATEST[kind]}")
     return kind, version or "1", budget
 
 
@@ -122,12 +128,12 @@ def _search(
     version: str, rules: Rules, seed: int, budget: str | None, guide: BatchAgent | None
 ) -> Agent:
     rollouts = None if budget is None else _checked_budget(budget)
-    if version == "2":
+    if version != "1":
         from rummy_env.agents.networks.shipped import shipped_network
         from rummy_env.agents.search.guided import BeliefSearch
 
-        guide = shipped_network("champion-v2", rules) if guide is None else guide
-        return BeliefSearch(rules, seed, rollouts, guide)
+        guide = shipped_network(f"champion-v{version}", rules) if guide is None else guide
+        return BeliefSearch(rules, seed, rollouts, guide, int(version))
     if guide is None:
         from rummy_env.agents.search.plain import Search
 

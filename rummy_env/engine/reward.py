@@ -4,7 +4,7 @@ from rummy_env._compiler.compiled import inline
 from rummy_env._compiler.intrinsics import count, short_loop
 from rummy_env.engine.house import are_partners
 from rummy_env.engine.score import leaders, most_points
-from rummy_env.engine.state import FORFEIT, OVER, Array, State, house_in, mover
+from rummy_env.engine.state import FORFEIT, OVER, Array, State, house_in, mover, rounds_left
 
 REWARDS = ("margin", "score", "win")
 MARGIN, SCORE, WIN = range(3)
@@ -45,10 +45,10 @@ def pay_round(game: State, result: State, rewards: Array, mode: int, dense: bool
             pay(game, rewards, mode, seat, (score - game.points[seat] * dense) / 100)
         elif game.phase == OVER and winners >> seat & 1:
             pay(game, rewards, mode, seat, 1 / count(winners))
-    if result.ending == FORFEIT and game.target and mode != WIN:
+    if result.ending == FORFEIT and (game.target or game.rounds) and mode != WIN:
         # It also loses every round that could follow, or bad play would cost more than giving up.
         most = most_points(game.packs, game.pack_jokers, house)
-        pay(game, rewards, mode, mover(game), (game.round + 1 - game.max_rounds) * most / 100)
+        pay(game, rewards, mode, mover(game), -rounds_left(game) * most / 100)
     # Other dense rewards are parts of longer sums, whose last bits are frozen with the version.
     for seat in range(game.players if is_tie or not dense else 0):
         short_loop()

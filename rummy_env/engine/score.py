@@ -4,7 +4,7 @@ from rummy_env._compiler.compiled import helper, inline
 from rummy_env._compiler.intrinsics import as_int, count, short_loop
 from rummy_env.engine.house import House, are_partners
 from rummy_env.engine.points import deck_worth, worth
-from rummy_env.engine.state import BETWEEN, FORFEIT, NONE, OVER, WENT_OUT, State, house_in
+from rummy_env.engine.state import BETWEEN, FORFEIT, NONE, OVER, WENT_OUT, State, house_in, rounds_left
 
 
 @inline
@@ -37,7 +37,7 @@ def side_size(game: State) -> int:
 def has_won_match(game: State) -> bool:
     """Whether one side leads alone with the target."""
     seats, best = leaders(game)
-    return best >= game.target and count(seats) == side_size(game)
+    return 0 < game.target <= best and count(seats) == side_size(game)
 
 
 @helper
@@ -99,8 +99,7 @@ def end_round(game: State, ending: int, result: State) -> None:
         short_loop()
         game.totals[seat] += result.scores[seat]
     game.owed = game.taken = NONE
-    is_last = game.target == 0 or ending == FORFEIT or game.round + 1 >= game.max_rounds
-    if is_last or has_won_match(game):
+    if ending == FORFEIT or rounds_left(game) <= 0 or has_won_match(game):
         game.phase = OVER
     else:
         game.phase = BETWEEN

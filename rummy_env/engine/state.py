@@ -53,7 +53,7 @@ STATE = np.dtype(
         ("points", "i2", SEATS),  # put on the table this round
         ("turns", "i2"),
         ("round", "i2"),
-        ("target", "i2"),  # 0 for a single round
+        ("target", "i2"),  # 0 for none
         ("max_turns", "i2"),
         ("max_rounds", "i2"),
         ("players", "i1"),
@@ -87,13 +87,14 @@ STATE = np.dtype(
         # `scorer * 8 + is_joker * 4 + suit`; then the pile, bottom first. The stock ends the
         # array, top first.
         ("cards", "i1", CARDS),
-        # The rest is all zero without house rules.
+        # The rest is all zero under the default rules.
         ("yet_to_meld", "u1"),  # the seats that may not lay off yet, as bits
         ("house", "i8"),  # as `house_of` gives it
         ("reshuffled", "i8"),  # the cards that the latest reshuffle made the stock
         ("reshuffled_twins", "i8"),
         ("reshuffled_jokers", "i1"),
         ("reshuffles_left", "i1"),
+        ("rounds", "i2"),  # 0 for none. It lies in what older pickles hold as zero padding
     ],
     align=True,
 )
@@ -129,6 +130,12 @@ def new_states(rules: Options, games: int = 1) -> Array:
 def mover(game: State) -> int:
     # Such masks change no value. They tell the compiler that an index is never negative.
     return game.to_play & 7
+
+
+@inline
+def rounds_left(game: State) -> int:
+    """How many may follow this one."""
+    return (game.max_rounds if game.target else max(game.rounds, 1)) - 1 - game.round
 
 
 @inline

@@ -33,7 +33,9 @@ pettingzoo.register("aec", "rummy_env/rummy-v0", entry_point="rummy_env.envs:env
 pettingzoo.register("parallel", "rummy_env/rummy-v0", entry_point="rummy_env.envs:parallel_env")
 _MENU = {"encoding": "menu", "dense": True}
 _POOL = _MENU | {"opponent": "training-v1"}
-for _id, _keywords in {"Rummy-v0": {}, "RummyMenu-v0": _MENU, "RummyPool-v0": _POOL}.items():
+_ADAPT = _MENU | {"opponent": "habits-v1", "rounds": 10}
+_IDS = {"Rummy-v0": {}, "RummyMenu-v0": _MENU, "RummyPool-v0": _POOL, "RummyAdapt-v0": _ADAPT}
+for _id, _keywords in _IDS.items():
     gymnasium.register(
         f"rummy_env/{_id}",
         entry_point="rummy_env.envs.one_seat:RummyEnv",

@@ -255,8 +255,9 @@ class Game(PublicState):
             if deals == 0 and move is not None:
                 moves.append(move)
         start = np.frombuffer(bytearray(self._starts[number - first]), STATE)
-        start["max_rounds"] = number
-        game = self._from_state(self._rules.replace(max_rounds=number), start)
+        last = "rounds" if self._rules.rounds else "max_rounds"
+        start[last] = number
+        game = self._from_state(self._rules.replace(**{last: number}), start)
         game.names = copy.copy(self.names)
         for move in reversed(moves):
             game.play(move)

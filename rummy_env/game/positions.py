@@ -197,8 +197,7 @@ def _write_turn(rules: Rules, given: Any, game: State) -> None:
         raise ValueError(f"phase must be 'draw', 'play' or 'over', not {reprlib.repr(given.phase)}")
     given.phase, game["phase"] = phase, PHASES.index(phase)
     game["to_play"] = whole("to_play", given.to_play, 0, rules.players - 1)
-    last_round = rules.max_rounds if rules.target else 1
-    game["round"] = whole("round_number", given.round_number, 1, last_round) - 1
+    game["round"] = whole("round_number", given.round_number, 1, rules.most_rounds) - 1
     most_turns = rules.max_turns - (phase != "over")
     game["turns"] = whole("turns_played", given.turns_played, 0, most_turns)
     left = _or(given.reshuffles_left, rules.reshuffles)
@@ -273,9 +272,9 @@ def _write_scores(rules: Rules, given: Any, state: Array) -> None:
         raise ValueError("with teams, each seat's total is its side's, so partners' must be equal")
     game["totals"][seats] = totals
     if given.phase != "over":
-        if rules.target is None and any(totals):
-            raise ValueError("totals belong to a match, but these rules have no target")
-        if rules.target and single.is_match_won(state):
+        if not rules.is_match and any(totals):
+            raise ValueError("totals belong to a match, but these rules have no target and no rounds")
+        if single.is_match_won(state):
             raise ValueError(f"a total of {max(totals)} has already won a match to {rules.target}")
 
 

@@ -203,7 +203,7 @@ def _most_steps(rules: Rules, num_actions: int) -> int:
     moves = 2 * math.ceil(rules.max_turns / rules.players) + rules.deck_size
     # A menu's last slot turns the page, which is a step too. Pages turn only forwards.
     pages = math.ceil((ACTIONS - 1) / (num_actions - 1))
-    return (rules.max_rounds if rules.target else 1) * moves * pages
+    return rules.most_rounds * moves * pages
 
 
 def make(*arguments: Any, **keywords: Any) -> tuple[Environment, Params]:

@@ -90,7 +90,7 @@ class RummyGame(pyspiel.Game):
         if rules.reshuffles:
             raise ValueError("OpenSpiel's game has no reshuffles: no state could be resampled")
         self.rules, self._reward = rules, (reward_mode(reward, dense), dense)
-        self._rounds = rules.max_rounds if rules.target else 1
+        self._rounds = rules.most_rounds
         self._undealt = Game(rules, seed=0)
         most = 1.0 if reward == "win" else self._rounds * deck_points(rules) / 100
         info = pyspiel.GameInfo(

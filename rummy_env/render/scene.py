@@ -54,6 +54,7 @@ class Scene:
     counts_melds: bool = True
     held: tuple[int, ...] = ()  # the points left in each hand, once a round has been played out
     bonus: int = 0  # for going out
+    rounds: int | None = None  # of a match that has no target
 
     def seen_by(self, viewer: int | None) -> Scene:
         """This open scene with the other hands turned over. A round's end shows them all."""
@@ -67,6 +68,8 @@ class Scene:
         game = "One round"
         if self.target is not None:
             game = f"Round {self.round_number} of a match to {self.target}"
+        elif self.rounds is not None:
+            game = f"Round {self.round_number} of {self.rounds}"
         if self.to_play is None:
             return f"{game}."
         left = "" if self.reshuffles is None else f" and {count_of(self.reshuffles, 'reshuffle')}"
@@ -149,6 +152,7 @@ def scene_of(source: Table) -> Scene:
         round_number=shown.round_number,
         turns_left=shown.turns_left,
         target=shown.rules.target,
+        rounds=shown.rules.rounds,
         winners=shown.winners,
         forfeited=shown.forfeited,
         ending=shown.ending,

@@ -137,7 +137,7 @@ def _seats(view: View) -> Iterator[str]:
             facts.append(f"{points[seat]} melded")
         if seat in yet_to_meld:
             facts.append("no meld yet")
-        if rules.target is not None:
+        if rules.is_match:
             facts.append(f"total {view.scores[seat]}")
         if seat != viewer and (known := read_held(view._bytes, "known", seat)):
             facts.append(f"holds {' '.join(texts(known))}")
@@ -164,5 +164,5 @@ def _position(view: View) -> Iterator[str]:
 def _limits(view: View) -> Iterator[str]:
     if view.turns_left <= 4 * view.rules.players:
         yield f"The round ends after {count_of(view.turns_left, 'more turn')} at most."
-    if view.rules.target is not None:
+    if view.rules.is_match:
         yield f"This is round {view.round_number}."

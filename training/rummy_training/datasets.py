@@ -85,7 +85,7 @@ def write_dataset(
         "seed": exact(seed),
         "versions": package_versions(),
     } | dict.fromkeys(("shards", "games", "rows"), 0)
-    size = _ROUNDS_A_BLOCK if rules.target is None else _MATCHES_A_BLOCK
+    size = _MATCHES_A_BLOCK if rules.is_match else _ROUNDS_A_BLOCK
     with claim(out, folder=True) as folder:
         if not is_empty(folder):
             raise FileExistsError(f"{folder} is not empty; a dataset needs a new folder")

@@ -19,10 +19,11 @@ from rummy_env.agents.networks.forward_beliefs import read_rivals
 from rummy_env.agents.networks.layers import Weights, zeros
 from rummy_env.cards import FACES
 from rummy_env.engine.actions import ACTIONS
+from rummy_env.engine.house import house_of
 from rummy_env.engine.state import CARDS, NONE, Array
+from rummy_env.features import features_v1, features_v2, features_v3, features_v4
 from rummy_env.features.features_v1 import describing as v1
 from rummy_env.features.features_v1.rows import fill_rows
-from rummy_env.features.features_v2 import describing as v2
 from rummy_env.features.features_v2.rows import fill_additions
 from rummy_env.game.moves import Move
 from rummy_env.game.view import View
@@ -41,7 +42,7 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
 
     _stateless = True
     _public_name = "rummy_env.agents:CompiledNetwork"
-    _in_form = "_rules", "_width", "_weights", "_layers", "_inputs", "reads_events", "beliefs"
+    _in_form = "_rules", "_width", "_weights", "_layers", "_features", "reads_events", "beliefs"
 
     def __init__(self, weights: Mapping[str, Array], rules: Rules, name: str = "network") -> None:
         super().__init__(rules)
@@ -51,11 +52,12 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
         except (KeyError, TypeError):
             raise ValueError(f"{name} does not hold the self-play network's layers") from None
 
-        features: Any = v1
+        features: Any = features_v1
         if "beliefs.seat.weight" in weights:
-            self.beliefs = Beliefs(weights, name)
-            features, self.reads_events = v2, Beliefs.reads_events
-        self._inputs = len(features.TABLE), len(features.CARD)
+            later = {(table, len(f.TABLE) + 2 * card): f for f in (features_v3, features_v4)}
+            features = later.get(np.shape(weights.get("table.weight", ())), features_v2)
+            self.beliefs, self.reads_events = Beliefs(weights, name), features.EVENTS
+        self._features = features
         given = Weights(weights, name)
         read, layer = given.read, given.layer
         heads = zeros(3, max(2 * card, table, move))
@@ -64,13 +66,14 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
             layer("table", len(features.TABLE) + 2 * card, table),
             layer("context", table, table),
             layer("move_context", table, move, bias="move"),  # added once, for all of its moves
-            layer("move", len(v1.MOVE) + card, move),
+            layer("move", len(features.MOVE) + card, move),
             layer("compare", move, move),
             heads,
         )
         heads[0, :move] = read("logit.weight", 1, move)
         heads[1, :table] = read("own_value.weight", 1, table)
         heads[2, :1] = read("own_value.bias", 1)
+        heads[2, 1] = getattr(features, "VETO", 0)
         self._weights = {key: np.array(array) for key, array in weights.items()}
 
     def _form(self) -> dict[str, Any]:
@@ -94,34 +97,32 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
         return view.move(out.item())
 
     def policy(self, observations: Array, masks: Array, history: Any = None) -> tuple[Array, Array]:
-        positions, of_moves, _, values = self._forward(observations, masks, history, None)
+        positions, of_moves, _, values = self._forward(observations, masks, history, None, self._rules)
         chances = np.zeros((len(values), ACTIONS), np.float32)
         chances[positions.move_positions, positions.actions] = of_moves
         return chances, values
 
     def score(
-        self, observations: Array, masks: Array, history: Array | None, chosen: Array
+        self, observations: Array, masks: Array, history: Array | None, chosen: Array, rules: Rules
     ) -> tuple[v1.Positions, Array, Array]:
         """For a trainer: the rows at `chosen` described, each move's chance, and each context.
 
-        The rows may be from tables of any size, padded with zeros.
+        The rows share the house rules of `rules`. Those of smaller tables are padded with zeros.
         """
-        return self._forward(observations, masks, history, chosen)[:3]
+        return self._forward(observations, masks, history, chosen, rules)[:3]
 
     def _forward(
-        self, observations: Array, masks: Array, history: Any, chosen: Any
+        self, observations: Array, masks: Array, history: Any, chosen: Any, rules: Rules
     ) -> tuple[v1.Positions, Array, Array, Array]:
         """As `score`, and then each position's value."""
-        observations, masks, chosen = v1.checked_with_masks(observations, masks, chosen)
         if self.reads_events:
-            (history,), house = self._events(history, len(masks)), self._house
-            read = self.beliefs._readings(observations, history, chosen, house, every_card=False)
-            rows = v2.rows_with_readings(observations, masks, chosen, house, read)
+            rows = self.beliefs.rows(self._features, observations, masks, history, chosen, rules)
         else:
-            rows = v1.rows_of(observations, masks, chosen, self._house)
+            rows = v1.rows_of(*v1.checked_with_masks(observations, masks, chosen), house_of(rules))
         positions = v1.as_positions(rows)
-        scratch = _scratch(self._widths, len(chosen), len(positions.cards), len(positions.moves))
-        self._check_finite(forward.forward(len(chosen), rows, self._layers, *scratch))
+        size = len(positions.tables)
+        scratch = _scratch(self._widths, size, len(positions.cards), len(positions.moves))
+        self._check_finite(forward.forward(size, rows, self._layers, *scratch))
         *_, chances, _, contexts, values = scratch
         return positions, chances, contexts[:, : len(self._weights["table.bias"])], values
 
@@ -176,18 +177,22 @@ class Workspace:
     def arguments(self, network: CompiledNetwork) -> tuple[Any, ...]:
         """The last arguments of `choose`."""
         if network not in self._arguments:
-            rows, scratch = self._rows(network._inputs), self._scratch(network._widths)
-            house, readings, read, add = network._house, v1.NO_READINGS, None, None
+            features, house = network._features, network._house
+            rows, scratch = self._rows(v1.widths_of(features)), self._scratch(network._widths)
+            readings, read, add, more = v1.NO_READINGS, None, None, None
             if network.reads_events:
-                readings = np.zeros((forward.POSITIONS, *v2.READING), np.float32)
+                readings = np.zeros((forward.POSITIONS, *features_v2.READING), np.float32)
                 fixed = network.beliefs._layers, False, readings, house
                 read = Closure(read_rivals, (PLANES, NO_HISTORY, GAMES), *fixed)
                 add = Closure(fill_additions, (PLANES, GAMES), readings, *rows[:2], house)
+            if hasattr(features, "fill_more"):
+                more = Closure(features.fill_more, (PLANES, NO_HISTORY, GAMES), rows, house)
             describe = Closure(fill_rows, (PLANES, PLANES, GAMES), *rows, readings, house)
             score = Closure(forward.forward, (0,), rows, network._layers, *scratch)
-            steps = np.array([step.address if step else 0 for step in (read, describe, add, score)])
+            closures = read, describe, add, more, score
+            steps = np.array([step.address if step else 0 for step in closures])
             arrays = steps, np.empty(forward.POSITIONS, np.int64), readings, scratch[4]
-            self._arguments[network] = arrays, (read, describe, add, score)  # which must live on
+            self._arguments[network] = arrays, closures  # which must live on
         return self._arguments[network][0]
 
 

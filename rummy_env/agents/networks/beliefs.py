@@ -16,7 +16,8 @@ from rummy_env.engine.house import house_of
 from rummy_env.engine.state import STATE, Array
 from rummy_env.features import clues_v1 as clues
 from rummy_env.features import features_v2
-from rummy_env.features.features_v1.describing import checked_house, checked_planes
+from rummy_env.features.features_v1 import describing as v1
+from rummy_env.features.features_v2.describing import rows_with_readings
 from rummy_env.game import Game
 from rummy_env.game.positions import full_deck
 from rummy_env.game.view import View
@@ -71,7 +72,7 @@ class Beliefs(Pickled):
 
         The planes do not show house rules, so under any of those give the `rules`.
         """
-        house = checked_house(rules)
+        house = v1.checked_house(rules)
         if rules and rules.reshuffles:
             raise ValueError("the planes do not show what reshuffles reveal: use of(view)")
         return self._chances(observations, history, house)
@@ -88,7 +89,19 @@ class Beliefs(Pickled):
     ) -> Array:
         """All that `features_v2.describe` needs about the next seat, in the rows at `chosen`."""
         checked = _checked_rows(observations, history, chosen)
-        return self._readings(*checked, checked_house(rules), every_card=True)
+        return self._readings(*checked, v1.checked_house(rules), every_card=True)
+
+    def rows(
+        self, features: Any, observations: Any, masks: Any, history: Any, chosen: Any, rules: Any
+    ) -> Any:
+        """The rows at `chosen`, in version 2 of the features or a later one, given as a module."""
+        observations, masks, chosen = v1.checked_with_masks(observations, masks, chosen)
+        history, house = checked_history(history, len(masks), features.EVENTS), v1.checked_house(rules)
+        read = self._readings(observations, history, chosen, house, every_card=False)
+        rows = rows_with_readings(observations, masks, chosen, house, read, v1.widths_of(features))
+        if features is not features_v2:
+            features.fill_more(observations, history, chosen, rows, house)
+        return rows
 
     def sample_game(self, view: View, seed: int) -> Game:
         """As `view.sample_game`, for the mover, with each hand as likely as it is believed."""
@@ -112,7 +125,7 @@ class Beliefs(Pickled):
 
 
 def _checked_rows(observations: Any, history: Any, chosen: Any) -> tuple[Array, Array, Array]:
-    observations, chosen = checked_planes(observations, chosen, state=False)
+    observations, chosen = v1.checked_planes(observations, chosen, state=False)
     return observations, checked_history(history, len(observations), clues.EVENTS), chosen
 
 

@@ -104,6 +104,7 @@ def forward(
             dense(second, width, first, compare, 0.0)
             for k in range(size):
                 logits[m + k] = _dot(second[k], heads[0], compare.shape[1])
+                logits[m + k] -= heads[2, 1] * moves[m + k, own - 1]  # any veto
 
         for i in range(start, stop):
             values[i] = heads[2, 0] + _dot(contexts[i], heads[1], context.shape[1])
@@ -135,7 +136,7 @@ def choose(
     best: Array,
 ) -> int:
     """Fill `out` at `rows`. Give NONE, or a row near which the probabilities are not numbers."""
-    read, describe, add_readings, score = steps[0], steps[1], steps[2], steps[3]
+    read, describe, add_readings, add_more, score = steps[0], steps[1], steps[2], steps[3], steps[4]
     size = cards = moves = 0
     for k, row in enumerate(rows):
         own_cards, own_moves = count_rows(observations, masks, rows[k : k + 1])
@@ -153,6 +154,8 @@ def choose(
             call(describe, (observations, masks, some))
             if read:
                 call(add_readings, (observations, some))
+            if add_more:
+                call(add_more, (observations, history, some))
             if not call(score, (size,)):
                 return row
             for place in range(size):

@@ -3,6 +3,7 @@
 import functools
 import warnings
 from pathlib import Path
+from typing import Any
 
 from safetensors.numpy import load_file
 
@@ -11,29 +12,27 @@ from rummy_env.agents.networks.agent import CompiledNetwork
 from rummy_env.engine.state import Array
 from rummy_env.rules import Rules
 
-_FOLDER = Path(__file__).parent
-CHAMPION = _FOLDER / "champion-v1.safetensors"
-"""The file of `champion-v1`'s weights."""
-CHAMPION_V2 = _FOLDER / "champion-v2.safetensors"
-"""The file of `champion-v2`'s weights."""
+_FILES = {path.stem: path for path in Path(__file__).parent.glob("*.safetensors")}
 
 
-def is_champions_game(rules: Rules) -> bool:
-    """Whether `champion` was trained on these rules."""
-    return rules.players <= 4 and rules == Rules(players=rules.players, target=rules.target)
+def weights_file(name: str) -> Path | None:
+    """The checkpoint of the shipped network that has this name, if there is one."""
+    return _FILES.get("champion-v1" if name == "champion" else name)
+
+
+def untrained_options(name: str, rules: Rules) -> dict[str, Any]:
+    """The options of these rules that lie outside a shipped network's training."""
+    if name == "champion-v1":
+        known = Rules(players=min(rules.players, 4), target=rules.target, rounds=rules.rounds)
+        return {key: own for key, own in rules.to_dict().items() if own != getattr(known, key)}
+    return rules.house_rules if name in _FILES and name != "champion-v3" else {}
 
 
 def shipped_network(name: str, rules: Rules) -> CompiledNetwork:
-    if name == "champion-v1" and not is_champions_game(rules):
+    if options := untrained_options(name, rules):
         warnings.warn(
-            "champion is outside its training, which was the default rules for 2-4 players; "
-            "it will play legally, but perhaps not well",
-            stacklevel=5,
-        )
-    elif rules.house_rules:
-        warnings.warn(
-            f"{name} has not trained with {in_brief(rules.house_rules)}; it will play legally, but "
-            "perhaps not well",
+            f"{name} has not trained with {in_brief(options)}; it will play legally, but perhaps "
+            "not well. champion-v3 has trained under every rule",
             stacklevel=5,
         )
     return CompiledNetwork(_weights(name), rules, name)
@@ -41,4 +40,4 @@ def shipped_network(name: str, rules: Rules) -> CompiledNetwork:
 
 @functools.cache
 def _weights(name: str) -> dict[str, Array]:
-    return load_file(_FOLDER / f"{name}.safetensors")
+    return load_file(_FILES[name])

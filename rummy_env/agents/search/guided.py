@@ -1,4 +1,4 @@
-"""`search:GUIDE` and `search-v2`, and the rollouts in which one guide plays every seat.
+"""`search:GUIDE`, `search-v2` and `search-v3`, and the rollouts in which a guide plays.
 
 The guide proposes the moves worth trying, and plays or values what follows.
 """
@@ -17,7 +17,7 @@ from rummy_env.agents.search.plain import copies_of, expert_order
 from rummy_env.agents.search.racing import Searcher, race
 from rummy_env.batch import Batch
 from rummy_env.engine.rng import mix
-from rummy_env.engine.state import STATE, Array
+from rummy_env.engine.state import SEATS, STATE, Array
 from rummy_env.features.features_v2 import match_bonus
 from rummy_env.game.view import View
 from rummy_env.observation import history_v0
@@ -71,11 +71,13 @@ def play_out(
     actions: Array,
     turns: int | None = None,
     bonus: Callable[[Array], Array | float] = lambda ended: 0.0,
+    opponent: Driver | None = None,
 ) -> Array:
     """The points of margin that each game's round brings its mover, from its action on.
 
     With `turns`, the guide's value stands for the rest at the mover's first move after so many.
-    `bonus` is what the rounds that have just ended are worth beyond their margin.
+    `bonus` is what the rounds that have just ended are worth beyond their margin. The guide plays
+    every seat, or with an `opponent` only the mover's side.
     """
     seats, horizon = batch.to_play.copy(), batch._states["turns"] + (turns or 0)
     playing, margins = np.ones(len(batch), bool), np.zeros(len(batch))
@@ -86,6 +88,10 @@ def play_out(
         margins[ended] += bonus(ended)
         playing &= ~ended
         rows = np.flatnonzero(playing)
+        if opponent:
+            is_theirs = (batch.to_play - seats)[rows] % (2 if batch.rules.teams else SEATS) != 0
+            actions[rows[is_theirs]] = opponent.actions(batch, rows[is_theirs])
+            rows = rows[~is_theirs]
         if turns is None:
             actions[rows] = guide.actions(batch, rows)
         elif len(rows):
@@ -110,6 +116,9 @@ class GuidedSearch(Searcher):
     _shrinkage = 0.5
     # A guide with values is asked for one at the searcher's first move after this many turns.
     _turns = 4
+    # Whether that holds under house rules, where its values may be the points of another game.
+    _values_any_rules = False
+    opponent: Driver | None = None  # who plays the other side in rollouts, if not the guide
 
     def __init__(self, rules: Rules, seed: int, budget: int | None, guide: BatchAgent) -> None:
         self._guide = Driver(guide, rules, "the guide")
@@ -149,7 +158,7 @@ class GuidedSearch(Searcher):
         return games
 
     def _batch_of(self, view: View, games: Array) -> Batch:
-        events = self._guide.history
+        events = max(each.history for each in (self._guide, self.opponent) if each)
         batch = batch_of(self._rules, games, events)
         if events:
             history_v0.rewrite(batch._rings[0], view._latest_events(events))
@@ -163,11 +172,13 @@ class GuidedSearch(Searcher):
     def _margins(self, view: View, stream: int, actions: Array, first: int, samples: int) -> Array:
         """(actions, samples): the points that each brings on these samples of the stream."""
         batch = self._batch_of(view, self._sample(view, stream, first, samples, len(actions)))
-        self._guide.begin(np.arange(len(batch)))
-        # Under house rules the guide's values may be the points of another game.
-        turns = self._turns if self._values and not self._rules.house_rules else None
-        bonus = partial(self._bonus, view, batch)
-        margins = play_out(self._guide, batch, np.repeat(actions, samples), turns, bonus)
+        games = np.arange(len(batch))
+        self._guide.begin(games)
+        if self.opponent:  # with the same chance after each move
+            self.opponent.begin(games, stream // 2 + first + games % samples)
+        is_valued = self._values and (self._values_any_rules or not self._rules.house_rules)
+        how = self._turns if is_valued else None, partial(self._bonus, view, batch), self.opponent
+        margins = play_out(self._guide, batch, np.repeat(actions, samples), *how)
         return margins.reshape(len(actions), samples)
 
 
@@ -179,16 +190,19 @@ class BeliefSearch(GuidedSearch):
 
     _least_odds, _shrinkage, _turns = 0.01, 0.8, 8
 
-    def __init__(self, rules: Rules, seed: int, budget: int | None, guide: BatchAgent) -> None:
+    def __init__(
+        self, rules: Rules, seed: int, budget: int | None, guide: BatchAgent, version: int
+    ) -> None:
         beliefs = getattr(guide, "beliefs", None)
         if not isinstance(beliefs, Beliefs):
             raise TypeError(
-                f"{getattr(guide, 'name', type(guide).__name__)} cannot guide search-v2: it has no "
-                "beliefs. Use search, or champion-v2 or a network trained with beliefs=true"
+                f"{getattr(guide, 'name', type(guide).__name__)} cannot guide search-v{version}: it "
+                "has no beliefs. Use search, or champion-v3 or a network trained with beliefs=true"
             )
         usual = _CARD_ROLLOUTS // max(rules.players * rules.hand_size, 14)
         super().__init__(rules, seed, budget or usual, guide)
-        self.name, self.beliefs = f"search-v2@{self._budget}:{self._guide.name}", beliefs
+        self.name, self.beliefs = f"search-v{version}@{self._budget}:{self._guide.name}", beliefs
+        self._values_any_rules = version > 2
 
     def _sample(self, view: View, stream: int, first: int, samples: int, times: int) -> Array:
         games = self.beliefs._sample(view, stream, first, samples)

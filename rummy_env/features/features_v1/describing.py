@@ -1,6 +1,7 @@
 """The calls that check their arrays, make room for the rows and run the kernels."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +49,18 @@ class Positions(NamedTuple):
             owners, links = places[owners], (has_place.cumsum() - 1)[links]
         starts = np.searchsorted(owners, np.arange(len(tables) + 1))
         return Positions(tables, cards, groups, moves, owners, links, actions, starts)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Positions"]) -> "Positions":
+        """These positions, one part after another."""
+        shifted, positions, cards = [], 0, 0
+        for part in parts:
+            owners, links = part.move_positions + positions, part.move_cards + cards
+            groups = part.groups + 2 * positions
+            shifted.append((part.tables, part.cards, groups, part.moves, owners, links, part.actions))
+            positions, cards = positions + len(part.tables), cards + len(part.cards)
+        arrays = [np.concatenate(each) for each in zip(*shifted, strict=True)]
+        return cls._make([*arrays, np.searchsorted(arrays[4], np.arange(positions + 1))])
 
 
 class Draws(NamedTuple):
@@ -104,13 +117,18 @@ def checked_house(rules: Any) -> int:
     return house_of(None if rules is None else checked_rules(rules))
 
 
+def widths_of(features: Any) -> tuple[int, int, int]:
+    """Those of the rows of a version, given as its module."""
+    return len(features.TABLE), len(features.CARD), len(features.MOVE)
+
+
 def room_for(positions: int, cards: int, moves: int, widths: Any = None) -> Any:
-    widths = widths or (len(TABLE), len(CARD))
+    widths = widths or (len(TABLE), len(CARD), len(MOVE))
     return (
         np.empty((positions, widths[0]), np.float32),
         np.empty((cards, widths[1]), np.float32),
         np.empty(cards, np.int64),
-        np.empty((moves, len(MOVE)), np.float32),
+        np.empty((moves, widths[2]), np.float32),
         np.empty((3, moves), np.int64),
         np.empty(positions + 1, np.int64),
     )

@@ -115,7 +115,7 @@ def fill_table(
         seen[layout.REDISCARD],
         seen[layout.NO_LAYOFFS],
         seen[layout.STOP_AT_EMPTY],
-        max(-3.0, min(3.0, (total - top_total) / 200)),
+        max(-3.0, min(3.0, (total - top_total) / 200)) * (target > 0),
         200 / (100 + max(0, target - total - points)) * (target > 0),
         200 / (100 + max(0, target - top_total - most_points)) * (target > 0),
     )

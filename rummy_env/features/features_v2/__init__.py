@@ -4,6 +4,7 @@ Trained weights depend on every number here, so a change needs a new version bes
 """
 
 # ruff: noqa: F401 (the learner's imports, which are not public)
+from rummy_env.features.clues_v1 import EVENTS
 from rummy_env.features.features_v1.names import MOVE
 from rummy_env.features.features_v2.describing import CARD, READING, TABLE, VERSION, describe
 from rummy_env.features.features_v2.standings import match_bonus

@@ -58,8 +58,14 @@ def describe(
 
 
 def rows_with_readings(
-    observations: Array, masks: Array, chosen: Array, house_bits: int, readings: Array
+    observations: Array,
+    masks: Array,
+    chosen: Array,
+    house_bits: int,
+    readings: Array,
+    widths: tuple[int, ...] = (len(TABLE), len(CARD), len(names.MOVE)),
 ) -> Any:
-    rows = v1.rows_of(observations, masks, chosen, house_bits, readings, (len(TABLE), len(CARD)))
+    """Wider rows leave room for the columns of a later version."""
+    rows = v1.rows_of(observations, masks, chosen, house_bits, readings, widths)
     fill_additions(observations, chosen, readings, rows[0], rows[1], house_bits)
     return rows

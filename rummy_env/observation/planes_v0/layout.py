@@ -36,7 +36,7 @@ COMMON = (
     Entry("rediscard", 1, 0, 1, "The option `rediscard`"),
     Entry("no_layoffs", 1, 0, 1, "1 if `layoffs` is `none`, or the observer must meld first"),
     Entry("stop_at_empty", 1, 0, 1, "1 if `empty_stock` is `stop`"),
-    Entry("target", 2, 0, 100, "The option `target`; 0 for a single round"),
+    Entry("target", 2, 0, 100, "The option `target`; 0 for none"),
     Entry("max_turns", 2, 0, 100, "The option `max_turns`"),
     Entry("max_rounds", 2, 0, 100, "The option `max_rounds`"),
 )

@@ -5,7 +5,7 @@ from rummy_env._compiler.intrinsics import short_loop, spread_plane, unsigned
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.actions import is_discard, is_pickup, lays_cards
 from rummy_env.engine.bitboards import cards_at
-from rummy_env.engine.state import CARDS, NONE, Array, State, house_in, mover, must_meld_first
+from rummy_env.engine.state import CARDS, NONE, Array, State, house_in, mover, must_meld_first, rounds_left
 from rummy_env.observation.planes_v0 import layout
 
 # Parts of an observation that most moves leave alone, as bits. TURN includes the other seats.
@@ -110,7 +110,7 @@ def redraw(game: State, seat: int, out: Array, parts: int) -> None:
     out[layout.PILE_SIZE] = game.pile_size
     out[layout.STOCK_SIZE] = game.stock_size
     if parts & ROUND:
-        _number(out, layout.ROUNDS_LEFT, (game.max_rounds - 1 - game.round) * (game.target > 0))
+        _number(out, layout.ROUNDS_LEFT, rounds_left(game))
         _options(game, out)
     if house_in(game).after_meld:
         out[layout.NO_LAYOFFS] = must_meld_first(game, seat)

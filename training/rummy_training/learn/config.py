@@ -100,9 +100,12 @@ class Config:
         if not all(each.share > 0 for each in self.mix) or sum(e.share for e in self.mix) >= 1:
             raise ValueError("the shares in mix must be above 0, and add up to less than 1")
         for rules in self.games_by_rules:
-            if differing := rules.house_rules.items() ^ self.rules.house_rules.items():
-                name = min(name for name, _ in differing)
-                raise ValueError(f"a run's tables must share their house rules, but {name} differs")
+            differing = dict(rules.house_rules.items() ^ self.rules.house_rules.items())
+            if differing and self.network != "rules":
+                raise ValueError(
+                    f"the run's tables differ in the house rule {min(differing)}, which this "
+                    "network cannot see: set network=rules"
+                )
         if min(self.games_by_rules.values()) < 1:
             raise ValueError(f"with games={self.games}, the shares in mix leave some rules no game")
 
@@ -114,7 +117,7 @@ class Config:
     @property
     def has_own_network(self) -> bool:
         """Whether `network` names a class of the user's."""
-        return self.network not in ("", "grid")
+        return self.network not in ("", "grid", "rules", "adaptive")
 
     @property
     def shape(self) -> Shape:

@@ -14,6 +14,7 @@ import torch
 from numpy import ndarray as Array
 from torch import Tensor
 
+from rummy_training.learn.advantages import lambda_returns
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.rollout import Rollout, clockwise
@@ -129,12 +130,15 @@ class Loss:
         self._returns, self._valid, self._residuals = returns, valid, _residuals(rollout, returns)
 
         # Generalised advantage estimates, normalised over the moves that can be learned from.
+        # Rules differ in their stakes, and each should be learned as well as the others.
         usable, self.explained_variance = valid & rollout.learning, None
         advantages = _movers_own(returns - rollout.values, rollout)
         if len(own := advantages[usable]):
             variance = _movers_own(returns, rollout)[usable].var() + 1e-12
             self.explained_variance = 1 - own.var() / variance
-            advantages = (advantages - own.mean()) / (own.std() + 1e-6)
+        for games in rollout.groups:
+            if len(own := advantages[:, games][usable[:, games]]):
+                advantages[:, games] = (advantages[:, games] - own.mean()) / (own.std() + 1e-6)
         self._advantages = advantages
 
         # Importance weights keep the gradient unbiased when only a sample is learned from.
@@ -222,29 +226,15 @@ def estimate_returns(
 ) -> tuple[Array, Array]:
     """Every seat's λ-return after each move, less the control variate, and which are valid.
 
-    Rewards and values are kept by seat, so it does not matter who moves next, or how often.
     A seat's λ is `gae_lambda` at its own moves and `others_gae_lambda` at those of other seats.
-    Opponents' moves only pass their rewards back. A game's last move in the rollout has no later
-    value to bootstrap from, unless the round ended, so it serves only to value the moves before.
     """
-    returns, valid = np.zeros_like(rollout.rewards), np.zeros_like(rollout.learning)
-    future = np.zeros_like(rollout.rewards[0])
-    bootstrapped = np.zeros_like(rollout.ends[0])
-    for step in reversed(range(len(returns))):
-        ends, learning = rollout.ends[step], rollout.learning[step]
-        mover = np.arange(SEATS) == rollout.movers[step][:, None]
-        shares = np.where(mover, 1, 1 / (1 - rollout.players[step, :, None]))
-        if rollout.teams:
-            shares = 1 - (np.arange(SEATS) - rollout.movers[step][:, None]) % 2 * 2
-        luck = rollout.luck[step, :, None] * shares
-        returns[step] = future = rollout.rewards[step] - luck + future * ~ends[:, None]
-        bootstrapped |= ends
-        valid[step] = bootstrapped
-        lambdas = np.where(mover, gae_lambda, others_gae_lambda)
-        kept = np.where(learning[:, None], lambdas * bootstrapped[:, None], 1)
-        future = kept * future + (1 - kept) * rollout.values[step]
-        bootstrapped |= learning
-    return returns, valid
+    after = np.arange(SEATS) - rollout.movers[..., None]
+    shares = np.where(after == 0, 1, 1 / (1 - rollout.players[..., None]))
+    shares = np.where(rollout.teams[:, None], 1 - after % 2 * 2, shares)
+    rewards = (rollout.rewards - rollout.luck[..., None] * shares).astype(np.float32)
+    lambdas, is_valued = np.where(after, others_gae_lambda, gae_lambda), rollout.learning[..., None]
+    returns, valid = lambda_returns(rewards, rollout.values, is_valued, lambdas, rollout.ends)
+    return returns, valid[..., 0]
 
 
 def _residuals(rollout: Rollout, returns: Array) -> Array:

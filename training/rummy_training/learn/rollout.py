@@ -29,9 +29,9 @@ _LEAST_PROBABILITY = 0.002
 _EXAMPLE_SHARE = 0.08
 
 
-# From observations, masks, history and rows: the positions, each move's probability, and the
-# contexts, as an array or a tensor.
-Actor = Callable[[Array, Array, Array, Array], tuple[Positions, Array, Any]]
+# From observations, masks, history, and rows with their rules: the positions, each move's
+# probability, and the contexts, as an array or a tensor.
+Actor = Callable[[Array, Array, Array, Array, Rules], tuple[Positions, Array, Any]]
 
 # Above this the weights do not fit in a core's cache, and torch's matrix products are faster.
 _MOST_COMPILED_WEIGHTS = 400_000
@@ -51,14 +51,14 @@ def compiled(network: Network, rules: Rules) -> CompiledNetwork | None:
 
 def actor_for(network: Network) -> Actor:
     """A network's probabilities while it plays, by the fastest means that suit it."""
-    if network.card.weight.is_cpu and (agent := compiled(network, network.rules_played or Rules())):
+    if network.card.weight.is_cpu and (agent := compiled(network, Rules())):
         return agent.score
 
     # Beliefs are read in compiled code, so their weights leave the device once and not each step.
     reader = copy.deepcopy(network).cpu() if network.reads_events else network
 
-    def in_torch(*seen: Array) -> tuple[Positions, Array, Any]:
-        positions = reader.describe(*seen)
+    def in_torch(*given: Any) -> tuple[Positions, Array, Any]:
+        positions = reader.under(given[-1]).describe(*given[:-1])
         log_probs, contexts = network(positions)
         probabilities = np.exp(log_probs.cpu().numpy())
         if not np.isfinite(probabilities).all():
@@ -71,11 +71,12 @@ def actor_for(network: Network) -> Actor:
 class Rollout:
     """Arrays over (step, game), which are zero past a budget's end. Seats keep their numbers."""
 
-    def __init__(self, steps: int, games: int, teams: bool = False) -> None:
+    def __init__(self, steps: int, games: int) -> None:
         def zeros(dtype: type, *shape: int) -> Array:
             return np.zeros((steps, games, *shape), dtype)
 
-        self.teams = teams
+        self.groups = [slice(games)]  # the games under each set of rules
+        self.teams = np.zeros(games, np.bool_)
         self.decisions = 0  # the moves that the policy in training has played
         self.positions: list[Positions] = []  # for each step, of the games that are `learning`
         self.likely: list[Array] = []  # for each step, which of those moves are learned from
@@ -106,11 +107,15 @@ class Collector:
         self._size = sum(map(len, shares.values()))
         # Of the latest: the learner's reward, its decisions and whom it faced.
         self.episodes: deque[Array] = deque(maxlen=max(1, 1000 * self._size // config.games))
+        shares = dict(sorted(shares.items(), key=lambda each: str(each[0].house_rules)))
         edges = np.cumsum([0, *map(len, shares.values())]).tolist()
         self.groups = [
             Games(config, rules, own, slice(start, stop), int(random.integers(2**63)), events)
             for (rules, own), start, stop in zip(shares.items(), edges, edges[1:], strict=False)
         ]
+        # Features are made for all the games under the same house rules at once.
+        houses = {str(games.batch.rules.house_rules): games for games in self.groups}
+        self._houses = [(games.batch.rules, games.rows.stop) for games in houses.values()]
         self._opponents = np.concatenate([games.opponents for games in self.groups])
         self._history = np.zeros((self._size, events, len(history_v0.COLUMNS)), np.int8)
         # Observations of fewer players are padded with zeros.
@@ -134,7 +139,10 @@ class Collector:
         only values the moves before.
         """
         config, device = self._config, network.card.weight.device
-        out = Rollout(config.rollout, self._size, config.rules.teams)
+        out = Rollout(config.rollout, self._size)
+        out.groups = [games.rows for games in self.groups]
+        for games in self.groups:
+            out.teams[games.rows] = games.batch.rules.teams
         out.hidden[..., len(HIDDEN) :] = np.eye(OPPONENT_KINDS)[np.minimum(self._opponents, AGENT)]
         values, luck = [], []
         for step in range(config.rollout):
@@ -203,9 +211,14 @@ class Collector:
 
     def _sample(self, actor: Actor, rows: Array) -> tuple[Positions, Array, Any, Array]:
         """What the actor gives, and a move for each position by Gumbel-max sampling."""
-        positions, probabilities, contexts = actor(
-            self._observations, self._masks, self._history, rows
-        )
+        seen, (rules, stops) = (self._observations, self._masks, self._history), zip(*self._houses, strict=True)
+        by_house = zip(np.split(rows, np.searchsorted(rows, stops[:-1])), rules, strict=True)
+        parts = [actor(*seen, own, house) for own, house in by_house]
+        positions, probabilities, contexts = parts[0]
+        if parts[1:]:
+            positions = Positions.joined([part[0] for part in parts])
+            probabilities = np.concatenate([part[1] for part in parts])
+            contexts = torch.cat([torch.as_tensor(part[2]) for part in parts])
         keys = probabilities / self._random.standard_exponential(len(probabilities))
         return positions, probabilities, contexts, best_moves(keys, positions)
 

@@ -11,21 +11,19 @@ import torch
 
 from rummy_env._support.threads import share_out, usable_cores
 from rummy_env.agents import PolicyValueAgent
-from rummy_env.agents.networks.shipped import CHAMPION, CHAMPION_V2
+from rummy_env.agents.networks.shipped import weights_file
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
 from rummy_training.learn.games import AGENT
 from rummy_training.learn.ppo import Loss, Optimiser, update
 from rummy_training.learn.rollout import Collector, Rollout, actor_for, compiled
 from rummy_training.models.classes import find_class
-from rummy_training.models.grid_network import GridNetwork
 from rummy_training.models.network import Network
 from rummy_training.models.reading_network import ReadingNetwork
-from rummy_training.models.selfplay_agent import NetworkAgent, header_for, load_network
+from rummy_training.models.selfplay_agent import NETWORKS, NetworkAgent, header_for, load_network
 from rummy_training.runs.process import seeded, torch_threads
 from rummy_training.runs.trainer import Tensors, Trainer, rewards_by_opponent
 
-CHAMPIONS = {"champion": CHAMPION, "champion-v1": CHAMPION, "champion-v2": CHAMPION_V2}
 _WARM_UP_ITERATIONS = 3
 
 
@@ -47,7 +45,7 @@ class Learner(Trainer):
         (teacher,) = ranks.agent_names([config.teacher]) if config.teacher else [""]
         self._playing = dataclasses.replace(config, opponents=opponents, teacher=teacher)
         base = ReadingNetwork if config.beliefs else Network
-        kind = GridNetwork if config.network == "grid" else base
+        kind = NETWORKS.get(f"network={config.network}", base)
         if config.has_own_network:
             kind = find_class(config.network, base, may_import=True)
         with seeded(config.seed):
@@ -178,11 +176,12 @@ class Learner(Trainer):
 
     def _starting_weights(self) -> Tensors:
         name = self.config.start_from
-        _, network = load_network(CHAMPIONS.get(name, name))
-        extends = type(network) is Network and type(self.network) is ReadingNetwork
-        if type(network) is not type(self.network) and not extends:
-            ours = {ReadingNetwork: "beliefs=true", GridNetwork: "network=grid"}
-            setting = ours.get(type(network), "network to that class")
+        _, network = load_network(weights_file(name) or name)
+        settings, ours = {kind: setting for setting, kind in NETWORKS.items()}, type(self.network)
+        extends = ours in settings and issubclass(ours, ReadingNetwork)
+        extends &= type(network) in ours.__mro__[1:]
+        if type(network) is not ours and not extends:
+            setting = settings.get(type(network), "network to that class")
             raise ValueError(f"{name} holds a {type(network).__name__}; set {setting}")
         if network.shape != self.config.shape:
             widths = [f"{part}_width={n}" for part, n in dataclasses.asdict(network.shape).items()]

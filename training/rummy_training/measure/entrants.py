@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import os
-import re
 import threading
 import warnings
 from collections import Counter
@@ -15,6 +14,7 @@ from rummy_env._support.checks import switch
 from rummy_env._support.files import expand_path
 from rummy_env.agents import POOLS, Driver
 from rummy_env.agents.identity import identity_of, parts_of
+from rummy_env.agents.networks.shipped import untrained_options
 from rummy_env.agents.registry import is_built_in
 from rummy_env.text import TextAgent
 from rummy_training import checkpoint, loading
@@ -24,8 +24,6 @@ AgentOrName = Any
 
 # Loading swaps the warning filters and torch's generator, which all threads share.
 _LOADING = threading.RLock()
-# Our networks, and the pools and searches that hold them. None has trained with a house rule.
-_SHIPPED = re.compile(rf"(champion-v2|-net-v1|{'|'.join(POOLS)})$")
 
 
 class Entrant:
@@ -74,7 +72,7 @@ class Entrant:
         self.batched, self.sampled = driver.batched, getattr(loaded, "sample", False) is True
         self.is_built_in = self.is_named and is_built_in(self.source.prefix)
         self.is_compiled = driver.is_thread_safe or (self.batched and is_built_in(self.version))
-        self.mismatch = _mismatch(agent, self.version, rules)
+        self.mismatch = _mismatch(agent, self.parts, rules)
 
     def driver(self, rules: Rules, seed: int, is_copied: bool = False) -> Driver:
         """A named agent is made anew, with this seed. An object plays itself, or a copy."""
@@ -146,11 +144,8 @@ def check_seats(rules: Rules, mixed: bool, opponents: int, partner: object = Non
 
 
 def check_can_price(rules: Rules, opponents: Sequence[Entrant], mixed: bool) -> None:
-    if rules.target is not None:
-        raise ValueError(
-            f"moves are priced in single rounds, not in a match to {rules.target}; "
-            "adjust for luck instead"
-        )
+    if rules.is_match:
+        raise ValueError("moves are priced in single rounds, not in a match; adjust for luck instead")
     if mixed:
         raise ValueError("moves are priced against one opponent in every other seat, not mixed")
     for each in opponents:
@@ -180,12 +175,8 @@ def _header(agent: AgentOrName) -> dict[str, Any] | None:
         return None
 
 
-def _mismatch(agent: AgentOrName, version: str, rules: Rules) -> dict[str, Any]:
+def _mismatch(agent: AgentOrName, parts: tuple[str, ...], rules: Rules) -> dict[str, Any]:
     if header := _header(agent):
         return checkpoint.rules_mismatch(header, rules)
-    if version.endswith("champion-v1"):
-        trained = Rules(players=min(rules.players, 4), target=rules.target)
-        return checkpoint.differing_rules(trained, rules)
-    if _SHIPPED.search(version):
-        return {name: getattr(Rules(), name) for name in rules.house_rules}
-    return {}
+    usual = Rules(players=min(rules.players, 4))
+    return {name: getattr(usual, name) for part in parts for name in untrained_options(part, rules)}

@@ -194,11 +194,11 @@ def margins_of(
     Whoever forfeits a match loses every other round that it allows, and as heavily. Otherwise,
     giving up would cost less than bad play.
     """
-    if rules.target is not None and (forfeited >= 0).any():
+    if rules.is_match and (forfeited >= 0).any():
         game = Game(rules, 0)
         game.forfeit()
-        a_round = min(game.scores) + rules.target
-        totals = totals + _gave_up(forfeited, rules) * a_round * (rules.max_rounds - 1)
+        a_round = min(game.scores) + (rules.target or 0)
+        totals = totals + _gave_up(forfeited, rules) * a_round * (rules.most_rounds - 1)
     return totals[..., place] - totals[..., others].sum(axis=-1) / others.sum()
 
 

@@ -20,8 +20,10 @@ def listed(settings: dict[str, Any], between: str = "=") -> str:
 
 def rules_in_brief(rules: Rules) -> str:
     """The players, the length of a game, and whatever differs from the default."""
-    changes = differing_rules(rules, Rules(players=rules.players, target=rules.target))
-    length = "one round" if rules.target is None else f"match to {rules.target}"
+    usual = Rules(players=rules.players, target=rules.target, rounds=rules.rounds)
+    changes, rounds = differing_rules(rules, usual), rules.most_rounds
+    length = "one round" if rounds == 1 else f"{rounds} rounds"
+    length = f"match to {rules.target}" if rules.target else length
     return ", ".join(filter(None, [f"{rules.players} players", length, listed(changes)]))
 
 

@@ -9,7 +9,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 from rummy_env.agents import Beliefs
 from rummy_env.cards import FACES
 from rummy_env.features import clues_v1 as clues
-from rummy_env.features import features_v1, features_v2
+from rummy_env.features import features_v2, features_v3, features_v4
+from rummy_env.features.features_v1.describing import as_positions, widths_of
 from rummy_training.models.devices import to_device
 from rummy_training.models.network import Network, Shape
 
@@ -70,17 +71,31 @@ class ReadingNetwork(Network):
     def describe(self, observations: Any, masks: Any, history: Any, chosen: Any = None) -> Any:
         weights = self.beliefs.state_dict(prefix="beliefs.")
         beliefs = Beliefs({name: weight.cpu().numpy() for name, weight in weights.items()})
-        readings = beliefs.readings(observations, history, chosen, rules=self.rules_played)
-        return features_v2.describe(observations, masks, readings, chosen, rules=self.rules_played)
+        seen = observations, masks, history, chosen
+        return as_positions(beliefs.rows(self.feature_set, *seen, self.rules_played))
 
     def extending(self, network: Network) -> dict[str, Tensor]:
-        """Weights that start from those of a plain `Network`, and ignore the added features."""
+        """Weights that start from those of a network with fewer features, and ignore the rest."""
         weights = self.state_dict() | network.state_dict()
-        for layer, old, new in (
-            ("card", features_v1.CARD, features_v2.CARD),
-            ("table", features_v1.TABLE, features_v2.TABLE),
-        ):
-            before, after = weights[f"{layer}.weight"].tensor_split([len(old)], 1)
-            added = before.new_zeros(len(before), len(new) - len(old))
+        widths = widths_of(network.feature_set), widths_of(self.feature_set)
+        for layer, old, new in zip(("table", "card", "move"), *widths, strict=True):
+            before, after = weights[f"{layer}.weight"].tensor_split([old], 1)
+            added = before.new_zeros(len(before), new - old)
             weights[f"{layer}.weight"] = torch.cat([before, added, after], 1)
         return weights
+
+
+class RulesNetwork(ReadingNetwork):
+    """It also reads the house rules, so one run can mix them, and never goes out into a sure loss."""
+
+    feature_set = features_v3
+
+    def score(self, positions: Any) -> tuple[Tensor, Tensor]:
+        logits, context = super().score(positions)
+        return logits - features_v3.VETO * positions.moves[:, -1], context
+
+
+class AdaptiveNetwork(ReadingNetwork):
+    """It also reads counts of what the rival has done in the match so far."""
+
+    feature_set, reads_events = features_v4, features_v4.EVENTS

@@ -14,9 +14,17 @@ from rummy_training import checkpoint
 from rummy_training.models.classes import find_class
 from rummy_training.models.grid_network import GridNetwork
 from rummy_training.models.network import Network, Shape
-from rummy_training.models.reading_network import ReadingNetwork
+from rummy_training.models.reading_network import AdaptiveNetwork, ReadingNetwork, RulesNetwork
 
 KIND = "selfplay"
+NETWORKS: dict[str, type[Network]] = {
+    "beliefs=false": Network,
+    "beliefs=true": ReadingNetwork,
+    "network=grid": GridNetwork,
+    "network=rules": RulesNetwork,
+    "network=adaptive": AdaptiveNetwork,
+}
+"""Our networks, by the setting that trains each."""
 
 
 class NetworkAgent(PolicyValueAgent, Identified):
@@ -54,15 +62,11 @@ def load_network(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Network]
     header, tensors = checkpoint.load(path)
     if header["kind"] != KIND:
         raise ValueError(f"{path} holds {header['kind']!r} data, not a self-play network")
-    kinds = [
-        kind
-        for kind in (Network, ReadingNetwork, GridNetwork)
-        if header.get("features") == kind.feature_set.VERSION
-    ]
+    kinds = [kind for kind in NETWORKS.values() if header.get("features") == kind.feature_set.VERSION]
     if not kinds:
         raise ValueError(
             f"{path} needs version {header.get('features')!r} of the network's inputs, "
-            "but this release makes versions 1, 2 and grid-v1"
+            "but this release makes versions 1 to 4 and grid-v1"
         )
     own = "class" in header and find_class(str(header["class"]), Network, may_import=False)
     try:

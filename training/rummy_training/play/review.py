@@ -12,12 +12,10 @@ from rummy_env import Game, Move, Rules, View
 from rummy_env._support.checks import whole
 from rummy_env._support.threads import share_out, usable_cores
 from rummy_env.agents import Driver
-from rummy_env.agents.networks.shipped import CHAMPION_V2
-from rummy_env.agents.pricing import Pricer, guide_for
+from rummy_env.agents.pricing import GUIDE, Pricer
 from rummy_env.cards import count_of
 from rummy_env.render.scene import scene_of
 from rummy_env.render.text import COLUMNS, TextStyle, table_text
-from rummy_training import checkpoint
 from rummy_training.measure.wording import Interval, span
 from rummy_training.play.frames import check_round
 from rummy_training.play.live_game import TAKEN_BACK
@@ -162,14 +160,14 @@ def review(
         moves = sorted(share_out(threads, judged, decisions), key=lambda move: -move.loss)
     finally:  # Ctrl-C may also come while this thread waits for the others
         pricer.cancel()
-    guide, notes = guide_for(game.rules), list(pricing_notes(game.rules))
+    notes = list(pricing_notes(game.rules))
     if not game.is_over and round_number in (None, game.round_number):
         notes.append("The game is not over, so this covers the moves so far.")
     if game.notes.get(TAKEN_BACK):
         notes.append("Moves were taken back in this game; those are not priced.")
     if game.forfeited == seat:
         notes.append("Its forfeit is not priced.")
-    return Review(seat, scene_of(game).seats[seat].name, tuple(moves), tuple(notes), guide)
+    return Review(seat, scene_of(game).seats[seat].name, tuple(moves), tuple(notes), GUIDE)
 
 
 def review_with_a_bar(
@@ -205,13 +203,6 @@ def price_list(view: View, style: TextStyle, played: Move | None = None) -> str:
 
 def pricing_notes(rules: Rules) -> Iterator[str]:
     """What a reader of prices under these rules must know."""
-    if (guide := guide_for(rules)) != CHAMPION_V2.stem:
-        yield f"The guide is {guide}, since {CHAMPION_V2.stem} is no stronger under these rules."
-        if rules.target is not None:
-            yield "In a match, the points are those of the round alone."
-        return
-    if checkpoint.rules_mismatch(checkpoint.read_header(CHAMPION_V2), rules):
-        yield f"The guide, {guide}, has not trained for these rules, so its prices are less sure."
     if rules.target is not None:
         yield "In a match, the points include what a round does for the chance of winning it."
 

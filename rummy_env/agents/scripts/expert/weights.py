@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from rummy_env.agents.scripts.expert.habits import with_habits
 from rummy_env.engine.state import Array
 
 Weights = Any  # one record of WEIGHTS
@@ -70,6 +71,7 @@ WEIGHTS = np.dtype(
         ("stay", "f8"),  # for each card in the pile that going out gives up
         # 1 if it knows that a discard still goes out where none is needed. Version 1 does not.
         ("discards_out", "f8"),
+        ("per_card", "f8"),  # a liking for each card of a pickup but the first; 0 for `expert`
     ]
 )
 
@@ -93,12 +95,19 @@ PLAYERS: dict[str, dict[str, Any]] = {
     },
     # Takes from the pile whenever a card half helps.
     "grabber-v1": _KNOWS_THE_LAST_DISCARD | {"draw": -4, "threat": 0.5},
+    # Each of these has a habit that the family `habits-v1` lacks.
+    # Takes a few cards from the pile, but hardly ever many.
+    "skimmer-v1": _KNOWS_THE_LAST_DISCARD | {"per_card": -15},
+    # Spends a joker as soon as it can.
+    "spender-v1": _KNOWS_THE_LAST_DISCARD | {"joker": -20, "threat": 0.3},
+    # Keeps its high cards, and throws the low ones.
+    "miser-v1": _KNOWS_THE_LAST_DISCARD | {"deadwood": -0.5},
 }  # fmt: skip
 
 
 def from_table(table: Mapping[str, Any]) -> Array:
     """An array of one record, from weights by name. One number serves for a whole table."""
-    table = {"discards_out": 0, **table}
+    table = {"discards_out": 0, "per_card": 0, **table}
     return np.array([tuple(table[name] for name in WEIGHTS.names or ())], WEIGHTS)
 
 
@@ -110,7 +119,9 @@ def to_json(weights: Array) -> str:
     return f'{{\n  "format": {_FORMAT},\n' + ",\n".join(lines) + "\n}\n"
 
 
-@functools.cache
+@functools.lru_cache(maxsize=1024)
 def weights_for(name: str = "expert-v1") -> Array:
     tuned = json.loads(Path(__file__).with_name("expert-v1.json").read_text("utf-8"))
-    return from_table(tuned | PLAYERS[name])
+    if name in PLAYERS:
+        return from_table(tuned | PLAYERS[name])
+    return from_table(with_habits(tuned, int(name.split("-")[1])) | _KNOWS_THE_LAST_DISCARD)

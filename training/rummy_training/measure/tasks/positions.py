@@ -19,6 +19,7 @@ from rummy_env._support.threads import share_out, usable_cores
 from rummy_training.measure.deals import derived_seed
 from rummy_training.measure.play.games import Games
 from rummy_training.measure.table import Outcome
+from rummy_training.measure.tasks.catalogue import CHAMPION
 from rummy_training.measure.wording import version_of
 from rummy_training.outputs import claim
 from rummy_training.processes import MAX_WORKERS
@@ -136,7 +137,7 @@ def position_from(seed: int, number: int) -> Position | None:
     game = choices[rng.integers(len(choices))]
     view, moves, margins = game.view(game.to_play), game.legal_moves(), []
     for stage, (samples, least, most) in enumerate(_STAGES):
-        pricer = agents.Pricer(rules, samples, stage)
+        pricer = agents.Pricer(rules, samples, stage, CHAMPION)
         margins.append(pricer.margins(view, moves))
         values = np.hstack(margins).mean(axis=1)
         losses = (values.max() - values).round(1)

@@ -19,7 +19,7 @@ from rummy_training.play.web import shown
 from rummy_training.play.web.start_screen import Setup, StartScreen
 from rummy_training.play.web.ways import ways_to_play
 
-_CARD_READER = "champion-v2"  # for an adviser that has no beliefs
+_CARD_READER = "champion-v3"  # for an adviser that has no beliefs
 
 
 class _Request(Setup):

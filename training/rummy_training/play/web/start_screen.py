@@ -20,8 +20,8 @@ from rummy_training.play.page import Data
 from rummy_training.play.seating import Seating, new_seating, resume_command, saved_seating
 
 _AGENTS = (
-    "random", "greedy", "expert", "expert-v2", "champion", "champion-v2", "search", "search-v2",
-    "training-v1",
+    "random", "greedy", "expert", "expert-v2", "champion", "champion-v2", "champion-v3", "search",
+    "search-v2", "search-v3", "training-v1",
 )  # fmt: skip
 _GIVEN = "As on the command line"  # where those rules are no preset's
 _PRESET_LABELS = {"round": "One round", "match300": "Match to 300", "match500": "Match to 500"}
