@@ -140,12 +140,19 @@ def _shuffle_stocks(games: Array, seeds: Array, samples: int) -> None:
 
 
 def gains_on_guide(
-    guide: Driver, batch: Batch, games: Any, actions: Any, seeds: Any, samples: int = 128
+    guide: Driver,
+    batch: Batch,
+    games: Any,
+    actions: Any,
+    seeds: Any,
+    samples: int = 128,
+    opponent: Driver | None = None,
 ) -> Array:
     """The points that each of these games' actions gains on the guide's own move there.
 
     Both are played to the round's end by a guide without memory, with the real hands, on `samples`
-    orders of the stock that the game's seed decides. An illegal action counts as a forfeit.
+    orders of the stock that the game's seed decides. An illegal action counts as a forfeit. Any
+    `opponent` plays the other side.
     """
     games, actions, seeds = (np.asarray(each, np.int64) for each in (games, actions, seeds))
     if games.ndim != 1 or not games.shape == actions.shape == seeds.shape:
@@ -162,8 +169,9 @@ def gains_on_guide(
         trial = batch_of(batch.rules, states, batch._kept_events)
         if batch._kept_events:
             trial._rings[:] = batch._rings[rows]
-        guide.begin(np.arange(len(trial)), states["seed"])
+        for driver in filter(None, [guide, opponent]):
+            driver.begin(np.arange(len(trial)), states["seed"])
         first_moves = np.column_stack([actions[some], usual[some]]).repeat(samples)
-        margins = play_out(guide, trial, first_moves).reshape(len(some), 2, samples)
+        margins = play_out(guide, trial, first_moves, opponent=opponent).reshape(-1, 2, samples)
         gains[some] = (margins[:, 0] - margins[:, 1]).mean(axis=1)
     return gains

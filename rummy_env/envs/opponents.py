@@ -9,6 +9,7 @@ import numpy as np
 from rummy_env.agents import Agent, Driver, scripted_agent
 from rummy_env.agents.mixture import Mixture
 from rummy_env.agents.models import ModelAgent
+from rummy_env.agents.models.onnx import is_onnx
 from rummy_env.agents.pools import shares
 from rummy_env.envs.kernels import MOST_DEALS
 from rummy_env.rules import Rules
@@ -106,7 +107,7 @@ def partner_driver(partner: Opponent | None, rules: Rules) -> Driver | None:
 
 
 def _driver(entry: Any, rules: Rules, role: str = "opponent") -> Driver:
-    if not isinstance(entry, str):
+    if not isinstance(entry, str) or is_onnx(entry):
         return Driver(entry, rules, f"the {role}")
     try:
         agent = scripted_agent(entry, rules)

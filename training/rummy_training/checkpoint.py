@@ -36,6 +36,7 @@ class _Header(msgspec.Struct):
     seconds: float
     rules_by_players: tuple[Rules, ...] = ()
     mixed_rules: tuple[Rules, ...] = ()
+    origin: dict[str, Any] = {}
 
 
 def save(path: Path, tensors: Mapping[str, Any], *, rules: Rules, **header: Any) -> None:

@@ -26,6 +26,7 @@ from rummy_env.agents import Agent, BatchAgent, registry
 from rummy_env.agents.identity import identity_of, with_seed
 from rummy_env.agents.mixture import Mixture
 from rummy_env.agents.models import ModelAgent
+from rummy_env.agents.models.onnx import is_onnx
 from rummy_env.agents.pools import shares
 from rummy_env.agents.registry import is_built_in, is_scripted, scripted_agent
 from rummy_env.rules import checked_rules
@@ -48,6 +49,7 @@ def load_agent(
       (`expert-v1`, `champion-v2`); `search@2000` sets the rollouts a move, `search:NAME` the guide;
     - a pool in `rummy_env.agents.POOLS`, which draws a member for each episode, or a member;
     - a `.safetensors` checkpoint or a run folder;
+    - an `.onnx` file, such as `export` writes;
     - `sb3:FILE.zip`, any SB3 model, which is unpickled: load only files you trust;
       `sb3:FILE.zip+STATISTICS.pkl` adds what `VecNormalize.save` wrote;
     - `llm:MODEL`, a language model on a chat server, with any settings: `llm:MODEL,temperature=0`;
@@ -84,11 +86,11 @@ def _load(name: str | os.PathLike[str], rules: Rules, seed: int) -> Agent:
     is_there = bool(name) and os.path.exists(path)
     if not is_there and _FACTORY.fullmatch(name):
         return _users_agent(name, rules, seed)
-    if is_there or path.suffix in (".safetensors", ".zip") or len(path.parts) > 1:
+    if is_there or path.suffix in (".safetensors", ".zip", ".onnx") or len(path.parts) > 1:
         return _checkpoint_agent(path, rules)
     raise ValueError(
-        f"unknown agent {name[:80]!r} (a checkpoint, a run folder, sb3:FILE.zip, llm:MODEL and "
-        f"module:factory are agents too); {nearest(name, registry.NAMES)}"
+        f"unknown agent {name[:80]!r} (a checkpoint, a run folder, FILE.onnx, sb3:FILE.zip, "
+        f"llm:MODEL and module:factory are agents too); {nearest(name, registry.NAMES)}"
     )
 
 
@@ -187,12 +189,15 @@ def _guided_search(search: str, guide_name: str, rules: Rules, seed: int) -> Age
 
 def _checkpoint_agent(path: Path, rules: Rules) -> Agent:
     """The one place that tells the kinds of checkpoint apart. Torch is imported only if needed."""
+    agent: Any
+    if is_onnx(path):
+        (agent := as_agent(path)).check_rules(rules)
+        return agent
     if not path.exists():
         raise FileNotFoundError(f"no checkpoint or run folder at {path}")
     if path.suffix == ".zip":
         raise ValueError(f"loading a .zip can run code; if you trust it, name it sb3:{path}")
     header = checkpoint.read_header(path)
-    agent: Agent
     if header["kind"] == "sb3":
         from rummy_training.models.sb3_agent import load_checkpoint_agent
 

@@ -1,4 +1,4 @@
-"""Any model as an agent: an SB3 model, a torch module or a function.
+"""Any model as an agent: an SB3 model, a torch module, an ONNX file or a function.
 
 `as_agent` tells the kind of model and its encoding. Whoever made a module has imported torch
 already, so only unpickling one imports it here.
@@ -12,7 +12,7 @@ from typing import Any
 
 from rummy_env._support.checks import MAX_SEED, switch, whole
 from rummy_env.agents.base import ArrayAgent
-from rummy_env.agents.models import contract, modules, sb3
+from rummy_env.agents.models import contract, modules, onnx, sb3
 from rummy_env.agents.models.agent import PLANES, TABLES, ViewAgent, no_probabilities
 from rummy_env.agents.models.agent import ModelAgent as ModelAgent
 from rummy_env.agents.models.wrappers import Wrappers
@@ -44,8 +44,8 @@ def as_agent(
 
     Args:
         model: An SB3 or sb3-contrib model or policy; a torch module, also scripted, traced or
-            exported; a function; an object with `act_batch`; or, with no `encoding`, a function
-            of a `View`.
+            exported; the path of an ONNX file; a function; an object with `act_batch`; or, with no
+            `encoding`, a function of a `View`.
         encoding: What the model reads. By default it is the model's attribute `encoding`, or the
             one encoding that has the model's sizes. A function or an object reads the planes.
         reads_events: How many events `history` holds. By default it is the model's attribute.
@@ -67,7 +67,11 @@ def as_agent(
 
     adapter: contract.Adapter | None
     gives_probabilities = sample and not has_options and hasattr(model, "evaluate_batch")
-    if sb3.is_sb3(model):
+    if onnx.is_onnx(model):
+        adapter = onnx.read_onnx(model)
+        if not (named := encoding or adapter.encoding):
+            raise ValueError(f"{adapter.name} names no encoding in its metadata, as export would")
+    elif sb3.is_sb3(model):
         adapter = sb3.SB3Adapter(model, name)
         if normalize is None:
             normalize = getattr(model, "get_vec_normalize_env", lambda: None)()
@@ -142,6 +146,7 @@ def _layout(adapter: contract.Adapter, encoding: str | None, wrappers: Wrappers)
     """The encoding that is named, or else the only one that has the model's sizes."""
     # A module's first weights need not read the whole observation, so a name overrules them.
     is_sized = isinstance(adapter, modules.ModuleAdapter) and encoding is None
+    is_sized |= isinstance(adapter, onnx.OnnxAdapter) and adapter.input_size is not None
     if not is_sized and adapter.num_actions is None:
         return spec(None, encoding or PLANES)
     size = None if wrappers.transform else adapter.input_size

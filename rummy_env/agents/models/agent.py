@@ -96,7 +96,7 @@ class ModelAgent(ToldAgent):
     ) -> None:
         self.name, self.encoding, self.reads_events = adapter.name, encoding, reads_events
         self.parts = parts_of(adapter.model)
-        self._adapter, self._wrappers = adapter, wrappers
+        self.adapter, self.wrappers = adapter, wrappers
         self._encoder = None if encoding == PLANES else find_encoding(encoding)
         self._takes = adapter.takes - ({"state"} if reads_events else {"state", "history"})
         self._states: dict[int, tuple[Array, ...]] = {}  # by slot, a row of each array
@@ -108,7 +108,7 @@ class ModelAgent(ToldAgent):
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        own = {name: copy.copy(vars(self)[name]) for name in ("_adapter", "_states", "_streams")}
+        own = {name: copy.copy(vars(self)[name]) for name in ("adapter", "_states", "_streams")}
         vars(twin).update(vars(self) | own)
         twin._offer_methods()
         return twin
@@ -116,11 +116,11 @@ class ModelAgent(ToldAgent):
     @property
     def model(self) -> Any:
         """The function, module, policy or object that is asked."""
-        return self._adapter.model
+        return self.adapter.model
 
     def start_sampling(self, seed: int) -> Self:
         """Draw each move from the model's probabilities from now on, and return this agent."""
-        if not self._adapter.can_sample:
+        if not self.adapter.can_sample:
             raise no_probabilities(self.name)
         self.sample, self._streams = True, Streams(seed)
         self._identity = self._sampled(self._identity)
@@ -173,8 +173,8 @@ class ModelAgent(ToldAgent):
         return actions
 
     def _check_players(self, players: int) -> None:
-        size, given = self._adapter.input_size, observation_size(players)
-        is_fixed = self.encoding == PLANES and self._wrappers.transform is None and size in TABLES
+        size, given = self.adapter.input_size, observation_size(players)
+        is_fixed = self.encoding == PLANES and self.wrappers.transform is None and size in TABLES
         if is_fixed and size != given:
             raise ValueError(
                 f"{self.name} takes {size} inputs, but with {players} players there are {given}"
@@ -182,7 +182,7 @@ class ModelAgent(ToldAgent):
 
     def _choose(self, observations: Array, inputs: dict[str, Array]) -> Array:
         """The model's choice for each row, among its encoding's actions."""
-        adapter, slots = self._adapter, inputs["slots"]
+        adapter, slots = self.adapter, inputs["slots"]
         chosen, is_recurrent = np.empty(len(slots), np.int64), "state" in adapter.takes
         calls = [(np.arange(len(slots)), False)]
         if is_recurrent:  # seats that start an episode have no state, so they get their own call
@@ -197,7 +197,7 @@ class ModelAgent(ToldAgent):
                 given: dict[str, Any] = {name: inputs[name][filled] for name in self._takes}
                 if is_recurrent:
                     given["state"] = self._state_of(slots[filled]) if has_state else None
-                seen = self._wrappers(observations[filled], adapter.dtype)
+                seen = self.wrappers(observations[filled], adapter.dtype)
                 output, state = adapter(seen, given, self.sample)
                 fractions = self._streams.fractions(slots[rows]) if self.sample else None
                 chosen[rows] = choose(output, inputs["masks"][rows], size, fractions, self.name)
@@ -229,7 +229,7 @@ class ModelAgent(ToldAgent):
         """The optional methods exist only where they mean something, since callers look."""
         if self.sample or hasattr(self.model, "reseed"):
             self.reseed = self._reseed
-        if self.encoding == PLANES and not self._wrappers.are_given:
+        if self.encoding == PLANES and not self.wrappers.are_given:
             for method in ("evaluate_batch", "preferences"):
                 if hasattr(self.model, method):
                     setattr(self, method, getattr(self.model, method))
@@ -240,13 +240,13 @@ class ModelAgent(ToldAgent):
             self.model.reseed(slots, seeds)
 
     def _own_identity(self) -> str | None:
-        stated, has_weights = self._adapter.stated_identity(), self._adapter.has_weights
-        if isinstance(self._adapter, ProbabilityAdapter):
+        stated, has_weights = self.adapter.stated_identity(), self.adapter.has_weights
+        if isinstance(self.adapter, ProbabilityAdapter):
             return self._sampled(stated)
         if not stated and (self.needs_stated_identity or not has_weights):
             return None
         model = (stated, self.model) if has_weights else stated
-        found = digest((model, self._wrappers.makeup(), self.encoding, self.reads_events))
+        found = digest((model, self.wrappers.makeup(), self.encoding, self.reads_events))
         return self._sampled(found) if self.sample else found
 
     def _sampled(self, identity: str | None) -> str | None:

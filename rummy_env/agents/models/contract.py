@@ -17,7 +17,7 @@ from rummy_env.agents.identity import identity_of
 from rummy_env.engine.actions import ACTIONS
 from rummy_env.engine.state import Array
 
-_CONTRACT = "A model takes observations, and by name any of masks, history and state"
+CONTRACT = "A model takes observations, and by name any of masks, history and state"
 
 # A jitted function is compiled for each batch size that it meets.
 FEW_SIZES = 1, 8, 32, 128, *(1 << power for power in range(9, 31))
@@ -63,7 +63,7 @@ class Adapter:
                 self.takes.add("masks")
                 self._masks_come_second = True
             elif is_required:
-                raise TypeError(f"{name} needs {each.name!r}, which is no input. {_CONTRACT}")
+                raise TypeError(f"{name} needs {each.name!r}, which is no input. {CONTRACT}")
             elif each.default is None:
                 self._left_out = each.name
 
@@ -80,7 +80,7 @@ class Adapter:
             raise BadAnswer(
                 self.name,
                 f"returns several things and takes {self._left_out!r}, which it is not given. "
-                f"If that is a memory, call it state; otherwise leave it out. {_CONTRACT}",
+                f"If that is a memory, call it state; otherwise leave it out. {CONTRACT}",
             )
         return (answer[0], answer[-1]) if is_several else (answer, None)
 
@@ -88,9 +88,9 @@ class Adapter:
         return identity_of(self.model)
 
     def _run(self, observations: Any, inputs: dict[str, Any]) -> Any:
-        return self._call(self.model, observations, inputs)
+        return self.call(self.model, observations, inputs)
 
-    def _call(self, function: Callable[..., Any], observations: Any, inputs: dict[str, Any]) -> Any:
+    def call(self, function: Callable[..., Any], observations: Any, inputs: dict[str, Any]) -> Any:
         masks = [inputs.pop("masks")] if self._masks_come_second else []
         return function(observations, *masks, **inputs)
 
@@ -116,7 +116,7 @@ class BatchAdapter(Adapter):
         return type(self)(twin, self.name)
 
     def _run(self, observations: Any, inputs: dict[str, Any]) -> Any:
-        return self._call(self.model.act_batch, observations, inputs)
+        return self.call(self.model.act_batch, observations, inputs)
 
 
 class ProbabilityAdapter(Adapter):

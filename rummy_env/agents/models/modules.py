@@ -90,7 +90,7 @@ class ModuleAdapter(Adapter):
         dtype, device = (torch.float32, None) if weight is None else (weight.dtype, weight.device)
         seen = torch.as_tensor(observations, dtype=dtype, device=device)
         given = {name: as_tensors(each, seen) for name, each in inputs.items()}
-        answer = in_eval_mode(self.model, lambda: self._call(self.model, seen, given))
+        answer = in_eval_mode(self.model, lambda: self.call(self.model, seen, given))
         return tuple(answer) if isinstance(answer, list) else answer
 
 

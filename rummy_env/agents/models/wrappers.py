@@ -29,7 +29,7 @@ class Wrappers:
         self.transform, self.are_given = transform, transform is not None or normalize is not None
         found = None if normalize is None else _normalizer(normalize)
         self.moments: Any = found.obs_rms if found and getattr(found, "norm_obs", True) else None
-        self._epsilon, self.clip = getattr(found, "epsilon", 0), getattr(found, "clip_obs", None)
+        self.epsilon, self.clip = getattr(found, "epsilon", 0), getattr(found, "clip_obs", None)
 
     def __call__(self, observations: Array, dtype: Any) -> Any:
         """The model's inputs. They are `dtype` before they are normalised, as in training."""
@@ -41,7 +41,7 @@ class Wrappers:
             return observations
         if (shape := self.moments.mean.shape) != observations.shape[1:]:
             raise ValueError(f"the statistics are of shape {shape}, not {observations.shape[1:]}")
-        scaled = (observations - self.moments.mean) / np.sqrt(self.moments.var + self._epsilon)
+        scaled = (observations - self.moments.mean) / np.sqrt(self.moments.var + self.epsilon)
         return np.float32(scaled if self.clip is None else scaled.clip(-self.clip, self.clip))
 
     def makeup(self) -> Any:
@@ -49,7 +49,7 @@ class Wrappers:
         statistics = self.moments and (
             self.moments.mean,
             self.moments.var,
-            self._epsilon,
+            self.epsilon,
             self.clip,
         )
         return identity_of(self.transform) or self.transform, statistics

@@ -13,6 +13,7 @@ from cyclopts import App, CycloptsError
 _COMMANDS = {
     "train": ("train:app", "Train an agent."),
     "score": ("score:score", "Score agents on fixed deals against the test pool."),
+    "verify": ("verify:verify", "Check a score card by playing its agent again."),
     "eval": ("evaluate:evaluate", "Measure an agent against opponents."),
     "compare": ("compare:compare", "Compare methods, each trained with several seeds."),
     "tournament": ("tournament:tournament", "Play a round robin and rate the agents."),

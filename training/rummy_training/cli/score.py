@@ -15,6 +15,7 @@ def score(
     *agents: str,
     task: str | None = None,
     deals: int | None = None,
+    seed: int | None = None,
     name: Several = (),
     inputs: str | None = None,
     budget: int | None = None,
@@ -33,15 +34,16 @@ def score(
 
     Args:
         agents: Each is an agent as for eval, a folder of seeds, or a .json file of earlier results.
-        task: round, which is the default, match, table, transfer or positions.
+        task: round, which is the default, match, table, transfer, positions or adapt.
         deals: Deals against each opponent, or positions, in place of the task's own number.
+        seed: Play the task on this seed's deals, in place of its own.
         name: What to call an agent. Give one for each, in their order.
         inputs: What the agents read: planes, menu, full_menu, or words of your own.
         budget: The decisions that each trained on. Checkpoints and built-in agents have their own.
         as_seeds: The agents are seeds of one method, and get one card.
         checkpoint: Which of each run's checkpoints plays.
         report: A folder for a page with the table, the figure as PDF and PNG, and the results.
-            Results that are already there stay in it.
+            The reference cards stand beside them, and results that are already there stay.
     """
     from rummy_env._support.files import read_text
     from rummy_training.measure.entrants import enter
@@ -59,7 +61,7 @@ def score(
     if name and not as_seeds and any(len(each) > 1 for each in saved.values()):
         raise ValueError("--name cannot name a file that holds several results")
     fresh = [each for each in agents if each not in saved]
-    is_usual = (task, deals, inputs, budget, checkpoint) == (None, None, None, None, "best")
+    is_usual = {task, deals, seed, inputs, budget} == {None} and checkpoint == "best"
     if not fresh and (options.sample or not is_usual):
         raise ValueError("saved results are not played again, so they take no options for play")
     task = task or "round"
@@ -68,7 +70,7 @@ def score(
 
     def play(agent: str | list[str], label: str | None) -> card.Card:
         declared = {"name": label, "inputs": inputs, "budget": budget, "checkpoint": checkpoint}
-        return cast(card.Card, options.run(score.score, agent, task, deals, **declared))
+        return cast(card.Card, options.run(score.score, agent, task, deals, seed=seed, **declared))
 
     held = nullcontext() if report is None else claim_report(report, card.FILES)
     with held as folder, options.transcribing():
@@ -93,5 +95,6 @@ def score(
                 card.ranking(cards, sentences=False).show()
         finally:  # a closed pipe, as after `| head`, must not cost the files
             if folder:
-                card.ranking(card.distinct(cards + earlier)).save(folder, keep_earlier=False)
+                page = card.ranking(card.distinct(cards + earlier), reference=True)
+                page.save(folder, keep_earlier=False)
                 print(f"Wrote {folder / 'index.html'}", file=sys.stderr)

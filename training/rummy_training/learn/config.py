@@ -60,6 +60,7 @@ class Config:
     averaging: Annotated[float, 0, 0.9999] = 0.96
 
     opponents: tuple[str, ...] | dict[str, float] = ("expert",)
+    sample_opponents: bool = False
     opponent_share: Annotated[float, 0, 1] = 0.25
     snapshot_share: Annotated[float, 0, 1] = 0.05
     snapshot_every: Annotated[int, 1, 10**9] = 60

@@ -21,7 +21,7 @@ from rummy_training.learn.games import AGENT, SELF, SNAPSHOT, Games
 from rummy_training.models.critics import OPPONENT_KINDS, SEATS
 from rummy_training.models.devices import to_device
 from rummy_training.models.network import Network, best_moves
-from rummy_training.models.reading_network import ReadingNetwork
+from rummy_training.models.reading_network import AdaptiveNetwork, ReadingNetwork, RulesNetwork
 
 # Most moves are less likely than this. Their gradients are tiny, so an update leaves them out.
 _LEAST_PROBABILITY = 0.002
@@ -35,13 +35,14 @@ Actor = Callable[[Array, Array, Array, Array, Rules], tuple[Positions, Array, An
 
 # Above this the weights do not fit in a core's cache, and torch's matrix products are faster.
 _MOST_COMPILED_WEIGHTS = 400_000
+_COMPILED = Network, ReadingNetwork, RulesNetwork, AdaptiveNetwork
 
 
 def compiled(network: Network, rules: Rules) -> CompiledNetwork | None:
     """The network's present weights in compiled code, if that suits it."""
     weights = network.state_dict()
     is_large = sum(weight.numel() for weight in weights.values()) > _MOST_COMPILED_WEIGHTS
-    if is_large or type(network) not in (Network, ReadingNetwork):
+    if is_large or type(network) not in _COMPILED:
         return None
     arrays = {name: weight.cpu().numpy() for name, weight in weights.items()}
     if not all(np.isfinite(array).all() for array in arrays.values()):

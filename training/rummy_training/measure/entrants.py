@@ -14,6 +14,7 @@ from rummy_env._support.checks import switch
 from rummy_env._support.files import expand_path
 from rummy_env.agents import POOLS, Driver
 from rummy_env.agents.identity import identity_of, parts_of
+from rummy_env.agents.models.onnx import is_onnx
 from rummy_env.agents.networks.shipped import untrained_options
 from rummy_env.agents.registry import is_built_in
 from rummy_env.text import TextAgent
@@ -58,7 +59,8 @@ class Entrant:
             self.version = "+".join(hashes) or str(getattr(driver.agent, "name", name))
             guide = loading.split_search(prefix)[1]
             is_ours = files or is_built_in(guide) or loading.is_language_model(guide)
-            self.may_remember = not is_ours
+            # A stranger's graph could look across the rows of a batch.
+            self.may_remember = not is_ours or any(is_onnx(suffix) for suffix, _ in files)
         else:
             if sample and not loading.is_script(str(getattr(agent, "name", ""))):
                 agent = as_agent(agent, sample=True)

@@ -8,10 +8,12 @@ from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from rummy_env import Rules
 from rummy_env._support.files import expand_path
+from rummy_env.agents.models.onnx import is_onnx
 from rummy_env.agents.pools import shares
 from rummy_env.agents.registry import is_built_in
 from rummy_training import checkpoint, run_files
@@ -25,7 +27,10 @@ _INCIDENTAL = {"seed", "device", "threads"}
 
 @dataclass(frozen=True)
 class Seed:
-    """One of the agents that stand for a method. None is unknown."""
+    """One of the agents that stand for a method. None is unknown.
+
+    `recorded` names those of `inputs` and `budget` that were read from the agent, not declared.
+    """
 
     agent: str
     identity: str | None
@@ -33,11 +38,12 @@ class Seed:
     inputs: str | None = None
     budget: int | None = None
     training_seed: int | str | None = None
+    recorded: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Origin:
-    """The lists of agents are None for a checkpoint that has left its run folder.
+    """The lists of agents are None for an older checkpoint that has left its run folder.
 
     Attributes:
         inputs: An encoding, or the version of the features that a self-play network reads.
@@ -142,7 +148,7 @@ def playing_file(seed: AgentOrName, which: str) -> AgentOrName:
 def origin_of(agent: AgentOrName) -> Origin | None:
     """For the name of a run folder or a checkpoint, alone or under a search. Otherwise None."""
     prefix, paths = files_of(name_of(agent)) if isinstance(agent, str | os.PathLike) else ("", [])
-    if not paths or prefix.endswith("sb3:"):
+    if not paths or prefix.endswith("sb3:") or is_onnx(paths[0]):
         return None
     file = Path(name_of(paths[0]))
     header = checkpoint.read_header(file)
@@ -155,27 +161,36 @@ def origin_of(agent: AgentOrName) -> Origin | None:
 
     run = file.parent.parent if file.parent.name == "checkpoints" else file.parent
     is_runs_own = re.fullmatch(r"(best|latest|step-\d+)\.safetensors", file.name)
-    if not (is_runs_own and run_files.is_run(run) and (run / "config.toml").is_file()):
-        return Origin(inputs, header["steps"], round_alone=is_round, seed=header.get("seed"))
+    is_best, latest = file.stem == "best", run / "latest.safetensors"
+    facts = {"inputs": inputs, "decisions": header["steps"], "round_alone": is_round}
+    facts |= {"seed": header.get("seed")} | header.get("origin", {})
+    if is_runs_own and run_files.is_run(run) and (run / "config.toml").is_file():
+        facts |= origin_in(run, is_best)
+        if is_best and latest.is_file():
+            facts["decisions"] = checkpoint.read_header(latest)["steps"]
+    try:
+        return msgspec.convert(facts, Origin)
+    except ValueError as error:
+        raise ValueError(f"{file} has a damaged origin: {error}") from None
 
+
+def origin_in(run: Path, is_best: bool) -> dict[str, Any]:
+    """What a run's folder says of its checkpoints' `Origin`. They carry a copy of it."""
     facts, settings = run_files.read_facts(run), run_files.read_settings(run)
-    opponents = settings.get("opponent") if is_sb3 else settings["opponents"]
-    opponents = opponents if is_sb3 or settings["opponent_share"] else None
+    opponents = settings.get("opponent")
+    if facts["kind"] != "sb3" and settings["opponent_share"]:
+        opponents = settings["opponents"]
     built_on = _names(settings.get("start_from"), settings.get("teacher"))
     sat_with = [name for name in facts.get("sat_with", ()) if name not in built_on]
     baselines = settings["baselines"]
     chooser = baselines if isinstance(baselines, str) else baselines[-1:]
     chooser_parts = (facts.get("best_selected_by") or {}).get("parts")
-    is_best, latest = file.stem == "best", run / "latest.safetensors"
-    return Origin(
-        inputs,
-        (checkpoint.read_header(latest) if is_best and latest.is_file() else header)["steps"],
-        _names(opponents, settings.get("partner"), sat_with),
-        _names(chooser, chooser_parts) if is_best else (),
-        built_on,
-        is_round,
-        facts.get("seed"),
-    )
+    return {
+        "trained_against": _names(opponents, settings.get("partner"), sat_with),
+        "selected_against": _names(chooser, chooser_parts) if is_best else (),
+        "built_on": built_on,
+        "seed": facts.get("seed"),
+    }
 
 
 def is_run(agent: AgentOrName) -> bool:

@@ -66,6 +66,8 @@ class Remark(Kind):
     BONFERRONI = "Differences over seeds are widened to hold together at 95% (Bonferroni)."
     ONE_SEED = "{agent} has one seed, so this speaks of that run and cannot speak of the method."
     OTHER_DEALS = "{agent} played {deals:,} {unit}, not {usual:,}."
+    OTHER_SEED = "{agent} played the deals of seed {seed}, not the task's own."
+    UNPLAYED = "The results of {agent} were read from a file, on trust: `rummy verify` checks them."
     UNSOUND = "With fewer than {least} {unit}, the intervals are not sound."
     OTHER_BUDGETS = "The seeds of {agent} trained on {least:,} to {most:,} decisions."
     ODD_BUDGET = "{agent} did not train on a standard budget: one or ten million decisions."

@@ -43,6 +43,7 @@ class Outcome:
         random_moves: (deals, places): moves that were drawn at random after a fault.
         luck: (deals, places, terms): a game's luck of the draws; no terms unless it was asked for.
         prices: (deals, the agent's seat, 1): its moves' prices added up; empty unless asked for.
+        rounds: (deals, the agent's seat, rounds): its margin in each, if the rules fix how many.
         tally: Counts of how the agent played.
         exchanges: Every call to a language model, on either side.
     """
@@ -53,11 +54,12 @@ class Outcome:
     random_moves: np.ndarray
     luck: np.ndarray
     prices: np.ndarray
+    rounds: np.ndarray
     tally: Counter[str]
     worst_games: tuple[KeptGame, ...]
     exchanges: tuple[Exchange, ...]
 
-    ARRAYS = ("totals", "forfeited", "wins", "random_moves", "luck", "prices")
+    ARRAYS = ("totals", "forfeited", "wins", "random_moves", "luck", "prices", "rounds")
 
     def __len__(self) -> int:
         return len(self.totals)
@@ -87,6 +89,7 @@ class Row:
             seed holds its whole side, unless a partner comes third.
         deals: How many are to be played.
         contest: What a task calls the opponent.
+        first: The number of the first deal.
     """
 
     agent: str
@@ -94,6 +97,7 @@ class Row:
     conditions: Conditions
     deals: int
     contest: str = ""
+    first: int = 0
     played: int = 0
     _parts: list[Outcome] = field(default_factory=list)
 

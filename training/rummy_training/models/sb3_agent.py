@@ -30,16 +30,16 @@ class PolicyAgent(PolicyValueAgent, Identified):
 
     def __init__(self, policy: MaskableActorCriticPolicy, rules: Rules) -> None:
         super().__init__(rules)
-        self._policy = policy
+        self.model = policy
 
     def _own_identity(self) -> str | None:
-        return identity_of(rummy_env.as_agent(self._policy))
+        return identity_of(rummy_env.as_agent(self.model))
 
     @torch.no_grad()
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        seen = torch.tensor(observations, device=self._policy.device)
-        distribution: Any = self._policy.get_distribution(seen, masks).distribution
-        values = self._policy.predict_values(seen)[:, 0]
+        seen = torch.tensor(observations, device=self.model.device)
+        distribution: Any = self.model.get_distribution(seen, masks).distribution
+        values = self.model.predict_values(seen)[:, 0]
         return distribution.probs.cpu().numpy(), values.cpu().numpy()
 
 

@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from rummy_env.agents.identity import identity_of, parts_of
 from rummy_training.loading import load_agent
+from rummy_training.measure.methods import origin_in
 from rummy_training.measure.views.evaluation import evaluate
 from rummy_training.run_files import read_facts
 from rummy_training.runs import state
@@ -64,6 +65,8 @@ class Monitor:
         self._seconds_evaluating, self._margins, self.stopped = 0.0, "", False
         self._measure = "win_rate" if trainer.config.reward == "win" else "margin"
         self._facts = read_facts(folder) | self._agents_met()
+        write_facts(folder, self._facts)
+        self._origin, self._origin_of_best = origin_in(folder, False), origin_in(folder, True)
         self._save()
         if trainer.evaluation_deals and not tally.steps and not self._log.rows:
             self._record({}, evaluates=True)
@@ -152,15 +155,20 @@ class Monitor:
     def _save_checkpoint(self, score: float, upper_bound: float) -> None:
         trainer, tally = self._trainer, self._trainer.tally
         (self._folder / "checkpoints").mkdir(exist_ok=True)
-        state.save_agent(trainer, self._folder / f"checkpoints/step-{tally.steps:010}.safetensors")
+        path = self._folder / f"checkpoints/step-{tally.steps:010}.safetensors"
+        state.save_agent(trainer, path, origin=self._origin)
+        # Whichever is the best, choosing it has cost all the decisions so far.
+        path, origin = self._folder / state.BEST, self._origin_of_best | {"decisions": tally.steps}
         best = score if tally.best_score is None else tally.best_score
         if (upper_bound if trainer.prefers_later else score) >= best:
-            state.save_agent(trainer, self._folder / state.BEST)
+            state.save_agent(trainer, path, origin=origin)
             tally.best_score = max(score, best)
             self._save()
+        elif path.exists():
+            state.restate_origin(path, origin)
 
     def _save(self) -> None:
-        state.save_state(self._trainer, self._folder, self._identities)
+        state.save_state(self._trainer, self._folder, self._identities, origin=self._origin)
         write_facts(self._folder, self._facts | {"decisions": self._trainer.tally.steps})
         self._saved_at = time.monotonic()
 

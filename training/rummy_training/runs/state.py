@@ -31,7 +31,16 @@ def save_agent(trainer: Trainer, path: Path, tensors: Tensors | None = None, **m
     checkpoint.save(path, tensors or weights, rules=trainer.config.rules, **facts | header | more)
 
 
-def save_state(trainer: Trainer, folder: Path, identities: Iterable[tuple[str, Any]] = ()) -> None:
+def restate_origin(path: Path, origin: dict[str, Any]) -> None:
+    """Give a checkpoint another `origin`, and leave the rest of it."""
+    header, tensors = checkpoint.load(path)
+    rules = checkpoint.trained_rules(header)
+    checkpoint.save(path, tensors, **header | {"rules": rules, "origin": origin})
+
+
+def save_state(
+    trainer: Trainer, folder: Path, identities: Iterable[tuple[str, Any]] = (), **more: Any
+) -> None:
     """Write the state and the latest agent, unless the weights are spoilt."""
     parts = trainer.state()
     tensors = {f"{part}/{name}": t for part in parts for name, t in parts[part].items()}
@@ -40,7 +49,7 @@ def save_state(trainer: Trainer, folder: Path, identities: Iterable[tuple[str, A
     record = {"tally": trainer.tally, "settings": settings_of(trainer.config)}
     record["identities"] = list(identities)  # as pairs, since keys would lose their capitals
     save_agent(trainer, folder / RESUME, tensors, kind="resume", **record)
-    save_agent(trainer, folder / LATEST)
+    save_agent(trainer, folder / LATEST, **more)
 
 
 def read_state(folder: Path, config: Any, agents: dict[str, Any] | None = None) -> Saved | None:

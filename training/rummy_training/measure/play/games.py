@@ -62,7 +62,7 @@ class Block:
         has_factory = any(each.is_named and each.may_remember for each in self.lineup)
         if has_factory or all(each.batched for each in self.lineup):
             return [self]
-        return [replace(self, part=range(deal, deal + 1)) for deal in self.deals]
+        return [replace(self, part=range(deal, deal + 1)) for deal in self.part]
 
 
 def seating(players: int, seed: int, deal: int) -> np.ndarray:
@@ -83,7 +83,7 @@ class Games:
         self.block, self.conditions = block, block.conditions
         rules, seed = block.conditions.rules, block.conditions.seed
         players = rules.players
-        seeds = np.repeat([deal_seed(seed, deal) for deal in block.deals], players)
+        seeds = self.seeds()
         self.deals = np.repeat(block.deals, players)
         self.wanted = (self.deals >= block.part.start) & (self.deals < block.part.stop)
 
@@ -106,6 +106,8 @@ class Games:
         self._is_draw, self._is_take = kinds == "draw", kinds == "take"
         self._guide = block.lineup[1].driver(rules, 0) if is_priced else None
         self.prices = np.zeros((len(seeds), int(is_priced)))
+        self.rounds = np.zeros((len(seeds), rules.rounds or 0))
+        self._rounds_played = np.zeros(len(seeds), np.int64)
         has_luck = block.conditions.adjust_luck or is_priced
         self.luck = np.zeros((len(seeds), players, TERMS * has_luck))
         self.tally: Counter[str] = Counter()
@@ -113,6 +115,11 @@ class Games:
         self.lengths = np.zeros(len(seeds), np.int64)
         self.log: list[np.ndarray] = []
         self.exchanges: list[list[Exchange]] = [[] for _ in seeds]
+
+    def seeds(self) -> np.ndarray:
+        """Each game's. The games of a deal share one."""
+        rules, seed = self.conditions.rules, self.conditions.seed
+        return np.repeat([deal_seed(seed, deal) for deal in self.block.deals], rules.players)
 
     def steps(self) -> Iterator[None]:
         """Play, pausing after each move.
@@ -192,6 +199,7 @@ class Games:
             # Rounded, to keep the lines of a journal short.
             luck=self.by_deal(self.luck[rows]).mean(axis=1).round(3),
             prices=self.by_deal(self.prices[rows]).round(3),
+            rounds=self.by_deal(self.rounds[rows]).round(3),
             tally=self.tally,
             worst_games=tuple(worst),
             exchanges=tuple(each for game in self.exchanges for each in game),
@@ -218,6 +226,12 @@ class Games:
         _, done = batch.step(actions, where=playing)
         own = (moves >= 0) & (places == 0)
         self._count_style(actions[own], (piles - self._seen("pile_size"))[own])
+        if rules.rounds:
+            games = np.flatnonzero(batch.round_results["ended"])
+            scores = np.take_along_axis(batch.round_results["scores"][games], self.seats[games], 1)
+            margins = scores[:, 0] - scores[:, sides_of(rules) > 0].mean(axis=1)
+            self.rounds[games, self._rounds_played[games]] = margins
+            self._rounds_played[games] += 1
         self.lengths += playing
         return playing & ~done
 

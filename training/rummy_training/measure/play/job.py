@@ -137,14 +137,15 @@ class Job(ExitStack):
     def _blocks(self, groups: Sequence[Sequence[Row]]) -> Iterator[Block]:
         """Slow agents and priced moves get small blocks, to share out and show progress."""
         for rows in groups:
-            conditions, deals = rows[0].conditions, range(rows[0].deals)
+            conditions, first = rows[0].conditions, rows[0].first
+            deals = range(first + rows[0].deals)
             is_fast = all(each.batched for each in Table(rows).entrants)
             games = _BATCHED_GAMES if is_fast and not conditions.price_moves else _GAME_BY_GAME
             size, journal = games // conditions.rules.players, self._journals.get(conditions)
-            for start in deals[::size]:
+            for start in deals[first - first % size :: size]:
                 some = deals[start : start + size]
                 for row in rows:
-                    block = Block(self.kind, row.lineup, conditions, some, some)
+                    block = Block(self.kind, row.lineup, conditions, some, some[max(first - start, 0) :])
                     is_whole = journal.get(block) if journal else not self._executor
                     yield from [block] if is_whole else block.split()
 

@@ -52,6 +52,7 @@ class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
     random_moves: list[list[int]]
     luck: list[list[list[float]]]
     prices: list[list[list[float]]] = []
+    rounds: list[list[list[float]]] = []
     tally: dict[str, int]
     worst_games: tuple[KeptGame, ...]
     exchanges: tuple[Exchange, ...] = ()
@@ -145,8 +146,9 @@ class Journal:
         except (ValueError, KeyError, TypeError):
             return
         shape = line.deals[1] - line.deals[0], self._conditions.rules.players
-        if not line.prices:
-            arrays["prices"] = np.zeros((*arrays["wins"].shape, 0))
+        for name in ("prices", "rounds"):
+            if not getattr(line, name):
+                arrays[name] = np.zeros((*arrays["wins"].shape, 0))
         if any(array.shape[:2] != shape for array in arrays.values()):
             return
         self._firsts.setdefault(line.players, line)

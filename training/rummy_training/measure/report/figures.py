@@ -90,12 +90,19 @@ def ratings_figure(ratings: Sequence[Any], figure: Figure) -> Figure:
 def cards_figure(
     panels: dict[str, list[tuple[str, Any]]], marked: Sequence[str], figure: Figure
 ) -> Figure:
-    """For each title, its labelled cards' score, worst result and result against the champion."""
+    """For each title, its labelled cards' score, worst result and result against the champion.
+
+    Cards of series also get their margins by round.
+    """
+    series = [(name, card) for own in panels.values() for name, card in own if card.by_round]
     labels = [[textwrap.fill(printable(name), 24) for name, _ in own] for own in panels.values()]
     heights = [0.7 + sum(0.26 + 0.16 * label.count("\n") for label in own) for own in labels]
+    heights += [3.0] * bool(series)
     figure.set_size_inches(5.5, sum(heights))
-    grid = figure.subplots(len(panels), height_ratios=heights, squeeze=False)[:, 0]
-    for axes, names, (title, own) in zip(grid, labels, panels.items(), strict=True):
+    grid = figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+    if series:
+        _draw_rounds(grid[-1], series)
+    for axes, names, (title, own) in zip(grid, labels, panels.items(), strict=False):
         places, cards = range(len(own)), [card for _, card in own]
         axes.hlines(places, *zip(*(card.score_ci for card in cards), strict=True), color="C0")
         marks = [
@@ -105,6 +112,16 @@ def cards_figure(
         axes.set_yticks(places, names)
         axes.set(ylim=(len(own) - 0.5, -0.5), xlabel=textwrap.fill(title, 50))
     return _with_legend(figure, marks, marked)
+
+
+def _draw_rounds(axes: Axes, series: list[tuple[str, Any]]) -> None:
+    rounds = range(1, len(series[0][1].by_round) + 1)
+    lines = [
+        _line(axes, place, rounds, card.by_round, *zip(*card.by_round_ci, strict=True))
+        for place, (_, card) in enumerate(series)
+    ]
+    axes.set(xlabel="Round of the series", ylabel="Points", xticks=rounds)
+    axes.legend(lines, [_short(name) for name, _ in series], fontsize=7, frameon=False, bbox_to_anchor=(0.5, -0.2), loc="upper center", ncols=2)
 
 
 def _style(place: int) -> dict[str, Any]:

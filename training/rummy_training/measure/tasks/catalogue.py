@@ -41,8 +41,14 @@ class Task(NamedTuple):
         return self.champion.rules if self.champion else Rules()
 
     @property
+    def held_out(self) -> tuple[str, ...]:
+        """The opponents that an agent must not have met."""
+        own = (name for each in self.contests for name in each.opponents if name != CHAMPION)
+        return tuple(dict.fromkeys([*TEST_POOL, *own]))
+
+    @property
     def adjusts_luck(self) -> bool:
-        return self.measure == "margin" and self.unit == "deals"
+        return self.measure == "margin" and self.unit != "positions"
 
 
 def _tables(rules: Rules, *gaps: int) -> tuple[tuple[Contest, ...], Contest]:
@@ -75,7 +81,20 @@ _ASKED = (Contest("positions", (), Rules()),)
 POSITIONS = Task(
     "positions-v1", "points a decision, in priced positions", 1000, _ASKED, unit="positions"
 )
-TASKS = {task.name: task for task in (ROUND, MATCH, TABLE, TRANSFER, POSITIONS)}
+# Six of the family habits-v1 that its pool lacks, three with other habits, and three sound players.
+_SERIES, _UNKNOWN = Rules(rounds=10), (
+    *(f"habits-{seed}-v1" for seed in range(1000, 1006)),
+    "skimmer-v1", "spender-v1", "miser-v1", "belief-net-v1", "margin-net-v1", "table-net-v1",
+)  # fmt: skip
+ADAPT = Task(
+    "adapt-v1",
+    "points a round in series of ten against twelve held-out opponents",
+    192,
+    tuple(Contest(name, (name,), _SERIES) for name in _UNKNOWN),
+    Contest(CHAMPION, (CHAMPION,), _SERIES),
+    unit="series",
+)
+TASKS = {task.name: task for task in (ROUND, MATCH, TABLE, TRANSFER, POSITIONS, ADAPT)}
 
 
 def find_task(name: str) -> Task:

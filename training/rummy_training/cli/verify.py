@@ -1,0 +1,43 @@
+"""`rummy verify`."""
+
+from pathlib import Path
+from typing import Literal
+
+from rummy_training.cli.options import playing
+
+
+def verify(
+    card: Path,
+    /,
+    *agents: str,
+    deals: int | None = None,
+    seed: int | None = None,
+    checkpoint: Literal["best", "latest"] = "best",
+    workers: int | None = None,
+) -> int:
+    """Play a card's deals again, and then fresh ones. The exit status is 1 unless the card holds.
+
+    For example:
+
+        rummy verify mine.json policy.onnx
+
+    Args:
+        card: The file from `rummy score --json`.
+        agents: Its agent, as for score: one for each of its seeds, in their order.
+        deals: Play a random stretch of so many of each opponent's deals, and as many fresh ones.
+            By default all, or 32 for an agent that does not play in batches.
+        seed: Fixes that stretch and the fresh deals. By default nobody can foresee them.
+        checkpoint: Which of each run's checkpoints plays.
+        workers: Processes to use, by default and at most one for each core.
+    """
+    from rummy_training.measure.views import verify
+    from rummy_training.terminal import print_line
+
+    if not agents:
+        raise ValueError("name the card's agent after the card: rummy verify CARD AGENT")
+    with playing() as progress:
+        options = {"checkpoint": checkpoint, "workers": workers, "progress": progress}
+        check = verify.verify(card, list(agents), deals, seed=seed, **options)
+    for line in str(check).splitlines():
+        print_line(line)
+    return int(not check.holds)
