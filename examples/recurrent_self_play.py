@@ -56,14 +56,20 @@ def play(network, batch, states):
         before = states[games, movers]
         logits, values, states[games, movers] = network(*seen, before)
         policy = torch.distributions.Categorical(logits=logits, validate_args=False)
-        actions = torch.searchsorted(policy.probs.cumsum(1), torch.rand(GAMES, 1) * 0.9999 + 1e-6)[:, 0]
+        actions = torch.searchsorted(policy.probs.cumsum(1), torch.rand(GAMES, 1) * 0.9999 + 1e-6)[
+            :, 0
+        ]
         rewards, done = map(torch.tensor, batch.step(actions.numpy()))
         states[done] = 0
-        steps.append((*seen, before, actions, policy.log_prob(actions), rewards, values, movers, done))
+        steps.append(
+            (*seen, before, actions, policy.log_prob(actions), rewards, values, movers, done)
+        )
     return [torch.stack(column) for column in zip(*steps, strict=True)]
 
 
-def loss_on(network, observations, masks, history, states, actions, old, advantages, returns, valid):
+def loss_on(
+    network, observations, masks, history, states, actions, old, advantages, returns, valid
+):
     """PPO's loss. Each move starts from its stored state, so gradients reach back one step."""
     logits, values, _ = network(*(each[valid] for each in (observations, masks, history, states)))
     policy = torch.distributions.Categorical(logits=logits, validate_args=False)

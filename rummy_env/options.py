@@ -142,7 +142,9 @@ class Options:
         flags={"hands": "counts_hands"},
     )
     teams: bool = _option(False, "Two teams")
-    rounds: int | None = _option(None, "Play so many rounds", (1, 1_000), blank="One, or to a target")
+    rounds: int | None = _option(
+        None, "Play so many rounds", (1, 1_000), blank="One, or to a target"
+    )
 
     def _stored(self) -> dict[str, int]:
         """Every field that the engine keeps of these options."""

@@ -4,7 +4,16 @@ from rummy_env._compiler.compiled import helper, inline
 from rummy_env._compiler.intrinsics import as_int, count, short_loop
 from rummy_env.engine.house import House, are_partners
 from rummy_env.engine.points import deck_worth, worth
-from rummy_env.engine.state import BETWEEN, FORFEIT, NONE, OVER, WENT_OUT, State, house_in, rounds_left
+from rummy_env.engine.state import (
+    BETWEEN,
+    FORFEIT,
+    NONE,
+    OVER,
+    WENT_OUT,
+    State,
+    house_in,
+    rounds_left,
+)
 
 
 @inline

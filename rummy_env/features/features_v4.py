@@ -129,7 +129,9 @@ def fill_more(
     for position in range(len(chosen)):
         seen, row = observations[chosen[position]], rows[0][position]
         house, counts[:] = read_house(house_bits, seen[layout.PIPS]), 0
-        _count_events(counts, history[chosen[position]], as_int(seen[layout.DEAL_SIZE]), house, piles)
+        _count_events(
+            counts, history[chosen[position]], as_int(seen[layout.DEAL_SIZE]), house, piles
+        )
         for k in range(_SIZE + _GOES_OUT):
             hits, chances, rate = counts[k, 0], counts[k, 1], k % _SIZE
             value = _SCALE[rate] * (hits - _USUAL[rate] * chances) / (chances + _PRIOR[rate])

@@ -273,7 +273,9 @@ def _write_scores(rules: Rules, given: Any, state: Array) -> None:
     game["totals"][seats] = totals
     if given.phase != "over":
         if not rules.is_match and any(totals):
-            raise ValueError("totals belong to a match, but these rules have no target and no rounds")
+            raise ValueError(
+                "totals belong to a match, but these rules have no target and no rounds"
+            )
         if single.is_match_won(state):
             raise ValueError(f"a total of {max(totals)} has already won a match to {rules.target}")
 

@@ -20,8 +20,9 @@ from rummy_env.agents.models.agent import PLANES, TABLES
 from rummy_env.agents.models.wrappers import Wrappers
 from rummy_env.encoding import find_encoding
 from rummy_training.loading import load_agent
+from rummy_training.models import Network
 
-_GAMES, _MOVES = 37, 40  # to trace and to check with; no layer is likely to be that wide
+_GAMES, _MOVES = 64, 40  # to trace and to check with
 _LEAST_AGREEMENT = 0.95  # moves that a model rates alike may be ordered otherwise by rounding
 
 
@@ -43,10 +44,11 @@ def export(
     model = load_agent(model) if isinstance(model, str | os.PathLike) else model
     agent = as_agent(model, encoding, **options)
     agent = agent if isinstance(agent, ModelAgent) else as_agent(getattr(agent, "model", agent))
-    if not isinstance(getattr(agent, "model", None), nn.Module) or agent.wrappers.transform:
+    module = getattr(agent, "model", None)
+    if not isinstance(module, nn.Module) or agent.wrappers.transform or _makes_features(module):
         raise TypeError(
             "only a torch module or an SB3 model can be exported, with any transform inside it. "
-            "A checkpoint of `rummy train` is shared as it is"
+            "Our networks make their features outside torch, and a checkpoint is shared as it is"
         )
     rules = TABLES.get(agent.adapter.input_size, Rules()) if agent.encoding == PLANES else Rules()
     batch = Batch(rules, _GAMES, history=agent.reads_events)
@@ -54,14 +56,22 @@ def export(
     adapter = onnx.OnnxAdapter(content, str(path))
     exported = ModelAgent(adapter, agent.encoding, agent.reads_events, Wrappers(None, None))
     greedy = ModelAgent(agent.adapter, agent.encoding, agent.reads_events, agent.wrappers)
-    if (share := _agreement(Driver(greedy, rules), Driver(exported, rules), batch)) < _LEAST_AGREEMENT:
-        raise ValueError(f"as ONNX, {agent.name} made only {share:.0%} of its moves; nothing was written")
+    if (
+        share := _agreement(Driver(greedy, rules), Driver(exported, rules), batch)
+    ) < _LEAST_AGREEMENT:
+        raise ValueError(
+            f"as ONNX, {agent.name} made only {share:.0%} of its moves; nothing was written"
+        )
     write_atomic(file, content)
     return file
 
 
+def _makes_features(module: nn.Module) -> bool:
+    return any(isinstance(each, Network) for each in module.modules())
+
+
 class _Graph(nn.Module):
-    """A copy of the model behind its normalisation. `output` is the name of what it gives."""
+    """A copy of the model behind its normalisation. A call names its `output` and `states`."""
 
     def __init__(self, agent: ModelAgent) -> None:
         super().__init__()
@@ -72,7 +82,13 @@ class _Graph(nn.Module):
             self.mean = nn.Buffer(torch.tensor(moments.mean))
             self.spread = nn.Buffer(torch.tensor(np.sqrt(moments.var + agent.wrappers.epsilon)))
 
-    def forward(self, observations: Tensor, inputs: dict[str, Any]) -> tuple[Tensor, ...]:
+    def forward(self, tensors: dict[str, Tensor]) -> tuple[Tensor, ...]:
+        """From the file's inputs, its outputs. Without a state, the model starts from None."""
+        observations = tensors["observations"]
+        inputs: dict[str, Any] = {k: tensors[k] for k in ("masks", "history") if k in tensors}
+        if "state" in self.agent.adapter.takes:
+            parts = tuple(tensor for name, tensor in tensors.items() if name.startswith("state."))
+            inputs["state"] = tensors.get("state", parts or None)
         adapter, wrappers = self.agent.adapter, self.agent.wrappers
         if wrappers.moments:
             limit = wrappers.clip or float("inf")
@@ -85,8 +101,9 @@ class _Graph(nn.Module):
         elif not first.is_floating_point():
             self.output = "actions"
         state = rest[-1] if "state" in inputs else ()
-        self.state_is_tuple = isinstance(state, tuple)
-        return first, *(state if self.state_is_tuple else [state])
+        is_tuple = isinstance(state, tuple)
+        self.states = [f"state.{k}" for k in range(len(state))] if is_tuple else ["state"]
+        return first, *(state if is_tuple else [state])
 
     def _policy(self, observations: Tensor, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
         """SB3's own methods branch on their data, which a graph cannot."""
@@ -97,7 +114,7 @@ class _Graph(nn.Module):
         if hasattr(policy, "q_net"):
             return policy.q_net(observations), None
         if not hasattr(policy, "mlp_extractor"):
-            return policy(observations) if hasattr(policy, "network") else policy.action_net(observations), None
+            return policy.action_net(observations), None
         features = policy.pi_features_extractor(observations)
         if "state" in inputs:
             features, state = policy.lstm_actor(features[None], state)
@@ -106,40 +123,38 @@ class _Graph(nn.Module):
         return logits.where(inputs["masks"], -1e8) if "masks" in inputs else logits, state
 
 
-def _examples(graph: _Graph, batch: Batch) -> tuple[Tensor, dict[str, Any]]:
-    """Real observations, and the other inputs that the model takes."""
+def _examples(graph: _Graph, batch: Batch) -> dict[str, Tensor]:
+    """The file's inputs, from real games."""
     agent = graph.agent
     encoder = find_encoding(agent.encoding)(batch.rules, len(batch))
-    seen = torch.tensor(encoder.observations(batch.observations, batch.masks), dtype=torch.float32)
-    inputs: dict[str, Any] = {}
+    inputs = {
+        "observations": torch.tensor(encoder.observations(batch.observations, batch.masks)).float()
+    }
     if "masks" in agent.adapter.takes:
         inputs["masks"] = torch.tensor(encoder.masks(batch.masks))
     if agent.reads_events:
         inputs["history"] = torch.tensor(batch.history())
-    if "state" in agent.adapter.takes:
-        first, *state = graph(seen, inputs | {"state": None})
-        zeros = tuple(map(torch.zeros_like, state))
-        inputs["state"] = zeros if graph.state_is_tuple else zeros[0]
-        if not torch.allclose(first, graph(seen, inputs)[0], atol=1e-5):
-            raise ValueError(f"a file's state starts from zeros, but that of {agent.name} does not")
-    graph(seen, inputs)  # which names its output, and lets the model's own errors through
-    return seen, inputs
+    first, *state = graph(inputs)
+    inputs |= zip(graph.states, map(torch.zeros_like, state), strict=True)
+    if not torch.allclose(first, graph(inputs)[0], atol=1e-5):
+        raise ValueError(f"a file's state starts from zeros, but that of {agent.name} does not")
+    return inputs
 
 
 @torch.no_grad()
 def _traced(graph: _Graph, batch: Batch) -> bytes:
-    """The file's bytes, for any number of rows."""
+    """The file's bytes."""
     try:
         from onnxscript.ir.passes.common import ClearMetadataAndDocStringPass
     except ModuleNotFoundError:
-        raise ImportError("export needs the extra [onnx]: pip install onnxscript onnxruntime") from None
+        raise ImportError(
+            "export needs the extra [onnx]: pip install onnxscript onnxruntime"
+        ) from None
     agent, examples = graph.agent, _examples(graph.eval(), batch)
-    names, sizes = ["observations"], torch.export.ShapesCollection()
-    for name, given in ({"": examples[0]} | examples[1]).items():
-        for number, tensor in enumerate(given if isinstance(given, tuple) else [given]):
-            sizes[tensor] = {int(name == "state" and tensor.ndim == 3): torch.export.Dim.DYNAMIC}
-            names += [f"{name}.{number}" if isinstance(given, tuple) else name] * bool(name)
-    outputs = [graph.output, *(f"next_{name}" for name in names if name.startswith("state"))]
+    # A model that calls `len` on its inputs keeps the examples' number of rows, and still plays.
+    rows = {name: int(name in graph.states and each.ndim == 3) for name, each in examples.items()}
+    sizes = {name: {axis: torch.export.Dim.AUTO} for name, axis in rows.items()}
+    outputs = [graph.output, *(f"next_{name}" for name in graph.states)]
     with ExitStack() as restore, warnings.catch_warnings(action="ignore"):
         restore.callback(logging.disable, logging.root.manager.disable)
         logging.disable(logging.WARNING)
@@ -149,14 +164,18 @@ def _traced(graph: _Graph, batch: Batch) -> bytes:
         checks.set_default_validate_args(False)
         try:
             program: Any = torch.onnx.export(
-                graph, examples, input_names=names, output_names=outputs, dynamo=True,
-                dynamic_shapes=sizes.dynamic_shapes(graph, examples), verbose=False,
+                graph, (), kwargs={"tensors": examples}, dynamic_shapes={"tensors": sizes},
+                input_names=[*examples], output_names=outputs, dynamo=True, verbose=False,
             )  # fmt: skip
         except torch.onnx.OnnxExporterError as error:
             cause = str(error.__cause__ or error).strip().partition("\n")[0]
             raise ValueError(f"torch cannot export {agent.name}: {cause}") from error
     ClearMetadataAndDocStringPass()(program.model)  # which quotes the author's code and paths
-    facts = {"rummy_format": onnx.VERSION, "encoding": agent.encoding, "reads_events": agent.reads_events}
+    facts = {
+        "rummy_format": onnx.VERSION,
+        "encoding": agent.encoding,
+        "reads_events": agent.reads_events,
+    }
     program.model.metadata_props.update({key: str(value) for key, value in facts.items()})
     return bytes(program.model_proto.SerializeToString())
 

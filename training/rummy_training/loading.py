@@ -202,7 +202,11 @@ def _checkpoint_agent(path: Path, rules: Rules) -> Agent:
         from rummy_training.models.sb3_agent import load_checkpoint_agent
 
         return load_checkpoint_agent(path, rules)
-    if header["kind"] == "selfplay" and "class" not in header and header.get("features") in range(1, 5):
+    if (
+        header["kind"] == "selfplay"
+        and "class" not in header
+        and header.get("features") in range(1, 5)
+    ):
         weights = load_file(checkpoint.find(path))
         layers = "card", "table", "move"
         if header.get("shape") != {n: np.size(weights.get(f"{n}.bias", ())) for n in layers}:

@@ -35,7 +35,10 @@ class OnnxAdapter(Adapter):
     def __init__(self, content: bytes, name: str) -> None:
         super().__init__(_session(content, name), name)
         self._content, inputs = content, self.model.get_inputs()
-        facts, self._output = self.model.get_modelmeta().custom_metadata_map, self.model.get_outputs()[0]
+        facts, self._output = (
+            self.model.get_modelmeta().custom_metadata_map,
+            self.model.get_outputs()[0],
+        )
         if (version := facts.get("rummy_format", str(VERSION))) != str(VERSION):
             raise ValueError(f"{name} has format {version[:20]!r}; this release reads {VERSION}")
         self._inputs = {each.name: each for each in inputs}
@@ -69,7 +72,8 @@ class OnnxAdapter(Adapter):
             raise ValueError(f"{self.name} failed to run: {_first_line(error)}") from None
         if len(rest) < len(self._states):
             raise ValueError(f"{self.name} takes a state, so its last outputs must be the next")
-        output = Distribution(output) if self._output.name == "distribution" else output
+        if self._output.name in ("distribution", "q_values"):  # trained without a menu's mask
+            output = Distribution(output)
         return output, tuple(rest[len(rest) - len(self._states) :])
 
     def stated_identity(self) -> str:
@@ -90,7 +94,9 @@ def _session(content: bytes, name: str) -> Any:
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     # A model may name other files as its weights. It finds none, so it is all in what we hash.
     with tempfile.TemporaryDirectory() as empty:
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", empty)
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", empty
+        )
         try:
             return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:

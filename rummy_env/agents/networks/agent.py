@@ -97,7 +97,9 @@ class CompiledNetwork(PolicyValueAgent, Pickled):
         return view.move(out.item())
 
     def policy(self, observations: Array, masks: Array, history: Any = None) -> tuple[Array, Array]:
-        positions, of_moves, _, values = self._forward(observations, masks, history, None, self._rules)
+        positions, of_moves, _, values = self._forward(
+            observations, masks, history, None, self._rules
+        )
         chances = np.zeros((len(values), ACTIONS), np.float32)
         chances[positions.move_positions, positions.actions] = of_moves
         return chances, values

@@ -96,7 +96,10 @@ class Beliefs(Pickled):
     ) -> Any:
         """The rows at `chosen`, in version 2 of the features or a later one, given as a module."""
         observations, masks, chosen = v1.checked_with_masks(observations, masks, chosen)
-        history, house = checked_history(history, len(masks), features.EVENTS), v1.checked_house(rules)
+        history, house = (
+            checked_history(history, len(masks), features.EVENTS),
+            v1.checked_house(rules),
+        )
         read = self._readings(observations, history, chosen, house, every_card=False)
         rows = rows_with_readings(observations, masks, chosen, house, read, v1.widths_of(features))
         if features is not features_v2:

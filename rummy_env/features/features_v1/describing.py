@@ -57,7 +57,9 @@ class Positions(NamedTuple):
         for part in parts:
             owners, links = part.move_positions + positions, part.move_cards + cards
             groups = part.groups + 2 * positions
-            shifted.append((part.tables, part.cards, groups, part.moves, owners, links, part.actions))
+            shifted.append(
+                (part.tables, part.cards, groups, part.moves, owners, links, part.actions)
+            )
             positions, cards = positions + len(part.tables), cards + len(part.cards)
         arrays = [np.concatenate(each) for each in zip(*shifted, strict=True)]
         return cls._make([*arrays, np.searchsorted(arrays[4], np.arange(positions + 1))])

@@ -5,7 +5,16 @@ from rummy_env._compiler.intrinsics import short_loop, spread_plane, unsigned
 from rummy_env.cards import FACES, JOKER
 from rummy_env.engine.actions import is_discard, is_pickup, lays_cards
 from rummy_env.engine.bitboards import cards_at
-from rummy_env.engine.state import CARDS, NONE, Array, State, house_in, mover, must_meld_first, rounds_left
+from rummy_env.engine.state import (
+    CARDS,
+    NONE,
+    Array,
+    State,
+    house_in,
+    mover,
+    must_meld_first,
+    rounds_left,
+)
 from rummy_env.observation.planes_v0 import layout
 
 # Parts of an observation that most moves leave alone, as bits. TURN includes the other seats.

@@ -27,7 +27,9 @@ class Games:
     ) -> None:
         size, self.rows = len(own), rows
         self.drivers = [
-            Driver(load_agent(name, rules, seed, sample=config.sample_opponents), rules, "the opponent")
+            Driver(
+                load_agent(name, rules, seed, sample=config.sample_opponents), rules, "the opponent"
+            )
             for name, _ in config.members
         ]
         self.teacher = _teacher(config.teacher, rules, seed) if config.teacher else None

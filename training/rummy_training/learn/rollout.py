@@ -212,7 +212,10 @@ class Collector:
 
     def _sample(self, actor: Actor, rows: Array) -> tuple[Positions, Array, Any, Array]:
         """What the actor gives, and a move for each position by Gumbel-max sampling."""
-        seen, (rules, stops) = (self._observations, self._masks, self._history), zip(*self._houses, strict=True)
+        seen, (rules, stops) = (
+            (self._observations, self._masks, self._history),
+            zip(*self._houses, strict=True),
+        )
         by_house = zip(np.split(rows, np.searchsorted(rows, stops[:-1])), rules, strict=True)
         parts = [actor(*seen, own, house) for own, house in by_house]
         positions, probabilities, contexts = parts[0]

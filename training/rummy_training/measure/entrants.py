@@ -147,7 +147,9 @@ def check_seats(rules: Rules, mixed: bool, opponents: int, partner: object = Non
 
 def check_can_price(rules: Rules, opponents: Sequence[Entrant], mixed: bool) -> None:
     if rules.is_match:
-        raise ValueError("moves are priced in single rounds, not in a match; adjust for luck instead")
+        raise ValueError(
+            "moves are priced in single rounds, not in a match; adjust for luck instead"
+        )
     if mixed:
         raise ValueError("moves are priced against one opponent in every other seat, not mixed")
     for each in opponents:

@@ -62,7 +62,9 @@ def load_network(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Network]
     header, tensors = checkpoint.load(path)
     if header["kind"] != KIND:
         raise ValueError(f"{path} holds {header['kind']!r} data, not a self-play network")
-    kinds = [kind for kind in NETWORKS.values() if header.get("features") == kind.feature_set.VERSION]
+    kinds = [
+        kind for kind in NETWORKS.values() if header.get("features") == kind.feature_set.VERSION
+    ]
     if not kinds:
         raise ValueError(
             f"{path} needs version {header.get('features')!r} of the network's inputs, "

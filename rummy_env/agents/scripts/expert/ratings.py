@@ -221,7 +221,9 @@ def _rate_pickups(
         while takes:
             action, takes = actions.TAKE_AT + at + lowest(takes), takes & takes - 1
             ratings[action] = _take_value(observation, now, action, seen, w, ratings)
-            ratings[action] += w.per_card * (observation[layout.PILE + action - actions.TAKE_AT] - 1)
+            ratings[action] += w.per_card * (
+                observation[layout.PILE + action - actions.TAKE_AT] - 1
+            )
             best = action if ratings[action] > ratings[best] else best
     return best
 

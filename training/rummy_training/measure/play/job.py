@@ -145,7 +145,9 @@ class Job(ExitStack):
             for start in deals[first - first % size :: size]:
                 some = deals[start : start + size]
                 for row in rows:
-                    block = Block(self.kind, row.lineup, conditions, some, some[max(first - start, 0) :])
+                    block = Block(
+                        self.kind, row.lineup, conditions, some, some[max(first - start, 0) :]
+                    )
                     is_whole = journal.get(block) if journal else not self._executor
                     yield from [block] if is_whole else block.split()
 

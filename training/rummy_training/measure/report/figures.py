@@ -121,7 +121,15 @@ def _draw_rounds(axes: Axes, series: list[tuple[str, Any]]) -> None:
         for place, (_, card) in enumerate(series)
     ]
     axes.set(xlabel="Round of the series", ylabel="Points", xticks=rounds)
-    axes.legend(lines, [_short(name) for name, _ in series], fontsize=7, frameon=False, bbox_to_anchor=(0.5, -0.2), loc="upper center", ncols=2)
+    axes.legend(
+        lines,
+        [_short(name) for name, _ in series],
+        fontsize=7,
+        frameon=False,
+        bbox_to_anchor=(0.5, -0.2),
+        loc="upper center",
+        ncols=2,
+    )
 
 
 def _style(place: int) -> dict[str, Any]:

@@ -116,7 +116,9 @@ class Card:
     def minus(self, other: Card) -> tuple[float, Interval]:
         """This score minus another's on the same deals, with an interval over both cards' seeds."""
         if self.played != other.played:
-            raise ValueError("both cards must have played the same task, with as many deals, of one seed")
+            raise ValueError(
+                "both cards must have played the same task, with as many deals, of one seed"
+            )
         return estimate(self._pool, other._pool)[:]
 
     def shown(self, value: float, interval: Interval) -> str:
@@ -181,7 +183,10 @@ class Card:
         return Report([grid, *_round_grids([self])], str(self).splitlines())
 
     def _checked_deals(self) -> int:
-        task, tables = self._task, [*self.margins.values(), *self.wins.values(), *self.rounds.values()]
+        task, tables = (
+            self._task,
+            [*self.margins.values(), *self.wins.values(), *self.rounds.values()],
+        )
         names = {each.name for each in task.all_contests}
         deals = tables[0].shape[-1] if tables else 0
         in_wins = names if task.measure == "win_rate" else set()
@@ -245,7 +250,10 @@ def as_seeds(cards: Sequence[Card], name: str) -> Card:
         usage=usage,
         is_played=all(card.is_played for card in cards),
         **{
-            part: {key: np.vstack([vars(card)[part][key] for card in cards]) for key in vars(first)[part]}
+            part: {
+                key: np.vstack([vars(card)[part][key] for card in cards])
+                for key in vars(first)[part]
+            }
             for part in ("margins", "wins", "rounds")
         },
     )
@@ -270,7 +278,11 @@ def ranking(cards: Sequence[Card], sentences: bool = True, reference: bool = Fal
 
     With `reference`, the package's own cards stand among them.
     """
-    ours = [each for task in {card.task for card in cards if reference} for each in reference_cards(task).values()]
+    ours = [
+        each
+        for task in {card.task for card in cards if reference}
+        for each in reference_cards(task).values()
+    ]
     ranked = sorted(distinct([*cards, *ours]), key=lambda card: -card.score)
     tasks = {card.task: [each for each in ranked if each.task == card.task] for card in cards}
     heads = ["Agent", "Inputs", "Decisions", "Seeds", *_FIGURES]
@@ -283,7 +295,9 @@ def ranking(cards: Sequence[Card], sentences: bool = True, reference: bool = Fal
         grids += _round_grids(own)
 
     panels = {_title(task): [(_label(c), c) for c in own] for task, own in tasks.items()}
-    lines = [[card.sentence()] * (sentences and card in cards) + list(card.notes()) for card in ranked]
+    lines = [
+        [card.sentence()] * (sentences and card in cards) + list(card.notes()) for card in ranked
+    ]
     return Report(
         grids,
         list(dict.fromkeys(line for own in lines for line in own)),
@@ -315,7 +329,9 @@ def _row(card: Card) -> list[str]:
 
 def _facts(card: Card, unit: str = "") -> tuple[str, str]:
     """Its inputs and its budget as text, or empty."""
-    budget = "" if card.budget is None else card.stated("budget", f"{_rounded(card.budget):,}{unit}")
+    budget = (
+        "" if card.budget is None else card.stated("budget", f"{_rounded(card.budget):,}{unit}")
+    )
     return card.stated("inputs", card.inputs) if card.inputs else "", budget
 
 

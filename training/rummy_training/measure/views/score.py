@@ -99,7 +99,9 @@ class Entry:
     def card(self, table: Table, seeds: tuple[Seed, ...], seed: int | None) -> Card:
         task, contests = self.task, {rows[0].opponent: rows for rows in table.by("opponent")}
         margins = {key: _margins(rows).round(1) for key, rows in contests.items()}
-        wins = {k: rows.wins().by_deal for k, rows in contests.items() if task.measure == "win_rate"}
+        wins = {
+            k: rows.wins().by_deal for k, rows in contests.items() if task.measure == "win_rate"
+        }
         notes = [*self.method.notes_after(np.hstack(list(margins.values()))), *notes_on(table)]
         flags = in_words(note for note in self.flags + notes if isinstance(note.kind, Flag))
         rounds = _by_round([contests[each.name] for each in task.contests])

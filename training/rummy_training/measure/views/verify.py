@@ -45,7 +45,9 @@ class Check:
 
     def __str__(self) -> str:
         verdict = "The card holds." if self.holds else "The card does not hold:"
-        return "\n".join(map(printable, [*self.findings, verdict, *(f"- {r}" for r in self.reasons)]))
+        return "\n".join(
+            map(printable, [*self.findings, verdict, *(f"- {r}" for r in self.reasons)])
+        )
 
 
 class _Unpaired(Games):
@@ -82,7 +84,9 @@ def verify(
     task, sampled = find_task(card.task), any(each.sampled for each in card.seeds)
     entry = Entry(agent, task, card.name, checkpoint, sampled)
     if len(entry.seeds) != len(card.seeds):
-        raise ValueError(f"the card has {len(card.seeds)} seeds, so give as many agents, not {len(entry.seeds)}")
+        raise ValueError(
+            f"the card has {len(card.seeds)} seeds, so give as many agents, not {len(entry.seeds)}"
+        )
     if deals is None:
         deals = card.deals if all(each.batched for each in entry.method.entrants) else SAMPLE
     deals = min(whole("deals", deals, min(SAMPLE, card.deals), 10**7), card.deals)
@@ -107,16 +111,26 @@ def verify(
     if differing > _MOST_DIFFERING:
         some = [play(stretch[:SAMPLE], card.seed)[1].to_json() for _ in range(2)]
         if some[0] == some[1]:
-            reasons.insert(0, f"{differing:.0%} of the {task.unit} end otherwise: it is another agent's card")
+            reasons.insert(
+                0, f"{differing:.0%} of the {task.unit} end otherwise: it is another agent's card"
+            )
         else:
-            findings.append("The agent does not repeat its own play, so only the means are compared.")
+            findings.append(
+                "The agent does not repeat its own play, so only the means are compared."
+            )
     if task is POSITIONS:
-        findings.append("There are no fresh positions, so an agent that knows the answers would pass.")
+        findings.append(
+            "There are no fresh positions, so an agent that knows the answers would pass."
+        )
     else:
         fresh = play(range(deals), derived_seed("fresh", seed) >> 10, _Unpaired)[1]
-        findings.append(f"On as many fresh {task.unit}, from seed {seed}, it scored {fresh.summary()[0]}.")
+        findings.append(
+            f"On as many fresh {task.unit}, from seed {seed}, it scored {fresh.summary()[0]}."
+        )
         reasons += _worse_on_fresh(card, fresh)
-    if facts := [f for f in ("inputs", "budget") if getattr(card, f) is not None and card.stated(f, "")]:
+    if facts := [
+        f for f in ("inputs", "budget") if getattr(card, f) is not None and card.stated(f, "")
+    ]:
         findings.append(f"Declared by its author, and not checked: {' and '.join(facts)}.")
     return Check(tuple(reasons), tuple(findings))
 
@@ -139,12 +153,18 @@ def _false_facts(card: Card, entry: Entry) -> Iterator[str]:
 def _gaps(card: Card, again: Card, table: Table, stretch: range) -> dict[str, tuple[Any, Any]]:
     """For each part of the card: its results minus those played again, and its results."""
     gaps = {}
-    for part, label in (("margins", "the margins in"), ("wins", "the wins in"), ("rounds", "round")):
+    for part, label in (
+        ("margins", "the margins in"),
+        ("wins", "the wins in"),
+        ("rounds", "round"),
+    ):
         for key, said in vars(card)[part].items():
             said = said[:, stretch.start : stretch.stop]
             gaps[f"{label} {key}"] = said - vars(again)[part][key], said
     # The card's luck adjustment is a sum of the luck's terms, with coefficients from all its deals.
-    for rows in table.by("opponent") if len(stretch) < card.deals and table[0].outcome.luck.size else ():
+    for rows in (
+        table.by("opponent") if len(stretch) < card.deals and table[0].outcome.luck.size else ()
+    ):
         gap, said = gaps[f"the margins in {rows[0].opponent}"]
         for place, row in enumerate(rows):
             luck, players = row.outcome.luck, row.conditions.rules.players
