@@ -14,11 +14,11 @@ ON_TWO_RANKS := $(BIN)/torchrun --nproc-per-node 2 -m rummy_training
 fresh_or_resumed = $(if $(wildcard runs/$(1)/resume.safetensors),--resume,$(1)) --out runs/$(1)
 
 .PHONY: help install quickstart test test-all lint types pytest test-slow test-newest test-lowest \
-	test-install test-libraries test-llm test-gpu learning-table champion-v2 pools scores positions bench soak \
+	test-install test-libraries test-llm test-gpu learning-table champion-v2 champion-v3 pools scores positions bench soak \
 	docs reference
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11 ...")'
@@ -107,6 +107,9 @@ champion-v2: $(INSTALLED) ## Train champion-v2 again, into runs/champion-v2; it 
 	$(BIN)/rummy train $(call fresh_or_resumed,champion-v2-first)
 	$(ON_TWO_RANKS) train $(call fresh_or_resumed,champion-v2-second)
 	$(ON_TWO_RANKS) train $(call fresh_or_resumed,champion-v2)
+
+champion-v3: $(INSTALLED) ## Train champion-v3 again, into runs/champion-v3; it goes on if it was stopped
+	$(BIN)/rummy train $(call fresh_or_resumed,champion-v3)
 
 pools: $(INSTALLED) ## Train the pools' networks again, into runs/pools; it goes on if it was stopped
 	$(BIN)/python scripts/make_pools.py runs/pools

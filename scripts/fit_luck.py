@@ -158,7 +158,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=STEPS)
     args = parser.parse_args()
     torch.set_num_threads(1)
-    warnings.filterwarnings("ignore", "champion is outside its training")
+    warnings.filterwarnings("ignore", "champion-v1 has not trained")
     played = [
         play(names, rules, 1000 * number + batch)
         for number, (names, rules, batches) in enumerate(MIX, start=1)

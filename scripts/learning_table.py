@@ -29,7 +29,7 @@ ROWS = {
     "rejax_ppo": "Rejax's PPO, four seeds at once",
     "cleanrl_ppo": "PPO in one file",
     "aec_self_play": "Self-play through the AEC loop",
-    "self_play": "Self-play on `Batch`",
+    "recurrent_self_play": "A GRU on the planes, by self-play on `Batch`",
     "clone_expert": "Imitation of `expert`, from a dataset",
 }
 NEED_LIBRARIES = "torchrl_ppo", "tianshou_dqn", "rllib_ppo", "rejax_ppo"

@@ -1,8 +1,7 @@
-"""Train and score the reference rows of docs/results/scores.md, and rewrite its tables.
+"""Train and score the reference cards that ship with the package, and rewrite docs/results/scores.md.
 
-Each row's result is a file in scores/ there, which gains a seed at a time. So the script can be
-stopped and started again, and several can run at once on different rows. Delete a file, and the
-row's folder in --runs, to make it anew.
+A learner's card gains a seed at a time. So the script can be stopped and started again, and several
+can run at once on different rows. Delete a card, and the row's folder in --runs, to make it anew.
 """
 
 import json
@@ -20,32 +19,35 @@ import rummy_training
 from rummy_env._support.files import check_keys, write_atomic
 from rummy_env.agents import POOLS
 from rummy_training import Card
-from rummy_training.measure.views.card import as_seeds, ranking
+from rummy_training.measure.tasks.catalogue import ROUND, TASKS
+from rummy_training.measure.views.card import REFERENCE, as_seeds, ranking
 from rummy_training.outputs import claim
 
 ROOT = Path(__file__).parents[1]
-RESULTS = ROOT / "docs" / "results" / "scores"
-PAGE = RESULTS.with_suffix(".md")
+PAGE = ROOT / "docs" / "results" / "scores.md"
 MILLION = 1_000_000
 # The last weights play, so evaluations on the way would only take time.
 SB3 = {"trainer": "sb3", "steps": MILLION, "eval_every": 0}
+SELF_PLAY = {"steps": MILLION, "threads": 1, "evaluations": 1, "evaluation_deals": 2}
 # A file in examples/ that trains an SB3 model, or the arguments of `rummy_training.train`.
 LEARNERS = {
     "ppo": ("SB3's PPO, every default", "sb3_ppo"),
     "dqn": ("SB3's DQN", "sb3_dqn"),
     "menu-policy": ("MenuPolicy", SB3),
-    "menu-policy-minutes": ("MenuPolicy, three minutes", {"trainer": "sb3"}),
+    "menu-policy-10m": ("MenuPolicy, ten million", SB3 | {"steps": 10 * MILLION}),
     "menu-policy-greedy": ("MenuPolicy, against greedy alone", SB3 | {"config": "sb3-menu"}),
-    "self-play": ("Self-play", {"steps": MILLION, "threads": 1, "evaluations": 1}),
+    "self-play": ("Self-play", SELF_PLAY),
+    "self-play-10m": ("Self-play, ten million", SELF_PLAY | {"steps": 10 * MILLION}),
     "mlp": (
         "Stock MLP",
         SB3 | {"config": "sb3", "opponent": "training-v1", "baselines": ["training-v1"]},
     ),
     "grid": ("GridPolicy", SB3 | {"config": "sb3-grid"}),
-    "grid-10m": ("GridPolicy", SB3 | {"config": "sb3-grid", "steps": 10 * MILLION}),
+    "grid-10m": ("GridPolicy, ten million", SB3 | {"config": "sb3-grid", "steps": 10 * MILLION}),
 }
-SHIPPED = ("random", "expert", "champion", "champion-v2", *POOLS["training-v1"], *POOLS["test-v1"])
-ROUND_ROBIN = RESULTS.with_name("round-robin.json")
+NAMED = "random", "greedy-v1", "expert", "expert-v2", "champion", "champion-v2", "champion-v3"
+SHIPPED = *dict.fromkeys([*NAMED, *POOLS["training-v1"], *POOLS["test-v1"]]), "adaptive-net-v1"
+ROUND_ROBIN = PAGE.with_name("round-robin.json")
 
 
 def trained(row: str, seed: int, runs: Path) -> Card:
@@ -65,19 +67,20 @@ def trained(row: str, seed: int, runs: Path) -> Card:
     return rummy_training.score(f"sb3:{model}", name=name, inputs="menu", budget=MILLION)
 
 
-def stored(row: str) -> Card | None:
-    path = RESULTS / f"{row}.json"
+def stored(row: str, task: str = ROUND.name) -> Card | None:
+    path = REFERENCE / task / f"{row}.json"
     return Card.from_json(path.read_text("utf-8")) if path.exists() else None
 
 
-def complete(row: str, seeds: int, runs: Path) -> None:
-    with claim(RESULTS / f"{row}.json") as path:
-        card = stored(row)
+def complete(row: str, task: str, seeds: int, runs: Path) -> None:
+    with claim(REFERENCE / task / f"{row}.json") as path:
+        card = stored(row, task)
         while (done := len(card.seeds) if card else 0) < (seeds if row in LEARNERS else 1):
-            new = trained(row, done + 1, runs) if row in LEARNERS else rummy_training.score(row)
+            is_learner = row in LEARNERS
+            new = trained(row, done + 1, runs) if is_learner else rummy_training.score(row, task)
             card = as_seeds([card, new], new.name) if card else new
             write_atomic(path, f"{card.to_json()}\n".encode())
-            print(card, flush=True)
+            print(card.sentence(), flush=True)
 
 
 def round_robin() -> dict[str, float]:
@@ -100,28 +103,45 @@ def markdown(rows: list[list[str]]) -> str:
 def rewrite_tables() -> None:
     _, heads, learners, _ = ranking([*filter(None, map(stored, LEARNERS))]).grids[0]
     parts = {"learners": markdown([heads, *learners])}
-    cards = [replace(card, flags=()) for card in map(stored, SHIPPED) if card]
-    if len(cards) == len(SHIPPED):
-        means, rows = round_robin(), ranking(cards).grids[0].rows
-        rows = [[f"`{row[0]}`", *row[4:], f"{means[row[0]]:+.1f}"] for row in rows]
-        rho = spearmanr([card.score for card in cards], [means[card.name] for card in cards])[0]
-        parts["shipped"] = (
-            markdown([[heads[0], *heads[4:], "Round robin"], *rows])
-            + f"\n\nThe rank correlation of the score and the round robin is {rho:.2f}."
-        )
+    means, cards = round_robin(), [replace(stored(row), flags=()) for row in SHIPPED]
+    rows = [
+        [f"`{row[0]}`", *row[4:], f"{means[row[0]]:+.1f}"] for row in ranking(cards).grids[0].rows
+    ]
+    rho = spearmanr([card.score for card in cards], [means[card.name] for card in cards])[0]
+    parts["shipped"] = (
+        markdown([[heads[0], *heads[4:], "Round robin"], *rows])
+        + f"\n\nThe rank correlation of the score and the round robin is {rho:.2f}."
+    )
+    tasks = [task for task in TASKS if task != ROUND.name]
+    found = {row[0]: [stored(row[0].strip("`"), task) for task in tasks] for row in rows}
+    rows = [
+        [name, *(card.summary()[0] if card else "" for card in own)]
+        for name, own in found.items()
+        if any(own)
+    ]
+    parts["tasks"] = markdown([["Agent", *(f"`{task[:-3]}`" for task in tasks)], *rows])
     text = PAGE.read_text("utf-8")
     for name, table in parts.items():
         text = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>\n{table}\n\n\2", text)
     write_atomic(PAGE, text.encode())
 
 
-def main(*rows: str, seeds: int = 3, runs: Path = Path("runs/reference")) -> None:
-    """Complete these ROWS. With none, complete them all and rewrite the tables."""
+def main(
+    *rows: str,
+    task: tuple[str, ...] = (),
+    seeds: int = 3,
+    runs: Path = Path("runs/reference"),
+    tables: bool = False,
+) -> None:
+    """Complete these ROWS, or all, and rewrite the tables. With --tables, only do the latter.
+
+    A learner plays `round`, and a shipped agent each --task, or every one.
+    """
     os.environ["OMP_NUM_THREADS"] = "1"
     check_keys(dict.fromkeys(rows), [*LEARNERS, *SHIPPED], "row")
-    RESULTS.mkdir(exist_ok=True)
-    for row in rows or [*LEARNERS, *SHIPPED]:
-        complete(row, seeds, runs)
+    for row in () if tables else rows or [*LEARNERS, *SHIPPED]:
+        for each in [ROUND.name] if row in LEARNERS else task or TASKS:
+            complete(row, each, seeds, runs)
     if not rows:
         rewrite_tables()
 

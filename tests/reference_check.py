@@ -15,7 +15,8 @@ from rummy_env import Game
 
 def random_rules(rng):
     """Rules under which a game is short."""
-    return any_rules(rng, max_turns=rng.choice([1, 5, 30, 300, 300]), max_rounds=rng.randint(1, 4))
+    rules = any_rules(rng, max_turns=rng.choice([1, 5, 30, 300, 300]), max_rounds=rng.randint(1, 4))
+    return rules.replace(rounds=rules.rounds and rules.max_rounds)
 
 
 def random_deck(rules, rng):

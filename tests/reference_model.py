@@ -290,9 +290,10 @@ class Model:
         self.totals = [self.totals[s] + scores[s] for s in seats]
         leaders = [s for s in seats if self.totals[s] == max(self.totals)]
         target = self.options["target"]
-        is_last = target is None or len(self.round_scores) == self.options["max_rounds"]
+        most = self.options["max_rounds"] if target else self.options["rounds"] or 1
+        is_last = len(self.round_scores) == most
         sides = {s % 2 if self.options["teams"] else s for s in leaders}
-        if is_last or (max(self.totals) >= target and len(sides) == 1):
+        if is_last or (target and max(self.totals) >= target and len(sides) == 1):
             self.winners = leaders
         else:
             self.deal()

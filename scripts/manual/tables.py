@@ -7,6 +7,9 @@ import numpy as np
 
 from rummy_env import Game, Rules, spec
 from rummy_env.features import features_v1 as features
+from rummy_env.features import features_v2 as v2
+from rummy_env.features import features_v3 as v3
+from rummy_env.features import features_v4 as v4
 from rummy_env.options import OPTIONS
 
 Entries = Iterable[tuple[str, Any]]
@@ -92,6 +95,10 @@ def by_page() -> dict[str, dict[str, str]]:
             "hidden": _fields(item for item in spec().state.items() if item[0] not in seen),
         },
         "features.md": {
+            "rules": _features(
+                (e.name, e) for e in v3.TABLE + v3.MOVE if e not in v2.TABLE + v2.MOVE
+            ),
+            "habits": _features((e.name, e) for e in v4.TABLE if e.name.startswith("earlier.")),
             "position": _features((e.name, e) for e in features.TABLE),
             "move": _features((e.name, e) for e in features.MOVE if e not in features.TABLE),
             "card": _features((e.name, e) for e in features.CARD),

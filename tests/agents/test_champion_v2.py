@@ -16,7 +16,7 @@ from rummy_env.features import features_v2
 from rummy_env.features.features_v2 import match_bonus
 from rummy_training import evaluate, load_agent
 
-pytestmark = pytest.mark.filterwarnings("ignore:champion is outside")
+pytestmark = pytest.mark.filterwarnings("ignore:champion-v1 has not trained")
 
 # The first moves of seed 7 in a match for three, played by champion-v2 in every seat.
 OPENING = """\
@@ -164,5 +164,5 @@ def test_search_finds_what_the_match_needs():
 def test_search_v2_needs_a_guide_with_beliefs():
     with pytest.raises(TypeError, match="champion-v1 cannot guide search-v2"):
         load_agent("search-v2:champion")
-    with pytest.raises(ValueError, match="champion-v1 and champion-v2"):
-        scripted_agent("champion-v3", Rules())
+    with pytest.raises(ValueError, match="the latest is champion-v3"):
+        scripted_agent("champion-v4", Rules())

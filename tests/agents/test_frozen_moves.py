@@ -21,6 +21,10 @@ VERSIONS = [
     "sprinter-v1",
     "hoarder-v1",
     "grabber-v1",
+    "skimmer-v1",
+    "spender-v1",
+    "miser-v1",
+    *(f"habits-{seed}-v1" for seed in (1000, 1001, 1002, 1003, 1006, 1009)),
 ]
 MOST_MOVES = 120
 

@@ -14,7 +14,7 @@ from bot_games import TABLES, margins, position
 from rummy_env import Batch, Rules
 from rummy_env.agents import POOLS, Driver, scripted_agent
 from rummy_env.agents.mixture import Mixture
-from rummy_env.agents.networks.shipped import CHAMPION
+from rummy_env.agents.networks.shipped import weights_file
 from rummy_training import evaluate, tournament
 
 TRAINING, TEST = POOLS["training-v1"], POOLS["test-v1"]
@@ -23,7 +23,7 @@ PINNED = json.loads(Path(__file__).with_name("pools.json").read_text())
 
 def test_the_pools_and_their_weights_are_as_pinned():
     assert {name: list(members) for name, members in POOLS.items()} == PINNED["pools"]
-    files = sorted(CHAMPION.parent.glob("*-net-v1.safetensors"))
+    files = sorted(weights_file("champion").parent.glob("*-net-v1.safetensors"))
     assert {f.stem: hashlib.sha256(f.read_bytes()).hexdigest() for f in files} == PINNED["weights"]
     assert sum(file.stat().st_size for file in files) <= 4_000_000
     assert len({*TRAINING, *TEST}) == len(TRAINING) + len(TEST) == 14

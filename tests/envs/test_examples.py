@@ -16,6 +16,8 @@ RUNS = {
     "batch_search": ("", "take 4"),
     "house_rules": ("", "totals"),
     "own_agent": ("--deals 5", "against greedy"),
+    "recurrent_ppo": ("--steps 1 --deals 2", "adapt-v1"),
+    "recurrent_self_play": ("--steps 1 --deals 2", "recurrent.onnx (inputs: planes (declared)"),
     "sb3_ppo": ("--steps 1 --deals 5", "test-v1"),  # its defaults need minutes to learn
     "text_agent": ("", "against greedy"),
 }
@@ -25,7 +27,6 @@ LEARNERS = {
     "cleanrl_ppo": ("--steps 50000", 0),
     "maskable_ppo": ("--steps 30000", 0),
     "sb3_dqn": ("--steps 40000", 0),
-    "self_play": ("--steps 40000", 0),
 }
 
 
@@ -41,7 +42,9 @@ def test_none_is_left_out():
         assert f"examples/{path.name}" in pages
 
 
-@pytest.mark.parametrize("name", slow_but(RUNS, RUNS.keys() - {"sb3_ppo"}))
+@pytest.mark.parametrize(
+    "name", slow_but(RUNS, RUNS.keys() - {"sb3_ppo", "recurrent_ppo", "recurrent_self_play"})
+)
 def test_example(name, tmp_path, monkeypatch, capsys):
     arguments, expected = RUNS[name]
     monkeypatch.chdir(tmp_path)
@@ -49,7 +52,7 @@ def test_example(name, tmp_path, monkeypatch, capsys):
     assert expected in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", slow_but(LEARNERS, {"self_play"}))
+@pytest.mark.parametrize("name", slow_but(LEARNERS, {"aec_self_play"}))
 def test_learner_learns(name, monkeypatch, capsys):
     arguments, least = LEARNERS[name]
     assert margin_after(name, arguments, monkeypatch) > least
@@ -58,10 +61,12 @@ def test_learner_learns(name, monkeypatch, capsys):
 
 def test_the_table_takes_finished_rows_and_keeps_the_others(tmp_path):
     script = runpy.run_path(str(TESTS.parent / "scripts" / "learning_table.py"))
-    rows = "".join(f"{script['label'](name)} old |\n" for name in ("menu_policy", "self_play"))
+    rows = "".join(f"{script['label'](name)} old |\n" for name in ("menu_policy", "aec_self_play"))
     page, before = tmp_path / "page.md", f"Above\n\n{script['HEAD']}{rows}\nBelow\n\nEnd\n"
     page.write_text(before, encoding="utf-8")
-    (tmp_path / "self_play.json").write_text(json.dumps({"format": 2, "seconds": 7, "score": "+2"}))
+    (tmp_path / "aec_self_play.json").write_text(
+        json.dumps({"format": 2, "seconds": 7, "score": "+2"})
+    )
     script["rewrite_table"](tmp_path, page)
     pairs = zip(before.splitlines(), page.read_text(encoding="utf-8").splitlines(), strict=True)
     (changed,) = [new for old, new in pairs if new != old]

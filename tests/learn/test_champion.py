@@ -1,5 +1,4 @@
 import hashlib
-import json
 import warnings
 
 import gymnasium
@@ -8,9 +7,8 @@ import pytest
 
 from rummy_env import Batch, Game, Rules
 from rummy_env.agents import CompiledNetwork, scripted_agent
-from rummy_env.agents.networks.shipped import CHAMPION
+from rummy_env.agents.networks.shipped import weights_file
 from rummy_training import checkpoint, evaluate, load_agent
-from rummy_training.cli import main
 from rummy_training.learn.config import Config
 from rummy_training.models.network import Network, Shape
 from rummy_training.models.selfplay_agent import NetworkAgent, load_network
@@ -24,11 +22,15 @@ discard 2D, draw, discard 5S, take 3, meld 5C 5D 5S, layoff 5H set, discard 2D, 
 
 
 def in_torch(rules):
-    return NetworkAgent(load_network(CHAMPION)[1], rules)
+    return NetworkAgent(load_network(weights_file("champion"))[1], rules)
 
 
 def test_version_1_is_frozen():
-    assert hashlib.sha256(CHAMPION.read_bytes()).hexdigest().startswith("fe7375dcbce20eb0")
+    assert (
+        hashlib.sha256(weights_file("champion").read_bytes())
+        .hexdigest()
+        .startswith("fe7375dcbce20eb0")
+    )
     game, champion = Game(Rules(), seed=7), load_agent("champion")
     for expected in OPENING.replace("\n", " ").split(", "):
         move = champion.act(game.view(game.to_play))
@@ -38,8 +40,8 @@ def test_version_1_is_frozen():
 
 def test_it_has_the_shape_of_its_preset_and_is_small():
     config = build_config(Config, "champion", {})
-    assert checkpoint.read_header(CHAMPION)["shape"] == vars(config.shape)
-    assert CHAMPION.stat().st_size < 5_000_000
+    assert checkpoint.read_header(weights_file("champion"))["shape"] == vars(config.shape)
+    assert weights_file("champion").stat().st_size < 5_000_000
 
 
 def test_it_beats_expert():
@@ -55,7 +57,7 @@ def test_it_is_at_home_under_the_default_rules(rules):
 
 @pytest.mark.parametrize("rules", [Rules(players=8), Rules.load("bicycle"), Rules(layoffs="none")])
 def test_elsewhere_it_says_so_and_plays_legally(rules):
-    with pytest.warns(UserWarning, match="outside its training"):
+    with pytest.warns(UserWarning, match="champion-v1 has not trained"):
         champion = load_agent("champion", rules)
     batch, rounds = Batch(rules, 16), 0
     for _ in range(200):
@@ -70,25 +72,7 @@ def test_it_guides_search():
     assert load_agent("search@40:champion").act(game.view(0)) in game.legal_moves()
 
 
-@pytest.mark.usefixtures("small_attacks")
-def test_exploit_starts_from_the_champion_and_reports_a_margin(tmp_path, capsys):
-    words = [
-        "exploit",
-        "greedy",
-        "--steps",
-        "1",
-        "--deals",
-        "100",
-        "--out",
-        str(tmp_path),
-        "--json",
-    ]
-    assert main(words) == 0
-    (result,) = json.loads(capsys.readouterr().out)["results"]
-    assert result["opponent"] == "greedy" and result["margin_ci"][0] > 10
-
-
-@pytest.mark.filterwarnings("ignore:champion is outside")
+@pytest.mark.filterwarnings("ignore:champion-v1 has not trained")
 @pytest.mark.parametrize("rules", [Rules(), Rules(players=4), Rules.load("pagat")])
 def test_the_compiled_network_agrees_with_torch(rules):
     compiled, original = scripted_agent("champion", rules), in_torch(rules)

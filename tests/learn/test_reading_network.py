@@ -11,7 +11,7 @@ from tiny_runs import header, resume, train, weights
 
 from rummy_env import Batch, Rules
 from rummy_env.agents import Beliefs, scripted_agent
-from rummy_env.agents.networks.shipped import CHAMPION, CHAMPION_V2
+from rummy_env.agents.networks.shipped import weights_file
 from rummy_env.features import clues_v1 as clues
 from rummy_training import checkpoint, load_agent
 from rummy_training.cli import main
@@ -27,9 +27,16 @@ MIX = [{"share": 0.25, "rules": "pagat", "players": 3}, {"share": 0.25, "target"
 
 
 def test_champion_v2_is_frozen_small_and_from_its_preset():
-    assert hashlib.sha256(CHAMPION_V2.read_bytes()).hexdigest().startswith("274484ba22db0247")
-    assert CHAMPION_V2.stat().st_size < 5_000_000
-    config, found = build_config(Config, "champion-v2", {}), checkpoint.read_header(CHAMPION_V2)
+    assert (
+        hashlib.sha256(weights_file("champion-v2").read_bytes())
+        .hexdigest()
+        .startswith("274484ba22db0247")
+    )
+    assert weights_file("champion-v2").stat().st_size < 5_000_000
+    config, found = (
+        build_config(Config, "champion-v2", {}),
+        checkpoint.read_header(weights_file("champion-v2")),
+    )
     assert found["shape"] == vars(config.shape) and found["players"] == list(range(2, 9))
     assert [*map(Rules.from_dict, found["mixed_rules"])] == [*config.games_by_rules]
     assert not any(rules.house_rules for rules in config.games_by_rules)
@@ -40,7 +47,10 @@ def test_champion_v2_is_frozen_small_and_from_its_preset():
 
 @pytest.mark.parametrize("rules", [Rules(), Rules.load("pagat", players=5)])
 def test_compiled_code_agrees_with_torch(rules):
-    compiled, original = scripted_agent("champion-v2", rules), load_network(CHAMPION_V2)[1]
+    compiled, original = (
+        scripted_agent("champion-v2", rules),
+        load_network(weights_file("champion-v2"))[1],
+    )
     batch, compared = Batch(rules, 64, 1, history=clues.EVENTS), 0
     for step in range(25):
         seen = batch.observations, batch.masks, batch.history()
@@ -80,7 +90,7 @@ def test_beliefs_are_learned():
 
 
 def test_a_plain_network_gains_the_new_inputs_without_using_them():
-    plain = load_network(CHAMPION)[1]
+    plain = load_network(weights_file("champion"))[1]
     reading, batch = ReadingNetwork(plain.shape), Batch(Rules(target=300), 8, history=clues.EVENTS)
     reading.load_state_dict(reading.extending(plain))
     positions = reading.describe(batch.observations, batch.masks, batch.history())
@@ -152,7 +162,9 @@ def test_moves_are_drawn_by_their_gradients():
 
 @pytest.mark.usefixtures("small_attacks")
 def test_an_attacker_can_start_from_champion_v2(tmp_path, capsys):
-    words = "exploit greedy --start-from champion-v2 --steps 1 --deals 60 --json --out"
+    words = (
+        "exploit greedy --start-from champion-v2 --steps 1 --deals 60 --search-games 0 --json --out"
+    )
     assert main([*words.split(), str(tmp_path)]) == 0
     assert json.loads(capsys.readouterr().out)["results"][0]["margin_ci"][0] > 5
     assert header(tmp_path)["features"] == 2

@@ -154,7 +154,8 @@ def test_an_opponent_with_only_act_sees_the_history(tmp_path, monkeypatch, way):
         tiny = TINY["selfplay"] | {"baselines": ("greedy",), "opponents": (name,)}
         del tiny["max_turns"]
         monkeypatch.setattr(exploit, "Config", lambda **given: Config(**given | tiny))
-        exploit.train_best_response(name, SHORT, tmp_path)
+        found = exploit.exploit(name, SHORT, tmp_path, deals=2, start_from="")
+        assert "There was no search" in found.notes[-1]
     else:
         train(way, tmp_path, **{"opponent": name} if way == "sb3" else {"opponents": [name]})
     assert any(len(view.history) > 6 for view in VIEWS)
@@ -167,7 +168,7 @@ def test_an_opponent_with_only_act_sees_the_history(tmp_path, monkeypatch, way):
 def test_exploit_plays_a_runs_own_rules_and_never_replaces_it(tmp_path, capsys):
     victim = train("selfplay", tmp_path / "victim", players=3)
     before = weights(victim)
-    words = ["exploit", str(victim), "--steps=1", "--deals=2", "--overwrite"]
+    words = ["exploit", str(victim), "--steps=1", "--deals=2", "--search-games=0", "--overwrite"]
     assert main([*words, f"--out={victim}"]) == 1
     assert "would delete" in capsys.readouterr().err and weights(victim) == before
     assert main([*words, f"--out={tmp_path / 'attacker'}"]) == 0

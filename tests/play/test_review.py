@@ -109,14 +109,14 @@ def test_going_out_after_a_draw_is_never_certain():
 
 
 @pytest.mark.parametrize("rules", [Rules.load("block"), Rules.load("basic"), Rules(max_turns=8)])
-def test_the_script_is_the_guide_where_it_is_the_stronger(rules):
+def test_the_guide_is_sound_where_champion_v2_is_not(rules):
     with pytest.warns(UserWarning) if rules.house_rules else contextlib.nullcontext():
         assert evaluate("champion-v2", "expert-v2", rules, 40)[0].margin_ci[1] < 0
     game, expert = Game(rules, 1), scripted_agent("expert-v2", rules)
     while not game.is_over:
         game.play(expert.act(game.view(game.to_play)))
     found = review(game, **FEW)
-    assert json.loads(found.to_json())["guide"] == "expert-v2" and "expert-v2" in found.notes[0]
+    assert json.loads(found.to_json())["guide"] == "champion-v3" and not found.notes
     assert found.total_loss < 50  # rollouts find a little to mend in any player
 
 
@@ -128,11 +128,10 @@ def test_ctrl_c_stops_every_thread():
         review(game, samples=1_000_000, threads=2)
 
 
-def test_notes_say_where_the_prices_are_less_sure():
+def test_a_note_says_that_a_match_is_priced_otherwise():
     def notes(**rules):
         return " ".join(review(Game(Rules(**rules), 1)).notes)
 
-    assert "has not trained" in notes(hand_size=5) and "has not trained" not in notes(players=4)
     assert "In a match" in notes(target=300) and "In a match" not in notes()
 
 

@@ -49,8 +49,10 @@ def test_links_and_make_targets_exist(page):
     text = page.read_text(encoding="utf-8")
     links = re.findall(r"\]\((?!https?:|#)([^)#\s]+)[^)\s]*\)", re.sub(r"(?s)```.*?```", "", text))
     assert [link for link in links if not (page.parent / link).exists()] == []
-    targets = re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
-    assert set(re.findall(r"(?:^|`)make ([a-z-]+)(?=`|$| +#)", text, re.MULTILINE)) <= set(targets)
+    targets = re.findall(r"^([a-z0-9-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    assert set(re.findall(r"(?:^|`)make ([a-z0-9-]+)(?=`|$| +#)", text, re.MULTILINE)) <= set(
+        targets
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

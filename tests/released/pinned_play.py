@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 
 import rummy_env
 from rummy_env import Batch, Game, Rules, agents
-from rummy_env.agents.networks.shipped import CHAMPION_V2
+from rummy_env.agents.networks.shipped import weights_file
 from rummy_env.encoding import NO_MOVE, find_encoding
 from rummy_env.features import clues_v1, features_v1, features_v2
 from rummy_training import evaluate, load_agent
@@ -173,7 +173,7 @@ def unsteady_searches(rules):
     for _ in range(8):
         weights = {
             name: (array * random.normal(1, 3e-6, array.shape)).astype(array.dtype)
-            for name, array in load_file(CHAMPION_V2).items()
+            for name, array in load_file(weights_file("champion-v2")).items()
         }
         changes.append(searches(rules, agents.CompiledReadingNetwork(weights, rules)) - usual)
     return (np.abs(changes) > 0.01).any(axis=(0, 2)) | (usual[:, 2] - usual[:, 1] < 1e-3)

@@ -101,7 +101,7 @@ def test_a_built_in_agent_pickles_as_its_name(name):
 
 
 def test_a_champion_outside_its_training_warns_only_when_it_is_made(recwarn):
-    with pytest.warns(UserWarning, match="outside its training") as said:
+    with pytest.warns(UserWarning, match="champion-v1 has not trained") as said:
         champion = scripted_agent("champion", SHORT)
     pickle.loads(pickle.dumps(champion))
     assert said[0].filename == __file__ and not recwarn

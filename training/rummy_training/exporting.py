@@ -1,4 +1,4 @@
-"""A torch module or an SB3 model as an ONNX file, which plays without torch or its author's code."""
+"""A torch module or an SB3 model as an ONNX file, which plays without torch or other code."""
 
 import copy
 import logging

@@ -196,8 +196,8 @@ class BeliefSearch(GuidedSearch):
         beliefs = getattr(guide, "beliefs", None)
         if not isinstance(beliefs, Beliefs):
             raise TypeError(
-                f"{getattr(guide, 'name', type(guide).__name__)} cannot guide search-v{version}: it "
-                "has no beliefs. Use search, or champion-v3 or a network trained with beliefs=true"
+                f"{getattr(guide, 'name', type(guide).__name__)} cannot guide search-v{version}: "
+                "it has no beliefs. Use search, or a later champion, or train with beliefs=true"
             )
         usual = _CARD_ROLLOUTS // max(rules.players * rules.hand_size, 14)
         super().__init__(rules, seed, budget or usual, guide)

@@ -17,7 +17,7 @@ _COMMANDS = {
     "eval": ("evaluate:evaluate", "Measure an agent against opponents."),
     "compare": ("compare:compare", "Compare methods, each trained with several seeds."),
     "tournament": ("tournament:tournament", "Play a round robin and rate the agents."),
-    "exploit": ("exploit:exploit", "Train a best response to a frozen agent."),
+    "exploit": ("exploit:exploit", "Find how much an attacker can win from a frozen agent."),
     "dataset": ("dataset:dataset", "Write agents' games as arrays."),
     "positions": ("positions:positions", "Make positions with every move priced, to train on."),
     "bench": ("bench:bench", "Time the environments, training and the main commands."),

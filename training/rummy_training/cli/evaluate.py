@@ -31,7 +31,7 @@ def evaluate(
         rummy eval expert --against greedy --against random --precision 1
 
     Args:
-        agent: random, greedy, expert, search, champion, champion-v2, a checkpoint or run folder,
+        agent: random, greedy, expert, search, champion-v3, a checkpoint, a run folder, FILE.onnx,
             sb3:FILE.zip, llm:MODEL, or module:factory for your own.
         against: An opponent, who takes all the other seats; expert by default. Repeat it for more.
         mixed: Seat the opponents together, one in each other seat.

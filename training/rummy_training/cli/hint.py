@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from rummy_env.agents.pricing import GUIDE
 from rummy_env.record import load_game
 from rummy_env.render.scene import scene_of
 from rummy_env.render.text import scene_text
@@ -13,7 +14,6 @@ from rummy_training.cli.options import Several
 from rummy_training.play.advice import Adviser
 from rummy_training.play.positions import recorded_position, typed_position
 from rummy_training.play.review import price_list
-from rummy_training.play.seating import DEFAULT_AGENT
 from rummy_training.play.text_style import Colour, terminal_style
 
 # Cards may follow their option without quotes.
@@ -36,7 +36,7 @@ def hint(
     points: str | None = None,
     totals: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     rules: str | None = None,
-    agent: str = DEFAULT_AGENT,
+    agent: str = GUIDE,
     sample: Annotated[bool, Parameter(negative=())] = False,
     prices: Annotated[bool, Parameter(negative=())] = False,
     colour: Colour = None,
@@ -65,7 +65,7 @@ def hint(
         points: What each player has melded this round, you first, such as 15,0.
         totals: Each player's total in a match, you first.
         rules: A preset's name or a TOML file. By default, one round.
-        agent: The agent to ask. champion-v2 also says which unseen cards it expects in each hand.
+        agent: The agent to ask. One with beliefs also says which unseen cards it expects in each hand.
         sample: The agent draws its move from its probabilities, afresh each time.
         prices: Also show the points that each move loses, as `rummy review` prices them.
         colour: By default, on where the terminal has it and NO_COLOR is not set.

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from rummy_env import Game, Rules
 from rummy_env._support.files import expand_path
+from rummy_env.agents.pricing import GUIDE
 from rummy_env.record import load_game
 from rummy_training.cli.options import Flag, Several
 from rummy_training.play.live_game import LiveGame
-from rummy_training.play.seating import DEFAULT_AGENT, new_seating, resumed_seating, was_played
+from rummy_training.play.seating import new_seating, resumed_seating, was_played
 from rummy_training.play.terminal_game import TerminalGame
 from rummy_training.play.text_style import Colour, terminal_style
 
@@ -24,7 +25,7 @@ def play(
     seat: int | None = None,
     seed: int | None = None,
     sample: bool | None = None,
-    adviser: str = DEFAULT_AGENT,
+    adviser: str = GUIDE,
     save: Path | None = None,
     resume: Path | None = None,
     colour: Colour = None,

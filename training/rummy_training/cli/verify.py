@@ -13,6 +13,8 @@ def verify(
     deals: int | None = None,
     seed: int | None = None,
     checkpoint: Literal["best", "latest"] = "best",
+    on_illegal: Literal["raise", "forfeit", "random"] = "raise",
+    retries: int = 0,
     workers: int | None = None,
 ) -> int:
     """Play a card's deals again, and then fresh ones. The exit status is 1 unless the card holds.
@@ -28,6 +30,8 @@ def verify(
             By default all, or 32 for an agent that does not play in batches.
         seed: Fixes that stretch and the fresh deals. By default nobody can foresee them.
         checkpoint: Which of each run's checkpoints plays.
+        on_illegal: What follows a fault of the agent's, as when the card was played.
+        retries: How many times to ask it again before that.
         workers: Processes to use, by default and at most one for each core.
     """
     from rummy_training.measure.views import verify
@@ -36,8 +40,15 @@ def verify(
     if not agents:
         raise ValueError("name the card's agent after the card: rummy verify CARD AGENT")
     with playing() as progress:
-        options = {"checkpoint": checkpoint, "workers": workers, "progress": progress}
-        check = verify.verify(card, list(agents), deals, seed=seed, **options)
+        options = {
+            "on_illegal": on_illegal,
+            "retries": retries,
+            "workers": workers,
+            "progress": progress,
+        }
+        check = verify.verify(
+            card, list(agents), deals, seed=seed, checkpoint=checkpoint, **options
+        )
     for line in str(check).splitlines():
         print_line(line)
     return int(not check.holds)

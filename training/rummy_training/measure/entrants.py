@@ -162,7 +162,7 @@ def check_can_price(rules: Rules, opponents: Sequence[Entrant], mixed: bool) -> 
 
 def members_of(agent: AgentOrName) -> Sequence[AgentOrName]:
     """The members of a pool, or else the agent alone."""
-    return POOLS.get(agent, [agent]) if isinstance(agent, str) else [agent]
+    return [*dict.fromkeys(POOLS.get(agent, [agent]))] if isinstance(agent, str) else [agent]
 
 
 def name_of(agent: str | os.PathLike[str]) -> str:

@@ -86,7 +86,7 @@ class ReadingNetwork(Network):
 
 
 class RulesNetwork(ReadingNetwork):
-    """It also reads the house rules, so one run can mix them, and never goes out into a sure loss."""
+    """It also reads the house rules, so a run can mix them. It never goes out into a sure loss."""
 
     feature_set = features_v3
 

@@ -81,8 +81,8 @@ _ASKED = (Contest("positions", (), Rules()),)
 POSITIONS = Task(
     "positions-v1", "points a decision, in priced positions", 1000, _ASKED, unit="positions"
 )
-# Six of the family habits-v1 that its pool lacks, which between them have all its habits; three with
-# other habits; and three sound networks.
+# Six of the family habits-v1 that its pool lacks, which between them have all its habits; three
+# with other habits; and three sound networks.
 _SERIES, _UNKNOWN = Rules(rounds=10), (
     *(f"habits-{seed}-v1" for seed in (1000, 1001, 1002, 1003, 1006, 1009)),
     "skimmer-v1", "spender-v1", "miser-v1", "belief-net-v1", "margin-net-v1", "table-net-v1",

@@ -110,14 +110,14 @@ class Entry:
 
 
 def _by_round(contests: list[Table]) -> dict[str, np.ndarray]:
-    """For each round of a series, (seeds, deals): how far its margin lies above the series' mean."""
+    """For each round of a series, (seeds, deals): its margin minus the series' mean."""
     games = np.array([[row.outcome.rounds for row in rows] for rows in contests])
     rounds = np.moveaxis(games.mean(axis=(0, 3)), -1, 0)
     return {str(k): (each - rounds.mean(axis=0)).round(1) for k, each in enumerate(rounds, 1)}
 
 
 def _margins(rows: Table) -> np.ndarray:
-    """(seeds, deals). In a series, the margin is a round's. In a position, it is the move's price."""
+    """(seeds, deals). A series gives its mean round, and a position the price of the move."""
     if rows[0].opponents:
         return rows.margins().by_deal / (rows[0].conditions.rules.rounds or 1)
     return np.array([row.outcome.prices.sum(axis=(1, 2)) for row in rows])

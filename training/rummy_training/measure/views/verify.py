@@ -67,7 +67,7 @@ def verify(
     checkpoint: str = "best",
     **options: Any,
 ) -> Check:
-    """Check a card against its agent. The result's `holds` is the verdict, and `reasons` say why not.
+    """Check a card against its agent. The result has `holds`, and `reasons` if it does not.
 
     An honest card fails less than once in a hundred times.
 
@@ -105,8 +105,9 @@ def verify(
     differing = np.mean([np.abs(gap) > _tolerance(said) for gap, said in gaps.values()])
     names = ", ".join(f"{each.name} ({each.version})" for each in entry.method.entrants)
     findings = [
-        f"Checked the card of {card.name} on {card.task}, which says {card.summary()[0]}, with {names}.",
-        f"Played {deals:,} of each contest's {card.deals:,} {task.unit} again: {differing:.1%} ended otherwise.",
+        f"The card of {card.name} says {card.summary()[0]} on {card.task}. Checked with {names}.",
+        f"Played again: {deals:,} of each contest's {card.deals:,} {task.unit}, of which "
+        f"{differing:.1%} ended otherwise.",
     ]
     if differing > _MOST_DIFFERING:
         some = [play(stretch[:SAMPLE], card.seed)[1].to_json() for _ in range(2)]
@@ -201,4 +202,4 @@ def _worse_on_fresh(card: Card, fresh: Card) -> Iterator[str]:
     means = [each.by_deal.mean(axis=0) for each in (card, fresh)]
     error = sum(each.var(ddof=1) / len(each) for each in means) ** 0.5
     if card.score - fresh.score > stdtrit(fresh.deals - 1, 1 - _FALSE_ALARMS) * error:
-        yield "it scores clearly less on fresh deals: the card is too high, or the agent knows its deals"
+        yield "it scores less on fresh deals: the card is too high, or the agent knows the deals"

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 import msgspec
 
 from rummy_env import Game, IllegalMoveError, Move, Rules
+from rummy_env.agents.pricing import GUIDE
 from rummy_training.play import words
 from rummy_training.play.advice import Adviser
 from rummy_training.play.live_game import LiveGame
@@ -18,8 +19,6 @@ from rummy_training.play.seating import Seating
 from rummy_training.play.web import shown
 from rummy_training.play.web.start_screen import Setup, StartScreen
 from rummy_training.play.web.ways import ways_to_play
-
-_CARD_READER = "champion-v3"  # for an adviser that has no beliefs
 
 
 class _Request(Setup):
@@ -182,7 +181,7 @@ class Host:
         live = self._own_turn()
         opinion = live.adviser.opinion(live.view)
         if not opinion.beliefs:
-            opinion = Adviser(_CARD_READER, live.game.rules).opinion(live.view)
+            opinion = Adviser(GUIDE, live.game.rules).opinion(live.view)
         verdict = f"What {opinion.agent} thinks the others hold, besides what you saw them take."
         if not opinion.beliefs:
             verdict = "There is nothing to guess: you saw the others take every card they hold."
