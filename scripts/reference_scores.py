@@ -1,4 +1,4 @@
-"""Train and score the reference cards that ship with the package, and rewrite docs/results/scores.md.
+"""Train and score the reference cards, and rewrite the tables of docs/results/scores.md.
 
 A learner's card gains a seed at a time. So the script can be stopped and started again, and several
 can run at once on different rows. Delete a card, and the row's folder in --runs, to make it anew.

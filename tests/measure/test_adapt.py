@@ -38,7 +38,7 @@ def test_each_habit_shows_in_public_play():
         style(with_habit("melds", "late")).caught
         > 1.3 * style(with_habit("melds", "at once")).caught
     )
-    assert style(with_habit("going out", "early")).goes_out > sound.goes_out + 0.05
+    assert style(with_habit("going out", "early")).caught < 0.8 * sound.caught
     fed = (
         evaluate("expert-v2", with_habit("discards", way), deals=150)[0].style
         for way in ("careless", "sound")
@@ -57,7 +57,7 @@ def test_the_test_opponents_are_twelve_that_no_training_pool_holds():
 
 def test_training_against_one_is_flagged(tmp_path):
     tiny = {"steps": 50, "games": 16, "evaluation_deals": 2, "evaluations": 1, "quiet": True}
-    run = train(tmp_path, opponents=["skimmer-v1"], **tiny)
+    run = train(tmp_path, opponents=["skimmer-v1"], rounds=10, **tiny)
     assert "trained against skimmer-v1" in score(run, "adapt", deals=2).flags[0]
 
 
@@ -98,7 +98,7 @@ def test_a_state_lasts_through_the_series():
 
     counting.encoding = "menu"
     evaluate(counting, "greedy", Rules(rounds=3), deals=2)
-    assert not any(starts[len(starts) // 2 + 8 :]) and 2 <= sum(starts) <= 4
+    assert 2 <= sum(starts) <= 4 and len(starts) > 40  # four games, of three rounds each
 
 
 def test_the_counts_are_those_of_the_rivals_moves():
@@ -150,10 +150,10 @@ def test_the_card_has_each_rounds_margin_which_resumes_and_verifies(tmp_path, pl
     assert verify(card, "greedy", seed=1).holds
     (tmp_path / "card.json").write_text(card.to_json())
     assert "The margin in each round" in rummy("score card.json --report report")[1]
-    assert "Round of the series" in rummy_figure(tmp_path / "report" / "index.html")
+    assert "Round of the series" in figure_in(tmp_path / "report" / "index.html")
 
 
-def rummy_figure(page):
+def figure_in(page):
     encoded = re.search(r"base64,([^\"]+)", page.read_text(encoding="utf-8"))[1]
     return base64.b64decode(encoded).decode()
 

@@ -22,6 +22,11 @@ from rummy_env.encoding import find_encoding
 from rummy_training.loading import load_agent
 from rummy_training.models import Network
 
+try:
+    from onnxscript.ir.passes.common import ClearMetadataAndDocStringPass
+except ModuleNotFoundError:
+    raise ImportError("export needs the extra [onnx]: pip install onnxscript onnxruntime") from None
+
 _GAMES, _MOVES = 64, 40  # to trace and to check with
 _LEAST_AGREEMENT = 0.95  # moves that a model rates alike may be ordered otherwise by rounding
 
@@ -56,12 +61,9 @@ def export(
     adapter = onnx.OnnxAdapter(content, str(path))
     exported = ModelAgent(adapter, agent.encoding, agent.reads_events, Wrappers(None, None))
     greedy = ModelAgent(agent.adapter, agent.encoding, agent.reads_events, agent.wrappers)
-    if (
-        share := _agreement(Driver(greedy, rules), Driver(exported, rules), batch)
-    ) < _LEAST_AGREEMENT:
-        raise ValueError(
-            f"as ONNX, {agent.name} made only {share:.0%} of its moves; nothing was written"
-        )
+    share = _agreement(Driver(greedy, rules), Driver(exported, rules), batch)
+    if share < _LEAST_AGREEMENT:
+        raise ValueError(f"as ONNX, {agent.name} made only {share:.0%} of its own moves")
     write_atomic(file, content)
     return file
 
@@ -127,9 +129,8 @@ def _examples(graph: _Graph, batch: Batch) -> dict[str, Tensor]:
     """The file's inputs, from real games."""
     agent = graph.agent
     encoder = find_encoding(agent.encoding)(batch.rules, len(batch))
-    inputs = {
-        "observations": torch.tensor(encoder.observations(batch.observations, batch.masks)).float()
-    }
+    seen = encoder.observations(batch.observations, batch.masks)
+    inputs = {"observations": torch.tensor(seen, dtype=torch.float32)}
     if "masks" in agent.adapter.takes:
         inputs["masks"] = torch.tensor(encoder.masks(batch.masks))
     if agent.reads_events:
@@ -144,12 +145,6 @@ def _examples(graph: _Graph, batch: Batch) -> dict[str, Tensor]:
 @torch.no_grad()
 def _traced(graph: _Graph, batch: Batch) -> bytes:
     """The file's bytes."""
-    try:
-        from onnxscript.ir.passes.common import ClearMetadataAndDocStringPass
-    except ModuleNotFoundError:
-        raise ImportError(
-            "export needs the extra [onnx]: pip install onnxscript onnxruntime"
-        ) from None
     agent, examples = graph.agent, _examples(graph.eval(), batch)
     # A model that calls `len` on its inputs keeps the examples' number of rows, and still plays.
     rows = {name: int(name in graph.states and each.ndim == 3) for name, each in examples.items()}
@@ -171,12 +166,8 @@ def _traced(graph: _Graph, batch: Batch) -> bytes:
             cause = str(error.__cause__ or error).strip().partition("\n")[0]
             raise ValueError(f"torch cannot export {agent.name}: {cause}") from error
     ClearMetadataAndDocStringPass()(program.model)  # which quotes the author's code and paths
-    facts = {
-        "rummy_format": onnx.VERSION,
-        "encoding": agent.encoding,
-        "reads_events": agent.reads_events,
-    }
-    program.model.metadata_props.update({key: str(value) for key, value in facts.items()})
+    facts = {"encoding": agent.encoding, "reads_events": str(agent.reads_events)}
+    program.model.metadata_props.update(facts, rummy_format=str(onnx.VERSION))
     return bytes(program.model_proto.SerializeToString())
 
 

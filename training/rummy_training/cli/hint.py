@@ -65,7 +65,7 @@ def hint(
         points: What each player has melded this round, you first, such as 15,0.
         totals: Each player's total in a match, you first.
         rules: A preset's name or a TOML file. By default, one round.
-        agent: The agent to ask. One with beliefs also says which unseen cards it expects in each hand.
+        agent: The agent to ask. One with beliefs also says which cards it expects in each hand.
         sample: The agent draws its move from its probabilities, afresh each time.
         prices: Also show the points that each move loses, as `rummy review` prices them.
         colour: By default, on where the terminal has it and NO_COLOR is not set.

@@ -14,18 +14,38 @@ from rummy_env._support.files import read_text
 from rummy_training.measure.deals import derived_seed
 from rummy_training.measure.entrants import AgentOrName
 from rummy_training.measure.luck import corrections
-from rummy_training.measure.notes import Flag
+from rummy_training.measure.notes import Flag, Kind, Note, in_words
 from rummy_training.measure.play.games import Games
 from rummy_training.measure.play.job import Job
 from rummy_training.measure.table import Table
 from rummy_training.measure.tasks.catalogue import POSITIONS, find_task
 from rummy_training.measure.views.card import Card
 from rummy_training.measure.views.score import Entry, declared
-from rummy_training.terminal import printable
 
 SAMPLE = 32  # deals of each contest: the fewest on which the card's luck adjustment can be undone
 _FALSE_ALARMS = 0.004  # the chance that an honest card fails the replay, and again the fresh deals
-_MOST_DIFFERING = 0.15  # of the deals. Rounding changes far fewer, and another agent most
+# The share of the deals that may end otherwise. A sample's are compared less exactly.
+_MOST_DIFFERING, _MOST_IN_A_SAMPLE = 0.05, 0.15
+
+Gaps = dict[str, tuple[np.ndarray, np.ndarray]]  # (seeds, deals): card minus replay, and the replay
+
+
+class Finding(Kind):
+    CLAIM = "The card of {name} says {score} on {task}. It was checked with {agents}."
+    REPLAYED = "Of each contest's {all:,} {unit}, {some:,} were replayed: {share:.1%} differed."
+    UNREPEATABLE = "The agent does not repeat its own play, so only the means are compared."
+    FRESH = "On as many fresh {unit}, from seed {seed}, it scored {score}."
+    NO_FRESH = "There are no fresh positions, so an agent that knows the answers would pass."
+    DECLARED = "Declared by its author, and not checked: {fact}."
+
+
+class Reason(Kind):
+    OTHER_AGENT = "{share:.0%} of the {unit} end otherwise: it is another agent's card"
+    SHIFTED = "{some} of its {all} results are not those of the replay: {name} by {shift:+.2f}"
+    WORSE = "it scores less on fresh deals: the card is too high, or the agent knows the deals"
+    CONTRADICTED = "{how}"
+    UNRECORDED = "it gives its {fact} as recorded, but {agent} does not record that"
+    UNFLAGGED = "it lacks a flag: {flag}"
 
 
 @dataclass(frozen=True)
@@ -45,9 +65,7 @@ class Check:
 
     def __str__(self) -> str:
         verdict = "The card holds." if self.holds else "The card does not hold:"
-        return "\n".join(
-            map(printable, [*self.findings, verdict, *(f"- {r}" for r in self.reasons)])
-        )
+        return "\n".join([*self.findings, verdict, *(f"- {each}" for each in self.reasons)])
 
 
 class _Unpaired(Games):
@@ -84,9 +102,7 @@ def verify(
     task, sampled = find_task(card.task), any(each.sampled for each in card.seeds)
     entry = Entry(agent, task, card.name, checkpoint, sampled)
     if len(entry.seeds) != len(card.seeds):
-        raise ValueError(
-            f"the card has {len(card.seeds)} seeds, so give as many agents, not {len(entry.seeds)}"
-        )
+        raise ValueError(f"the card has {len(card.seeds)} seeds, so give as many agents")
     if deals is None:
         deals = card.deals if all(each.batched for each in entry.method.entrants) else SAMPLE
     deals = min(whole("deals", deals, min(SAMPLE, card.deals), 10**7), card.deals)
@@ -98,108 +114,82 @@ def verify(
         table = entry.play(job, deals, seed)
         return table, entry.card(table, tuple(each for each, *_ in entry.seeds), seed)
 
-    stretch = range(first, first + deals)
+    stretch, unit = range(first, first + deals), task.unit
     table, again = play(stretch, card.seed)
     gaps = _gaps(card, again, table, stretch)
-    reasons = [*_false_facts(card, entry), *_shifted(gaps)]
-    differing = np.mean([np.abs(gap) > _tolerance(said) for gap, said in gaps.values()])
-    names = ", ".join(f"{each.name} ({each.version})" for each in entry.method.entrants)
-    findings = [
-        f"The card of {card.name} says {card.summary()[0]} on {card.task}. Checked with {names}.",
-        f"Played again: {deals:,} of each contest's {card.deals:,} {task.unit}, of which "
-        f"{differing:.1%} ended otherwise.",
+    # A result also moves a little when its luck is adjusted along with other games.
+    tolerance = min((20 / deals) ** 0.5, 0.8)
+    share = np.mean([abs(gap) > tolerance * found.std() for gap, found in gaps.values()])
+    agents = ", ".join(f"{each.name} ({each.version})" for each in entry.method.entrants)
+    notes = [
+        Finding.CLAIM(name=card.name, score=card.summary()[0], task=task.name, agents=agents),
+        Finding.REPLAYED(all=card.deals, some=deals, unit=unit, share=share),
     ]
-    if differing > _MOST_DIFFERING:
-        some = [play(stretch[:SAMPLE], card.seed)[1].to_json() for _ in range(2)]
-        if some[0] == some[1]:
-            reasons.insert(
-                0, f"{differing:.0%} of the {task.unit} end otherwise: it is another agent's card"
-            )
-        else:
-            findings.append(
-                "The agent does not repeat its own play, so only the means are compared."
-            )
+    if share > (_MOST_DIFFERING if deals == card.deals else _MOST_IN_A_SAMPLE):
+        repeats = len({play(stretch[:SAMPLE], card.seed)[1].to_json() for _ in range(2)}) == 1
+        notes += [Reason.OTHER_AGENT(share=share, unit=unit) if repeats else Finding.UNREPEATABLE()]
+    notes += [*_false_facts(card, entry), *_shifted(gaps, card)]
     if task is POSITIONS:
-        findings.append(
-            "There are no fresh positions, so an agent that knows the answers would pass."
-        )
+        notes.append(Finding.NO_FRESH())
     else:
         fresh = play(range(deals), derived_seed("fresh", seed) >> 10, _Unpaired)[1]
-        findings.append(
-            f"On as many fresh {task.unit}, from seed {seed}, it scored {fresh.summary()[0]}."
-        )
-        reasons += _worse_on_fresh(card, fresh)
-    if facts := [
-        f for f in ("inputs", "budget") if getattr(card, f) is not None and card.stated(f, "")
-    ]:
-        findings.append(f"Declared by its author, and not checked: {' and '.join(facts)}.")
-    return Check(tuple(reasons), tuple(findings))
+        notes.append(Finding.FRESH(unit=unit, seed=seed, score=fresh.summary()[0]))
+        means = [each.by_deal.mean(axis=0) for each in (card, fresh)]
+        error = sum(each.var(ddof=1) / len(each) for each in means) ** 0.5
+        if card.score - fresh.score > stdtrit(deals - 1, 1 - _FALSE_ALARMS) * error:
+            notes.append(Reason.WORSE())
+    by_kind = (in_words(n for n in notes if isinstance(n.kind, kind)) for kind in (Reason, Finding))
+    return Check(*by_kind)
 
 
-def _false_facts(card: Card, entry: Entry) -> Iterator[str]:
+def _false_facts(card: Card, entry: Entry) -> Iterator[Note]:
     for said, found in zip(card.seeds, entry.seeds, strict=True):
         try:
             true = declared(*found, said.inputs, said.budget)
         except ValueError as error:
-            yield str(error)
+            yield Reason.CONTRADICTED(how=error)
             continue
-        for fact in said.recorded:
-            if fact not in true.recorded or vars(true).get(fact) != vars(said).get(fact):
-                yield f"it gives its {fact} as recorded, but {true.agent} does not record that"
-    if not card.flags:
-        flags = (flag for flag in entry.flags if flag.kind is not Flag.NO_RUN_FOLDER)
-        yield from (f"it lacks a flag: {flag}" for flag in flags)
+        for fact in (each for each in ("inputs", "budget") if vars(said)[each] is not None):
+            if fact not in true.recorded or vars(true)[fact] != vars(said)[fact]:
+                kind = Reason.UNRECORDED if fact in said.recorded else Finding.DECLARED
+                yield kind(fact=fact, agent=true.agent)
+    for flag in () if card.flags else entry.flags:
+        yield from [Reason.UNFLAGGED(flag=flag)] * (flag.kind is not Flag.NO_RUN_FOLDER)
 
 
-def _gaps(card: Card, again: Card, table: Table, stretch: range) -> dict[str, tuple[Any, Any]]:
-    """For each part of the card: its results minus those played again, and its results."""
-    gaps = {}
-    for part, label in (
-        ("margins", "the margins in"),
-        ("wins", "the wins in"),
-        ("rounds", "round"),
-    ):
-        for key, said in vars(card)[part].items():
-            said = said[:, stretch.start : stretch.stop]
-            gaps[f"{label} {key}"] = said - vars(again)[part][key], said
+def _gaps(card: Card, again: Card, table: Table, stretch: range) -> Gaps:
+    """For each contest's margins and any wins, and for each round of a series."""
+    gaps: Gaps = {}
+    for part in ("margins", "wins", "rounds"):
+        for key, found in vars(again)[part].items():
+            gaps[f"{part}/{key}"] = vars(card)[part][key][:, stretch] - found, found
+    if len(stretch) == card.deals or not table[0].outcome.luck.size:
+        return gaps
     # The card's luck adjustment is a sum of the luck's terms, with coefficients from all its deals.
-    for rows in (
-        table.by("opponent") if len(stretch) < card.deals and table[0].outcome.luck.size else ()
-    ):
-        gap, said = gaps[f"the margins in {rows[0].opponent}"]
-        for place, row in enumerate(rows):
-            luck, players = row.outcome.luck, row.conditions.rules.players
-            rounds, shares = row.conditions.rules.rounds or 1, np.eye(players)[0] * players - 1
-            raw = said[place] * rounds - row.margins()[0].mean(axis=1)
-            gap[place] = (raw - corrections(raw, luck, shares / (players - 1))) / rounds
+    for rows in table.by("opponent"):
+        name, rules = rows[0].opponent, rows[0].conditions.rules
+        shares = (np.eye(rules.players)[0] * rules.players - 1) / (rules.players - 1)
+        for gap, said, row in zip(
+            gaps[f"margins/{name}"][0], card.margins[name], rows, strict=True
+        ):
+            raw = said[stretch] * rules.most_rounds - row.margins()[0].mean(axis=1)
+            gap[:] = (raw - corrections(raw, row.outcome.luck, shares)) / rules.most_rounds
     return gaps
 
 
-def _tolerance(said: np.ndarray) -> float:
-    """How far a deal's result may move when its luck is adjusted on other deals' games."""
-    return float(said.std() * min((20 / said.shape[1]) ** 0.5, 0.8))
-
-
-def _shifted(gaps: dict[str, tuple[Any, Any]]) -> Iterator[str]:
-    """Parts whose mean is not that of the replay, by t tests that hold together."""
+def _shifted(gaps: Gaps, card: Card) -> Iterator[Note]:
+    """Results whose mean is not that of the replay, by t tests that hold together."""
+    part = "wins" if card.wins else "margins"
+    pool = np.array([gaps[f"{part}/{each.name}"] for each in find_task(card.task).contests])
+    tested = gaps | {"the score": (np.hstack(pool[:, 0]), pool[:, 1])}
     shifts = {}
-    for name, (gap, said) in gaps.items():
+    for name, (gap, found) in tested.items():
         # A few huge edits must not widen their own allowance.
-        usual, deals = (said - gap).std(), gap.shape[1]
+        usual, deals = found.std(), gap.shape[1]
         error = gap.clip(-3 * usual, 3 * usual).mean(axis=0).std(ddof=1) / deals**0.5
-        limit = stdtrit(deals - 1, 1 - _FALSE_ALARMS / 2 / len(gaps)) * error
+        limit = stdtrit(deals - 1, 1 - _FALSE_ALARMS / 2 / len(tested)) * error
         if abs(gap.mean()) > limit + 4 * usual / deals + 1e-9:  # one deal's worth is rounding
             shifts[name] = gap.mean()
     if shifts:
         name = max(shifts, key=lambda each: abs(shifts[each]))
-        yield (
-            f"{len(shifts)} of its {len(gaps)} results are not those of the replay: "
-            f"{name} by {shifts[name]:+.2f}"
-        )
-
-
-def _worse_on_fresh(card: Card, fresh: Card) -> Iterator[str]:
-    means = [each.by_deal.mean(axis=0) for each in (card, fresh)]
-    error = sum(each.var(ddof=1) / len(each) for each in means) ** 0.5
-    if card.score - fresh.score > stdtrit(fresh.deals - 1, 1 - _FALSE_ALARMS) * error:
-        yield "it scores less on fresh deals: the card is too high, or the agent knows the deals"
+        yield Reason.SHIFTED(some=len(shifts), all=len(tested), name=name, shift=shifts[name])
