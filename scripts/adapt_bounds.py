@@ -14,6 +14,8 @@ from rummy_training.measure.statistics.intervals import Sample, estimate
 from rummy_training.measure.tasks.catalogue import ADAPT
 
 RUNS = Path("runs/adapt")
+# Neither plays itself, so they give up nothing for safety.
+BOLD = {"opponent_share": 1.0, "games": 2048, "learning_rate": 1e-3, "matrix_rate": 0.003}
 # Short series, so that a specialist also learns to exploit from the first round.
 SPECIALIST = {"start_from": "adaptive-net-v1", "steps": 500_000, "rounds": 2, "games": 1024}
 
@@ -23,7 +25,7 @@ def trained(name: str, **changes) -> Path:
     if (out / "resume.safetensors").exists():
         train(out, resume=True, quiet=True)
     else:
-        train(out, config="adaptive-net-v1", overwrite=True, quiet=True, **changes)
+        train(out, config="adaptive-net-v1", overwrite=True, quiet=True, **BOLD | changes)
     return out / "latest.safetensors"
 
 
