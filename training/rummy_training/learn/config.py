@@ -43,25 +43,25 @@ class Config:
 
     games: Annotated[int, 8, 65_536] = 1280
     shards: Annotated[int, 1, 1024] = 2
-    rollout: Annotated[int, 2, 1024] = 10
+    rollout: Annotated[int, 2, 1024] = 16
     epochs: Annotated[int, 1, 100] = 1
     keep: Annotated[float, 0.01, 1] = 0.5
     learning_rate: Annotated[float, 0, 1e30] = 3e-3
     matrix_rate: Annotated[float, 0, 1e30] = 0.012
     weight_decay: Annotated[float, 0, 10] = 0.05
-    entropy: Annotated[float, 0, 100] = 0.08
+    entropy: Annotated[float, 0, 100] = 0.12
     final_entropy: Annotated[float, 0, 100] = 0.015
-    gae_lambda: Annotated[float, 0, 1] = 0.88
-    others_gae_lambda: Annotated[float, 0, 1] = 0.88
+    gae_lambda: Annotated[float, 0, 1] = 0.8
+    others_gae_lambda: Annotated[float, 0, 1] = 0.8
     clip: Annotated[float, 1e-3, 10] = 0.4
-    value_weight: Annotated[float, 0, 1000] = 2.0
+    value_weight: Annotated[float, 0, 1000] = 8.0
     all_seeing: bool = True
     remove_luck: bool = True
     averaging: Annotated[float, 0, 0.9999] = 0.96
 
     opponents: tuple[str, ...] | dict[str, float] = ("expert",)
     sample_opponents: bool = False
-    opponent_share: Annotated[float, 0, 1] = 0.25
+    opponent_share: Annotated[float, 0, 1] = 0.1
     snapshot_share: Annotated[float, 0, 1] = 0.05
     snapshot_every: Annotated[int, 1, 10**9] = 60
     snapshots: Annotated[int, 1, 100] = 8
