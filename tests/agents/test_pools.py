@@ -24,6 +24,7 @@ PINNED = json.loads(Path(__file__).with_name("pools.json").read_text())
 def test_the_pools_and_their_weights_are_as_pinned():
     assert {name: list(members) for name, members in POOLS.items()} == PINNED["pools"]
     files = sorted(weights_file("champion").parent.glob("*-net-v1.safetensors"))
+    assert weights_file("adaptive-net-v1").stat().st_size < 1_000_000
     assert {f.stem: hashlib.sha256(f.read_bytes()).hexdigest() for f in files} == PINNED["weights"]
     assert sum(file.stat().st_size for file in files) <= 4_000_000
     assert len({*TRAINING, *TEST}) == len(TRAINING) + len(TEST) == 14

@@ -55,7 +55,8 @@ def export(
             "only a torch module or an SB3 model can be exported, with any transform inside it. "
             "Our networks make their features outside torch, and a checkpoint is shared as it is"
         )
-    rules = TABLES.get(agent.adapter.input_size, Rules()) if agent.encoding == PLANES else Rules()
+    size: Any = agent.encoding == PLANES and agent.adapter.input_size
+    rules = TABLES.get(size, Rules())
     batch = Batch(rules, _GAMES, history=agent.reads_events)
     content = _traced(_Graph(agent), batch)
     adapter = onnx.OnnxAdapter(content, str(path))

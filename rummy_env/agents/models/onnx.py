@@ -44,7 +44,7 @@ class OnnxAdapter(Adapter):
         self._inputs = {each.name: each for each in inputs}
         self._states = [each for each in inputs if each.name.partition(".")[0] == "state"]
         self.takes = {"state" if each in self._states else each.name for each in inputs}
-        shape = self._inputs["observations"].shape if "observations" in self.takes else ()
+        shape = self._inputs["observations"].shape if "observations" in self.takes else []
         self.takes.discard("observations")
         if len(shape) != 2 or not self.takes <= set(self._offered):
             found = ", ".join(f"{each.name[:40]} {each.shape}" for each in inputs[:8])

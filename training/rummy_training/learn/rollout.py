@@ -142,8 +142,6 @@ class Collector:
         config, device = self._config, network.card.weight.device
         out = Rollout(config.rollout, self._size)
         out.groups = [games.rows for games in self.groups]
-        for games in self.groups:
-            out.teams[games.rows] = games.batch.rules.teams
         out.hidden[..., len(HIDDEN) :] = np.eye(OPPONENT_KINDS)[np.minimum(self._opponents, AGENT)]
         values, luck = [], []
         for step in range(config.rollout):
@@ -170,7 +168,7 @@ class Collector:
         for games, own in zip(self.groups, states, strict=True):
             batch, rows = games.batch, games.rows
             self._observations[rows, : batch.observations.shape[1]] = batch.observations
-            self._masks[rows] = batch.masks
+            self._masks[rows], out.teams[rows] = batch.masks, batch.rules.teams
             out.movers[step, rows], out.players[:, rows] = batch.to_play, batch.rules.players
             out.learning[step, rows] = learning = (games.opponents == SELF) | games.is_learners()
             if self._config.all_seeing:
@@ -212,10 +210,8 @@ class Collector:
 
     def _sample(self, actor: Actor, rows: Array) -> tuple[Positions, Array, Any, Array]:
         """What the actor gives, and a move for each position by Gumbel-max sampling."""
-        seen, (rules, stops) = (
-            (self._observations, self._masks, self._history),
-            zip(*self._houses, strict=True),
-        )
+        seen = self._observations, self._masks, self._history
+        rules, stops = zip(*self._houses, strict=True)
         by_house = zip(np.split(rows, np.searchsorted(rows, stops[:-1])), rules, strict=True)
         parts = [actor(*seen, own, house) for own, house in by_house]
         positions, probabilities, contexts = parts[0]

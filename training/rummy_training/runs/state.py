@@ -34,8 +34,8 @@ def save_agent(trainer: Trainer, path: Path, tensors: Tensors | None = None, **m
 def restate_origin(path: Path, origin: dict[str, Any]) -> None:
     """Give a checkpoint another `origin`, and leave the rest of it."""
     header, tensors = checkpoint.load(path)
-    rules = checkpoint.trained_rules(header)
-    checkpoint.save(path, tensors, **header | {"rules": rules, "origin": origin})
+    header |= {"rules": checkpoint.trained_rules(header), "origin": origin}
+    checkpoint.save(path, tensors, **header)
 
 
 def save_state(

@@ -242,20 +242,22 @@ def as_seeds(cards: Sequence[Card], name: str) -> Card:
     if len({card.played for card in cards}) > 1:
         raise ValueError("seeds of one method must have played the same task, on the same deals")
     first, usage = cards[0], sum((Counter(card.usage) for card in cards), Counter[str]())
+
+    def stacked(part: str) -> dict[str, np.ndarray]:
+        return {
+            key: np.vstack([vars(card)[part][key] for card in cards]) for key in vars(first)[part]
+        }
+
     return replace(
         first,
         name=name,
         seeds=tuple(seed for card in cards for seed in card.seeds),
         flags=tuple(dict.fromkeys(flag for card in cards for flag in card.flags)),
+        margins=stacked("margins"),
+        wins=stacked("wins"),
+        rounds=stacked("rounds"),
         usage=usage,
         is_played=all(card.is_played for card in cards),
-        **{
-            part: {
-                key: np.vstack([vars(card)[part][key] for card in cards])
-                for key in vars(first)[part]
-            }
-            for part in ("margins", "wins", "rounds")
-        },
     )
 
 

@@ -76,7 +76,7 @@ class Entry:
         (method,), entered = enter_methods(agents, checkpoint, task.own_rules, sample, names)
         self.task, self.method, self.name = task, method, name or method.entrants[0].given_name
         self.seeds = list(zip(method.facts, method.entrants, method.origins, strict=True))
-        self.flags = [flag for _, *trained in self.seeds for flag in _flags(*trained, task)]
+        self.flags = [flag for _, each, origin in self.seeds for flag in _flags(each, origin, task)]
         self._opponents = dict(zip(names, entered, strict=True))
 
     def play(self, job: Job, deals: range, seed: int | None) -> Table:

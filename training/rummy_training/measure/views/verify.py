@@ -181,7 +181,7 @@ def _shifted(gaps: Gaps, card: Card) -> Iterator[Note]:
     """Results whose mean is not that of the replay, by t tests that hold together."""
     part = "wins" if card.wins else "margins"
     pool = np.array([gaps[f"{part}/{each.name}"] for each in find_task(card.task).contests])
-    tested = gaps | {"the score": (np.hstack(pool[:, 0]), pool[:, 1])}
+    tested = gaps | {"the score": (np.hstack([*pool[:, 0]]), pool[:, 1])}
     shifts = {}
     for name, (gap, found) in tested.items():
         # A few huge edits must not widen their own allowance.
