@@ -65,7 +65,7 @@ def test_the_tasks_are_frozen():
     for name, (measure, deals, contests) in pinned.items():
         contests = [[*contest[:2], Rules.from_dict(contest[2])] for contest in contests]
         assert frozen(TASKS[name]) == (measure, deals, contests)
-    assert len(pinned) == 4
+    assert len(pinned) == 5
 
 
 @pytest.mark.parametrize("sample", ["score-1.json", "score-1b.json"])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from test_score import RUN
+from test_score import RUN, SAMPLES
 
 import rummy_env
 from rummy_env import Game, Rules
@@ -163,3 +163,9 @@ def test_a_report_shows_the_reference_cards_but_keeps_only_the_users(rummy, tmp_
     assert rummy("score greedy --deals 2 --name mine --report report")[0] == 0
     assert "Self-play" in (tmp_path / "report" / "index.html").read_text(encoding="utf-8")
     assert json.loads((tmp_path / "report" / "scores.json").read_text())["name"] == "mine"
+
+
+def test_a_stored_card_of_version_2_holds_for_its_stored_onnx_file():
+    card = Card.from_json((SAMPLES / "score-2.json").read_text())
+    assert (card.seed, len(card.by_round), card.seeds[0].recorded) == (7, 10, ("inputs",))
+    assert verify(card, SAMPLES / "model-1.onnx", seed=1).holds

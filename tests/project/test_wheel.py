@@ -44,7 +44,7 @@ def test_it_has_the_version_the_command_and_the_licence(wheel):
 
 def test_shipped_weights_stay_small(wheel):
     weights = [entry for entry in wheel.infolist() if entry.filename.endswith(".safetensors")]
-    assert sum(entry.file_size for entry in weights) < 7_000_000
+    assert sum(entry.file_size for entry in weights) < 5_500_000
 
 
 def test_presets_are_found_in_the_unpacked_wheel(wheel, tmp_path):

@@ -65,7 +65,7 @@ def house_games():
     return np.array([digest(map(rounded, in_batches(rules))) for rules in HOUSE.values()])
 
 
-MEMBERS = {name: partial(member_moves, name) for pool in POOLS.values() for name in pool}
+MEMBERS = {name: partial(member_moves, name) for name in POOLS["training-v1"] + POOLS["test-v1"]}
 TEXTS = {"prompts": prompts, "house games": house_games}
 # What makes each array, and how far it may be off. From 30 deals on, the luck network has a part.
 RESULTS = {

@@ -88,7 +88,18 @@ def test_a_pickle_names_nothing_private_and_changes_nothing(name):
 
 @pytest.mark.parametrize(
     "name",
-    sorted({"random", "greedy", "expert", "search", "champion-v2"}.union(*POOLS.values())),
+    [
+        "random",
+        "greedy",
+        "expert",
+        "search",
+        "champion-v2",
+        "champion-v3",
+        "habits-7-v1",
+        "adaptive-net-v1",
+        *POOLS["training-v1"],
+        *POOLS["test-v1"],
+    ],
 )
 def test_a_built_in_agent_pickles_as_its_name(name):
     agent = scripted_agent(name, SHORT, 3)
