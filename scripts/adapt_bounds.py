@@ -4,6 +4,7 @@ It trains adaptive-net-v1's learner without memory between rounds, and a special
 opponent. Finished runs are kept in runs/adapt, and the script goes on where it was stopped.
 """
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -68,4 +69,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", ".* trained on other rules: rounds")
     main()
