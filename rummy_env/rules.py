@@ -41,6 +41,8 @@ class Rules(Options):
                 f"a match ends at target={self.target} or after rounds={self.rounds}, not both: "
                 "set one to None. max_rounds caps a match to a target"
             )
+        if Rules.max_rounds != self.max_rounds < (self.rounds or 0):
+            raise ValueError(f"max_rounds={self.max_rounds} contradicts rounds={self.rounds}")
 
     def __repr__(self) -> str:
         return f"Rules({', '.join(f'{name}={own!r}' for name, own in self._in_use().items())})"

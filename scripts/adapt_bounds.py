@@ -1,7 +1,7 @@
 """The floor and the ceiling of the task adapt, for docs/results/adapt.md.
 
-It trains adaptive-net-v1's learner without memory between rounds, and a specialist for each held-out
-opponent. Finished runs are kept in runs/adapt, and the script goes on where it was stopped.
+It trains adaptive-net-v1's learner without memory between rounds, and a specialist for each
+held-out opponent. Finished runs are kept in runs/adapt, and it goes on where it was stopped.
 """
 
 import warnings

@@ -41,6 +41,11 @@ def is_built_in(name: str) -> bool:
     return (":" not in name and is_scripted(name)) or name in (*NAMES, "champion-v1")
 
 
+def suggestion(name: str) -> str:
+    """The end of a message about an unknown name. It may only lack its version."""
+    return f"did you mean '{name}-v1'?" if is_built_in(f"{name}-v1") else nearest(name, NAMES)
+
+
 def scripted_agent(
     name: str, rules: Rules, seed: int = 0, *, guide: BatchAgent | None = None
 ) -> Agent:
@@ -117,7 +122,7 @@ def _parsed(name: str) -> tuple[str, str, str | None]:
         return name.removesuffix("-v1"), "1", None
     match = _NAME.fullmatch(name)
     if match is None:
-        raise ValueError(f"unknown agent {name[:80]!r}; {nearest(name, NAMES)}")
+        raise ValueError(f"unknown agent {name[:80]!r}; {suggestion(name)}")
     kind, version, budget = match.groups()
     if version not in (None, *map(str, range(1, _LATEST[kind] + 1))):
         raise ValueError(f"unknown agent {name[:80]!r}: the latest is {kind}-v{_LATEST[kind]}")

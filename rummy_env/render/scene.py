@@ -69,7 +69,8 @@ class Scene:
         if self.target is not None:
             game = f"Round {self.round_number} of a match to {self.target}"
         elif self.rounds is not None:
-            game = f"Round {self.round_number} of {self.rounds}"
+            # At a round's end the match is cut short there, so its length is not known.
+            game = f"Round {self.round_number}" + f" of {self.rounds}" * (self.to_play is not None)
         if self.to_play is None:
             return f"{game}."
         left = "" if self.reshuffles is None else f" and {count_of(self.reshuffles, 'reshuffle')}"

@@ -54,6 +54,7 @@ def prompt(view: View, *, compact: bool = False, legal_moves: bool = True, versi
     turns = _turns(view)
     if compact:
         latest = ["Latest: " + "; ".join(turns[-_TURNS_IN_BRIEF:])] if turns else []
+        latest += [f"This is round {view.round_number}."] * bool(view.rules.rounds)
         form = "<move>" if legal_moves else "draw|take N|meld 5H 6H 7H|layoff 8H|discard 9C"
         request = f'Answer with one move, as "Move: {form}".'
         return "\n".join([_brief_rules(view.rules), *latest, *_position(view), *legal, request])

@@ -7,6 +7,8 @@ import pytest
 
 from rummy_env import Batch, Game, Rules, spec
 from rummy_env.agents import scripted_agent
+from rummy_env.render import table_text
+from rummy_env.text import prompt
 from rummy_training import evaluate
 
 
@@ -43,6 +45,16 @@ def test_the_planes_and_the_words_show_it_and_it_is_no_house_rule():
 def test_a_target_cannot_go_with_it():
     with pytest.raises(ValueError, match="target=500 or after rounds=3, not both"):
         Rules.load("match500", rounds=3)
+    with pytest.raises(ValueError, match="max_rounds=2 contradicts rounds=5"):
+        Rules(rounds=5, max_rounds=2)
+
+
+def test_every_display_knows_the_round(rummy, tmp_path):
+    game = played(Rules(rounds=3))
+    assert "Round 1." in table_text(game.round_end(1))
+    assert "This is round 1." in prompt(game.rewind().view(game.rewind().to_play), compact=True)
+    (tmp_path / "three.toml").write_text("rounds = 3")
+    assert "Round 2 of 3" in rummy("hint --hand 8S 2C --pile KC --rules three.toml --round 2")[1]
 
 
 @pytest.mark.parametrize("name", ["expert-v2", "champion-v2", "champion-v3"])

@@ -43,7 +43,8 @@ def test_a_card_holds_after_a_few_moves_have_gone_otherwise(card):
         )
 
     check = verify(replace(card, seeds=(replace(card.seeds[0], recorded=()),)), nearly, seed=1)
-    assert check.holds and "0.0% ended otherwise" not in str(check)
+    assert check.holds and " 0.0% differed" not in str(check)
+    assert "The card names expert-v1" in str(check)
 
 
 def test_another_agents_card_fails(card):
@@ -123,6 +124,7 @@ def test_a_checkpoint_carries_its_origin(shared):
 
 def test_a_dropped_flag_and_a_false_budget_fail(shared):
     card, file = shared
+    assert f"flagged: {card.flags[0]}" in str(verify(card, file, seed=1))
     assert "lacks a flag" in verify(replace(card, flags=()), file, seed=1).reasons[0]
     cheaper = replace(card, seeds=(replace(card.seeds[0], budget=10),))
     assert "decisions, not 10" in verify(cheaper, file, seed=1).reasons[0]

@@ -21,7 +21,6 @@ from safetensors.numpy import load_file
 
 from rummy_env import Rules, agents, as_agent
 from rummy_env._support.checks import switch
-from rummy_env._support.files import nearest
 from rummy_env.agents import Agent, BatchAgent, registry
 from rummy_env.agents.identity import identity_of, with_seed
 from rummy_env.agents.mixture import Mixture
@@ -90,7 +89,7 @@ def _load(name: str | os.PathLike[str], rules: Rules, seed: int) -> Agent:
         return _checkpoint_agent(path, rules)
     raise ValueError(
         f"unknown agent {name[:80]!r} (a checkpoint, a run folder, FILE.onnx, sb3:FILE.zip, "
-        f"llm:MODEL and module:factory are agents too); {nearest(name, registry.NAMES)}"
+        f"llm:MODEL and module:factory are agents too); {registry.suggestion(name)}"
     )
 
 

@@ -35,6 +35,7 @@ def hint(
     taken: str | None = None,
     points: str | None = None,
     totals: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    round: int = 1,
     rules: str | None = None,
     agent: str = GUIDE,
     sample: Annotated[bool, Parameter(negative=())] = False,
@@ -64,6 +65,7 @@ def hint(
         taken: The card that you just took alone from the pile.
         points: What each player has melded this round, you first, such as 15,0.
         totals: Each player's total in a match, you first.
+        round: The round of a match, from 1.
         rules: A preset's name or a TOML file. By default, one round.
         agent: The agent to ask. One with beliefs also says which cards it expects in each hand.
         sample: The agent draws its move from its probabilities, afresh each time.
@@ -80,7 +82,7 @@ def hint(
         )
     if record is not None:
         given = hand, pile, rules, melded, *typed.values()
-        if meld or drawn or any(value is not None for value in given):
+        if meld or drawn or round != 1 or any(value is not None for value in given):
             raise ValueError("give a record or a typed position, not both")
         game, played = recorded_position(load_game(record), move)
         scene = scene_of(game).seen_by(game.to_play)
@@ -89,7 +91,7 @@ def hint(
     else:
         rules = "round" if rules is None else rules
         game = typed_position(
-            rules, " ".join(hand), " ".join(pile or ()), meld, drawn, melded, **typed
+            rules, " ".join(hand), " ".join(pile or ()), meld, drawn, melded, round, **typed
         )
         played, scene = None, scene_of(game.view(0))
     # With one fixed seed, every position would get the same end of its distribution.

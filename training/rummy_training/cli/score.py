@@ -39,7 +39,7 @@ def score(
         seed: Play the task on this seed's deals, in place of its own.
         name: What to call an agent. Give one for each, in their order.
         inputs: What the agents read: planes, menu, full_menu, or words of your own.
-        budget: The decisions that each trained on. Checkpoints and built-in agents have their own.
+        budget: The decisions that each trained on. A checkpoint records its own.
         as_seeds: The agents are seeds of one method, and get one card.
         checkpoint: Which of each run's checkpoints plays.
         report: A folder for a page with the table, the figure as PDF and PNG, and the results.

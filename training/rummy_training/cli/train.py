@@ -83,6 +83,6 @@ def _train(trainer: str, config: str | None, options: Options, ranks: Any = None
     if not ranks or ranks.rank == 0:
         seeds = list(seed_folders(folder).values())
         what, command = ("the set of runs", "compare") if seeds else ("the run", "eval")
-        if choose_rules(None, seeds or [folder]) == Rules():  # those of the score
-            command = "score"
+        tasks = {Rules(): "score", Rules(rounds=10): "score --task adapt"}
+        command = tasks.get(choose_rules(None, seeds or [folder]), command)
         print(f"Saved {what} in {folder}. To measure it: rummy {command} {shell_quote(folder)}")

@@ -1,7 +1,7 @@
 """`rummy verify`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from rummy_training.cli.options import playing
 
@@ -39,16 +39,10 @@ def verify(
 
     if not agents:
         raise ValueError("name the card's agent after the card: rummy verify CARD AGENT")
+    options: dict[str, Any] = {"on_illegal": on_illegal, "retries": retries, "workers": workers}
     with playing() as progress:
-        options = {
-            "on_illegal": on_illegal,
-            "retries": retries,
-            "workers": workers,
-            "progress": progress,
-        }
-        check = verify.verify(
-            card, list(agents), deals, seed=seed, checkpoint=checkpoint, **options
-        )
+        options |= {"seed": seed, "checkpoint": checkpoint, "progress": progress}
+        check = verify.verify(card, list(agents), deals, **options)
     for line in str(check).splitlines():
         print_line(line)
     return int(not check.holds)

@@ -7,9 +7,11 @@ from typing import Annotated, Literal
 import numpy as np
 
 from rummy_env import Rules
+from rummy_env._support.files import nearest
 from rummy_env.agents.pools import shares
 from rummy_training.models.network import Shape
 
+_NETWORKS = "grid", "rules", "adaptive"
 _MOST_DECISIONS = 2**22  # in one rollout: about 25 GB
 
 
@@ -88,6 +90,9 @@ class Config:
             raise ValueError("opponent_share and snapshot_share must add up to 1 or less")
         if not self.members and self.opponent_share:
             raise ValueError("opponents is empty, so opponent_share must be 0")
+        if self.has_own_network and ":" not in self.network:
+            hint = nearest(self.network, _NETWORKS)
+            raise ValueError(f"network {self.network!r} is not ours, nor a module:Class; {hint}")
         if self.beliefs and self.network == "grid":
             raise ValueError("the network grid reads only the planes, so beliefs must be false")
         if not self.baselines:
@@ -118,7 +123,7 @@ class Config:
     @property
     def has_own_network(self) -> bool:
         """Whether `network` names a class of the user's."""
-        return self.network not in ("", "grid", "rules", "adaptive")
+        return self.network not in ("", *_NETWORKS)
 
     @property
     def shape(self) -> Shape:

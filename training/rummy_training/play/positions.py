@@ -31,6 +31,7 @@ def typed_position(
     melds: Sequence[str],
     drawn: bool,
     melded: bool | None,
+    round_number: int,
     **typed: str | None,
 ) -> Game:
     """A game that fits what someone with real cards can see. They are seat 0, and to move."""
@@ -53,7 +54,8 @@ def typed_position(
         turn["yet_to_meld"] = [0] * (not melded)
     elif chosen.layoffs == "after_meld" and melds and not any(points or ()):
         raise ValueError("under layoffs='after_meld', say --melded or --no-melded")
-    game = Game.from_position(chosen, hands, pile, melds, points=points, totals=totals, **turn)
+    turn |= {"points": points, "totals": totals, "round_number": round_number}
+    game = Game.from_position(chosen, hands, pile, melds, **turn)
     # A position set up for study may break these two; one from a real game cannot.
     if not drawn and not game.pile:
         raise ValueError("a turn never starts with an empty pile: give --pile, or say --drawn")

@@ -121,6 +121,9 @@ def _draw_rounds(axes: Axes, series: list[tuple[str, Any]]) -> None:
         for place, (_, card) in enumerate(series)
     ]
     axes.set(xlabel="Round of the series", ylabel="Points", xticks=rounds)
+    # The bands of a card with few deals would flatten every curve.
+    means, (bottom, top) = np.array([card.by_round for _, card in series]), axes.get_ylim()
+    axes.set_ylim(max(bottom, means.min() - 10), min(top, means.max() + 10))
     axes.legend(
         lines,
         [_short(name) for name, _ in series],

@@ -183,10 +183,8 @@ class Card:
         return Report([grid, *_round_grids([self])], str(self).splitlines())
 
     def _checked_deals(self) -> int:
-        task, tables = (
-            self._task,
-            [*self.margins.values(), *self.wins.values(), *self.rounds.values()],
-        )
+        task = self._task
+        tables = [*self.margins.values(), *self.wins.values(), *self.rounds.values()]
         names = {each.name for each in task.all_contests}
         deals = tables[0].shape[-1] if tables else 0
         in_wins = names if task.measure == "win_rate" else set()

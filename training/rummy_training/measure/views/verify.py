@@ -36,6 +36,10 @@ class Finding(Kind):
     UNREPEATABLE = "The agent does not repeat its own play, so only the means are compared."
     FRESH = "On as many fresh {unit}, from seed {seed}, it scored {score}."
     NO_FRESH = "There are no fresh positions, so an agent that knows the answers would pass."
+    OTHER_IDENTITY = (
+        "The card names {said}, and this agent is {found}. Only their play is compared."
+    )
+    FLAGGED = "The card is flagged: {flag}"
     DECLARED = "Declared by its author, and not checked: {fact}."
 
 
@@ -120,7 +124,7 @@ def verify(
     # A result also moves a little when its luck is adjusted along with other games.
     tolerance = min((20 / deals) ** 0.5, 0.8)
     share = np.mean([abs(gap) > tolerance * found.std() for gap, found in gaps.values()])
-    agents = ", ".join(f"{each.name} ({each.version})" for each in entry.method.entrants)
+    agents = ", ".join(f"{e.name} ({e.identity or 'no identity'})" for e in entry.method.entrants)
     notes = [
         Finding.CLAIM(name=card.name, score=card.summary()[0], task=task.name, agents=agents),
         Finding.REPLAYED(all=card.deals, some=deals, unit=unit, share=share),
@@ -128,7 +132,7 @@ def verify(
     if share > (_MOST_DIFFERING if deals == card.deals else _MOST_IN_A_SAMPLE):
         repeats = len({play(stretch[:SAMPLE], card.seed)[1].to_json() for _ in range(2)}) == 1
         notes += [Reason.OTHER_AGENT(share=share, unit=unit) if repeats else Finding.UNREPEATABLE()]
-    notes += [*_false_facts(card, entry), *_shifted(gaps, card)]
+    notes += [*_facts(card, entry), *_shifted(gaps, card)]
     if task is POSITIONS:
         notes.append(Finding.NO_FRESH())
     else:
@@ -142,8 +146,10 @@ def verify(
     return Check(*by_kind)
 
 
-def _false_facts(card: Card, entry: Entry) -> Iterator[Note]:
+def _facts(card: Card, entry: Entry) -> Iterator[Note]:
     for said, found in zip(card.seeds, entry.seeds, strict=True):
+        if said.identity != found[0].identity:
+            yield Finding.OTHER_IDENTITY(said=said.identity, found=found[0].identity)
         try:
             true = declared(*found, said.inputs, said.budget)
         except ValueError as error:
@@ -153,6 +159,7 @@ def _false_facts(card: Card, entry: Entry) -> Iterator[Note]:
             if fact not in true.recorded or vars(true)[fact] != vars(said)[fact]:
                 kind = Reason.UNRECORDED if fact in said.recorded else Finding.DECLARED
                 yield kind(fact=fact, agent=true.agent)
+    yield from (Finding.FLAGGED(flag=flag) for flag in card.flags)
     for flag in () if card.flags else entry.flags:
         yield from [Reason.UNFLAGGED(flag=flag)] * (flag.kind is not Flag.NO_RUN_FOLDER)
 
