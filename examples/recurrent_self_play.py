@@ -18,7 +18,7 @@ GAMES, ROLLOUT, PARTS, EVENTS, WIDTH = 512, 32, 8, 4, 128
 
 
 class Recurrent(nn.Module):
-    """Scores an action from the cards that it names, in a context that the memory gives."""
+    """An action's logit is its own plus its kind's, so that what is learned is shared."""
 
     encoding, reads_events = "planes", EVENTS  # as `export` and `score` need to know
 
@@ -56,9 +56,8 @@ def play(network, batch, states):
         before = states[games, movers]
         logits, values, states[games, movers] = network(*seen, before)
         policy = torch.distributions.Categorical(logits=logits, validate_args=False)
-        actions = torch.searchsorted(policy.probs.cumsum(1), torch.rand(GAMES, 1) * 0.9999 + 1e-6)[
-            :, 0
-        ]
+        drawn = torch.rand(GAMES, 1) * 0.9999 + 1e-6  # many times faster than `policy.sample`
+        actions = torch.searchsorted(policy.probs.cumsum(1), drawn)[:, 0]
         rewards, done = map(torch.tensor, batch.step(actions.numpy()))
         states[done] = 0
         steps.append(

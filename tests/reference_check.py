@@ -15,8 +15,10 @@ from rummy_env import Game
 
 def random_rules(rng):
     """Rules under which a game is short."""
-    rules = any_rules(rng, max_turns=rng.choice([1, 5, 30, 300, 300]), max_rounds=rng.randint(1, 4))
-    return rules.replace(rounds=rules.rounds and rules.max_rounds)
+    turns, rounds = rng.choice([1, 5, 30, 300, 300]), rng.randint(1, 4)
+    return any_rules(
+        rng, max_turns=turns, max_rounds=rounds, rounds=rng.choice([None, None, rounds])
+    )
 
 
 def random_deck(rules, rng):

@@ -37,7 +37,7 @@ def test_a_module_in_the_working_folder_is_found(tmp_path, monkeypatch):
         ("exprt", "did you mean 'expert'"),
         ("", "unknown agent ''"),
         ("expert-v9", "expert-v9"),
-        ("champion-v9", "did you mean 'champion-v2'"),
+        ("champion-v9", "did you mean 'champion-v3'"),
         ("champon", "did you mean 'champion'"),
         ("search@many", "many"),
         ("search:nobody", "unknown agent 'nobody'"),

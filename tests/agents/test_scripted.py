@@ -190,8 +190,8 @@ def test_a_plain_name_means_version_one(name):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("greedy-v2", "only version"),
-        ("expert-v3", "expert-v1 and expert-v2"),
+        ("greedy-v2", "the latest is greedy-v1"),
+        ("expert-v3", "the latest is expert-v2"),
         ("greedy@5", "no budget"),
         *((f"search@{budget}", "rollouts") for budget in ("", "0", "-1", "1e3", "9" * 5000)),
     ],

@@ -114,5 +114,5 @@ def test_self_play_learns_from_both_seats_of_its_side(tmp_path):
     )
     (rollout,) = Learner(config).collect()
     np.testing.assert_array_equal(rollout.learning, (rollout.movers - np.arange(16)) % 2 == 0)
-    with pytest.raises(ValueError, match="share their house rules, but teams differs"):
+    with pytest.raises(ValueError, match="differ in the house rule teams"):
         rummy_training.train(tmp_path, rules="partners", mix=[{"share": 0.5, "players": 4}])

@@ -98,7 +98,7 @@ def rearranged(game, seat, rng):
             changes = {"hands": hands, "stock_top": pool, "seed": rng.getrandbits(60)}
             return Game.from_position(game.rules, **position | changes)
         except ValueError as error:
-            assert "is owed, but" in str(error)
+            assert "is owed, but" in str(error) or "was not reshuffled" in str(error)
     return game
 
 

@@ -7,9 +7,10 @@ import pytest
 
 from rummy_env import Batch, Game, Rules, spec
 from rummy_env.agents import scripted_agent
-from rummy_env.render import table_text
+from rummy_env.render.text import table_text
 from rummy_env.text import prompt
 from rummy_training import evaluate
+from rummy_training.cli import main
 
 
 def played(rules, seed=0):
@@ -49,12 +50,13 @@ def test_a_target_cannot_go_with_it():
         Rules(rounds=5, max_rounds=2)
 
 
-def test_every_display_knows_the_round(rummy, tmp_path):
+def test_every_display_knows_the_round(tmp_path, capsys):
     game = played(Rules(rounds=3))
     assert "Round 1." in table_text(game.round_end(1))
     assert "This is round 1." in prompt(game.rewind().view(game.rewind().to_play), compact=True)
     (tmp_path / "three.toml").write_text("rounds = 3")
-    assert "Round 2 of 3" in rummy("hint --hand 8S 2C --pile KC --rules three.toml --round 2")[1]
+    main(f"hint --hand 8S 2C --pile KC --rules {tmp_path}/three.toml --round 2".split())
+    assert "Round 2 of 3" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("name", ["expert-v2", "champion-v2", "champion-v3"])

@@ -120,9 +120,10 @@ def test_a_file_on_resuming_changes_the_budget_only_if_it_names_one(tmp_path, tr
 
 
 def test_a_last_rollout_that_nearly_fits_is_played_whole():
-    whole = learner(steps=10**6)
+    alone = {"opponent_share": 0, "snapshot_share": 0}
+    whole = learner(steps=10**6, **alone)
     whole.iterate()
-    budgeted = learner(steps=round(whole.tally.steps / 1.04))
+    budgeted = learner(steps=round(whole.tally.steps / 1.04), **alone)
     budgeted.iterate()
     assert budgeted.tally.steps == whole.tally.steps
 
@@ -137,6 +138,7 @@ def test_the_released_sample_run_repeats(tmp_path):
 def test_run_json_says_whom_the_run_has_met(tmp_path):
     # Four games against agents have room for two of them.
     met = {"opponents": ["random", "greedy", "expert"], "baselines": ["random", "greedy", "random"]}
+    met["opponent_share"] = 0.25
     train("selfplay", tmp_path / "a", reward="win", steps=1, evaluation_deals=20, **met)
     facts = read_facts(tmp_path / "a")
     assert facts["trained_against"] == ["random", "greedy"]

@@ -59,7 +59,9 @@ def test_the_shards_hold_all_the_games_and_deal_their_own():
 
 
 def test_the_shards_change_nobodys_share_of_the_games():
-    config = Config(games=48, shards=8, opponents=("training-v1",), device="cpu")
+    config = Config(
+        games=48, shards=8, opponents=("training-v1",), opponent_share=0.25, device="cpu"
+    )
     assert Learner(config).opponents() == list(POOLS["training-v1"])
 
 

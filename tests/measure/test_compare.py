@@ -107,7 +107,8 @@ def test_the_command_gives_json_and_a_page_in_which_names_stay_text(tmp_path, ca
     assert cli.main(words.split()) == 0
     printed = json.loads(capsys.readouterr().out)
     assert printed == json.loads((tmp_path / "out" / "comparison.json").read_text())
-    assert shape(printed) == shape(json.loads((SAMPLES / "comparison-1c.json").read_text()))
+    sample = json.loads((SAMPLES / "comparison-1c.json").read_text())
+    assert shape(printed) == shape(sample | {"rules": sample["rules"] | {"rounds": None}})
     assert printed.keys() >= json.loads((SAMPLES / "comparison-1.json").read_text()).keys()
     runs = [Path(run["agent"]).name for run in printed["methods"][1]["runs"]]
     assert runs == ["seed-9", "seed-10"]

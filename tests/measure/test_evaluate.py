@@ -248,6 +248,7 @@ def test_json_keeps_its_fields():
     now = json.loads(evaluate("expert", "greedy", deals=20, compare="random").to_json())
     sample = json.loads((SAMPLES / "evaluation-1c.json").read_text())
     now["versions"].pop("torch", None)
+    sample["rules"]["rounds"] = None
     assert keys(now) == keys(sample)
     released = json.loads((SAMPLES / "evaluation-1.json").read_text())
     assert now.keys() >= released.keys()

@@ -11,7 +11,7 @@ import pytest
 
 from rummy_env import Rules, as_agent
 from rummy_env.agents import POOLS, scripted_agent
-from rummy_training import Card, evaluate, score
+from rummy_training import Card, evaluate, reference_cards, score
 from rummy_training.cli import main
 from rummy_training.measure.deals import derived_seed
 from rummy_training.measure.methods import Seed
@@ -61,7 +61,8 @@ def test_the_tasks_are_frozen():
         contests = [[c.name, list(c.opponents), c.rules] for c in task.all_contests]
         return task.measure, task.deals, contests
 
-    pinned = json.loads((SAMPLES / "tasks-1.json").read_text())
+    files = sorted(SAMPLES.glob("tasks-*.json"))
+    pinned = {k: task for file in files for k, task in json.loads(file.read_text()).items()}
     for name, (measure, deals, contests) in pinned.items():
         contests = [[*contest[:2], Rules.from_dict(contest[2])] for contest in contests]
         assert frozen(TASKS[name]) == (measure, deals, contests)
@@ -84,7 +85,7 @@ def test_each_task_tells_expert_from_random_and_survives_its_file(task):
     good, bad = (score(name, task, deals=2) for name in ("expert-v2", "random"))
     assert good.score > bad.score and good.worst <= good.score
     assert len(good.opponents) == (6 if task == "transfer" else 8)
-    assert str(Card.from_json(good.to_json())) == str(good)
+    assert str(replace(Card.from_json(good.to_json()), is_played=True)) == str(good)
     assert bad.score == 0 if task == "match" else bad.score < -10
 
 
@@ -147,10 +148,7 @@ def test_a_report_keeps_every_result_that_it_held(rummy):
 
 
 def test_a_difference_of_cards_covers_the_seeds_of_either():
-    grid, novice = (
-        Card.from_json((ROOT / "docs" / "results" / "scores" / f"{name}.json").read_text())
-        for name in ("grid", "novice-net-v1")
-    )
+    grid, novice = map(reference_cards().get, ("GridPolicy", "novice-net-v1"))
     assert novice.minus(grid)[1] == pytest.approx((-0.5, 4.7), abs=0.1)
     assert grid.minus(novice)[1] == pytest.approx((-4.7, 0.5), abs=0.1)
 
@@ -239,7 +237,9 @@ def test_the_command_prints_a_card_that_the_report_takes(greedy, tmp_path, capsy
     Path("mine.json").write_text(capsys.readouterr().out)
     assert main(["score", "greedy.json", "mine.json", "--report", "out"]) == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
-    assert ["<b>$x$", "(100", "deals)", "menu", "1,000,000", "2"] in [row[:6] for row in rows]
+    assert ["<b>$x$", "(100", "deals)", "menu", "(declared)", "1,000,000", "(declared)", "2"] in [
+        row[:8] for row in rows
+    ]
     page = Path("out/index.html").read_text()
     assert page.index("&lt;b&gt;") < page.index("greedy") and "<b>" not in page
     assert greedy.shown(greedy.score, greedy.score_ci) in page
@@ -252,7 +252,7 @@ def test_the_command_prints_a_card_that_the_report_takes(greedy, tmp_path, capsy
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda result: result.update(version=2), "it has version 2"),
+        (lambda result: result.update(version=3), "it has version 3"),
         (lambda result: result.update(format=1), "not a result of rummy score"),
         (lambda result: result.update(task="round-v2"), "unknown task"),
         (lambda result: result["margins"].pop("hoarder-v1"), "lacks a result"),
@@ -274,9 +274,8 @@ def test_a_damaged_result_is_refused(greedy, change, cause):
 
 
 def test_the_page_gives_the_stored_results():
-    results = ROOT / "docs" / "results"
-    page = (results / "scores.md").read_text("utf-8")
-    cards = [Card.from_json(path.read_text()) for path in results.glob("scores/*.json")]
+    page = (ROOT / "docs" / "results" / "scores.md").read_text("utf-8")
+    cards = [card for task in TASKS for card in reference_cards(task).values()]
     rows = [line for line in page.splitlines() if re.match(r"\| .*\d \([+-]\d.* to ", line)]
     assert len(cards) > 10
     for card in cards:

@@ -16,6 +16,7 @@ from rummy_training.measure.deals import deal_seed, derived_seed
 from rummy_training.measure.tasks.catalogue import ROUND, TASKS
 
 DEALS = 64
+PLAYERS = [scripted_agent(name, Rules()) for name in ("greedy", "expert")]
 
 
 @pytest.fixture(scope="module")
@@ -33,16 +34,18 @@ def test_an_honest_card_holds_in_whole_and_on_a_sample(card):
         assert check.holds and not check.reasons and str(check).endswith("The card holds.")
 
 
+def nearly_expert(observations, masks):
+    """One move in five hundred is `greedy`'s."""
+    rare = observations @ np.arange(observations.shape[1]) % 499 == 0
+    return np.where(rare, *(each.act_batch(observations.astype("int8"), masks) for each in PLAYERS))
+
+
+def undeclared(card):
+    return replace(card, seeds=(replace(card.seeds[0], recorded=()),))
+
+
 def test_a_card_holds_after_a_few_moves_have_gone_otherwise(card):
-    expert, greedy = (scripted_agent(name, Rules()) for name in ("expert", "greedy"))
-
-    def nearly(observations, masks):
-        rare = observations @ np.arange(observations.shape[1]) % 499 == 0
-        return np.where(
-            rare, *(each.act_batch(observations.astype("int8"), masks) for each in (greedy, expert))
-        )
-
-    check = verify(replace(card, seeds=(replace(card.seeds[0], recorded=()),)), nearly, seed=1)
+    check = verify(undeclared(card), nearly_expert, seed=1)
     assert check.holds and " 0.0% differed" not in str(check)
     assert "The card names expert-v1" in str(check)
 
@@ -65,16 +68,16 @@ def test_raised_margins_fail(card, change):
 class Memoriser:
     """Plays as `expert` at the task's opening hands, and otherwise as `greedy`."""
 
-    def __init__(self):
+    def __init__(self, deals=DEALS):
         seeds = [derived_seed("score", ROUND.name, each.name) for each in ROUND.all_contests]
-        games = [Game(Rules(), deal_seed(seed, deal)) for seed in seeds for deal in range(DEALS)]
+        games = [Game(Rules(), deal_seed(seed, deal)) for seed in seeds for deal in range(deals)]
         self.hands = {game.view(k).observation[:53].tobytes() for game in games for k in (0, 1)}
-        self.knows, self.players = {}, [scripted_agent(n, Rules()) for n in ("expert", "greedy")]
+        self.knows = {}
 
     def act_batch(self, observations, masks, slots, first):
         for slot, row in zip(slots[first], observations[first], strict=True):
             self.knows[slot] = row[:53].tobytes() in self.hands
-        moves = (each.act_batch(observations, masks) for each in self.players)
+        moves = (each.act_batch(observations, masks) for each in PLAYERS[::-1])
         return np.where([self.knows[slot] for slot in slots], *moves)
 
 
@@ -84,10 +87,26 @@ def test_an_agent_that_knows_the_deals_fails():
     assert "knows the deals" in reason
 
 
+@pytest.mark.slow
+def test_on_the_whole_task_it_catches_one_point_added_and_five_gained_from_the_deals():
+    agent, honest = Memoriser(300), reference_cards()["greedy-v1"]
+    card = score(agent)
+    assert card.score - honest.score == pytest.approx(5, abs=0.7)
+    assert "knows the deals" in verify(card, agent, seed=1).reasons[0]
+    assert not verify(edited(honest, lambda margins: margins + 1), "greedy", seed=1)
+
+
+@pytest.mark.slow
+def test_honest_cards_seldom_fail():
+    cards = (undeclared(score("expert", deals=DEALS, seed=seed)) for seed in range(200))
+    failed = [not verify(card, nearly_expert, seed=card.seed) for card in cards]
+    print(f"{sum(failed)} of {len(failed)} failed")
+    assert sum(failed) <= 4  # at one in a hundred, more would happen one time in twenty
+
+
 def test_a_slow_agent_is_checked_on_a_sample():
     greedy, calls = scripted_agent("greedy", Rules()), []
-    card = score("greedy", "positions", deals=200)
-    card = replace(card, seeds=(replace(card.seeds[0], recorded=()),))
+    card = undeclared(score("greedy", "positions", deals=200))
     check = verify(card, lambda view: calls.append(view) or greedy.act(view), seed=2)
     assert check.holds and len(calls) == 32 and "no fresh positions" in str(check)
 

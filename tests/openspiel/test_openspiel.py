@@ -59,8 +59,8 @@ def test_openspiels_own_checks_under_each_reward(reward, dense):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_same_deals_and_moves_give_the_same_game(seed):
     rng = random.Random(seed)
-    rules = random_rules(rng, max_rounds=3, reshuffles=0)
-    rules = rules.replace(rounds=rules.rounds and 3)
+    rules = random_rules(rng)
+    rules = rules.replace(max_rounds=3, rounds=rules.rounds and 3, reshuffles=0)
     reward = ["margin", "score", "win"][seed % 3]
     options = {"reward": reward, "dense": reward != "win" and seed % 2 == 0}
     batch, game = Batch(rules, 1, [seed], autoreset=False, **options), Game(rules, seed)

@@ -23,7 +23,7 @@ def hint(capsys, options):
 
 
 def test_every_legal_move_is_ranked(capsys):
-    _, out, _ = hint(capsys, f"{EXAMPLE} --others 4")
+    _, out, _ = hint(capsys, f"{EXAMPLE} --others 4 --agent expert")
     ranked = dict(re.findall(r"^  (draw|take \d) +(\S+)$", out, re.M))
     assert sorted(ranked) == ["draw", "take 1", "take 4"]
     assert list(ranked.values()) == sorted(ranked.values(), key=float, reverse=True)

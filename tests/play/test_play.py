@@ -45,7 +45,7 @@ def test_a_whole_game_by_numbers_in_plain_text(capsys, rules, players):
 def test_moves_are_typed_as_people_type_them(capsys):
     typed = "\nTake 2\nmeld 8h, 10♥ 9H  joker=jh 7h\nhint\nmoves\ntable\n2c\nquit\n"
     out, moves = play_from(capsys, typed, hands=["8H 9H TH X KS", 7], pile="7H 2C")
-    assert "7H is owed" in out and "expert would play: discard" in out
+    assert "7H is owed" in out and "champion-v3 would play: discard" in out
     assert moves[:5] == [
         "take 2", "meld 7H 8H 9H", "layoff TH high", "layoff X=JH high", "discard 2C",
     ]  # fmt: skip

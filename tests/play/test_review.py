@@ -78,7 +78,7 @@ def test_a_broken_meld_and_an_empty_stock_are_named():
     )
     while game.stock_size or game.phase != "draw":
         game.play(game.legal_moves()[0])
-    view = game.view(game.to_play)
+    view, pricer = game.view(game.to_play), Pricer(Rules(), guide="champion-v2")  # which plays on
     assert "stock is empty" in reason(view, *map(view.parse, ["draw", "take 1"]), pricer)
 
 

@@ -20,6 +20,7 @@ EXTRAS = {
     "train": ("rummy_env.envs.sb3", "rummy_training"),
     "openspiel": ("rummy_env.openspiel",),
     "jax": ("rummy_env.jax",),
+    "onnx": ("rummy_env.agents.models.onnx", "rummy_training.exporting"),
     "llm": ("rummy_env.text.chat",),
     "web": ("rummy_training.play.web.server",),
     "dask": ("rummy_training.cli",),

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -186,7 +188,9 @@ def test_a_set_of_positions_opens(release):
 
 
 @since_cards
-def test_a_review_has_the_same_keys_and_prices(release):
+def test_a_review_has_the_same_keys_and_with_its_guide_the_same_prices(release, monkeypatch):
+    module = import_module("rummy_training.play.review")
+    monkeypatch.setattr(module, "Pricer", partial(module.Pricer, guide="champion-v2"))
     now, released = json.loads(files.review().to_json()), read_json("review.json")
     assert leaves(released).keys() <= leaves(now).keys()
     assert now["total_loss"] == pytest.approx(released["total_loss"], abs=0.05)

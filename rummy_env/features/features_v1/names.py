@@ -122,7 +122,7 @@ OPTIONS = listing(
     ("rediscard", 0, 1, "A card taken alone may be discarded"),
     ("no_layoffs", 0, 1, "Only this turn's melds take lay-offs, or a meld must come first"),
     ("stop_at_empty", 0, 1, "The round ends with the stock"),
-    ("match_lead", -3, 3, "With a target, own total less the best other total, over 200"),
+    ("match_lead", -3, 3, "Own total less the best other, over 200; 0 in a series under way"),
     ("target_near", 0, 2, "200 over 100 more than the points needed for the target"),
     ("target_near_other", 0, 2, "The same for the other seats' best total and best points"),
 )

@@ -11,7 +11,7 @@ from rummy_env.cards import JOKER
 from rummy_env.engine.fits import fitting, pairing
 from rummy_env.engine.house import House
 from rummy_env.engine.points import worth
-from rummy_env.engine.state import Array
+from rummy_env.engine.state import OVER, Array
 from rummy_env.features.features_v1 import estimates, names
 from rummy_env.features.features_v1.estimates import Hand, Table, left_over
 from rummy_env.observation.planes_v0 import layout
@@ -115,7 +115,7 @@ def fill_table(
         seen[layout.REDISCARD],
         seen[layout.NO_LAYOFFS],
         seen[layout.STOP_AT_EMPTY],
-        max(-3.0, min(3.0, (total - top_total) / 200)) * (target > 0),
+        max(-3.0, min(3.0, (total - top_total) / 200)) * (target > 0 or seen[layout.PHASE] == OVER),
         200 / (100 + max(0, target - total - points)) * (target > 0),
         200 / (100 + max(0, target - top_total - most_points)) * (target > 0),
     )
