@@ -1,18 +1,26 @@
-"""The tables of champion-v3 in docs/results/agents.md: python scripts/champion_v3.py"""
+"""The tables of champion-v3 in docs/results/agents.md: python scripts/champion_v3.py [PART ...]
+
+The parts are rival, rules and curve. The last needs the run of `make champion-v3`.
+"""
 
 import random
+import sys
 import warnings
+from pathlib import Path
 
 from ladder import HOUSE_RULES, show
+from matplotlib.figure import Figure
 from random_rules import random_rules
 
 from rummy_env import Rules
 from rummy_env._support.files import preset_names
-from rummy_training import evaluate
+from rummy_training import checkpoint, evaluate, reference_cards, score
 from rummy_training.measure.wording import POINTS, rules_in_brief, span
 
 SEED = 3600  # of the deals and the random rules. Nothing was trained or tuned on either
 GAMES, COMBINATIONS = 2400, 20
+FIGURE = Path(__file__).parents[1] / "docs" / "images" / "score-by-decisions.png"
+BEFORE = 222_000_000  # the decisions of champion and champion-v2, from which the run starts
 
 
 def measured(against: str, rules: Rules, games: int):
@@ -62,7 +70,35 @@ def under_other_rules() -> None:
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
+def curve() -> None:
+    """Each point is a run's end, but for those within the run of champion-v3."""
+    cards = reference_cards()
+    points = [
+        ("`rummy train`, three seeds", 10**6, cards["Self-play"]),
+        ("`rummy train`, three seeds", 10**7, cards["Self-play, ten million"]),
+        ("`champion`", 52 * 10**6, cards["champion"]),
+        ("`champion-v2`", BEFORE, cards["champion-v2"]),
+    ]
+    files = sorted(Path("runs/champion-v3/checkpoints").iterdir())
+    for file in (files[0], files[9], files[19]):
+        steps = checkpoint.read_header(file)["steps"]
+        points.append((f"`champion-v3`, {steps / 1e6:.0f} million in", BEFORE + steps, score(file)))
+    steps = checkpoint.read_header(files[-1])["steps"]
+    points.append(("`champion-v3`", BEFORE + steps, cards["champion-v3"]))
+    print("\n| Agent | Million decisions | Score | Against `champion-v2` |\n|---|---|---|---|")
+    for name, decisions, card in points:
+        print(f"| {name} | {decisions / 1e6:.0f} | {' | '.join(card.summary()[::2])} |")
+
+    figure = Figure((5.5, 2.8), layout="constrained")
+    axes, (_, decisions, cards) = figure.subplots(), zip(*points, strict=True)
+    axes.plot(decisions, [card.score for card in cards], "o-", ms=3)
+    axes.vlines(decisions, *zip(*(card.score_ci for card in cards), strict=True))
+    axes.set(xscale="log", xlabel="Decisions in training", ylabel="Score, in points a round")
+    figure.savefig(FIGURE, dpi=120)
+
+
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "champion-v2 has not trained")
-    against_champion_v2()
-    under_other_rules()
+    parts = {"rival": against_champion_v2, "rules": under_other_rules, "curve": curve}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -73,6 +73,7 @@ def stored(row: str, task: str = ROUND.name) -> Card | None:
 
 
 def complete(row: str, task: str, seeds: int, runs: Path) -> None:
+    (REFERENCE / task).mkdir(exist_ok=True)
     with claim(REFERENCE / task / f"{row}.json") as path:
         card = stored(row, task)
         while (done := len(card.seeds) if card else 0) < (seeds if row in LEARNERS else 1):

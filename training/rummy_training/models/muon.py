@@ -12,7 +12,7 @@ from torch import Tensor
 
 from rummy_training.models.critics import SEATS
 
-_MOMENTUM = 0.9
+_MOMENTUM, _TINY = 0.9, 1e-12
 
 
 class Muon(torch.optim.Adam):
@@ -47,7 +47,8 @@ class Muon(torch.optim.Adam):
     def _step_matrix(self, group: dict[str, Any], weight: Any) -> None:
         if not (state := self.state[weight]):  # Adam wants a step in all that it loads
             state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
-        state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
+        # A dead unit's momentum decays into subnormal numbers, which make products crawl on Intel.
+        state["momentum"] = state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM).hardshrink(_TINY)
         direction = _orthogonal(weight.grad.lerp(state["momentum"], _MOMENTUM))
         rate = group["lr"] * group["matrix_scale"]
         # Muon's steps never shrink, so without decay the weights would wander off.
