@@ -22,6 +22,7 @@ from rummy_training import Card
 from rummy_training.measure.tasks.catalogue import ROUND, TASKS
 from rummy_training.measure.views.card import REFERENCE, as_seeds, ranking
 from rummy_training.outputs import claim
+from rummy_training.runs.process import tune_allocator
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "results" / "scores.md"
@@ -139,6 +140,7 @@ def main(
     A learner plays `round`, and a shipped agent each --task, or every one.
     """
     os.environ["OMP_NUM_THREADS"] = "1"
+    tune_allocator()
     check_keys(dict.fromkeys(rows), [*LEARNERS, *SHIPPED], "row")
     for row in () if tables else rows or [*LEARNERS, *SHIPPED]:
         for each in [ROUND.name] if row in LEARNERS else task or TASKS:

@@ -175,3 +175,14 @@ def test_self_play_refuses_before_the_first_step():
         with pytest.raises(ValueError, match=message):
             model.learn(64, callback=callback)
         assert model.num_timesteps == 0
+
+
+def test_a_dead_units_momentum_never_becomes_subnormal():
+    weight = torch.nn.Parameter(torch.ones(16, 4))
+    optimiser = Muon([weight])
+    for step in range(900):
+        weight.grad = torch.ones(16, 4)
+        weight.grad[0] = step == 0
+        optimiser.step()
+    momentum = optimiser.state[weight]["momentum"]
+    assert not momentum[0].any() and momentum[1:].all()
