@@ -156,6 +156,8 @@ def test_what_was_declared_is_marked_and_cannot_pass_for_recorded():
     assert "not checked: budget" in str(verify(card, model, seed=1))
     forged = replace(card, seeds=(replace(card.seeds[0], recorded=("inputs", "budget")),))
     assert "its budget as recorded" in verify(forged, model, seed=1).reasons[0]
+    on_planes = score(nearly_expert, deals=2, inputs="planes")  # it may make anything of them
+    assert "inputs: planes (declared)" in on_planes.sentence()
 
 
 def test_the_command_says_what_fails_and_a_card_from_a_file_says_that_it_is_one(

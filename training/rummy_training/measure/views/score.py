@@ -132,10 +132,11 @@ def declared(
     if origin is None:
         # A model on a menu reads that. One on the planes may make anything of them.
         if (menu := entrant.encoding.partition("-")[0]) in ("menu", "full_menu", "text"):
-            if inputs != menu and inputs in ("planes", "menu", "full_menu"):
+            if inputs in (None, menu):
+                return replace(seed, inputs=menu, budget=budget, recorded=("inputs",))
+            if inputs in ("planes", "menu", "full_menu"):
                 raise ValueError(f"{seed.agent} reads {menu}, not {inputs}")
-            inputs = inputs or menu
-        return replace(seed, inputs=inputs, budget=budget, recorded=("inputs",) * (inputs == menu))
+        return replace(seed, inputs=inputs, budget=budget)
     if inputs not in (None, origin.inputs):
         raise ValueError(f"{seed.agent} reads {origin.inputs}, not {inputs}")
     most = math.inf if origin.built_on != () else origin.decisions
