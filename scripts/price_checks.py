@@ -5,7 +5,6 @@ python scripts/price_checks.py positions
 """
 
 import random
-from pathlib import Path
 
 import cyclopts
 import numpy as np
@@ -13,12 +12,11 @@ from scipy.stats import spearmanr
 
 from rummy_env import Rules
 from rummy_env.agents.registry import is_built_in
-from rummy_training import Card, evaluate, load_agent, score
+from rummy_training import evaluate, load_agent, reference_cards, score
 from rummy_training.measure.statistics.intervals import Sample, estimate
 from rummy_training.measure.wording import POINTS, span
 
 SEED, TRIALS = 1200, 4000
-SCORES = Path(__file__).parents[1] / "docs" / "results" / "scores"
 app = cyclopts.App()
 
 
@@ -63,9 +61,9 @@ def positions(trials: int = 200) -> None:
         better, worse = (score(Slipping(share, trial), "positions", 300) for share in (0.05, 0.2))
         told += better.minus(worse)[1][0] > 0
     print(f"5% and 20% of random moves were told apart in {told} of {trials} trials")
-    names = [path.stem for path in sorted(SCORES.glob("*.json")) if is_built_in(path.stem)]
-    rounds = [Card.from_json((SCORES / f"{name}.json").read_text()).score for name in names]
-    cards = [score(name, "positions") for name in names]
+    cards = [card for name, card in reference_cards("positions").items() if is_built_in(name)]
+    in_round = reference_cards()
+    rounds = [in_round[card.name].score for card in cards]
     for card, in_rounds in sorted(zip(cards, rounds, strict=True), key=lambda each: -each[1]):
         print(f"| `{card.name}` | {card.shown(card.score, card.score_ci)} | {in_rounds:+.1f} |")
     print(f"Spearman's rho: {spearmanr([card.score for card in cards], rounds)[0]:.2f}")
