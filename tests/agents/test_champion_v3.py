@@ -20,7 +20,7 @@ from rummy_training.runs.config import build_config
 
 pytestmark = pytest.mark.filterwarnings("error:.*has not trained")
 FILE = weights_file("champion-v3")
-SHA256 = "PENDING"
+SHA256 = "f44940e6d02cb291"
 
 
 def described(champion, batch):
