@@ -154,7 +154,7 @@ def test_an_opponent_with_only_act_sees_the_history(tmp_path, monkeypatch, way):
         tiny = TINY["selfplay"] | {"baselines": ("greedy",), "opponents": (name,)}
         del tiny["max_turns"]
         monkeypatch.setattr(exploit, "Config", lambda **given: Config(**given | tiny))
-        found = exploit.exploit(name, SHORT, tmp_path, deals=2, start_from="")
+        found = exploit.exploit(name, SHORT, tmp_path, deals=2, search_games=1200, start_from="")
         assert "There was no search" in found.notes[-1]
     else:
         train(way, tmp_path, **{"opponent": name} if way == "sb3" else {"opponents": [name]})
