@@ -10,10 +10,10 @@ from pathlib import Path
 
 from ladder import HOUSE_RULES, show
 from matplotlib.figure import Figure
-from random_rules import random_rules
 
 from rummy_env import Rules
 from rummy_env._support.files import preset_names
+from rummy_env.random_rules import random_rules
 from rummy_training import checkpoint, evaluate, reference_cards, score
 from rummy_training.measure.wording import POINTS, rules_in_brief, span
 

@@ -15,7 +15,6 @@ import sys
 import time
 
 import numpy as np
-from random_rules import random_rules
 
 import rummy_env
 from rummy_env import Batch
@@ -23,6 +22,7 @@ from rummy_env.agents import scripted_agent
 from rummy_env.cards import FACES, JOKER
 from rummy_env.encoding import NO_MOVE, find_encoding
 from rummy_env.engine.actions import DISCARD, KIND, TAKE
+from rummy_env.random_rules import random_rules
 
 INSPECT_EVERY = 32
 MENU_GAMES = 100

@@ -7,10 +7,9 @@ import random
 import sys
 from collections import Counter
 
-from random_rules import random_rules as any_rules
-
 from reference_model import Model
 from rummy_env import Game
+from rummy_env.random_rules import random_rules as any_rules
 
 
 def random_rules(rng):

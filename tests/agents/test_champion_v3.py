@@ -5,13 +5,13 @@ import random
 
 import numpy as np
 import pytest
-from random_rules import random_rules
 
 from rummy_env import Batch, Game, Rules
 from rummy_env.agents import Driver, Pricer, scripted_agent
 from rummy_env.agents.networks.shipped import weights_file
 from rummy_env.features import features_v3
 from rummy_env.features.features_v1.describing import as_positions
+from rummy_env.random_rules import random_rules
 from rummy_training import checkpoint, evaluate, train
 from rummy_training.learn.config import Config, Mixed
 from rummy_training.learn.train import Learner

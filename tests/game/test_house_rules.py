@@ -5,11 +5,11 @@ import random
 from collections import Counter
 
 import pytest
-from random_rules import values_of
 
 from reference_model import Model, Run, Set
 from rummy_env import Ending, Game, IllegalMoveError, Rules
 from rummy_env.options import OPTIONS
+from rummy_env.random_rules import values_of
 
 EACH = [
     (name, value)

@@ -5,11 +5,11 @@ import pickle
 import random
 
 import pytest
-from random_rules import random_rules, values_of
 
 from rummy_env import Game, Rules
 from rummy_env.engine.house import house_of
 from rummy_env.options import OPTIONS
+from rummy_env.random_rules import random_rules, values_of
 
 ROOMY = Rules(players=4, packs=2)
 each_option = pytest.mark.parametrize("option", OPTIONS.values(), ids=OPTIONS)

@@ -36,6 +36,7 @@ class _Header(msgspec.Struct):
     seconds: float
     rules_by_players: tuple[Rules, ...] = ()
     mixed_rules: tuple[Rules, ...] = ()
+    random_rules: bool = False
     origin: dict[str, Any] = {}
 
 
@@ -97,7 +98,7 @@ def differing_rules(rules: Rules, others: Rules) -> dict[str, Any]:
 
 def rules_mismatch(header: Mapping[str, Any], rules: Rules) -> dict[str, Any]:
     """The options that a checkpoint trained on, where it never played under these rules."""
-    if rules in map(Rules.from_dict, header.get("mixed_rules", ())):
+    if header.get("random_rules") or rules in map(Rules.from_dict, header.get("mixed_rules", ())):
         return {}
     return differing_rules(trained_rules(header, rules.players), rules)
 

@@ -35,6 +35,7 @@ class Config:
     tables: tuple[int, ...] = ()
     rules_by_players: tuple[Rules, ...] = ()
     mix: tuple[Mixed, ...] = ()
+    random_share: Annotated[float, 0, 0.99] = 0.0
     reward: Literal["margin", "win", "match"] = "margin"
     seed: Annotated[int, 0, 2**63 - 1] = 0
     minutes: Annotated[float, 1e-3, 1e6] = 3.0
@@ -103,8 +104,13 @@ class Config:
             raise ValueError("shards must be at most half of games")
         if len(self.table_rules) > self.games:
             raise ValueError("tables has more entries than there are games")
-        if not all(each.share > 0 for each in self.mix) or sum(e.share for e in self.mix) >= 1:
-            raise ValueError("the shares in mix must be above 0, and add up to less than 1")
+        mixed = [each.share for each in self.mix]
+        if not all(share > 0 for share in mixed) or sum(mixed) + self.random_share >= 1:
+            raise ValueError(
+                "the shares in mix must be above 0, and add up to less than 1 with random_share"
+            )
+        if self.random_share and (self.network != "rules" or self.teacher):
+            raise ValueError("random_share needs network=rules, and no teacher")
         for rules in self.games_by_rules:
             differing = dict(rules.house_rules.items() ^ self.rules.house_rules.items())
             if differing and self.network != "rules":
@@ -112,6 +118,8 @@ class Config:
                     f"the run's tables differ in the house rule {min(differing)}, which this "
                     "network cannot see: set network=rules"
                 )
+        if self.random_share and self.random_games < self.shards:
+            raise ValueError(f"with games={self.games}, random_share leaves some shard no game")
         if min(self.games_by_rules.values()) < 1:
             raise ValueError(f"with games={self.games}, the shares in mix leave some rules no game")
 
@@ -136,12 +144,17 @@ class Config:
         return [own.get(n) or self.rules.replace(players=n) for n in self.tables] or [self.rules]
 
     @property
+    def random_games(self) -> int:
+        return round(self.random_share * self.games)
+
+    @property
     def games_by_rules(self) -> dict[Rules, int]:
-        """How many of the games are played under each of the rules."""
+        """How many of the other games are played under each of the rules."""
         tables, mixed = Counter(self.table_rules), Counter[Rules]()
         for each in self.mix:
             mixed[each.rules] += round(each.share * self.games)
-        edges = np.cumsum([0, *tables.values()]) * (self.games - mixed.total()) // tables.total()
+        rest = self.games - self.random_games - mixed.total()
+        edges = np.cumsum([0, *tables.values()]) * rest // tables.total()
         counts = dict(zip(tables, np.diff(edges).tolist(), strict=True))
         return counts | {rules: counts.get(rules, 0) + games for rules, games in mixed.items()}
 

@@ -1,6 +1,8 @@
 """The learner's games under one set of rules, and the agents that play in them."""
 
 from collections import deque
+from dataclasses import replace
+from random import Random
 
 import numpy as np
 from numpy import ndarray as Array
@@ -8,12 +10,16 @@ from numpy import ndarray as Array
 from rummy_env import Batch, Rules
 from rummy_env.agents import Driver, ValueAgent
 from rummy_env.features.features_v2 import match_bonus
+from rummy_env.random_rules import random_rules
 from rummy_training.learn.config import Config
 from rummy_training.loading import load_agent
 from rummy_training.models.critics import OPPONENT_KINDS
 
 # Who fills a game's other seats. Numbers from AGENT up index `Config.members`.
 SELF, SNAPSHOT, AGENT = range(OPPONENT_KINDS)
+
+# Random rules leave a game as long as the run's own rules make it.
+_LENGTHS = "target", "rounds", "max_rounds", "max_turns"
 
 
 class Games:
@@ -77,6 +83,14 @@ class Games:
         episodes.extend(np.column_stack([self._episodes[done], self.opponents[done]]))
         self._episodes[done] = 0
         return rewards, done
+
+
+def random_games(config: Config, rows: slice, seed: int, events: int) -> Games:
+    """Self-play under rules that the seed draws."""
+    rules = random_rules(Random(seed), **{name: getattr(config.rules, name) for name in _LENGTHS})
+    alone = Config(rules=rules, games=config.games, reward=config.reward)
+    alone = replace(alone, opponents=(), opponent_share=0, snapshot_share=0)
+    return Games(alone, rules, range(rows.stop - rows.start), rows, seed, events)
 
 
 def _opponents(config: Config, rules: Rules) -> Array:

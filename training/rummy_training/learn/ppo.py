@@ -136,10 +136,14 @@ class Loss:
         if len(own := advantages[usable]):
             variance = _movers_own(returns, rollout)[usable].var() + 1e-12
             self.explained_variance = 1 - own.var() / variance
+        stakes = np.full(usable.shape[1], 1e-6, np.float32)
         for games in rollout.groups:
             if len(own := advantages[:, games][usable[:, games]]):
-                advantages[:, games] = (advantages[:, games] - own.mean()) / (own.std() + 1e-6)
+                stakes[games] += own.std()
+                advantages[:, games] = (advantages[:, games] - own.mean()) / stakes[games]
         self._advantages = advantages
+        # Nor may the squared errors of games with high stakes drown those of the others.
+        self._error_weights = np.minimum(np.median(stakes) / stakes, 1) ** 2
 
         # Importance weights keep the gradient unbiased when only a sample is learned from.
         self._sampled, self._weights = rollout.learning, usable.astype(np.float64)
@@ -175,10 +179,11 @@ class Loss:
         players = rollout.players[rows][:, None]
         seats = clockwise(rollout.movers[rows], rollout.players[rows])
         target = tensor(np.take_along_axis(self._returns[rows], seats, 1))
+        weights = weights * self._error_weights[rows[1]]
         seat_weight = tensor(weights[:, None] * (np.arange(SEATS) < players) / players)
         values = network.critic(context, tensor(rollout.hidden[rows]))
         value_loss = ((values - target).square() * seat_weight).sum()
-        own_value_loss = (network.value(context.detach()) - target[:, 0]).square() @ weight
+        own_value_loss = (network.value(context.detach()) - target[:, 0]).square() @ tensor(weights)
 
         total = policy_loss - bonus * entropy + config.value_weight * (value_loss + own_value_loss)
         terms = {
@@ -203,7 +208,8 @@ class Loss:
         """It learns the part of the critic's error that a drawn card explains."""
         rows = step, self._rollout.drawing[step]
         errors = self._network.luck(self._rollout.draws[step]) - self._tensor(self._residuals[rows])
-        return errors.square() @ self._tensor(self._valid[rows]) / max(len(errors), 1)
+        weights = self._valid[rows] * self._error_weights[rows[1]]
+        return errors.square() @ self._tensor(weights) / max(len(errors), 1)
 
     def _tensor(self, array: Array) -> Tensor:
         return to_device(array.astype(np.float32, copy=False), self._network.card.weight.device)

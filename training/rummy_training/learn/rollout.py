@@ -4,6 +4,7 @@ import copy
 import math
 from collections import deque
 from collections.abc import Callable
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from rummy_env.features import features_v1 as features
 from rummy_env.features.features_v1 import HIDDEN, Draws, Positions
 from rummy_env.observation import history_v0
 from rummy_training.learn.config import Config
-from rummy_training.learn.games import AGENT, SELF, SNAPSHOT, Games
+from rummy_training.learn.games import AGENT, SELF, SNAPSHOT, Games, random_games
 from rummy_training.models.critics import OPPONENT_KINDS, SEATS
 from rummy_training.models.devices import to_device
 from rummy_training.models.network import Network, best_moves
@@ -25,8 +26,11 @@ from rummy_training.models.reading_network import AdaptiveNetwork, ReadingNetwor
 
 # Most moves are less likely than this. Their gradients are tiny, so an update leaves them out.
 _LEAST_PROBABILITY = 0.002
-# The share of all positions that teach the beliefs. Those of one game are much alike.
-_EXAMPLE_SHARE = 0.08
+# The share of all positions that teach the beliefs, and about the most in one step.
+# Those of one game are much alike.
+_EXAMPLE_SHARE, _MOST_EXAMPLES = 0.08, 160
+# How many random rules a shard plays at once. Each lasts for so many rollouts.
+_RANDOM_TABLES = 8
 
 
 # From observations, masks, history, and rows with their rules: the positions, each move's
@@ -103,28 +107,41 @@ class Collector:
     def __init__(
         self, config: Config, shard: int, shards: int, random: np.random.Generator, events: int
     ) -> None:
-        self._config, self._random = config, random
+        self._config, self._random, self._events = config, random, events
         shares = config.games_in_shard(shard, shards)
-        self._size = sum(map(len, shares.values()))
-        # Of the latest: the learner's reward, its decisions and whom it faced.
-        self.episodes: deque[Array] = deque(maxlen=max(1, 1000 * self._size // config.games))
         shares = dict(sorted(shares.items(), key=lambda each: str(each[0].house_rules)))
         edges = np.cumsum([0, *map(len, shares.values())]).tolist()
         self.groups = [
-            Games(config, rules, own, slice(start, stop), int(random.integers(2**63)), events)
-            for (rules, own), start, stop in zip(shares.items(), edges, edges[1:], strict=False)
+            Games(config, rules, own, slice(*ends), self._seed(), events)
+            for (rules, own), ends in zip(shares.items(), pairwise(edges), strict=True)
         ]
-        # Features are made for all the games under the same house rules at once.
-        houses = {str(games.batch.rules.house_rules): games for games in self.groups}
-        self._houses = [(games.batch.rules, games.rows.stop) for games in houses.values()]
+        self._size = edges[-1] + len(range(shard, config.random_games, shards))
+        edges = np.unique(np.linspace(edges[-1], self._size, _RANDOM_TABLES + 1, dtype=int))
+        self._first_random = len(self.groups)
+        for ends in pairwise(edges.tolist()):
+            self.groups.append(random_games(config, slice(*ends), self._seed(), events))
+        # Of the latest: the learner's reward, its decisions and whom it faced.
+        self.episodes: deque[Array] = deque(maxlen=max(1, 1000 * self._size // config.games))
         self._opponents = np.concatenate([games.opponents for games in self.groups])
         self._history = np.zeros((self._size, events, len(history_v0.COLUMNS)), np.int8)
         # Observations of fewer players are padded with zeros.
-        largest = spec(max(shares, key=lambda rules: rules.players))
+        most = SEATS if config.random_share else max(rules.players for rules in shares)
+        largest = spec(Rules(players=most))
         self._observations = np.zeros((self._size, largest.observation_size), np.int8)
         self._masks = np.zeros((self._size, largest.num_actions), np.bool_)
         self._draw = np.argmax(largest.action_kinds == largest.kinds.index("draw"))
         self._stock_size = largest.state["stock_size"].slice.start
+
+    def draw_rules(self, turn: int) -> None:
+        """Deal new games, under new rules, at the random table whose turn it is."""
+        if tables := len(self.groups) - self._first_random:
+            place = self._first_random + turn % tables
+            rows = self.groups[place].rows
+            self.groups[place] = random_games(self._config, rows, self._seed(), self._events)
+            self._observations[rows] = 0
+
+    def _seed(self) -> int:
+        return int(self._random.integers(2**63))
 
     @torch.inference_mode()
     def collect(
@@ -142,6 +159,9 @@ class Collector:
         config, device = self._config, network.card.weight.device
         out = Rollout(config.rollout, self._size)
         out.groups = [games.rows for games in self.groups]
+        # Features are made for neighbouring games under the same house rules at once.
+        houses = groupby(self.groups, lambda games: games.batch.rules.house_rules)
+        self._houses = [(last.batch.rules, last.rows.stop) for _, (*_, last) in houses]
         out.hidden[..., len(HIDDEN) :] = np.eye(OPPONENT_KINDS)[np.minimum(self._opponents, AGENT)]
         values, luck = [], []
         for step in range(config.rollout):
@@ -174,10 +194,11 @@ class Collector:
             if self._config.all_seeing:
                 hidden = features.describe_hidden(own, np.flatnonzero(learning), rules=batch.rules)
                 out.hidden[step, rows][learning, : len(HIDDEN)] = hidden
-            if events := self._history.shape[1]:
-                self._history[rows] = history = batch.history()[:, -events:]
-                some = self._random.permutation(len(own))[: math.ceil(_EXAMPLE_SHARE * len(own))]
-                given = own[some], history[some], None, int(self._random.integers(2**63))
+            if self._events:
+                self._history[rows] = history = batch.history()[:, -self._events :]
+                share = min(_EXAMPLE_SHARE, _MOST_EXAMPLES / self._config.games)
+                some = self._random.permutation(len(own))[: math.ceil(share * len(own))]
+                given = own[some], history[some], None, self._seed()
                 examples.append(clues.describe_examples(*given, rules=batch.rules))
         if examples:
             out.examples.append(_concatenated(examples))

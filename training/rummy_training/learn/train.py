@@ -18,6 +18,7 @@ from rummy_training.learn.games import AGENT
 from rummy_training.learn.ppo import Loss, Optimiser, update
 from rummy_training.learn.rollout import Collector, Rollout, actor_for, compiled
 from rummy_training.models.classes import find_class
+from rummy_training.models.critics import SEATS
 from rummy_training.models.network import Network
 from rummy_training.models.reading_network import ReadingNetwork
 from rummy_training.models.selfplay_agent import NETWORKS, NetworkAgent, header_for, load_network
@@ -99,6 +100,8 @@ class Learner(Trainer):
     def _iterate(self, threads: int) -> dict[str, float]:
         config, number, remaining = self.config, self.tally.iterations, 1 - self.progress
         self._snapshot.load_state_dict(self.pool[self._random.integers(len(self.pool))])
+        for collector in self.collectors:
+            collector.draw_rules(number)
         rollouts, thread_map = self.collect(threads), partial(_map, threads)
 
         scale = remaining * min(1.0, number / _WARM_UP_ITERATIONS)
@@ -151,6 +154,8 @@ class Learner(Trainer):
         header["players"] = {rules.players for rules in (config.rules, *config.games_by_rules)}
         if config.mix:
             header["mixed_rules"] = [rules.to_dict() for rules in config.games_by_rules]
+        if config.random_share:
+            header |= {"players": set(range(2, SEATS + 1)), "random_rules": True}
         if config.rules_by_players:
             header["rules_by_players"] = [rules.to_dict() for rules in config.rules_by_players]
         return self.average.state_dict(), header

@@ -1,26 +1,27 @@
-"""Random rules for the soak and the tests, drawn from the declaration of the options."""
+"""Random rules for training and for tests, drawn from the declaration of the options."""
 
 import random
+from typing import Any
 
-from rummy_env import Rules
 from rummy_env.options import OPTIONS, Option
+from rummy_env.rules import Rules
 
 
-def values_of(option: Option) -> list:
+def values_of(option: Option) -> list[Any]:
     """Its default, each of its choices, and the ends of its span."""
     if option.is_switch:
         return [option.default, not option.default]
     return list(dict.fromkeys([option.default, *option.choices, *(option.span or ())]))
 
 
-def _value(option: Option, rng: random.Random):
+def _value(option: Option, rng: random.Random) -> Any:
     if option.span and rng.random() < 0.5:  # as often from 1 to 10 as from 10 to 100
         low, high = option.span
         return low + int((high - low + 2) ** rng.random()) - 1
     return rng.choice(values_of(option))
 
 
-def random_rules(rng: random.Random, **fixed) -> Rules:
+def random_rules(rng: random.Random, **fixed: Any) -> Rules:
     """A third of them have no house rule. In the rest, each is drawn with a chance of a half."""
     while True:
         house_chance = rng.choice([0, 0.5, 0.5])
