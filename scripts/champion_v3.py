@@ -1,6 +1,6 @@
 """The tables of champion-v3 in docs/results/agents.md: python scripts/champion_v3.py [PART ...]
 
-The parts are rival, rules and curve. The last needs the run of `make champion-v3`.
+The parts are rival, rules and curve. The last needs the runs of `make champion-v3`.
 """
 
 import random
@@ -17,10 +17,11 @@ from rummy_env.random_rules import random_rules
 from rummy_training import checkpoint, evaluate, reference_cards, score
 from rummy_training.measure.wording import POINTS, rules_in_brief, span
 
-SEED = 3600  # of the deals and the random rules. Nothing was trained or tuned on either
+SEED = 3700  # of the deals and the random rules. Nothing was trained or tuned on either
 GAMES, COMBINATIONS = 2400, 20
 FIGURE = Path(__file__).parents[1] / "docs" / "images" / "score-by-decisions.png"
-BEFORE = 222_000_000  # the decisions of champion and champion-v2, from which the run starts
+RUNS = "champion-v3-first", "champion-v3"
+BEFORE = 222_000_000  # the decisions of champion and champion-v2, from which the runs start
 
 
 def measured(against: str, rules: Rules, games: int):
@@ -34,9 +35,9 @@ def against_champion_v2() -> None:
         (Rules(), 60_000),
         (Rules(target=500), 2000),
         (Rules(players=4), 16_000),
-        (Rules(players=6), 12_000),
-        (Rules(players=8), 12_000),
-        (Rules.load("partners"), 6000),
+        (Rules(players=6), 36_000),
+        (Rules(players=8), 36_000),
+        (Rules.load("partners"), 32_000),
     ]:
         result = measured("champion-v2", rules, games)
         show(rules_in_brief(rules), f"{result.deals:,}", result=result)
@@ -70,8 +71,12 @@ def under_other_rules() -> None:
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
+def steps_of(file: Path) -> int:
+    return checkpoint.read_header(file)["steps"]
+
+
 def curve() -> None:
-    """Each point is a run's end, but for those within the run of champion-v3."""
+    """Each point is a run's end, but for those within the second run of champion-v3."""
     cards = reference_cards()
     points = [
         ("`rummy train`, three seeds", 10**6, cards["Self-play"]),
@@ -79,12 +84,12 @@ def curve() -> None:
         ("`champion`", 52 * 10**6, cards["champion"]),
         ("`champion-v2`", BEFORE, cards["champion-v2"]),
     ]
-    files = sorted(Path("runs/champion-v3/checkpoints").iterdir())
-    for file in (files[0], files[9], files[19]):
-        steps = checkpoint.read_header(file)["steps"]
-        points.append((f"`champion-v3`, {steps / 1e6:.0f} million in", BEFORE + steps, score(file)))
-    steps = checkpoint.read_header(files[-1])["steps"]
-    points.append(("`champion-v3`", BEFORE + steps, cards["champion-v3"]))
+    first, second = (sorted(Path(f"runs/{run}/checkpoints").iterdir()) for run in RUNS)
+    before = BEFORE + steps_of(first[-1])
+    points.append(("`champion-v3`, first run", before, score(first[-1])))
+    for file in (second[len(second) // 3], second[len(second) * 2 // 3]):
+        points.append(("`champion-v3`, in its second run", before + steps_of(file), score(file)))
+    points.append(("`champion-v3`", before + steps_of(second[-1]), cards["champion-v3"]))
     print("\n| Agent | Million decisions | Score | Against `champion-v2` |\n|---|---|---|---|")
     for name, decisions, card in points:
         print(f"| {name} | {decisions / 1e6:.0f} | {' | '.join(card.summary()[::2])} |")

@@ -20,7 +20,7 @@ from rummy_training.runs.config import build_config
 
 pytestmark = pytest.mark.filterwarnings("error:.*has not trained")
 FILE = weights_file("champion-v3")
-SHA256 = "f44940e6d02cb291"
+SHA256 = "213beee73b433b46"
 
 
 def described(champion, batch):
