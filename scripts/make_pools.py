@@ -41,6 +41,7 @@ COMMON = {
     "evaluations": 1,
     "evaluation_deals": 2,
     "threads": 1,
+    "games": 1280,
     **{"shards": 1, "rollout": 24, "clip": 0.2, "averaging": 0.9, "snapshot_every": 25},
     **{"entropy": 0.08, "gae_lambda": 0.88, "others_gae_lambda": 0.88, "value_weight": 2.0},
 }

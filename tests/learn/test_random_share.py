@@ -22,7 +22,8 @@ def tables_of(learner):
 
 @pytest.mark.parametrize("games, shards", [(32, 1), (35, 3), (8, 2)])
 def test_its_share_of_the_games_is_random_and_the_rest_keep_their_rules(games, shards):
-    config = Config(**SMALL | {"games": games, "shards": shards, "rules": Rules(max_turns=40)})
+    rules = Rules(max_turns=40, target=500)
+    config = Config(**SMALL | {"games": games, "shards": shards, "rules": rules})
     tables = tables_of(Learner(config))
     drawn = [each for each in tables if each.batch.rules != config.rules]
     assert sum(len(each.seats) for each in tables) == games
@@ -67,10 +68,10 @@ def test_the_checkpoint_plays_any_rules_with_no_warning(tmp_path):
 @pytest.mark.parametrize(
     "settings, message",
     [
-        ({"network": ""}, "needs network=rules"),
-        ({"teacher": "champion-v3"}, "no teacher"),
-        ({"mix": (Mixed(Rules(players=3), 0.5),)}, "less than 1 with random_share"),
-        ({"random_share": 0.02}, "leaves some shard no game"),
+        ({"network": ""}, "set network=rules"),
+        ({"teacher": "champion-v3"}, "a teacher may not know"),
+        ({"mix": (Mixed(Rules(players=3), 0.5),)}, "less than 1, not 1"),
+        ({"random_share": 0.02}, "gives some shard no game"),
     ],
 )
 def test_settings_that_do_not_suit_it_are_refused(settings, message):

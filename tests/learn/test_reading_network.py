@@ -135,7 +135,7 @@ def test_a_mix_finds_a_rules_file_beside_its_config(tmp_path):
     (tmp_path / "house.toml").write_text("jokers = 0")
     (tmp_path / "run.toml").write_text('mix = [{ share = 0.5, rules = "house.toml", players = 3 }]')
     games = build_config(Config, tmp_path / "run.toml", {}).games_by_rules
-    assert games == {Rules(): 640, Rules(players=3, jokers=0): 640}
+    assert games == {Rules(): 1024, Rules(players=3, jokers=0): 1024}
 
 
 def test_the_match_reward_pays_the_winner_of_a_match():

@@ -44,7 +44,7 @@ class Config:
     threads: Annotated[int, 0, 1024] = 0
     start_from: str = ""
 
-    games: Annotated[int, 8, 65_536] = 1280
+    games: Annotated[int, 8, 65_536] = 2048
     shards: Annotated[int, 1, 1024] = 2
     rollout: Annotated[int, 2, 1024] = 16
     epochs: Annotated[int, 1, 100] = 1
@@ -54,8 +54,8 @@ class Config:
     weight_decay: Annotated[float, 0, 10] = 0.05
     entropy: Annotated[float, 0, 100] = 0.12
     final_entropy: Annotated[float, 0, 100] = 0.015
-    gae_lambda: Annotated[float, 0, 1] = 0.8
-    others_gae_lambda: Annotated[float, 0, 1] = 0.8
+    gae_lambda: Annotated[float, 0, 1] = 0.86
+    others_gae_lambda: Annotated[float, 0, 1] = 0.86
     clip: Annotated[float, 1e-3, 10] = 0.4
     value_weight: Annotated[float, 0, 1000] = 8.0
     all_seeing: bool = True
@@ -104,13 +104,14 @@ class Config:
             raise ValueError("shards must be at most half of games")
         if len(self.table_rules) > self.games:
             raise ValueError("tables has more entries than there are games")
-        mixed = [each.share for each in self.mix]
-        if not all(share > 0 for share in mixed) or sum(mixed) + self.random_share >= 1:
-            raise ValueError(
-                "the shares in mix must be above 0, and add up to less than 1 with random_share"
-            )
-        if self.random_share and (self.network != "rules" or self.teacher):
-            raise ValueError("random_share needs network=rules, and no teacher")
+        if not all(each.share > 0 for each in self.mix):
+            raise ValueError("the shares in mix must be above 0")
+        if (total := sum(each.share for each in self.mix) + self.random_share) >= 1:
+            raise ValueError(f"mix and random_share must add up to less than 1, not {total:g}")
+        if self.random_share and self.network != "rules":
+            raise ValueError("random_share changes the house rules: set network=rules")
+        if self.random_share and self.teacher:
+            raise ValueError("a teacher may not know the rules of random_share: leave one out")
         for rules in self.games_by_rules:
             differing = dict(rules.house_rules.items() ^ self.rules.house_rules.items())
             if differing and self.network != "rules":
@@ -119,9 +120,9 @@ class Config:
                     "network cannot see: set network=rules"
                 )
         if self.random_share and self.random_games < self.shards:
-            raise ValueError(f"with games={self.games}, random_share leaves some shard no game")
+            raise ValueError("random_share gives some shard no game: raise it, or games")
         if min(self.games_by_rules.values()) < 1:
-            raise ValueError(f"with games={self.games}, the shares in mix leave some rules no game")
+            raise ValueError("mix and random_share leave some rules no game: raise games")
 
     @property
     def members(self) -> list[tuple[str, float]]:

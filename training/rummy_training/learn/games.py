@@ -18,9 +18,6 @@ from rummy_training.models.critics import OPPONENT_KINDS
 # Who fills a game's other seats. Numbers from AGENT up index `Config.members`.
 SELF, SNAPSHOT, AGENT = range(OPPONENT_KINDS)
 
-# Random rules leave a game as long as the run's own rules make it.
-_LENGTHS = "target", "rounds", "max_rounds", "max_turns"
-
 
 class Games:
     """The `rows` of a shard that play under `rules`.
@@ -86,8 +83,8 @@ class Games:
 
 
 def random_games(config: Config, rows: slice, seed: int, events: int) -> Games:
-    """Self-play under rules that the seed draws."""
-    rules = random_rules(Random(seed), **{name: getattr(config.rules, name) for name in _LENGTHS})
+    """Self-play under rules that the seed draws, in single rounds: a match would outlast them."""
+    rules = random_rules(Random(seed), target=None, rounds=None, max_turns=config.rules.max_turns)
     alone = Config(rules=rules, games=config.games, reward=config.reward)
     alone = replace(alone, opponents=(), opponent_share=0, snapshot_share=0)
     return Games(alone, rules, range(rows.stop - rows.start), rows, seed, events)
