@@ -25,7 +25,8 @@ from rummy_training.models.selfplay_agent import NETWORKS, NetworkAgent, header_
 from rummy_training.runs.process import seeded, torch_threads
 from rummy_training.runs.trainer import Tensors, Trainer, rewards_by_opponent
 
-_WARM_UP_ITERATIONS = 3
+# The warm-up ends at whichever comes first, or it would use up a short budget.
+_WARM_UP_ITERATIONS, _WARM_UP_SHARE = 3, 0.1
 
 
 class Learner(Trainer):
@@ -103,14 +104,15 @@ class Learner(Trainer):
         for collector in self.collectors:
             collector.draw_rules(number)
         rollouts, thread_map = self.collect(threads), partial(_map, threads)
+        self.tally.steps += self.ranks.total(sum(each.decisions for each in rollouts))[0]
 
-        scale = remaining * min(1.0, number / _WARM_UP_ITERATIONS)
+        warmth = max(number / _WARM_UP_ITERATIONS, self.progress / _WARM_UP_SHARE)
+        scale = remaining * min(1.0, warmth)
         self.optimiser.set_rate_scale(scale)
         shards, network = [*zip(rollouts, self._streams, strict=True)], self.network.train()
         losses = thread_map(lambda shard: Loss(network, config, remaining, *shard), shards)
         row = update(losses, self.optimiser, config.epochs, self._random, thread_map)
 
-        self.tally.steps += self.ranks.total(sum(each.decisions for each in rollouts))[0]
         # The average spans at most a tenth of the run so far, or it would lag early on.
         weight = min(1.0, max(1 - config.averaging, 10 / number))
         for mean, latest in zip(self.average.parameters(), self.network.parameters(), strict=True):
