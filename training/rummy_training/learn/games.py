@@ -1,7 +1,6 @@
 """The learner's games under one set of rules, and the agents that play in them."""
 
 from collections import deque
-from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -85,8 +84,14 @@ class Games:
 def random_games(config: Config, rows: slice, seed: int, events: int) -> Games:
     """Self-play under rules that the seed draws, in single rounds: a match would outlast them."""
     rules = random_rules(Random(seed), target=None, rounds=None, max_turns=config.rules.max_turns)
-    alone = Config(rules=rules, games=config.games, reward=config.reward)
-    alone = replace(alone, opponents=(), opponent_share=0, snapshot_share=0)
+    alone = Config(
+        rules=rules,
+        games=config.games,
+        reward=config.reward,
+        opponents=(),
+        opponent_share=0,
+        snapshot_share=0,
+    )
     return Games(alone, rules, range(rows.stop - rows.start), rows, seed, events)
 
 

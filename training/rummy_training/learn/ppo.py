@@ -179,11 +179,11 @@ class Loss:
         players = rollout.players[rows][:, None]
         seats = clockwise(rollout.movers[rows], rollout.players[rows])
         target = tensor(np.take_along_axis(self._returns[rows], seats, 1))
-        weights = weights * self._error_weights[rows[1]]
-        seat_weight = tensor(weights[:, None] * (np.arange(SEATS) < players) / players)
+        scaled = weights * self._error_weights[rows[1]]
+        seat_weight = tensor(scaled[:, None] * (np.arange(SEATS) < players) / players)
         values = network.critic(context, tensor(rollout.hidden[rows]))
         value_loss = ((values - target).square() * seat_weight).sum()
-        own_value_loss = (network.value(context.detach()) - target[:, 0]).square() @ tensor(weights)
+        own_value_loss = (network.value(context.detach()) - target[:, 0]).square() @ tensor(scaled)
 
         total = policy_loss - bonus * entropy + config.value_weight * (value_loss + own_value_loss)
         terms = {
