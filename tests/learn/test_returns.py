@@ -39,6 +39,16 @@ def test_a_seat_can_ignore_the_values_at_other_seats_moves():
     assert returns[:, 0, 1].tolist() == [-1, 4, 6]
 
 
+@pytest.mark.parametrize("players", [3, 4, 8])
+def test_only_the_mover_and_the_next_seat_trust_the_critic(players):
+    for mover in range(players):
+        rollout = one_game((True, 0, 0, False), (True, 0, 0, True))
+        rollout.players[:], rollout.movers[1], rollout.values[1] = players, mover, 8
+        returns, _ = estimate_returns(rollout, gae_lambda=0.5, others_gae_lambda=0.75)
+        from_mover = np.roll(returns[0, 0, :players], -mover)
+        assert from_mover.tolist() == [4, 2] + [0] * (players - 2)
+
+
 def test_an_opponent_who_ends_the_round_pays_the_learners_last_move():
     rollout = one_game((True, 0, 1, False), (False, 99, -3, True), (True, 7, 5, True))
     returns, usable = estimate_returns(rollout, gae_lambda=0.5, others_gae_lambda=0.5)

@@ -232,13 +232,16 @@ def estimate_returns(
 ) -> tuple[Array, Array]:
     """Every seat's λ-return after each move, less the control variate, and which are valid.
 
-    A seat's λ is `gae_lambda` at its own moves and `others_gae_lambda` at those of other seats.
+    A seat's λ is `gae_lambda` at its own moves and `others_gae_lambda` at those of the seat before
+    it. Elsewhere it is 1: the critic sees too little of its hand to credit the cards that it kept.
     """
     after = np.arange(SEATS) - rollout.movers[..., None]
     shares = np.where(after == 0, 1, 1 / (1 - rollout.players[..., None]))
     shares = np.where(rollout.teams[:, None], 1 - after % 2 * 2, shares)
     rewards = (rollout.rewards - rollout.luck[..., None] * shares).astype(np.float32)
-    lambdas, is_valued = np.where(after, others_gae_lambda, gae_lambda), rollout.learning[..., None]
+    is_next = (after == 1) | (after == 1 - rollout.players[..., None])
+    lambdas = np.select([after == 0, is_next], [gae_lambda, others_gae_lambda], 1)
+    is_valued = rollout.learning[..., None]
     returns, valid = lambda_returns(rewards, rollout.values, is_valued, lambdas, rollout.ends)
     return returns, valid[..., 0]
 

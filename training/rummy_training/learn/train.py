@@ -14,7 +14,7 @@ from rummy_env.agents import PolicyValueAgent
 from rummy_env.agents.networks.shipped import weights_file
 from rummy_training.learn.config import Config
 from rummy_training.learn.distributed import Ranks
-from rummy_training.learn.games import AGENT
+from rummy_training.learn.games import AGENT, Games
 from rummy_training.learn.ppo import Loss, Optimiser, update
 from rummy_training.learn.rollout import Collector, Rollout, actor_for, compiled
 from rummy_training.models.classes import find_class
@@ -72,7 +72,10 @@ class Learner(Trainer):
             Collector(config, shard, shards, stream, events)
             for shard, stream in enumerate(self._streams)
         ]
-        self._games = [games for each in self.collectors for games in each.groups]
+
+    @property
+    def _games(self) -> list[Games]:
+        return [games for each in self.collectors for games in each.groups]
 
     def iterate(self) -> dict[str, float]:
         self.tally.iterations += 1
