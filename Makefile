@@ -110,6 +110,7 @@ champion-v2: $(INSTALLED) ## Train champion-v2 again, into runs/champion-v2; it 
 
 champion-v3: $(INSTALLED) ## Train champion-v3 again, into runs/champion-v3; it goes on if it was stopped
 	$(BIN)/rummy train $(call fresh_or_resumed,champion-v3-first)
+	$(ON_TWO_RANKS) train $(call fresh_or_resumed,champion-v3-second)
 	$(ON_TWO_RANKS) train $(call fresh_or_resumed,champion-v3)
 
 pools: $(INSTALLED) ## Train the pools' networks again, into runs/pools; it goes on if it was stopped

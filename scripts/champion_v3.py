@@ -17,10 +17,10 @@ from rummy_env.random_rules import random_rules
 from rummy_training import checkpoint, evaluate, reference_cards, score
 from rummy_training.measure.wording import POINTS, rules_in_brief, span
 
-SEED = 3700  # of the deals and the random rules. Nothing was trained or tuned on either
+SEED = 3800  # of the deals and the random rules. Nothing was trained or tuned on either
 GAMES, COMBINATIONS = 2400, 20
 FIGURE = Path(__file__).parents[1] / "docs" / "images" / "score-by-decisions.png"
-RUNS = "champion-v3-first", "champion-v3"
+RUNS = "champion-v3-first", "champion-v3-second", "champion-v3"
 BEFORE = 222_000_000  # the decisions of champion and champion-v2, from which the runs start
 
 
@@ -71,12 +71,8 @@ def under_other_rules() -> None:
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def steps_of(file: Path) -> int:
-    return checkpoint.read_header(file)["steps"]
-
-
 def curve() -> None:
-    """Each point is a run's end, but for those within the second run of champion-v3."""
+    """Each point is a run's end, when its learning rate has fallen to zero."""
     cards = reference_cards()
     points = [
         ("`rummy train`, three seeds", 10**6, cards["Self-play"]),
@@ -84,12 +80,10 @@ def curve() -> None:
         ("`champion`", 52 * 10**6, cards["champion"]),
         ("`champion-v2`", BEFORE, cards["champion-v2"]),
     ]
-    first, second = (sorted(Path(f"runs/{run}/checkpoints").iterdir()) for run in RUNS)
-    before = BEFORE + steps_of(first[-1])
-    points.append(("`champion-v3`, first run", before, score(first[-1])))
-    for file in (second[len(second) // 3], second[len(second) * 2 // 3]):
-        points.append(("`champion-v3`, in its second run", before + steps_of(file), score(file)))
-    points.append(("`champion-v3`", before + steps_of(second[-1]), cards["champion-v3"]))
+    for run in RUNS:
+        file = Path(f"runs/{run}/latest.safetensors")
+        decisions = points[-1][1] + checkpoint.read_header(file)["steps"]
+        points.append((f"`{run}`", decisions, cards.get(run) or score(file)))
     print("\n| Agent | Million decisions | Score | Against `champion-v2` |\n|---|---|---|---|")
     for name, decisions, card in points:
         print(f"| {name} | {decisions / 1e6:.0f} | {' | '.join(card.summary()[::2])} |")

@@ -20,7 +20,7 @@ from rummy_training.runs.config import build_config
 
 pytestmark = pytest.mark.filterwarnings("error:.*has not trained")
 FILE = weights_file("champion-v3")
-SHA256 = "213beee73b433b46"
+SHA256 = "b3352c6867c4a14e"
 
 
 def described(champion, batch):
