@@ -239,7 +239,7 @@ def estimate_returns(
     shares = np.where(after == 0, 1, 1 / (1 - rollout.players[..., None]))
     shares = np.where(rollout.teams[:, None], 1 - after % 2 * 2, shares)
     rewards = (rollout.rewards - rollout.luck[..., None] * shares).astype(np.float32)
-    is_next = (after == 1) | (after == 1 - rollout.players[..., None])
+    is_next = after % rollout.players[..., None] == 1
     lambdas = np.select([after == 0, is_next], [gae_lambda, others_gae_lambda], 1)
     is_valued = rollout.learning[..., None]
     returns, valid = lambda_returns(rewards, rollout.values, is_valued, lambdas, rollout.ends)
